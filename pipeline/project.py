@@ -1,0 +1,83 @@
+"""Which folders make up a project. Git's own files are read directly, so no repository can make us run anything."""
+
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from pipeline.errors import ForgeError
+
+FORGE_FOLDER = ".insight-forge"
+
+
+@dataclass(frozen=True)
+class Project:
+    root: Path
+    """The checkout in use; its instruction files receive the rules."""
+    main: Path
+    """The main checkout, which is `root` unless that is a linked worktree."""
+    forge: Path
+
+    @classmethod
+    def locate(cls, folder: Path | None = None, forge: Path | None = None) -> "Project":
+        start = (folder or Path.cwd()).expanduser().resolve()
+        if not start.is_dir():
+            raise ForgeError(f"{start} is not a folder. Give --project the folder of a project.")
+        root = start if folder else enclosing_checkout(start) or start
+        main = main_checkout(root)
+        if forge is None and (main / FORGE_FOLDER).is_symlink():
+            raise ForgeError(f"{main / FORGE_FOLDER} is a symbolic link. Remove it, or name its target in --forge-dir.")
+        return cls(root, main, (forge or main / FORGE_FOLDER).expanduser().resolve())
+
+    def owns(self, cwd: str) -> bool:
+        """Whether a session started in `cwd` belongs here: subfolders and worktrees do, nested repositories do not."""
+        if not os.path.isabs(cwd) or "\0" in cwd:
+            return False
+        folder = Path(os.path.realpath(cwd))
+        checkout = enclosing_checkout(folder)
+        if checkout and main_checkout(checkout) == self.main:
+            return True
+        if folder.is_relative_to(self.main):
+            return checkout is None or not checkout.is_relative_to(self.main)
+        return any(folder.is_relative_to(worktree) for worktree in self._listed_worktrees())
+
+    def remote(self) -> str:
+        """The `origin` remote in normal form, or ""."""
+        config = _read(self.main / ".git" / "config")
+        found = re.search(r'^\[remote "origin"\][^\[]*?^\s*url\s*=\s*(\S+)', config, re.MULTILINE)
+        return normal_remote(found[1]) if found else ""
+
+    def _listed_worktrees(self) -> list[Path]:
+        """Worktrees that git still lists, even if their folder is gone."""
+        links = (self.main / ".git" / "worktrees").glob("*/gitdir")
+        return [(link.parent / target).resolve().parent for link in links if (target := _read(link).strip())]
+
+
+def normal_remote(url: str) -> str:
+    """`host/owner/name`: no credentials, and the same for the ssh and https forms."""
+    address = re.sub(r"^(?:\w[\w+]*://)?(?:.*@)?", "", url.strip()).split("?")[0]
+    address = re.sub(r":(?:\d+/)?/?", "/", address, count=1)
+    return address.rstrip("/").removesuffix(".git").lower()
+
+
+def enclosing_checkout(folder: Path) -> Path | None:
+    return next((parent for parent in (folder, *folder.parents) if os.path.exists(parent / ".git")), None)
+
+
+def main_checkout(checkout: Path) -> Path:
+    link = _read(checkout / ".git")
+    if not link.startswith("gitdir:"):
+        return checkout
+    git_dir = checkout / link.removeprefix("gitdir:").strip()
+    common = _read(git_dir / "commondir").strip()
+    if not common:  # a submodule is a project of its own
+        return checkout
+    shared = (git_dir / common).resolve()
+    return shared.parent if shared.name == ".git" else shared
+
+
+def _read(path: Path) -> str:
+    try:
+        return path.read_text(encoding="utf-8", errors="replace")
+    except OSError:
+        return ""

@@ -1,0 +1,1 @@
+"""The knowledge base: ledger, journal and the readable files that follow them."""

@@ -1,0 +1,207 @@
+"""The knowledge base of one project: opening it, and changing it under the lock."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from hashlib import sha256
+from pathlib import Path
+
+import msgspec
+from filelock import FileLock, Timeout
+
+from pipeline.errors import ForgeError
+from pipeline.places import data_home
+from pipeline.project import Project
+from pipeline.store import intent
+from pipeline.store.cache import Cache
+from pipeline.store.change import Change
+from pipeline.store.files import inside, write_whole
+from pipeline.store.journal import Splice, State, Transaction
+from pipeline.store.ledger import Ledger
+from pipeline.store.log import Log, Position
+from pipeline.store.views.sync import Views
+
+LOCK_WAIT_SECONDS = 30.0
+_SNAPSHOT_AFTER_BYTES = 1 << 20
+_TRANSACTION = msgspec.json.Decoder(Transaction)
+
+
+class _Snapshot(msgspec.Struct):
+    end: Position
+    state: State
+
+
+class KnowledgeBase:
+    """Reading needs no lock and creates nothing. The folder appears with the first change."""
+
+    def __init__(self, project: Project, *, lock_wait: float = LOCK_WAIT_SECONDS) -> None:
+        self.project = project
+        self.private = data_home().resolve() / "projects" / sha256(bytes(project.forge)).hexdigest()[:16]
+        self.cache = Cache(project.forge)
+        self.private_cache = Cache(self.private)
+        self.journal = Log(self.path("trace/journal.jsonl"), self.private / "journal.jsonl")
+        self.ledger = Ledger(Log(self.path("evidence/ledger.jsonl"), self.private / "ledger.jsonl"), self.cache)
+        self.views = Views(project.forge)
+        self._notices: list[str] = []
+        self._lock = FileLock(self.path(".lock"), timeout=lock_wait)
+        self._intent = self.private / "intent.json"
+        self._current = _Snapshot(Position(), State())
+        self._snapshot_offset = 0
+
+    @classmethod
+    def open(cls, project: Project) -> "KnowledgeBase":
+        base = cls(project)
+        base.refresh()
+        return base
+
+    @property
+    def state(self) -> State:
+        return self._current.state
+
+    @property
+    def problems(self) -> list[str]:
+        """Hand-edited files that cannot be read, each with line and cause."""
+        return list(self.views.problems.values())
+
+    @cached_property
+    def author(self) -> str:
+        """A random id that tells this person's verdicts from those that arrive by clone."""
+        path = data_home() / "author"
+        if not path.exists():
+            data_home().mkdir(mode=0o700, parents=True, exist_ok=True)
+            with FileLock(path.with_suffix(".lock")):
+                if not path.exists():
+                    write_whole(path, os.urandom(8).hex().encode(), durable=True)
+        return path.read_text(encoding="ascii")
+
+    def take_notices(self) -> list[str]:
+        """What the person should be told, once."""
+        notices, self._notices = self._notices, []
+        return notices
+
+    def path(self, name: str) -> Path:
+        return inside(self.project.forge, name)
+
+    def refresh(self) -> State:
+        """Catch up with other processes and with hand edits."""
+        lost = any(log.backup.exists() and not log.path.exists() for log in (self.journal, self.ledger.log))
+        self._read_journal()
+        if lost or self._intent.exists() or self.views.edited(self.state):
+            with self.locked():
+                pass
+        return self.state
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Be the only writer, with everything that others wrote taken in."""
+        self._create_folder()
+        try:
+            held = self._lock.acquire(poll_interval=0.005)
+        except Timeout:
+            raise ForgeError(f"Another process keeps {self.project.forge} locked. Try again when it ends.") from None
+        with held:
+            restored = self.journal.restore() | self.ledger.log.restore()
+            self._read_journal()
+            if self._intent.exists():
+                if unfinished := intent.recover(self._intent, self.state.seq):
+                    self.journal.append([msgspec.json.encode(unfinished)], self._current.end)
+                    self._read_journal()
+                self._intent.unlink()
+            self._take_hand_edits()
+            if restored:
+                self._notices.append(f"{self.project.forge} was gone; restored it from the backup in {self.private}.")
+                self.views.write(self.state)
+            yield
+
+    @contextmanager
+    def change(self, action: str, *, undoable: bool = False) -> Iterator[Change]:
+        """A change that is durable when the block ends, and does not happen if the block raises."""
+        with self.locked():
+            change = Change(self.project, self.state, self.author, action, undoable=undoable)
+            yield change
+            self._commit(change)
+
+    def write_views(self, *, force: bool = False) -> None:
+        """Bring the readable files level with the journal."""
+        with self.locked():
+            self.views.write(self.state, force=force)
+            if self._current.end.offset - self._snapshot_offset > _SNAPSHOT_AFTER_BYTES and self.state.seq > 1:
+                self.cache.save("state", self._current)
+                self._snapshot_offset = self._current.end.offset
+
+    def wrote(self, splice: Splice) -> bool:
+        """Whether we made this edit ourselves. A journal can arrive by clone; the private folder cannot."""
+        return self._receipt(splice).exists()
+
+    def _receipt(self, splice: Splice) -> Path:
+        return data_home() / "edits" / intent.digest(msgspec.json.encode(splice))
+
+    def transactions(self) -> list[Transaction]:
+        return self.journal.read(_TRANSACTION, Position())[0]
+
+    def rewrite_journal(self, transactions: list[Transaction]) -> None:
+        """Replace the journal's text, for `forget` alone; the caller holds the lock."""
+        self.journal.rewrite([msgspec.json.encode(transaction) for transaction in transactions])
+        self._read_journal()
+
+    def _commit(self, change: Change) -> None:
+        transaction = change.transaction()
+        if transaction is None:
+            return
+        try:
+            for record in change.splices:
+                write_whole(self._receipt(record), b"")
+            if change.edits:
+                intent.carry_out(self._intent, self.state.seq, transaction, change.edits)
+            end = self.journal.append([msgspec.json.encode(transaction)], self._current.end)
+        except (OSError, ForgeError):
+            if self._read_journal().seq == change.base.seq:
+                intent.roll_back(self._intent, change.edits)
+            raise
+        self._intent.unlink(missing_ok=True)
+        change.state.close(transaction)
+        self._current = _Snapshot(end, change.state)
+
+    def _read_journal(self) -> State:
+        known = self._current
+        current = known
+        if not current.end.offset:
+            current = self.cache.load("state", _Snapshot) or current
+            self._snapshot_offset = current.end.offset
+        if not self.journal.holds(current.end):
+            current, self._snapshot_offset = _Snapshot(Position(), State()), 0
+        added, end = self.journal.read(_TRANSACTION, current.end)
+        state = current.state.copy() if added else current.state
+        for transaction in added:
+            state.replay(transaction)
+        # A reader without the lock must not put an older state over one that another thread just committed.
+        if self._current is known or self._lock.is_locked:
+            self._current = _Snapshot(end, state)
+        return self.state
+
+    def _take_hand_edits(self) -> None:
+        edited = self.views.edited(self.state)
+        if not edited:
+            return
+        change = Change(self.project, self.state, self.author, "hand-edit", undoable=False)
+        taken = self.views.absorb(edited, change, self._state_at)
+        if taken and not self.state.seq:
+            change.state.facts["opened"] = "yes"  # the files can only be stamped once the journal has begun
+        self._commit(change)
+        self.views.write(self.state, absorbed=taken)
+
+    def _state_at(self, seq: int) -> State:
+        if seq >= self.state.seq:
+            return self.state
+        state = State()
+        for transaction in self.transactions()[:seq]:
+            state.replay(transaction)
+        return state
+
+    def _create_folder(self) -> None:
+        if not self.journal.path.exists():
+            self.project.forge.mkdir(mode=0o700, parents=True, exist_ok=True)
+            if not self.path(".gitignore").exists():
+                self.path(".gitignore").write_text("*\n", encoding="ascii")
+        data_home().mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -1,0 +1,33 @@
+"""`.cache/`: whatever makes start-up fast. A missing or damaged file is simply worked out again."""
+
+import zlib
+from contextlib import suppress
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+
+from pipeline.store.files import inside, write_whole
+
+Value = TypeVar("Value")
+
+
+class Cache:
+    def __init__(self, forge: Path) -> None:
+        self._forge = forge
+
+    def load(self, name: str, kind: type[Value]) -> Value | None:
+        with suppress(OSError, ValueError):
+            content = memoryview(inside(self._forge, f".cache/{name}").read_bytes())
+            if content[:4] == self._checksum(content[4:]):
+                return msgspec.json.decode(content[4:], type=kind)
+        return None
+
+    def save(self, name: str, value: object) -> None:
+        content = msgspec.json.encode(value)
+        with suppress(OSError):
+            write_whole(inside(self._forge, f".cache/{name}"), self._checksum(content) + content)
+
+    def _checksum(self, content: bytes | memoryview) -> bytes:
+        # Seeded with the folder, so that a cache that was copied or cloned along is not believed.
+        return zlib.crc32(content, zlib.crc32(bytes(self._forge))).to_bytes(4)

@@ -1,0 +1,120 @@
+"""The one event model for both agents, as the ledger stores it. All text is redacted already."""
+
+from typing import Literal
+
+from msgspec import Raw, Struct
+
+Agent = Literal["claude", "codex"]
+TurnKind = Literal["prompt", "enqueued", "queued", "feedback", "comment", "answer", "slash", "shell"]
+CallStatus = Literal["ok", "failed", "declined", "denied", "unknown"]
+
+PASTE = "[pasted text]"
+"""Stands in a turn for a passage that the client marked as pasted."""
+
+
+class BaseEvent(Struct, omit_defaults=True, gc=False, tag_field="is", tag=str.lower):
+    id: str
+    """The same in every copy of the event. Within a transcript, a later event replaces an earlier one of this id."""
+    line: int
+    time: str
+
+
+class Turn(BaseEvent):
+    """Words that the person sent."""
+
+    text: str
+    kind: TurnKind = "prompt"
+    parent: str | None = None
+    """Claude Code: two prompts with one parent reveal a rewind."""
+    ordinal: int = 0
+    """Codex: the position that a rewind refers to."""
+    question: str = ""
+    options: tuple[str, ...] = ()
+    scripted: bool = False
+    rewound: bool = False
+
+    @property
+    def weak(self) -> bool:
+        return self.scripted or self.rewound
+
+
+class Call(BaseEvent):
+    """A shell command of the agent's, with its outcome."""
+
+    command: str
+    status: CallStatus = "unknown"
+    error: str = ""
+    """The lines of output that look like an error, also when a pipe hid the exit status."""
+    cwd: str = ""
+    escalated: bool = False
+    subagent: bool = False
+
+
+class Action(BaseEvent):
+    """Any other tool use that tells the story: `detail` is a path, a plan's title, or a skill's or agent's name."""
+
+    kind: Literal["edit", "plan", "delegate", "skill", "other"]
+    detail: str
+    declined: bool = False
+
+
+class Reply(BaseEvent):
+    """The start of the last thing that the agent said in answer to a turn."""
+
+    text: str
+    subagent: bool = False
+
+
+class Break(BaseEvent):
+    """The person stopped the agent, or took turns back."""
+
+    kind: Literal["interrupt", "rewind"]
+    turns: tuple[str, ...] = ()
+
+
+Event = Turn | Call | Action | Reply | Break
+
+
+class Source(Struct, omit_defaults=True):
+    """What a transcript says about itself."""
+
+    agent: Agent
+    name: str
+    session: str = ""
+    cwd: str = ""
+    remote: str = ""
+    started: str = ""
+    ended: str = ""
+    subagent: bool = False
+    forked: bool = False
+    rewinds: tuple[str, int] | None = None
+    """Codex: the rollout that this one continues, and the ordinal from which that one is abandoned."""
+
+
+class Cursor(Struct, omit_defaults=True):
+    """How far a file has been read."""
+
+    offset: int = 0
+    lines: int = 0
+    size: int = 0
+    mtime_ns: int = 0
+    fingerprint: int = 0
+    """Of the bytes at the start and just before `offset`; it changes when the file is rewritten."""
+    messages: int = 0
+    skipped: dict[str, int] = {}
+    carry: Raw = Raw(b"{}")
+    """The reader's own state, such as calls that await their result."""
+
+
+class Progress(Struct):
+    """A batch without its events."""
+
+    path: str
+    source: Source
+    cursor: Cursor
+
+
+class Batch(Progress):
+    """One line of the ledger: events are committed together with the cursor that covers them."""
+
+    events: list[Event]

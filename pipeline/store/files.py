@@ -1,0 +1,45 @@
+"""Writes that happen whole, and only where they should."""
+
+import os
+import stat
+from pathlib import Path
+
+from pipeline.errors import ForgeError
+
+
+def inside(folder: Path, name: str) -> Path:
+    """A path in `folder` that no link, as a cloned repository might bring, leads elsewhere."""
+    path = folder / name
+    if Path(os.path.realpath(path)) != path:
+        raise ForgeError(f"{path} is, or lies behind, a symbolic link. Remove the link; we write only in {folder}.")
+    return path
+
+
+def read_if_present(path: Path) -> bytes | None:
+    try:
+        return path.read_bytes()
+    except FileNotFoundError:
+        return None
+
+
+def write_whole(path: Path, content: bytes, *, durable: bool = False) -> None:
+    """Replace a file in one step, keeping its mode."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{path.name}.forge-draft")
+    draft.unlink(missing_ok=True)
+    try:
+        with draft.open("xb") as file:
+            if path.exists():
+                draft.chmod(stat.S_IMODE(path.stat().st_mode))
+            file.write(content)
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
+        os.replace(draft, path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def write_if_changed(path: Path, content: bytes) -> None:
+    if read_if_present(path) != content:
+        write_whole(path, content)

@@ -1,0 +1,72 @@
+"""Makes a change that also edits outside files all-or-nothing.
+
+The intent is noted first, in the private folder, where no repository can plant one. After a crash it is finished if
+any of its files was written, and forgotten if none was.
+"""
+
+import os
+from hashlib import sha256
+from pathlib import Path
+
+import msgspec
+
+from pipeline.errors import ForgeError
+from pipeline.store.change import FileEdit
+from pipeline.store.files import read_if_present, write_whole
+from pipeline.store.journal import Transaction
+
+
+class _Step(msgspec.Struct):
+    path: str
+    before: str
+    after: str
+    content: bytes | None
+    """Kept only for the second and later files, which recovery may have to write."""
+
+
+class _Intent(msgspec.Struct):
+    seq: int
+    transaction: Transaction
+    steps: list[_Step]
+
+
+def digest(content: bytes | None) -> str:
+    return "" if content is None else sha256(content).hexdigest()[:16]
+
+
+def carry_out(note: Path, seq: int, transaction: Transaction, edits: list[FileEdit]) -> None:
+    steps = [_Step(str(e.path), digest(e.before), digest(e.after), e.after if i else None) for i, e in enumerate(edits)]
+    write_whole(note, msgspec.json.encode(_Intent(seq, transaction, steps)), durable=True)
+    for edit in edits:
+        if read_if_present(edit.path) != edit.before:
+            raise ForgeError(f"{edit.path} changed just now. Look at the new diff and try again.")
+        if edit.before is not None and not os.access(edit.path, os.W_OK):
+            raise ForgeError(f"{edit.path} is read-only. Make it writable, or choose another target.")
+    for edit in edits:
+        _write(edit.path, edit.after)
+
+
+def roll_back(note: Path, edits: list[FileEdit]) -> None:
+    for edit in edits:
+        if read_if_present(edit.path) == edit.after:
+            _write(edit.path, edit.before)
+    note.unlink(missing_ok=True)
+
+
+def recover(note: Path, seq: int) -> Transaction | None:
+    """Finish the files of an interrupted change, and return its transaction if the journal still lacks it."""
+    intent = msgspec.json.decode(note.read_bytes(), type=_Intent)
+    first, *rest = intent.steps
+    if intent.seq != seq or digest(read_if_present(Path(first.path))) != first.after:
+        return None
+    for step in rest:
+        if digest(read_if_present(Path(step.path))) == step.before:
+            _write(Path(step.path), step.content)
+    return intent.transaction
+
+
+def _write(path: Path, content: bytes | None) -> None:
+    if content is None:
+        path.unlink(missing_ok=True)
+    else:
+        write_whole(path, content, durable=True)

@@ -1,0 +1,63 @@
+"""The redacted record of what was said and run. It outlives the transcripts."""
+
+import msgspec
+
+from pipeline.store.cache import Cache
+from pipeline.store.events import Batch, Progress
+from pipeline.store.log import Log, Position
+
+_BATCH = msgspec.json.Decoder(Batch)
+_PROGRESS = msgspec.json.Decoder(Progress)
+
+
+class _Index(msgspec.Struct):
+    end: Position
+    files: dict[str, Progress]
+
+
+class Ledger:
+    def __init__(self, log: Log, cache: Cache) -> None:
+        self.log = log
+        self._cache = cache
+        self._index: _Index | None = None
+        self._loaded: tuple[list[Batch], Position] = ([], Position())
+
+    def progress(self) -> dict[str, Progress]:
+        """How far each transcript, by path, has been read."""
+        return self._current_index().files
+
+    def end(self) -> Position:
+        return self._current_index().end
+
+    def batches(self) -> list[Batch]:
+        known, end = self._loaded if self.log.holds(self._loaded[1]) else ([], Position())
+        added, end = self.log.read(_BATCH, end)
+        self._loaded = (known + added, end)
+        return self._loaded[0]
+
+    def append(self, batches: list[Batch]) -> None:
+        """Commit batches; the caller holds the lock."""
+        index = self._current_index()
+        end = self.log.append([msgspec.json.encode(batch) for batch in batches], index.end)
+        if self._loaded[1] == index.end:
+            self._loaded = (self._loaded[0] + batches, end)
+        self._save_index(index.files, batches, end)
+
+    def rewrite(self, batches: list[Batch]) -> None:
+        end = self.log.rewrite([msgspec.json.encode(batch) for batch in batches])
+        self._loaded = (batches, end)
+        self._save_index({}, batches, end)
+
+    def _save_index(self, files: dict[str, Progress], batches: list[Batch], end: Position) -> None:
+        self._index = _Index(end, files | {b.path: Progress(b.path, b.source, b.cursor) for b in batches})
+        self._cache.save("cursors", self._index)
+
+    def _current_index(self) -> _Index:
+        index = self._index or self._cache.load("cursors", _Index)
+        if index is None or not self.log.holds(index.end):
+            index = _Index(Position(), {})
+        added, end = self.log.read(_PROGRESS, index.end)
+        self._index = (
+            _Index(end, index.files | {item.path: item for item in added}) if added else _Index(end, index.files)
+        )
+        return self._index

@@ -1,0 +1,128 @@
+"""An append-only file of JSON lines, mirrored in the private backup. A line counts once its newline is written."""
+
+import os
+import shutil
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import BinaryIO, TypeVar
+
+import msgspec
+
+from pipeline.errors import BrokenFile, ForgeError
+from pipeline.store.files import write_whole
+
+FORMAT = 1
+_COMPARED = 256
+Line = TypeVar("Line")
+
+
+class _Header(msgspec.Struct):
+    format: int
+    id: str = ""
+
+
+class Position(msgspec.Struct, frozen=True):
+    """A place in a log. `seal` tells whether the log is still the one that was read."""
+
+    offset: int = 0
+    line: int = 0
+    seal: bytes = b""
+
+
+class Log:
+    def __init__(self, path: Path, backup: Path) -> None:
+        self.path = path
+        self.backup = backup
+
+    def holds(self, position: Position) -> bool:
+        """Whether everything up to `position` is as it was when read."""
+        if not self.path.exists():
+            return position.offset == 0
+        with self.path.open("rb") as file:
+            return _seal(file, position.offset) == position.seal
+
+    def read(self, decoder: msgspec.json.Decoder[Line], start: Position) -> tuple[list[Line], Position]:
+        if not self.path.exists():
+            return [], start
+        items, offset, number = [], start.offset, start.line
+        with self.path.open("rb", buffering=1 << 20) as file:
+            file.seek(offset)
+            for line in file:
+                if not line.endswith(b"\n"):
+                    break
+                offset, number = offset + len(line), number + 1
+                try:
+                    if number == 1:
+                        self._check_format(line)
+                    else:
+                        items.append(decoder.decode(line))
+                except (ValueError, RecursionError) as error:
+                    cause = "git conflict marker" if line.startswith(b"<<<<<<<") else str(error)
+                    cure = f"{cause} (if you delete this file, the next run restores it from {self.backup})"
+                    raise BrokenFile(self.path, number, cure) from None
+            return items, Position(offset, number, _seal(file, offset))
+
+    def append(self, lines: list[bytes], end: Position) -> Position:
+        """Write after `end`, the end of the last whole line; a torn line left by a crash is dropped."""
+        if end.offset == 0:
+            return self.rewrite(lines, keep_backup=True)
+        with self.path.open("r+b") as file:
+            file.truncate(end.offset)
+            file.seek(end.offset)
+            file.writelines(_terminated(lines))
+            file.flush()
+            os.fsync(file.fileno())
+            offset = file.tell()
+            position = Position(offset, end.line + len(lines), _seal(file, offset))
+        self.back_up()
+        return position
+
+    def rewrite(self, lines: list[bytes], *, keep_backup: bool = False) -> Position:
+        header = msgspec.json.encode(_Header(FORMAT, os.urandom(8).hex()))
+        content = b"".join(_terminated([header, *lines]))
+        write_whole(self.path, content, durable=True)
+        if not keep_backup:
+            self.backup.unlink(missing_ok=True)
+        self.back_up()
+        with self.path.open("rb") as file:
+            return Position(len(content), len(lines) + 1, _seal(file, len(content)))
+
+    def back_up(self) -> None:
+        """Bring the backup level. One that holds something else is set aside, never overwritten."""
+        self.backup.parent.mkdir(parents=True, exist_ok=True)
+        with self.path.open("rb") as file:
+            size = self.backup.stat().st_size if self.backup.exists() else 0
+            if size:
+                with self.backup.open("rb") as copy:
+                    diverged = _seal(copy, size) != _seal(file, size)
+                if diverged:
+                    self.backup.replace(self.backup.with_suffix(f".{os.urandom(4).hex()}.set-aside"))
+                    size = 0
+            file.seek(size)
+            with self.backup.open("ab") as copy:
+                shutil.copyfileobj(file, copy)
+
+    def restore(self) -> bool:
+        if self.path.exists() or not self.backup.exists():
+            return False
+        write_whole(self.path, self.backup.read_bytes(), durable=True)
+        return True
+
+    def _check_format(self, line: bytes) -> None:
+        found = msgspec.json.decode(line, type=_Header).format
+        if found > FORMAT:
+            raise ForgeError(f"{self.path} has format {found}, newer than this version reads. Upgrade Insight Forge.")
+
+
+def _terminated(lines: Iterable[bytes]) -> Iterator[bytes]:
+    for line in lines:
+        yield line
+        yield b"\n"
+
+
+def _seal(file: BinaryIO, offset: int) -> bytes:
+    length = min(offset, _COMPARED)
+    file.seek(0)
+    head = file.read(length)
+    file.seek(offset - length)
+    return head + file.read(length)

@@ -1,0 +1,1 @@
+"""The YAML and Markdown files that people read and edit."""

@@ -1,0 +1,84 @@
+"""Files that only report: the manifest, the folder guides and each entry's evidence bundle."""
+
+import re
+import zlib
+from collections import Counter
+from pathlib import Path
+
+from pipeline.store.files import inside, read_if_present, write_whole
+from pipeline.store.journal import State
+from pipeline.store.log import FORMAT
+from pipeline.store.records import ENTRY_PREFIX, Entry, Evidence, Observation
+from pipeline.store.views.yaml_syntax import scalar
+
+_STAMP = re.compile(rb"(?:#|<!--) insight-forge: report ([0-9a-f]{8}).*\n")
+_EVIDENCE_GUIDE = """# Evidence Index
+
+- `ledger.jsonl`: the redacted turns and commands, kept after the transcripts are gone.
+- `bundles/<id>.yaml`: the quotes for and against each entry.
+"""
+_PROPOSALS_GUIDE = """# Proposals
+
+Each pending proposal has a dated summary and a patch. `insight-forge accept ID` applies it and can be undone;
+`git apply` takes the patch too.
+"""
+
+
+def write_report(forge: Path, name: str, text: str, *, force: bool = False) -> None:
+    """Write a report, unless the person has edited it."""
+    path, body = inside(forge, name), text.encode()
+    stamp = f"insight-forge: report {zlib.crc32(body):08x}. If you edit this file, it is no longer updated."
+    content = (f"<!-- {stamp} -->\n" if name.endswith(".md") else f"# {stamp}\n").encode() + body
+    old = read_if_present(path)
+    if old != content and (force or _untouched(old)):
+        write_whole(path, content)
+
+
+def remove_report(path: Path, *, force: bool = False) -> None:
+    if force or _untouched(read_if_present(path)):
+        path.unlink(missing_ok=True)
+
+
+def _untouched(content: bytes | None) -> bool:
+    if not content:
+        return True
+    stamp = _STAMP.match(content)
+    return stamp is not None and zlib.crc32(content[stamp.end() :].replace(b"\r\n", b"\n")) == int(stamp[1], 16)
+
+
+def write_generated(forge: Path, state: State, *, force: bool) -> None:
+    write_report(forge, "INSIGHTS.md", _manifest(state))
+    write_report(forge, "evidence/README.md", _EVIDENCE_GUIDE)
+    write_report(forge, "proposals/README.md", _PROPOSALS_GUIDE)
+    for entry in state.entries.values():
+        if source := state.observations.get(entry.from_staging):
+            write_report(forge, f"evidence/bundles/{entry.id}.yaml", _bundle(entry, source), force=force)
+    for path in inside(forge, "evidence/bundles").glob("*.yaml"):
+        if path.stem not in state.entries:
+            remove_report(path, force=force)
+
+
+def _manifest(state: State) -> str:
+    kinds = Counter(entry.kind for entry in state.entries.values())
+    rows = [(f"logic/{kind}s.md", kinds[kind]) for kind in ENTRY_PREFIX] + [
+        ("staging/observations.yaml", len(state.observations)),
+        ("trace/exploration_tree.yaml", len(state.nodes)),
+        ("trace/session_index.yaml", len(state.sessions)),
+    ]
+    table = "".join(f"| [{name}]({name}) | {count} |\n" for name, count in rows)
+    intro = f"What Insight Forge has learned from this project's agent sessions. Format {FORMAT}."
+    return f"# Insights\n\n{intro}\n\n| File | Records |\n|---|---|\n{table}"
+
+
+def _bundle(entry: Entry, source: Observation) -> str:
+    head = {"id": entry.id, "rule": entry.rule, "from_staging": source.id, "searched": source.searched}
+    lists = {"evidence": source.evidence, "remedies": source.remedies, "counter_evidence": source.against}
+    text = "".join(f"{name}: {scalar(value)}\n" for name, value in head.items())
+    for name, quotes in lists.items():
+        text += f"{name}:\n{''.join(map(_quote, quotes))}" if quotes else f"{name}: []\n"
+    return text
+
+
+def _quote(cited: Evidence) -> str:
+    fields = ("quote", "source", "timestamp", "session", "file", "line")
+    return "  - " + "    ".join(f"{name}: {scalar(getattr(cited, name))}\n" for name in fields)

@@ -1,0 +1,126 @@
+"""Takes a person's edits of a readable file into the journal."""
+
+import re
+from typing import Any
+
+from msgspec import structs
+
+from pipeline import clock
+from pipeline.store.change import Change
+from pipeline.store.journal import State
+from pipeline.store.records import Entry, Observation, Record, pin
+from pipeline.store.views.document import Block, Syntax, Unreadable
+from pipeline.store.views.layout import View
+from pipeline.store.views.schemas import validate
+
+
+def absorb(view: View, syntax: Syntax, text: str, written: State, change: Change) -> str:
+    """A three-way merge: what differs from `written`, the state that the file was made from, is the person's.
+
+    Returns the text, in which a new record has been renumbered if its id was taken in the meantime.
+    """
+    shown = view.records(written)
+    blocks = syntax.parse(view, text)
+    _check_ids(view, blocks)
+    edits = [(block, _edited_values(view, syntax, block, shown.get(block.id))) for block in blocks]
+    # Nothing below can fail, so a broken file changes nothing.
+    table = change.state.table(view.kind)
+    for block, values in reversed(edits):
+        current = table.get(block.id)
+        if block.id in shown or (current and (current.hidden or _agrees(current, values))):
+            if current and values:
+                _put(change, structs.replace(pin(current, **values), hidden=False), values)
+        elif view.prefix:
+            taken = int(block.id[1:]) <= change.base.highest.get(view.prefix, 0)
+            record_id = _free_id(view, change, blocks) if taken else block.id
+            _put(change, _new_record(view, record_id, values), values)
+            text = text[: block.start] + text[block.start :].replace(block.id, record_id, 1)
+    for record_id in shown.keys() - {block.id for block in blocks}:
+        if record_id in table:
+            _put(change, structs.replace(table[record_id], hidden=True), {})
+    return text
+
+
+def _agrees(record: Record, values: dict[str, Any]) -> bool:
+    """Whether a block that looks new was taken in already, by a process that died before it rewrote the file."""
+    return all(getattr(record, name) == value for name, value in values.items())
+
+
+def _free_id(view: View, change: Change, blocks: list[Block]) -> str:
+    while (record_id := change.new_id(view.prefix)) in {block.id for block in blocks}:
+        pass
+    return record_id
+
+
+def _check_ids(view: View, blocks: list[Block]) -> None:
+    seen = set()
+    for block in blocks:
+        if view.prefix and not re.fullmatch(view.prefix + "[0-9]{1,9}", block.id):
+            raise Unreadable(block.line, f"a record here needs an id such as {view.prefix}99")
+        if block.id in seen:
+            raise Unreadable(block.line, f"the id {block.id} appears twice")
+        seen.add(block.id)
+
+
+def _edited_values(view: View, syntax: Syntax, block: Block, written: Record | None) -> dict[str, Any]:
+    labels = [
+        label
+        for label, attribute in view.fields.items()
+        if label in block.fields
+        and (block.fields[label].value or "") != ((syntax.plain(getattr(written, attribute)) if written else "") or "")
+    ]
+    values = validate(view, block, labels) if labels else {}
+    if written is None:
+        required = {field.name for field in structs.fields(view.kind) if field.required}
+        for label, attribute in view.fields.items():
+            if attribute in required and attribute not in values:
+                raise Unreadable(block.line, f"the new record {block.id} lacks `{label}`")
+    return values
+
+
+def _new_record(view: View, record_id: str, values: dict[str, Any]) -> Record:
+    defaults: dict[str, Any] = {"id": record_id, "timestamp": clock.stamp(), "provenance": "user"}
+    if view.entry_kind:
+        defaults["kind"] = view.entry_kind
+    if view.kind is Observation:
+        defaults |= {"worthy": True, "last_referenced": clock.day()}
+    return pin(view.kind(**defaults | values), **values)
+
+
+def _put(change: Change, record: Record, edited: dict[str, Any]) -> None:
+    """Store an edited record, and keep an observation and its entry in step."""
+    if isinstance(record, Observation):
+        if "verdict" in edited:
+            record = structs.replace(record, verdict_by=change.author)
+        if "rule" in edited:
+            record = structs.replace(record, needs_edit=False)
+            if entry := change.state.entries.get(record.promoted_to or ""):
+                change.put(pin(entry, rule=record.rule))
+        if record.hidden:
+            record = structs.replace(record, verdict="rejected")
+    elif isinstance(record, Entry):
+        source = change.state.observations.get(record.from_staging)
+        if source is None or source.promoted_to != record.id:
+            record = _adopt(change, record)
+        elif record.hidden:
+            change.put(structs.replace(source, verdict="rejected"))
+        elif "rule" in edited:
+            change.put(structs.replace(pin(source, rule=record.rule), needs_edit=False))
+    change.put(record)
+
+
+def _adopt(change: Change, entry: Entry) -> Entry:
+    """An entry written by hand, or brought by a clone, awaits review like any other lesson."""
+    source = Observation(
+        id=change.new_id("O"),
+        rule=entry.rule,
+        type=entry.kind,
+        provenance=entry.provenance,
+        timestamp=clock.stamp(),
+        last_referenced=clock.day(),
+        worthy=True,
+        reasons=("written by hand in logic/",),
+        promoted_to=entry.id,
+        crystallized_via=entry.crystallized_via,
+    )
+    return structs.replace(entry, from_staging=change.put(source).id)

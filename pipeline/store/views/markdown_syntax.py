@@ -1,0 +1,66 @@
+"""The Markdown files in `logic/`: a `## H01: title` heading and `- **Label**: value` lines for each entry."""
+
+import re
+from collections.abc import Iterable
+
+from pipeline.store.records import Record
+from pipeline.store.views.document import Block, Field, Plain, Unreadable
+from pipeline.store.views.layout import View
+from pipeline.text.literal import markdown_literal
+
+_HEADING = re.compile(r"## +([A-Z]\d+) *:?(.*)")
+_FIELD = re.compile(r"[-*+] +\*\*(.+?)(?:\*\*:|:\*\*)(.*)")
+
+
+class MarkdownSyntax:
+    def comment(self, text: str) -> str:
+        return f"<!-- {text} -->"
+
+    def plain(self, value: object) -> Plain:
+        if isinstance(value, tuple):
+            return f"[{', '.join(map(markdown_literal, value))}]"
+        return markdown_literal(str(value or ""))
+
+    def value(self, value: object) -> str:
+        return f" {self.plain(value)}".rstrip()
+
+    def new_field(self, block: Block, label: str, value: object) -> str:
+        return f"- **{label}**:{self.value(value)}\n"
+
+    def render(self, view: View, records: Iterable[Record]) -> str:
+        return self.append(view, f"# {view.heading}\n", list(records))
+
+    def append(self, view: View, text: str, records: list[Record]) -> str:
+        lines = [text]
+        for record in records:
+            for label, attribute in view.fields.items():
+                lead = f"\n## {record.id}:" if label == "title" else f"- **{label}**:"
+                lines.append(f"{lead}{self.value(getattr(record, attribute))}\n")
+        return "".join(lines)
+
+    def parse(self, view: View, text: str) -> list[Block]:
+        blocks: list[Block] = []
+        block: Block | None = None
+        last: Field | None = None
+        end, fenced = 0, False
+        for number, line in enumerate(text.split("\n")[:-1], 1):
+            start, end = end, end + len(line) + 1
+            fenced ^= line.startswith(("```", "~~~"))
+            if fenced:
+                last = None
+            elif heading := _HEADING.match(line):
+                block, last = Block(heading[1], number, start, end), None
+                block.fields["title"] = Field(heading[2].strip(), number, start + heading.start(2), end - 1)
+                blocks.append(block)
+            elif line.startswith(("# ", "## ")):
+                block = last = None
+            elif found := _FIELD.match(line):
+                if block is None:
+                    raise Unreadable(number, f"this field needs a heading such as `## {view.prefix}99: title` above it")
+                last = block.fields[found[1]] = Field(found[2].strip(), number, start + found.start(2), end - 1)
+                block.end = end
+            elif block and last and line.startswith((" ", "\t")) and line.strip():  # a wrapped value
+                last.value, last.end, block.end = f"{last.value} {line.strip()}".strip(), end - 1, end
+            else:
+                last = None
+        return blocks

@@ -1,0 +1,136 @@
+"""The YAML files. Values are written as JSON, which is YAML too and leaves no text open to interpretation."""
+
+import re
+import textwrap
+from collections.abc import Iterable
+from typing import Any
+
+import msgspec
+
+from pipeline.store.records import Record
+from pipeline.store.views.document import Block, Field, Plain, Unreadable
+from pipeline.store.views.layout import View
+
+_UNPRINTABLE = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069\ufeff\ufffe\uffff]")
+_BREAK = re.compile("[\n\r\x85\u2028\u2029]")
+_DEEPEST = 100
+_encode = msgspec.json.Encoder().encode
+
+
+def _escaped(text: str) -> str:
+    return _UNPRINTABLE.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
+
+
+def scalar(value: object) -> str:
+    return _escaped(_encode(value).decode())
+
+
+def compose(text: str) -> Any:
+    """The node tree of a YAML text, which keeps positions and leaves scalars as typed."""
+    import yaml
+
+    try:
+        depth = 0
+        for event in yaml.parse(text, yaml.CSafeLoader):  # the C composer recurses without a limit
+            depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+            if depth > _DEEPEST:
+                raise Unreadable(
+                    event.start_mark.line + 1 if event.start_mark else 1, f"nested more than {_DEEPEST} deep"
+                )
+        return yaml.compose(text, yaml.CSafeLoader)
+    except yaml.MarkedYAMLError as error:
+        mark = (error.context_mark if "scanning" in (error.context or "") else None) or error.problem_mark
+        raise Unreadable(mark.line + 1 if mark else 1, f"not valid YAML: {error.problem}") from None
+    except yaml.reader.ReaderError as error:
+        line = text.encode().count(b"\n", 0, error.position) + 1
+        raise Unreadable(line, f"not valid YAML: {error.reason}") from None
+
+
+class YamlSyntax:
+    def comment(self, text: str) -> str:
+        return f"# {text}"
+
+    def plain(self, value: object) -> Plain:
+        if isinstance(value, tuple):
+            return list(value)
+        return "" if value is None else str(value).lower() if isinstance(value, bool) else str(value)
+
+    def value(self, value: object) -> str:
+        return f": {scalar(value)}"
+
+    def new_field(self, block: Block, label: str, value: object) -> str:
+        return f"{' ' * block.indent}{label}{self.value(value)}\n"
+
+    def render(self, view: View, records: Iterable[Record]) -> str:
+        blocks = self._blocks(view, records)
+        return f"{view.heading}:\n{blocks}" if blocks else f"{view.heading}: []\n"
+
+    def _blocks(self, view: View, records: Iterable[Record]) -> str:
+        labels = [(f"\n    {label}: ".encode(), attribute) for label, attribute in view.fields.items()]
+        first, parts = f"  - {view.id_label}: ".encode(), []
+        for record in records:
+            parts += [first, _encode(record.id)]
+            for label, attribute in labels:
+                if (value := getattr(record, attribute)) or not view.sparse:
+                    parts += [label, _encode(value)]
+            parts.append(b"\n")
+        return _escaped(b"".join(parts).decode())
+
+    def append(self, view: View, text: str, records: list[Record]) -> str:
+        blocks, added = self.parse(view, text), self._blocks(view, records)
+        if not blocks:
+            empty = re.compile(rf"^{view.heading}:[ \t]*(?:\[\s*\]|null|~)?(.*)\n", re.MULTILINE)
+            return empty.sub(lambda found: f"{view.heading}: {found[1]}".rstrip() + f"\n{added}", text, count=1)
+        last = blocks[-1]
+        margin = text[last.start : text.index("-", last.start)]
+        return text[: last.end] + textwrap.indent(textwrap.dedent(added), margin) + text[last.end :]
+
+    def parse(self, view: View, text: str) -> list[Block]:
+        root = compose(text)
+        lists = [v for k, v in root.value if k.value == view.heading] if root and root.id == "mapping" else []
+        if len(lists) != 1:
+            raise Unreadable(1, f"expected one top-level key `{view.heading}`")
+        items = lists[0]
+        if not _plain(items):
+            return []
+        if items.id != "sequence" or items.flow_style:
+            raise Unreadable(items.start_mark.line + 1, f"`{view.heading}` must be a list with one `- ` item a record")
+        starts = [0, *(found.end() for found in _BREAK.finditer(text))]
+        return [_block(view, item, text, starts) for item in items.value]
+
+
+def _block(view: View, item: Any, text: str, starts: list[int]) -> Block:
+    line = item.start_mark.line + 1
+    if item.id != "mapping" or item.flow_style:
+        raise Unreadable(line, "a record must be written as `key: value` lines")
+    start = starts[line - 1]
+    if not text[start : start + item.start_mark.column].strip():  # the dash stands on a line of its own
+        start = text.rfind("\n", 0, text.rfind("-", 0, start)) + 1
+    block = Block("", line, start, start, item.start_mark.column)
+    for key, node in item.value:
+        last = node
+        for _ in range(_DEEPEST):  # a block collection's own end lies past the comments that follow it
+            if last.id == "scalar" or last.flow_style or not last.value:
+                break
+            last = last.value[-1][1] if last.id == "mapping" else last.value[-1]
+        begin = starts[key.end_mark.line] + key.end_mark.column
+        end = begin + len(text[begin : starts[last.end_mark.line] + last.end_mark.column].rstrip())
+        if str(key.value) in block.fields:
+            raise Unreadable(key.start_mark.line + 1, f"`{key.value}` appears twice in one record")
+        block.fields[str(key.value)] = Field(_plain(node), key.start_mark.line + 1, begin, end)
+        block.end = text.index("\n", end) + 1
+    if view.id_label in block.fields:
+        block.id = str(block.fields[view.id_label].value)
+    return block
+
+
+def _plain(node: Any) -> Plain:
+    if node.id == "scalar":
+        return (
+            ""
+            if node.tag.endswith(":null")
+            else str(node.value).rstrip("\n")
+            if node.style in (">", "|")
+            else str(node.value)
+        )
+    return [child.value if getattr(child, "id", "") == "scalar" else "" for child in node.value]

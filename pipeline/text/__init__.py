@@ -1,0 +1,1 @@
+"""Redacting, comparing and quoting text."""

@@ -1,0 +1,60 @@
+"""Keeps transcript text from acting as anything but text."""
+
+import re
+
+_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_CODE_SPAN = re.compile(r"(?<!`)(`+)(?!`).+?(?<!`)\1(?!`)")
+# An import, a tag or comment, a link or image, an entity, or a glob that would turn into emphasis.
+_ACTIVE = re.compile(r"(?<!\w)@[^\s,;)]*[^\s,;).:!?]|<[A-Za-z/!?][^<>]*>?|!?\[[^\]]*\][(\[:]\S*|&#?\w+;|\S*\*[^\s,;]*")
+_BLOCK_START = re.compile(r"(?:#+|[-+]|\d+[.)])(?=\s|$)|>\S*|~~~+|[-=_]{3,}")
+
+
+def _stand_in(found: re.Match[str]) -> str:
+    code = ord(found[0])
+    return chr(0x2400 + code) if code < 0x20 else f"‹U+{code:04X}›"
+
+
+def visible(text: str) -> str:
+    """Control and bidi characters, except newline and tab, become visible stand-ins."""
+    return _CONTROLS.sub(_stand_in, text.replace("\r\n", "\n"))
+
+
+def one_line(text: str, limit: int | None = None) -> str:
+    line = visible(" ".join(text.split()))
+    return line if limit is None or len(line) <= limit else line[: limit - 1].rstrip() + "…"
+
+
+def markdown_literal(text: str) -> str:
+    """One line of Markdown in which whatever would import, link, hide or start a block sits in a code span."""
+    line = one_line(text)
+    parts, position = [], 0
+    if start := _BLOCK_START.match(line):
+        line = f"`{start[0].replace('`', '')}` {line[start.end() :].lstrip()}"
+    for span in _CODE_SPAN.finditer(line):
+        parts += [_quote_active(line[position : span.start()]), span[0]]
+        position = span.end()
+    parts.append(_quote_active(line[position:]))
+    joined = ""
+    for part in parts:
+        # Touching spans would fuse into one longer run of backticks.
+        joined += " " + part if joined.endswith("`") and part.startswith("`") else part
+    return joined
+
+
+def _quote_active(prose: str) -> str:
+    # A stray backtick would pair up with one of ours.
+    return _ACTIVE.sub(r"`\g<0>`", prose.replace("`", "'")).replace("``", "")
+
+
+def code_span(text: str) -> str:
+    line = one_line(text)
+    return f"`` {line} ``" if "`" in line else f"`{line}`"
+
+
+def estimate_tokens(text: str) -> int:
+    """About four bytes to a token, which also holds roughly for non-Latin scripts."""
+    return (len(text.encode(errors="replace")) + 3) // 4
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"

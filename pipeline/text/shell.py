@@ -1,0 +1,57 @@
+"""Splits a shell script into its simple commands."""
+
+import re
+from functools import cache, lru_cache
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from tree_sitter import Node, Parser
+
+Words = tuple[str, ...]
+
+# A here-document's body is data, and the ledger may have cut it short.
+_HEREDOC = re.compile(r"""(?:"?\$\(cat\s*)?<<-?\s*['"]?\w[\s\S]*""")
+_PLAIN = re.compile(r"[\w ./=:@%+,~*-]+")
+_SHELLS = frozenset({"bash", "sh", "zsh"})
+
+
+@cache
+def _parser() -> "Parser":
+    import tree_sitter_bash
+    from tree_sitter import Language, Parser
+
+    return Parser(Language(tree_sitter_bash.language()))
+
+
+@lru_cache(maxsize=16384)
+def simple_commands(script: str) -> tuple[Words, ...]:
+    """Each command as its words, variable assignments included. A script that does not parse gives none."""
+    if _PLAIN.fullmatch(script) and script.strip():
+        return (tuple(script.split()),)
+    root = _parser().parse(_HEREDOC.sub("", script).encode(errors="replace")).root_node
+    if root.has_error:
+        return ()
+    commands: list[Words] = []
+    pending: list[Node] = [root]
+    while pending:
+        node = pending.pop()
+        if node.type != "command":
+            pending += reversed(node.named_children)
+            continue
+        words = tuple((child.text or b"").decode().strip("\"'") for child in node.named_children)
+        if len(words) == 3 and words[0].rpartition("/")[2] in _SHELLS and words[1] in ("-c", "-lc"):
+            commands += simple_commands(words[2])
+        elif words:
+            commands.append(words)
+    return tuple(commands)
+
+
+def without_environment(words: Words) -> Words:
+    """The command without a leading `env` and its `NAME=value` words."""
+    start = next((i for i, word in enumerate(words) if word != "env" and "=" not in word), len(words))
+    return words[start:]
+
+
+def program(words: Words) -> str:
+    bare = without_environment(words)
+    return bare[0].rpartition("/")[2] if bare else ""

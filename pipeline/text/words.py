@@ -1,0 +1,44 @@
+"""Content words, for comparing sentences in any script."""
+
+import re
+from functools import lru_cache
+
+_UNSPACED = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
+_WORD = re.compile(rf"([{_UNSPACED}]+)|([^\W_{_UNSPACED}]+(?:'[a-z]+)?)")
+_SUFFIX = re.compile(r"(?<=\w{3})(?:ations?|ings?|ed|es|(?<!s)s|e)$")
+_STOP_TEXT = """
+a about actually after again all already also always am an and any anything are as at avoid be because been before being
+both but by can can't cannot could did didn't do does doesn't doing don't done dont each else ensure etc even ever every
+for from get go going good got great had has have here how i i'd i'll i'm i've if in instead into is isn't it it's its
+just let let's lets like make may maybe me might more must my need needs never next no not now of ok okay on once one
+only or other our out over please pls prefer rather really remember s same see should shouldn't so some still stop such
+sure than thanks that that's the their them then there these they thing things think this those time to too up us use
+used uses using very via want was we we'll we're we've well were what when where which while why will with without would
+yeah yes yet you you're your
+au aussi aux avec ce ces cette dans de des du en est et faut il jamais je la le les mais ne non nous ou oui pas plus
+pour que qui sur toujours tu un une utilise utiliser vous
+"""
+STOP_WORDS = frozenset(_STOP_TEXT.split())
+
+
+@lru_cache(maxsize=65536)
+def stem(word: str) -> str:
+    root = _SUFFIX.sub("", word)
+    return root[:-1] if len(root) > 3 and root[-1] == root[-2] else root
+
+
+@lru_cache(maxsize=65536)
+def terms(text: str) -> tuple[str, ...]:
+    """Stemmed content words in order. Scripts written without spaces give pairs of characters."""
+    found: list[str] = []
+    for run, word in _WORD.findall(text.casefold().replace("’", "'")):
+        if run:
+            found += [run[i : i + 2] for i in range(max(1, len(run) - 1))]
+        elif word not in STOP_WORDS:
+            found.append(stem(word))
+    return tuple(found)
+
+
+def overlap(first: frozenset[str], second: frozenset[str]) -> float:
+    """The Dice coefficient: 1 for the same terms, 0 for none in common."""
+    return 2 * len(first & second) / (len(first) + len(second)) if first and second else 0.0
