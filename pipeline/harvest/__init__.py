@@ -1,0 +1,1 @@
+"""Stage 1: transcripts become events."""

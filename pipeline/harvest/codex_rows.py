@@ -1,0 +1,125 @@
+"""The parts of Codex's records that we read. Bulky values stay `Raw`, undecoded until needed."""
+
+from typing import Any
+
+from msgspec import Raw, Struct, field
+
+_ABSENT = Raw(b"null")
+
+BOOKKEEPING = frozenset(
+    {"turn_context", "world_state", "compacted", "token_usage_record", "inter_agent_communication_metadata"}
+)
+
+
+class Part(Struct, gc=False):
+    text: str = ""
+
+
+class Item(Struct, gc=False):
+    type: str = ""
+    id: str = ""
+    content: Raw = _ABSENT
+    command: list[str] | str = ""
+    cwd: str = ""
+    source: Raw = _ABSENT
+    status: str = ""
+    exit_code: int | None = None
+    aggregated_output: str | None = None
+    changes: dict[str, Raw] = field(default_factory=dict)
+
+
+class Payload(Struct, gc=False):
+    """An envelope's content, or a whole line of the bare generation."""
+
+    type: str = ""
+    role: str = ""
+    name: str = ""
+    call_id: str | None = None
+    turn_id: str | None = None
+    content: Raw = _ABSENT
+    message: Raw = _ABSENT
+    arguments: Raw = _ABSENT
+    input: Raw = _ABSENT
+    output: Raw = _ABSENT
+    item: Item | None = None
+    exit_code: int | None = None
+    aggregated_output: Raw = _ABSENT
+    num_turns: int = 0
+    reason: Raw = _ABSENT
+
+
+class Metadata(Struct, gc=False):
+    compaction_output: Raw = Raw()
+
+
+class Row(Struct, gc=False):
+    type: str = ""
+    timestamp: str = ""
+    ordinal: int = 0
+    payload: Payload | None = None
+    metadata: Metadata | None = None
+    record_type: str = ""
+
+
+class Git(Struct):
+    repository_url: str | None = None
+
+
+class HistoryBase(Struct):
+    thread_id: str = ""
+    end_ordinal_exclusive: int = 0
+
+
+class Header(Struct):
+    id: str = ""
+    session_id: str | None = None
+    cwd: str = ""
+    originator: str = ""
+    source: str | dict[str, Any] | None = None
+    parent_thread_id: str | None = None
+    forked_from_id: str | None = None
+    history_base: HistoryBase | None = None
+    subagent_history_start_ordinal: int | None = None
+    git: Git | None = None
+
+    def parent(self) -> str:
+        """The thread that started this subagent."""
+        spawn: Any = self.source
+        for key in ("subagent", "thread_spawn", "parent_thread_id"):
+            spawn = spawn.get(key) if isinstance(spawn, dict) else None
+        root = self.session_id if self.session_id != self.id else None
+        return root or self.parent_thread_id or (spawn if isinstance(spawn, str) else self.id)
+
+
+class HeaderRow(Struct):
+    payload: Header
+
+
+class Option(Struct):
+    label: str = ""
+
+
+class Question(Struct):
+    id: str = ""
+    question: str = ""
+    options: list[Option | str] | None = None
+
+
+class Arguments(Struct, gc=False):
+    cmd: str = ""
+    command: list[str] | str = ""
+    workdir: str | None = None
+    sandbox_permissions: str | None = None
+    with_escalated_permissions: bool | None = None
+    session_id: int | str = ""
+    cell_id: int | str = ""
+    agent_type: str | None = None
+    questions: list[Question] = field(default_factory=list)
+
+
+class Answer(Struct):
+    answers: list[str] = field(default_factory=list)
+
+
+class Answers(Struct):
+    answers: dict[str, Answer] = field(default_factory=dict)

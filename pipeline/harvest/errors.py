@@ -1,0 +1,58 @@
+"""Picks the few lines of a command's output that say what went wrong."""
+
+import re
+
+from pipeline.text.redact import clip
+
+_LIMIT = 360
+_HEAD, _TAIL = 700, 900
+# Signs that the invocation itself was wrong. They count even after exit status 0, which a pipe often forces.
+_INVOCATION_SIGNS = (
+    "not found",
+    "no such",
+    "unknown ",
+    "unrecognized",
+    "illegal option",
+    "invalid option",
+    "unexpected argument",
+    "not permitted",
+    "permission denied",
+    "could not ",
+    "missing script",
+    "no matches found",
+    "no tests found",
+    "no module named",
+    "no rule to make",
+    "fatal:",
+    "eperm",
+)
+_FAILURE_SIGN = re.compile(
+    r"error|fail|fatal|denied|abort|cannot|can't|ignored by|not (?:a|in|allowed)\b|blocked|panic"
+)
+_COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
+
+
+def error_lines(output: str, *, failed: bool) -> str:
+    window = output if len(output) <= _HEAD + _TAIL else _ends(output)
+    lowered = window.lower()
+    signs = [sign for sign in _INVOCATION_SIGNS if sign in lowered]
+    if not signs and not failed:
+        return ""
+    if "PRIVATE KEY" in window:  # picking lines would part the key's body from the header that identifies it
+        window = clip(window, len(window))
+    lines = [line for raw in _COLOUR.sub("", window).splitlines() if (line := raw.strip())]
+    chosen = [line for line in lines if any(sign in line.lower() for sign in signs)][:3]
+    if failed:
+        chosen += [line for line in lines if line not in chosen and _FAILURE_SIGN.search(line.lower())][:3]
+        chosen = chosen or lines[-2:]
+    return clip("\n".join(chosen), _LIMIT)
+
+
+def _ends(output: str) -> str:
+    """The first and last lines. Words cut in two are left out: half a secret cannot be recognised."""
+    head, tail = output[:_HEAD], output[-_TAIL:]
+    return head[: max(head.rfind("\n"), head.rfind(" "), 0)] + "\n" + tail.partition("\n")[2]
+
+
+def may_hide_failure(command: str) -> bool:
+    return "|" in command or ";" in command or "\n" in command

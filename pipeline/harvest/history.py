@@ -1,0 +1,134 @@
+"""The ledger as the later stages see it: every event once, in its session, with rewinds marked."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from operator import attrgetter
+from typing import NamedTuple
+
+from msgspec import structs
+
+from pipeline.store.events import Batch, Break, Call, Event, Source, Turn
+from pipeline.store.records import QUOTE_LIMIT, Evidence, Provenance
+
+
+@dataclass(eq=False)
+class Transcript:
+    source: Source
+    size: int = 0
+    events: list[Event] = field(default_factory=list)
+
+    @cached_property
+    def turns(self) -> list[Turn]:
+        return [event for event in self.events if type(event) is Turn]
+
+    @cached_property
+    def calls(self) -> list[Call]:
+        return [event for event in self.events if type(event) is Call]
+
+    def cite(self, event: Event, quote: str, source: Provenance) -> Evidence:
+        return Evidence(
+            event=event.id,
+            session=self.source.session,
+            file=self.source.name,
+            line=event.line,
+            quote=quote[:QUOTE_LIMIT],
+            source=source,
+            timestamp=event.time,
+            weak=isinstance(event, Turn) and event.weak,
+        )
+
+
+class Place(NamedTuple):
+    transcript: Transcript
+    position: int
+
+    @property
+    def event(self) -> Event:
+        return self.transcript.events[self.position]
+
+
+class History:
+    def __init__(self, batches: list[Batch]) -> None:
+        self.transcripts = _assemble(batches)
+        """Oldest first."""
+
+    @cached_property
+    def sessions(self) -> dict[str, list[Transcript]]:
+        """Oldest first; a session's subagents follow its own transcripts."""
+        sessions: dict[str, list[Transcript]] = {}
+        for transcript in self.transcripts:
+            sessions.setdefault(transcript.source.session, []).append(transcript)
+        return {key: sorted(own, key=lambda t: t.source.subagent) for key, own in sessions.items()}
+
+    @cached_property
+    def places(self) -> dict[str, Place]:
+        return {event.id: Place(t, index) for t in self.transcripts for index, event in enumerate(t.events)}
+
+    def turns(self) -> Iterator[tuple[Transcript, Turn]]:
+        return ((transcript, turn) for transcript in self.transcripts for turn in transcript.turns)
+
+    def calls(self) -> Iterator[tuple[Transcript, Call]]:
+        return ((transcript, call) for transcript in self.transcripts for call in transcript.calls)
+
+
+def _assemble(batches: list[Batch]) -> list[Transcript]:
+    merged: dict[tuple[str, str], tuple[Transcript, dict[str, Event]]] = {}
+    # A file's first lines may not name its session yet, so its latest batch speaks for all of them.
+    latest = {batch.path: batch.source for batch in batches}
+    for batch in batches:
+        source = batch.source if batch.source.cwd else latest[batch.path]
+        key = (source.session, source.name.removesuffix(".zst"))
+        transcript, events = merged.setdefault(key, (Transcript(source), {}))
+        transcript.source, transcript.size = source, batch.cursor.offset
+        events.update({event.id: event for event in batch.events})
+    cuts = dict(transcript.source.rewinds for transcript, _ in merged.values() if transcript.source.rewinds)
+    seen: set[str] = set()
+    originals_first = sorted(merged.values(), key=lambda pair: (pair[0].source.subagent, pair[0].source.forked))
+    for transcript, events in originals_first:
+        ordered = _without_twins(sorted(events.values(), key=attrgetter("line")))
+        rewound = _rewound(ordered, cuts.get(transcript.source.name.partition(".jsonl")[0][-36:]))
+        transcript.events = [
+            structs.replace(event, rewound=True) if event.id in rewound else event
+            for event in ordered
+            if event.id not in seen
+        ]
+        seen.update(events)
+    return sorted((t for t, _ in originals_first if t.events), key=lambda t: t.source.started)
+
+
+def _without_twins(events: list[Event]) -> list[Event]:
+    """Drop the queue's copy of a message that was then delivered, and a prompt that a migration gave a new id."""
+    doubles: set[str] = set()
+    waiting: list[Turn] = []
+    by_moment: dict[tuple[str, str], Turn] = {}
+    for turn in (event for event in events if type(event) is Turn):
+        if turn.kind == "enqueued":
+            waiting.append(turn)
+            continue
+        twin = by_moment.setdefault((turn.time, turn.text), turn)
+        if twin.id.rpartition(":")[0] != turn.id.rpartition(":")[0] and turn.kind == "prompt":
+            doubles.add(twin.id)
+        delivered = [queued for queued in waiting if f"\n{queued.text}\n" in f"\n{turn.text}\n"]
+        delivered = list({queued.text: queued for queued in reversed(delivered)}.values())
+        doubles.update(queued.id for queued in delivered)
+        # A fresh prompt means that the queue is empty: what still waits was delivered without a trace.
+        fresh = turn.kind == "prompt" and not delivered
+        waiting = [q for q in waiting if q.id not in doubles and not (fresh and q.time < turn.time)]
+    return [event for event in events if event.id not in doubles] if doubles else events
+
+
+def _rewound(events: list[Event], cut: int | None) -> set[str]:
+    turns = [event for event in events if type(event) is Turn]
+    rewound = {turn_id for event in events if type(event) is Break for turn_id in event.turns}
+    if cut is not None:
+        rewound.update(turn.id for turn in turns if turn.ordinal >= cut)
+    by_parent: dict[str, int] = {}
+    for index, turn in enumerate(turns):
+        if turn.parent is None:
+            continue
+        earlier = by_parent.get(turn.parent)
+        if earlier is not None and (turn.parent or earlier == index - 1):
+            rewound.update(abandoned.id for abandoned in turns[earlier:index])
+        by_parent[turn.parent] = index
+    return rewound & {turn.id for turn in turns}

@@ -1,0 +1,114 @@
+"""What the readers of both agents share: they are fed lines, and collect redacted events."""
+
+import zlib
+from collections import Counter
+from typing import Literal
+
+from msgspec import Struct, structs
+
+from pipeline.harvest.errors import error_lines, may_hide_failure
+from pipeline.harvest.typed import is_plan, plan_title, typed_words
+from pipeline.store.events import Action, Call, CallStatus, Event, Reply, Source, Turn, TurnKind
+from pipeline.text.redact import clip, redact
+
+COMMAND_LIMIT = 500
+REPLY_LIMIT = 500
+TURN_LIMIT = 100_000
+_MOST_PENDING = 256
+
+
+class Carry(Struct, omit_defaults=True):
+    """Reader state that outlives one reading, so that a file read in pieces gives the same events."""
+
+    pending: dict[str, Call | Action] = {}
+    last_turn: str = ""
+    scripted: bool = False
+
+
+class Reader:
+    carry: Carry
+
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        self.line = 0
+        self.time = source.ended
+        self.messages = 0
+        self.skipped: Counter[str] = Counter()
+        self._events: dict[str, Event] = {}
+
+    def feed(self, line: bytes) -> None:
+        """Read one record; ValueError means that it is not one."""
+        raise NotImplementedError
+
+    def finish(self) -> list[Event]:
+        self.source.ended = self.time
+        self.source.cwd = redact(self.source.cwd)
+        for event in self._events.values():
+            if isinstance(event, Reply):  # most replies are replaced by a later one, so they are redacted last
+                event.text = clip(event.text, REPLY_LIMIT)
+        return list(self._events.values())
+
+    def tick(self, timestamp: str) -> None:
+        self.time = timestamp
+        if not self.source.started:
+            self.source.started = timestamp
+
+    def emit(self, event: Event) -> None:
+        self._events[event.id] = event
+
+    def unknown(self, record_type: str) -> None:
+        name = record_type if record_type.replace("-", "_").isidentifier() and len(record_type) < 40 else "?"
+        self.skipped[f"unknown record {redact(name)}"] += 1
+
+    def said(self, event_id: str, message: str, kind: TurnKind = "prompt") -> Turn | None:
+        """Take the person's words from a message, if it holds any."""
+        self.messages += 1
+        if is_plan(message) and kind != "enqueued":
+            self.emit(self.action(f"plan:{event_id}", "plan", plan_title(message)))
+        revealed, text = typed_words(message)
+        if not text:
+            return None
+        kind = kind if kind == "enqueued" else revealed or kind
+        turn = Turn(event_id, self.line, self.time, clip(text, TURN_LIMIT), kind, scripted=self.carry.scripted)
+        self.emit(turn)
+        if kind != "enqueued":
+            self.carry.last_turn = event_id
+        return turn
+
+    def answered(self, event_id: str, answer: str, question: str, options: list[str]) -> None:
+        if turn := self.said(event_id, answer, "answer"):
+            turn.question, turn.options = clip(question, REPLY_LIMIT), tuple(clip(o, REPLY_LIMIT) for o in options)
+
+    def prose(self, text: str, *, subagent: str = "") -> None:
+        """The agent, or the named subagent, wrote something."""
+        self.messages += 1
+        if text.strip():
+            reply_id = f"reply:{subagent or self.carry.last_turn or self.source.session}"
+            self.emit(Reply(reply_id, self.line, self.time, text[: 2 * REPLY_LIMIT], bool(subagent)))
+
+    def call(self, call_id: str, command: str, cwd: str, *, escalated: bool = False, subagent: bool = False) -> Call:
+        folder = "" if cwd == self.source.cwd else clip(cwd, COMMAND_LIMIT)
+        return Call(
+            call_id, self.line, self.time, clip(command, COMMAND_LIMIT), "unknown", "", folder, escalated, subagent
+        )
+
+    def action(self, call_id: str, kind: Literal["edit", "plan", "delegate", "skill", "other"], detail: str) -> Action:
+        if self.source.cwd and detail.startswith((self.source.cwd + "/", self.source.cwd + "\\")):
+            detail = detail[len(self.source.cwd) + 1 :]
+        return Action(call_id, self.line, self.time, kind, clip(detail, 200))
+
+    def await_result(self, key: str, event: Call | Action) -> None:
+        pending = self.carry.pending
+        pending[key] = event
+        if len(pending) > _MOST_PENDING:
+            del pending[next(iter(pending))]
+
+    def settle(self, call: Call, status: CallStatus, output: str) -> None:
+        error = ""
+        if status in ("failed", "denied", "unknown") or (status == "ok" and may_hide_failure(call.command)):
+            error = error_lines(output, failed=status in ("failed", "denied"))
+        self.emit(structs.replace(call, status=status, error=error or call.error))
+
+
+def fingerprint(text: str) -> str:
+    return f"{zlib.crc32(text.encode()):08x}"

@@ -1,0 +1,180 @@
+"""Reads what is new in one transcript, a line at a time."""
+
+import codecs
+import io
+import os
+import re
+import zlib
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import BinaryIO, cast
+
+import msgspec
+from msgspec import Raw, structs
+
+from pipeline.harvest.claude import ClaudeReader
+from pipeline.harvest.codex import CodexReader
+from pipeline.harvest.reader import Reader
+from pipeline.store.events import Agent, Batch, Cursor, Progress, Source
+
+LINE_LIMIT = 64 << 20
+DECOMPRESSED_LIMIT = 16 << 30
+_BUFFER = 1 << 18
+_FINGERPRINTED = 512
+_HEADER_LINES = 200
+# JavaScript cuts strings through the middle of an emoji, which leaves JSON that a strict decoder refuses.
+_ESCAPE = re.compile(rb"\\u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w|\\\\|(\\u[dD][89a-fA-F]\w\w)")
+
+
+class _Envelope(msgspec.Struct):
+    type: str = ""
+    payload: Raw = Raw()
+    record_type: str = ""
+    id: Raw = Raw()
+
+
+def read_new(path: str, known: Progress | None) -> Batch:
+    """The events after `known`, or all of them if the file is no longer the one that was read."""
+    with _opened(path) as (file, status):
+        if known and (path.endswith(".zst") or not _same_file(file, known.cursor)):
+            known = None
+        cursor = known.cursor if known else Cursor()
+        reader = _reader(structs.replace(known.source) if known else _blank_source(path), cursor.carry)
+        if not path.endswith(".zst"):
+            file.seek(cursor.offset)
+        offset, lines = _feed(reader, file, cursor, DECOMPRESSED_LIMIT if path.endswith(".zst") else None)
+        events = reader.finish()
+        advanced = Cursor(
+            offset=offset,
+            lines=lines,
+            size=status.st_size,
+            mtime_ns=status.st_mtime_ns,
+            fingerprint=0 if path.endswith(".zst") else _fingerprint(file, offset),
+            messages=cursor.messages + reader.messages,
+            skipped=dict(Counter(cursor.skipped) + reader.skipped),
+            carry=Raw(msgspec.json.encode(reader.carry)),
+        )
+    return Batch(path, reader.source, advanced, events)
+
+
+def was_rewritten(progress: Progress) -> bool:
+    """Whether the file lacks, or may lack, something that was read from it."""
+    try:
+        with _opened(progress.path) as (file, status):
+            if progress.path.endswith(".zst"):
+                return status.st_size != progress.cursor.size
+            return not _same_file(file, progress.cursor)
+    except OSError:
+        return True
+
+
+def read_header(path: str) -> Source:
+    """Just enough of a transcript to know where it ran."""
+    reader = _reader(_blank_source(path), Cursor().carry)
+    for line in _first_lines(path):
+        _feed_line(reader, line)
+        if reader.source.cwd:
+            break
+    return reader.source
+
+
+def _feed(reader: Reader, file: BinaryIO, cursor: Cursor, limit: int | None) -> tuple[int, int]:
+    offset, lines = cursor.offset, cursor.lines
+    read_line, feed = file.readline, reader.feed
+    while line := read_line(LINE_LIMIT):
+        reader.line = lines + 1
+        size = len(line)
+        if line[-1] == 10:
+            try:
+                feed(line)
+            except (ValueError, RecursionError):
+                if not line.isspace() and not _feed_line(reader, _repaired(line)):
+                    reader.skipped["invalid line"] += 1
+        elif size < LINE_LIMIT:
+            # A last line without its newline counts only if it is whole; a torn one is left for later.
+            return offset + size * _feed_line(reader, _repaired(line)), lines
+        else:
+            while not line.endswith(b"\n"):
+                if not (line := read_line(_BUFFER)):
+                    return offset, lines
+                size += len(line)
+                _check_size(offset + size, limit)
+            reader.skipped[f"line over {LINE_LIMIT >> 20} MB"] += 1
+        offset, lines = offset + size, lines + 1
+        if limit:
+            _check_size(offset, limit)
+    return offset, lines
+
+
+def _check_size(size: int, limit: int | None) -> None:
+    if limit and size > limit:
+        raise OSError(f"larger than {limit >> 30} GB once decompressed")
+
+
+def _feed_line(reader: Reader, line: bytes) -> bool:
+    try:
+        reader.feed(line)
+    except (ValueError, RecursionError):
+        return False
+    return True
+
+
+def _repaired(line: bytes) -> bytes:
+    return _ESCAPE.sub(lambda found: rb"\ufffd" if found[1] else found[0], line.removeprefix(codecs.BOM_UTF8))
+
+
+def _reader(source: Source, carry: Raw) -> Reader:
+    return CodexReader(source, carry) if source.agent == "codex" else ClaudeReader(source, carry)
+
+
+def _blank_source(path: str) -> Source:
+    name = os.path.basename(path)
+    return Source(_agent_of(path), name, session=name.partition(".jsonl")[0])
+
+
+def _agent_of(path: str) -> Agent:
+    if os.path.basename(path).startswith("rollout-"):
+        return "codex"
+    for line in _first_lines(path):
+        try:
+            first = msgspec.json.decode(line, type=_Envelope)
+        except (ValueError, RecursionError):
+            continue
+        return "codex" if first.payload or first.record_type or (first.id and not first.type) else "claude"
+    return "claude"
+
+
+def _first_lines(path: str) -> Iterator[bytes]:
+    with _opened(path, buffer=1 << 14) as (file, _):
+        for _ in range(_HEADER_LINES):
+            if line := file.readline(LINE_LIMIT):
+                yield line.removeprefix(codecs.BOM_UTF8)
+
+
+@contextmanager
+def _opened(path: str, buffer: int = _BUFFER) -> Iterator[tuple[BinaryIO, os.stat_result]]:
+    with open(path, "rb", buffering=buffer) as file:
+        status = os.fstat(file.fileno())
+        if not path.endswith(".zst"):
+            yield file, status
+            return
+        import zstandard
+
+        stream = zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True)
+        try:
+            yield io.BufferedReader(cast(io.RawIOBase, stream), buffer), status
+        except zstandard.ZstdError as error:
+            raise OSError(f"damaged compressed data ({error})") from None
+
+
+def _same_file(file: BinaryIO, cursor: Cursor) -> bool:
+    return _fingerprint(file, cursor.offset) == cursor.fingerprint
+
+
+def _fingerprint(file: BinaryIO, offset: int) -> int:
+    length = min(offset, _FINGERPRINTED)
+    file.seek(0)
+    head = file.read(length)
+    file.seek(offset - length)
+    return zlib.crc32(head + file.read(length))

@@ -1,0 +1,66 @@
+"""Separates what the person typed from what a client wrapped around it."""
+
+import re
+
+from pipeline.store.events import PASTE, TurnKind
+
+_GENERATED = (
+    "<task-notification>",
+    "<local-command-",
+    "<bash-std",
+    "<teammate-message",
+    "<user-prompt-submit-hook>",
+    "[Request interrupted by user",
+    "Stop hook feedback:",
+    "Caveat: The messages below were generated",
+    "This session is being continued from a previous conversation",
+    "Base directory for this skill:",
+    "# AGENTS.md instructions",
+    "<user_instructions>",
+    "<environment_context>",
+    "<skill>",
+    "<user_shell_command>",
+    "<hook_prompt",
+    "<turn_aborted>",
+    "<subagent_notification>",
+    "<codex_delegation>",
+    "<user_action>",
+    "## Code review guidelines:",
+)
+PLAN_HANDOVER = "Implement the following plan:"
+_CODEX_PLAN_HANDOVER = "PLEASE IMPLEMENT THIS PLAN:"
+_PLAN_FEEDBACK = "User feedback on this plan:"
+_WRAPPED = re.compile(r"<(system[-_]reminder|system[-_]instruction|ide_\w+)>.*?(?:</\1>|\Z)", re.DOTALL)
+_PASTED = re.compile(r'\s*<pasted_content id="(\w+)">.*?(?:</pasted_content(?: id="\1")?>\s*|\Z)', re.DOTALL)
+_IDE_REQUEST = "## My request for Codex:"
+
+
+def typed_words(text: str) -> tuple[TurnKind | None, str]:
+    """The person's part of a message, or "". The kind is given when the wrapping reveals it."""
+    if "<" in text:
+        text = _PASTED.sub(f"\n{PASTE}\n", _WRAPPED.sub("", text))
+    text = text.strip()
+    if text.startswith(_GENERATED):
+        return None, ""
+    if text.startswith("<command-"):
+        name = _between(text, "command-name") or _between(text, "command-message")
+        return "slash", f"/{name.lstrip('/')} {_between(text, 'command-args')}".strip()
+    if text.startswith("<bash-input>"):
+        return "shell", "!" + _between(text, "bash-input")
+    if is_plan(text):
+        return "comment", text.rpartition(_PLAN_FEEDBACK)[2].strip() if _PLAN_FEEDBACK in text else ""
+    return None, text.rpartition(_IDE_REQUEST)[2].strip()
+
+
+def is_plan(text: str) -> bool:
+    """An agent's own plan, handed back to it as a prompt once the person approved it."""
+    return text.startswith((PLAN_HANDOVER, _CODEX_PLAN_HANDOVER))
+
+
+def plan_title(plan: str) -> str:
+    lines = (line.strip("# ") for line in plan[:2000].splitlines() if not is_plan(line))
+    return next((line for line in lines if line), "")
+
+
+def _between(text: str, tag: str) -> str:
+    return text.partition(f"<{tag}>")[2].rpartition(f"</{tag}>")[0].strip()
