@@ -1,0 +1,1 @@
+"""CLAUDE.md, AGENTS.md and their relatives, as the agents load them."""

@@ -1,0 +1,1 @@
+"""Stage 3: closure signals, counter-evidence and conflicts."""

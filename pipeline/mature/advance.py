@@ -1,0 +1,73 @@
+"""Moves every observation as far as its evidence allows."""
+
+from dataclasses import dataclass, field
+
+from pipeline import clock
+from pipeline.harvest.history import History
+from pipeline.instructions.loading import Instruction, agents_in_use, instructions_in_force
+from pipeline.mature.artifacts import Artifacts
+from pipeline.mature.conflicts import contested, flag_conflicts
+from pipeline.mature.counter import CounterSearch
+from pipeline.mature.entries import crystallize, refreshed, refute
+from pipeline.mature.signals import Signals
+from pipeline.route.clauses import Clause
+from pipeline.route.rulebook import Rulebook
+from pipeline.store.change import Change
+from pipeline.store.records import Conflict, Entry, Observation, derive
+from pipeline.text.stance import StanceIndex
+
+STALE_AFTER_DAYS = 14
+
+
+@dataclass
+class Maturing:
+    entries: list[Entry] = field(default_factory=list)
+    conflicts: list[Conflict] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+
+def mature(change: Change, history: History, clauses: list[Clause], rules: Rulebook) -> Maturing:
+    state = change.state
+    instructions = [instructions_in_force(change.project, agent) for agent in agents_in_use(state)]
+    counter = CounterSearch(history, clauses, rules)
+    for observation in [observation for observation in state.observations.values() if observation.alive]:
+        against, searched = counter.search(observation)
+        if against != observation.against or observation.worthy or not observation.searched:
+            observation = derive(observation, against=against, searched=searched)
+        change.put(derive(observation, stale=is_stale(observation), covered_by=_covered_by(observation, instructions)))
+    result = Maturing(conflicts=flag_conflicts(change, instructions))
+    result.notes += [f"Flagged {conflict.id}: two rules contradict each other." for conflict in result.conflicts]
+    _promote(change, Signals(history, rules, Artifacts(change.project.root)), result)
+    for entry in list(state.entries.values()):
+        if entry.kind == "claim" and entry.status == "refuted":
+            refute(change, entry)
+        elif source := state.observations.get(entry.from_staging):
+            change.put(refreshed(entry, source))
+    return result
+
+
+def is_stale(observation: Observation) -> bool:
+    return clock.days_since(max(observation.last_referenced, observation.kept_on)) >= STALE_AFTER_DAYS
+
+
+def _covered_by(observation: Observation, instructions: list[StanceIndex[Instruction]]) -> str:
+    """The line that already says it, provided that every agent in use loads such a line."""
+    lines = [index.covering(observation.rule) for index in instructions]
+    return f"{lines[0][0].file}:{lines[0][0].line}" if all(lines) else ""
+
+
+def _promote(change: Change, signals: Signals, result: Maturing) -> None:
+    held = contested(change.state)
+    for observation in list(change.state.observations.values()):
+        if observation.promoted or not observation.alive:
+            continue
+        signal, note = signals.check(observation)
+        if observation.id in held:
+            signal, note = None, f"Held back by conflict {held[observation.id].id}."
+        if signal:
+            result.entries.append(entry := crystallize(change, observation, signal, note))
+            result.notes.append(f"Crystallized {observation.id} as {entry.id} by {signal}.")
+        elif note != observation.signal_note:
+            change.put(derive(observation, signal_note=note))
+            if observation.worthy:
+                result.notes.append(f"Did not crystallize {observation.id}: {note}")

@@ -1,0 +1,49 @@
+"""Finds a file in the repository that depends on a lesson."""
+
+import re
+from functools import cache
+from pathlib import Path
+
+from pipeline.text.stance import stance
+from pipeline.text.words import stem
+
+_TOOL_FILES = {
+    "pnpm": ("pnpm-lock.yaml", "pnpm-workspace.yaml"),
+    "yarn": ("yarn.lock",),
+    "bun": ("bun.lock", "bun.lockb"),
+    "npm": ("package-lock.json",),
+    "uv": ("uv.lock",),
+    "poetry": ("poetry.lock",),
+    "ruff": ("ruff.toml", ".ruff.toml"),
+    "biome": ("biome.json",),
+    "prettier": (".prettierrc", ".prettierrc.json"),
+    "vitest": ("vitest.config.ts", "vitest.config.js"),
+}
+_TASK = re.compile(r"\b(make|just|(?:npm|pnpm|yarn|bun) run) ([\w:.-]*\w)")
+_TASK_FILES = {"make": ("Makefile", "^{}:"), "just": ("justfile", "^{}[ :]"), "run": ("package.json", r'"{}"\s*:')}
+_LARGEST = 1 << 20
+
+
+class Artifacts:
+    def __init__(self, root: Path) -> None:
+        self._text = cache(lambda name: _read(root / name))
+        self._present = {
+            stem(tool): name for tool, names in _TOOL_FILES.items() for name in names if (root / name).is_file()
+        }
+
+    def depending_on(self, rule: str) -> str:
+        """The lock file, configuration or task file that commits the project to what the rule asks for, or ""."""
+        wanted = stance(rule).wanted
+        for runner, task in _TASK.findall(rule):
+            name, definition = _TASK_FILES[runner.split()[-1]]
+            asked_for = stance(task).topic <= wanted
+            if asked_for and re.search(definition.format(re.escape(task)), self._text(name), re.MULTILINE):
+                return name
+        # A rule that merely mentions a tool does not rest on its lock file; one that chooses the tool does.
+        chooses = len(wanted) <= 2
+        return next((name for tool, name in self._present.items() if chooses and tool in wanted), "")
+
+
+def _read(path: Path) -> str:
+    readable = path.is_file() and path.stat().st_size <= _LARGEST
+    return path.read_text(encoding="utf-8", errors="replace") if readable else ""

@@ -1,0 +1,83 @@
+"""Notices when a lesson contradicts another lesson or a line of an instruction file."""
+
+from pipeline import clock
+from pipeline.instructions.loading import Instruction
+from pipeline.store.change import Change
+from pipeline.store.journal import State
+from pipeline.store.records import Conflict, Node, Observation, Side
+from pipeline.text.literal import one_line
+from pipeline.text.stance import StanceIndex
+
+
+def open_conflicts(state: State) -> list[Conflict]:
+    """Unresolved conflicts both of whose sides still stand."""
+    return [
+        conflict
+        for conflict in state.conflicts.values()
+        if conflict.resolution is None and all(_stands(state, side) for side in (conflict.old, conflict.new))
+    ]
+
+
+def contested(state: State) -> dict[str, Conflict]:
+    """The open conflict of each observation that has one."""
+    return {side.observation: c for c in open_conflicts(state) for side in (c.old, c.new) if side.observation}
+
+
+def _stands(state: State, side: Side) -> bool:
+    observation = state.observations.get(side.observation)
+    return not side.observation or (observation is not None and observation.alive)
+
+
+def flag_conflicts(change: Change, instructions: list[StanceIndex[Instruction]]) -> list[Conflict]:
+    known = {frozenset((_identity(c.old), _identity(c.new))) for c in change.state.conflicts.values()}
+    earlier: StanceIndex[Observation] = StanceIndex()
+    flagged = []
+    firm = [observation for observation in change.state.observations.values() if _is_firm(observation)]
+    for observation in sorted(firm, key=lambda observation: observation.timestamp):
+        rivals = earlier.opposing(observation.rule)
+        lines = [line for index in instructions for line in index.opposing(observation.rule)]
+        # A rival that is already in a file is one conflict, not two.
+        sides = [_side(rival) for rival in rivals] + [
+            Side(rule=line.text, file=line.file, line=line.line)
+            for line in lines
+            if not any(rival.covered_by == f"{line.file}:{line.line}" for rival in rivals)
+        ]
+        for old in sides:
+            pair = frozenset((_identity(old), observation.id))
+            if pair not in known:
+                known.add(pair)
+                flagged.append(_flag(change, old, observation))
+        earlier.add(observation.rule, observation)
+    return flagged
+
+
+def _is_firm(observation: Observation) -> bool:
+    """Scripted and rewound turns, passing remarks and failed commands open no conflict."""
+    if not observation.alive or observation.form == "failed-command" or observation.needs_edit:
+        return False
+    return observation.verdict == "accepted" or (observation.worthy and observation.form != "repeated")
+
+
+def _identity(side: Side) -> str:
+    return side.observation or side.rule
+
+
+def _side(observation: Observation) -> Side:
+    file, _, line = observation.covered_by.rpartition(":")
+    said = observation.evidence[-1].timestamp if observation.evidence else observation.timestamp
+    return Side(rule=observation.rule, observation=observation.id, timestamp=said, file=file, line=int(line or 0))
+
+
+def _flag(change: Change, old: Side, observation: Observation) -> Conflict:
+    node = Node(
+        id=change.new_id("N"),
+        type="decision",
+        title=one_line(f"Conflict: {observation.rule} / {old.rule}", 80),
+        provenance=observation.provenance,
+        timestamp=clock.stamp(),
+        session_id=observation.session_id,
+        status="unresolved",
+        alternatives=(old.rule, observation.rule),
+        also_depends_on=observation.bound_to[-1:],
+    )
+    return change.put(Conflict(id=change.new_id("X"), old=old, new=_side(observation), node=change.put(node).id))

@@ -1,0 +1,89 @@
+"""Counter-evidence is searched for in the history, never composed."""
+
+from collections import defaultdict
+
+from pipeline.errors import ForgeError
+from pipeline.harvest.history import History, Transcript
+from pipeline.route.clauses import Clause
+from pipeline.route.rulebook import Rulebook
+from pipeline.store.events import Call
+from pipeline.store.records import NOT_EXPLORED, Evidence, Observation
+from pipeline.text.literal import one_line, plural
+from pipeline.text.stance import Stance, stance
+from pipeline.text.words import terms
+
+MOST_KEPT = 10
+_MOST_COMPARED = 200
+_CONCRETE_TERMS = 2
+
+
+class CounterSearch:
+    def __init__(self, history: History, clauses: list[Clause], rules: Rulebook) -> None:
+        self._rules = rules
+        self._by_term: defaultdict[str, list[Clause]] = defaultdict(list)
+        for clause in clauses:
+            for term in clause.terms:
+                self._by_term[term].append(clause)
+        self._worked: defaultdict[str, list[tuple[Transcript, Call]]] = defaultdict(list)
+        calls = 0
+        for transcript in history.transcripts:
+            calls += len(transcript.calls)
+            for call in transcript.calls:
+                if call.status == "ok" and not call.error and not call.escalated:
+                    self._worked[call.command.partition(" ")[0]].append((transcript, call))
+        sessions = plural(len(history.sessions), "session")
+        turns = sum(len(transcript.turns) for transcript in history.transcripts)
+        self._turns_searched = f"{plural(turns, 'turn')} in {sessions}, for the opposite or an exception"
+        self._calls_searched = f"{plural(calls, 'command')} in {sessions}, for a time that it worked"
+
+    def search(self, observation: Observation) -> tuple[tuple[Evidence, ...], str]:
+        """The latest quotes against a lesson, and what was searched."""
+        if observation.form == "failed-command":
+            return tuple(self._times_it_worked(observation)[-MOST_KEPT:]), self._calls_searched
+        return tuple(self._said_otherwise(observation)[-MOST_KEPT:]), self._turns_searched
+
+    def _times_it_worked(self, observation: Observation) -> list[Evidence]:
+        words = observation.failing.split()
+        remedies = {cited.event for cited in observation.remedies}
+        return [
+            transcript.cite(call, call.command, "ai-executed")
+            for transcript, call in (self._worked.get(words[0], [])[-_MOST_COMPARED:] if words else [])
+            if call.id not in remedies and set(words) <= set(call.command.split()[:12])
+        ]
+
+    def _said_otherwise(self, observation: Observation) -> list[Evidence]:
+        rule = stance(observation.rule)
+        own = {cited.event for cited in observation.evidence}
+        rarest = sorted(rule.topic, key=lambda term: (len(self._by_term.get(term, ())), term))
+        near = {id(c): c for term in rarest[:4] for c in self._by_term.get(term, [])[-_MOST_COMPARED:]}
+        found = [c.cite() for c in near.values() if c.turn.id not in own and self._goes_against(rule, c)]
+        return sorted(found, key=lambda cited: (cited.timestamp, cited.quote))
+
+    def _goes_against(self, rule: Stance, clause: Clause) -> bool:
+        shared = len(rule.topic.intersection(clause.terms))
+        if 2 * shared < min(len(rule.topic), len(clause.terms)) or clause.text.endswith("?"):
+            return False
+        if rule.opposes(stance(clause.text)):
+            return True
+        return 2 * shared >= len(rule.topic) and self._rules.says("exception", clause.text)
+
+
+def counter_clause(observation: Observation) -> str:
+    if not observation.against:
+        return NOT_EXPLORED
+    latest = observation.against[-1]
+    verb = "this worked" if latest.source == "ai-executed" else "you said"
+    return f"On {latest.timestamp[:10]} {verb}: “{one_line(latest.quote, 160)}”"
+
+
+def is_hedge(clause: str, rules: Rulebook) -> bool:
+    """Whether a counter clause would fit any claim: once its stock phrases are gone, nothing concrete is left."""
+    rest = clause.lower()
+    while (found := rules.first("hedge", rest)) and found[1][0]:
+        rest = rest[: found[1].start()] + rest[found[1].end() :]
+    return len(set(terms(rest))) < _CONCRETE_TERMS
+
+
+def check_counter_clause(clause: str, rules: Rulebook) -> None:
+    if clause != NOT_EXPLORED and is_hedge(clause, rules):
+        raise ForgeError("That counter clause would fit any claim. Name a concrete case in which the rule fails.")

@@ -1,0 +1,156 @@
+"""Works out what a proposal would do to the files as they are now."""
+
+import codecs
+import difflib
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from pipeline.errors import ForgeError
+from pipeline.instructions.loading import (
+    CLAUDE_NAMES,
+    codex_byte_limit,
+    decode,
+    encode,
+    label,
+    loaded_files,
+    read_instructions,
+    shown_text,
+)
+from pipeline.instructions.markdown import Statement, outline, split_lines
+from pipeline.project import Project
+from pipeline.propose.placement import place
+from pipeline.propose.splices import lines_of, splice
+from pipeline.propose.targets import resolve_target
+from pipeline.store.change import FileEdit
+from pipeline.store.intent import digest
+from pipeline.store.journal import Splice, State
+from pipeline.store.records import Proposal
+from pipeline.store.views.yaml_syntax import scalar
+from pipeline.text.literal import estimate_tokens, markdown_literal
+from pipeline.text.redact import redact
+from pipeline.text.stance import stance
+
+_ROOM_FOR_HEADING = 40
+
+
+@dataclass(frozen=True)
+class Plan:
+    project: Project
+    proposal: Proposal
+    rule: str
+    edits: tuple[FileEdit, ...]
+    splices: tuple[Splice, ...]
+
+    @property
+    def seal(self) -> str:
+        """Changes whenever the diff or a file under it does; `accept` takes it as proof of what was shown."""
+        return "".join(digest(bytes(edit.path)) + digest(edit.before) + digest(edit.after) for edit in self.edits)
+
+    @property
+    def token_cost(self) -> int:
+        return sum(_tokens(edit.after) - _tokens(edit.before) for edit in self.edits)
+
+    @property
+    def file_tokens(self) -> int:
+        """The target's total afterwards."""
+        return _tokens(self.edits[0].after)
+
+    @property
+    def outside(self) -> list[Path]:
+        """The real paths of files outside the project, personal or behind a link. The person must be shown them."""
+        return [edit.path for edit in self.edits if not edit.path.is_relative_to(self.project.root)]
+
+    def diff(self) -> str:
+        """A patch that `git apply` takes. A secret nearby narrows the context, and is never shown."""
+        for context in (3, 2, 1):
+            patch = "".join(_unified(self.project, edit, context) for edit in self.edits)
+            if redact(patch) == patch:
+                break
+        return redact(patch)
+
+
+def rule_text(state: State, proposal: Proposal) -> str:
+    entry = state.entries.get(proposal.entry)
+    return proposal.text or (entry.rule if entry else "")
+
+
+def plan(project: Project, state: State, proposal: Proposal) -> Plan:
+    """Raises ForgeError, with the reason, if the proposal no longer fits its file."""
+    rule = markdown_literal(rule_text(state, proposal))
+    if proposal.action == "add":
+        steps = [_add(project, proposal, rule)]
+    elif proposal.action == "move":
+        rule = rule or proposal.old
+        steps = [_add(project, proposal, rule), _replace(project, proposal.source, proposal.old, "")]
+        if steps[0][0].path == steps[1][0].path:
+            raise ForgeError(f"{proposal.source} and {proposal.target} are one file. Choose another target.")
+    else:
+        steps = [_replace(project, proposal.target, proposal.old, rule if proposal.action == "rewrite" else "")]
+    return Plan(project, proposal, rule, tuple(edit for edit, _ in steps), tuple(record for _, record in steps))
+
+
+def read_target(path: Path) -> bytes | None:
+    file = read_instructions(path)
+    if file is None and path.exists():
+        raise ForgeError(f"{path} is not a regular file. Choose another target.")
+    content = encode(file.text) if file else None
+    if content and content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        raise ForgeError(f"{path} is saved as UTF-16. Save it as UTF-8, which the agents expect.")
+    return content
+
+
+def _add(project: Project, proposal: Proposal, rule: str) -> tuple[FileEdit, Splice]:
+    path = resolve_target(project, proposal.target)
+    before = read_target(path)
+    lines = lines_of(before)
+    shape = outline("".join(lines))
+    if not rule:
+        raise ForgeError(f"{proposal.id} has lost its entry. Reject it.")
+    if any(statement.text == rule or stance(statement.text).repeats(stance(rule)) for statement in shape.statements):
+        raise ForgeError(f"{proposal.target} already says this. Reject {proposal.id}, or reword it.")
+    at, block = place(shape, lines, rule, before_line=_last_loaded_line(path, before, rule))
+    if not "".join(lines).strip():
+        block = _preamble(project, proposal, path) + block
+    return splice(path, before, at, at, block)
+
+
+def _preamble(project: Project, proposal: Proposal, path: Path) -> list[str]:
+    if proposal.paths:
+        return ["---", "paths:", *(f"  - {scalar(glob)}" for glob in proposal.paths), "---", ""]
+    agents_file = project.root / "AGENTS.md"
+    hides = label(project, path) in CLAUDE_NAMES and agents_file in [f.path for f in loaded_files(project, "claude")]
+    # Claude reads AGENTS.md only while it has no file of its own, unless that file imports it.
+    return [f"@{Path(os.path.relpath(agents_file, path.parent)).as_posix()}", ""] if hides else []
+
+
+def _last_loaded_line(path: Path, content: bytes | None, rule: str) -> int | None:
+    room = codex_byte_limit() - len(rule.encode()) - _ROOM_FOR_HEADING
+    if content is None or not path.name.startswith("AGENTS") or len(content) <= room:
+        return None
+    return content[: max(0, room)].count(b"\n")
+
+
+def _replace(project: Project, target: str, old: str, new: str) -> tuple[FileEdit, Splice]:
+    path = resolve_target(project, target)
+    before = read_target(path)
+    lines = lines_of(before)
+    found: list[Statement] = [s for s in outline("".join(lines)).statements if shown_text(s) == old]
+    if not found:
+        raise ForgeError(f"{target} no longer holds the rule that this would change. Reject the proposal.")
+    statement = found[-1]
+    if statement.text != old:
+        raise ForgeError(f"{target}:{statement.start + 1} holds a secret or is not UTF-8. Edit that line by hand.")
+    lead = " " * statement.indent + f"{statement.marker} " if statement.marker else ""
+    return splice(path, before, statement.start, statement.end, [lead + new] if new else [])
+
+
+def _tokens(content: bytes | None) -> int:
+    return estimate_tokens(decode(content or b""))
+
+
+def _unified(project: Project, edit: FileEdit, context: int) -> str:
+    name = label(project, edit.path) if edit.path.is_relative_to(project.root) else edit.path.as_posix().lstrip("/")
+    old, new = (split_lines((content or b"").decode(errors="replace")) for content in (edit.before, edit.after))
+    lines = difflib.unified_diff(old, new, "/dev/null" if edit.before is None else f"a/{name}", f"b/{name}", n=context)
+    return "".join(line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n" for line in lines)

@@ -1,0 +1,69 @@
+"""Which proposals should exist."""
+
+from collections.abc import Container
+from typing import Any
+
+from pipeline import clock
+from pipeline.instructions.loading import agents_in_use, instructions_in_force
+from pipeline.mature.conflicts import contested
+from pipeline.propose.targets import default_targets
+from pipeline.store.change import Change
+from pipeline.store.journal import State
+from pipeline.store.records import Entry, Observation, Proposal
+
+
+def pending_proposals(state: State) -> list[Proposal]:
+    """Proposals that await a verdict; one whose lesson is rejected, snoozed or contested does not."""
+    held = contested(state)
+    return [p for p in state.proposals.values() if p.state == "pending" and _current(state, p, held.keys())]
+
+
+def lesson_of(state: State, proposal: Proposal) -> Observation | None:
+    entry = state.entries.get(proposal.entry)
+    return state.observations.get(entry.from_staging) if entry else None
+
+
+def _current(state: State, proposal: Proposal, held: Container[str]) -> bool:
+    if not proposal.entry or proposal.action != "add":
+        return True
+    lesson = lesson_of(state, proposal)
+    if lesson is None or not lesson.alive or lesson.id in held or lesson.snoozed_until > clock.day():
+        return False
+    return state.entries[proposal.entry].status != "refuted"
+
+
+def propose_entry(change: Change, entry: Entry) -> list[Proposal]:
+    """The entry's pending proposals, made if there are none. None if the instruction files already say it."""
+    state, project = change.state, change.project
+    if pending := [p for p in state.proposals.values() if p.entry == entry.id and p.state == "pending"]:
+        return pending
+    agents = agents_in_use(state)
+    lacking = [not instructions_in_force(project, agent).covering(entry.rule) for agent in agents]
+    source = state.observations.get(entry.from_staging)
+    targets = default_targets(project, state, personal=bool(source and source.personal))
+    if len(targets) == len(agents):
+        targets = [target for target, lacks in zip(targets, lacking, strict=True) if lacks]
+    return [new_proposal(change, entry=entry.id, target=target) for target in targets if any(lacking)]
+
+
+def new_proposal(change: Change, **fields: Any) -> Proposal:
+    return change.put(Proposal(id=change.new_id("P"), created=clock.stamp(), **fields))
+
+
+def propose_all(change: Change) -> list[Proposal]:
+    """Propose each entry that never had a proposal, and withdraw those that the files have come to cover."""
+    state = change.state
+    proposed = {proposal.entry for proposal in state.proposals.values()}
+    for proposal in list(state.proposals.values()):
+        lesson = lesson_of(state, proposal)
+        needless = proposal.entry and (lesson is None or lesson.covered_by or lesson.merged_into)
+        if needless and proposal.state == "pending" and proposal.action == "add" and not proposal.pinned:
+            change.drop(proposal)
+    held = contested(state)
+    made = []
+    for entry in list(state.entries.values()):
+        lesson = state.observations.get(entry.from_staging)
+        wanted = lesson and lesson.alive and not lesson.covered_by and not lesson.needs_edit and lesson.id not in held
+        if wanted and entry.id not in proposed and entry.status != "refuted":
+            made += propose_entry(change, entry)
+    return made

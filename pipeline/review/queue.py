@@ -1,0 +1,58 @@
+"""The lists that a person reviews."""
+
+import heapq
+
+from pipeline import clock
+from pipeline.store.journal import State
+from pipeline.store.records import Observation, number
+
+SHORT_QUEUE = 20
+
+
+def is_undecided(observation: Observation, author: str) -> bool:
+    """Somebody else's accept, as arrives by clone, decides nothing for this person."""
+    return observation.alive and (observation.verdict == "pending" or observation.verdict_by != author)
+
+
+def is_snoozed(observation: Observation, today: str) -> bool:
+    return observation.snoozed_until > today
+
+
+def _rank(observation: Observation) -> tuple[float, int]:
+    return -observation.score, number(observation.id)
+
+
+def undecided(state: State, author: str) -> list[Observation]:
+    """Every lesson without a verdict, best first."""
+    return sorted((o for o in state.observations.values() if is_undecided(o, author)), key=_rank)
+
+
+def _worthy(state: State, author: str) -> list[Observation]:
+    today = clock.day()
+    return [
+        observation
+        for observation in state.observations.values()
+        if observation.worthy
+        and not observation.covered_by
+        and is_undecided(observation, author)
+        and not is_snoozed(observation, today)
+    ]
+
+
+def short_queue(state: State, author: str) -> list[Observation]:
+    """The undecided lessons that are worth a person's time, best first."""
+    return heapq.nsmallest(SHORT_QUEUE, _worthy(state, author), key=_rank)
+
+
+def stale_queue(state: State, author: str) -> list[Observation]:
+    """Stale lessons that were ever worth the queue; a first run over old history offers no others."""
+    return sorted((o for o in _worthy(state, author) if o.stale and not o.promoted), key=_rank)
+
+
+def snoozed(state: State) -> list[Observation]:
+    today = clock.day()
+    return sorted((o for o in state.observations.values() if o.alive and is_snoozed(o, today)), key=_rank)
+
+
+def rejected(state: State) -> list[Observation]:
+    return sorted((o for o in state.observations.values() if o.verdict == "rejected"), key=_rank)

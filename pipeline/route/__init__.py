@@ -1,0 +1,1 @@
+"""Stage 2: events become tree nodes and staged observations."""
