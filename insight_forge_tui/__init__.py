@@ -1,0 +1,1 @@
+"""The insight-forge command and its Textual app."""

@@ -1,0 +1,1 @@
+"""The command line: `main` finds each command in `commands/`."""

@@ -1,0 +1,41 @@
+import click
+
+from insight_forge_tui.cli.listing import say_plan
+from insight_forge_tui.cli.options import confirm, with_base, yes_option
+from insight_forge_tui.cli.output import say
+from pipeline.propose.plan import plan
+from pipeline.review.apply import apply_proposal
+from pipeline.review.lookup import find
+from pipeline.review.verdicts import accept_lesson, require_pending
+from pipeline.store.base import KnowledgeBase
+from pipeline.store.records import Proposal
+
+
+@click.command("accept")
+@click.argument("record_id", metavar="ID")
+@yes_option
+@with_base
+def command(base: KnowledgeBase, record_id: str, yes: bool) -> None:
+    """Accept a lesson, which proposes it, or a proposal, which applies it.
+
+    It asks first only if the file lies outside the project.
+
+    \b
+    Examples:
+      insight-forge accept O03    crystallize it and show its diff; nothing is written
+      insight-forge accept P01    write that diff to the instruction file
+    """
+    record = find(base.state, record_id)
+    if isinstance(record, Proposal):
+        require_pending(record)
+        planned = plan(base.project, base.state, record)
+        say_plan(planned)
+        for path in planned.outside:
+            confirm(f"Write to {path}, outside the project?", yes)
+        say(f"{apply_proposal(base, record.id, planned.seal).message} `insight-forge undo` takes it back.")
+        return
+    outcome = accept_lesson(base, record.id)
+    say(outcome.message)
+    for proposal_id in outcome.proposals:
+        say_plan(plan(base.project, base.state, base.state.proposals[proposal_id]))
+        say(f"To apply it: insight-forge accept {proposal_id}")

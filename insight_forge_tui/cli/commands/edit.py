@@ -1,0 +1,50 @@
+import sys
+from typing import get_args
+
+import click
+
+from insight_forge_tui.cli.options import with_base
+from insight_forge_tui.cli.output import say
+from pipeline.errors import ForgeError
+from pipeline.review.editing import edit, wording
+from pipeline.store.base import KnowledgeBase
+from pipeline.store.records import EntryStatus
+
+
+@click.command("edit")
+@click.argument("record_id", metavar="ID")
+@click.option("--rule", metavar="TEXT", help="The new wording.")
+@click.option("--status", type=click.Choice(get_args(EntryStatus)), help="An entry's status.")
+@click.option("--counter", metavar="TEXT", help="A concrete case in which an entry does not hold.")
+@click.option("--target", metavar="FILE", help="A proposal's file, or `personal`.")
+@click.option("--paths", multiple=True, metavar="GLOB", help="Put a proposal in a rules file for these paths.")
+@with_base
+def command(
+    base: KnowledgeBase,
+    record_id: str,
+    rule: str | None,
+    status: EntryStatus | None,
+    counter: str | None,
+    target: str | None,
+    paths: tuple[str, ...],
+) -> None:
+    """Change a lesson, entry or proposal. With no option, it opens the rule in $EDITOR.
+
+    \b
+    Examples:
+      insight-forge edit O03 --rule "Use pnpm, never npm."
+      insight-forge edit H01 --counter "The docs folder still builds with npm."
+      insight-forge edit P01 --target personal
+      insight-forge edit P01 --paths "web/**"
+    """
+    if (rule, status, counter, target, paths) == (None, None, None, None, ()):
+        if not sys.stdin.isatty():
+            raise ForgeError("There is no terminal for an editor. Pass --rule, --status, --counter or --target.")
+        try:
+            rule = click.edit(wording(base.state, record_id) + "\n")
+        except click.ClickException as error:
+            raise ForgeError(f"{error.message}. Check $EDITOR, or pass --rule.") from None
+        if rule is None:
+            say("Not changed.")
+            return
+    say(edit(base, record_id, rule=rule, status=status, counter=counter, target=target, paths=paths).message)

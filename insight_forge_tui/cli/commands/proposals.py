@@ -1,0 +1,42 @@
+import click
+
+from insight_forge_tui.cli.listing import say_plan
+from insight_forge_tui.cli.options import json_option, with_base
+from insight_forge_tui.cli.output import say, say_json, warn
+from pipeline.errors import ForgeError
+from pipeline.propose.plan import plan
+from pipeline.propose.proposals import pending_proposals
+from pipeline.store.base import KnowledgeBase
+
+
+@click.command("proposals")
+@json_option
+@with_base
+def command(base: KnowledgeBase, as_json: bool) -> None:
+    """Show the diffs that await your accept.
+
+    \b
+    Examples:
+      insight-forge proposals
+      insight-forge proposals --json
+    """
+    plans = []
+    for proposal in pending_proposals(base.state):
+        try:
+            plans.append(plan(base.project, base.state, proposal))
+        except ForgeError as error:
+            warn(f"{proposal.id}: {error}")
+    if as_json:
+        say_json(
+            [
+                {"id": p.proposal.id, "entry": p.proposal.entry, "target": p.proposal.target, "diff": p.diff()}
+                | {"action": p.proposal.action, "tokens": p.token_cost, "file_tokens": p.file_tokens}
+                for p in plans
+            ]
+        )
+        return
+    for planned in plans:
+        say_plan(planned)
+        say()
+    if not plans:
+        warn("No pending proposals. Accepting a lesson from `insight-forge queue` makes one.")

@@ -1,0 +1,29 @@
+import click
+
+from insight_forge_tui.cli.listing import lesson_json, say_lesson_line
+from insight_forge_tui.cli.options import json_option, with_base
+from insight_forge_tui.cli.output import say_json, warn
+from pipeline.review.queue import short_queue, undecided
+from pipeline.store.base import KnowledgeBase
+
+
+@click.command("queue")
+@click.option("--all", "everything", is_flag=True, help="Also the weak, the snoozed and the already written down.")
+@json_option
+@with_base
+def command(base: KnowledgeBase, everything: bool, as_json: bool) -> None:
+    """List the undecided lessons, best first.
+
+    \b
+    Examples:
+      insight-forge queue
+      insight-forge queue --all --json
+    """
+    lessons = (undecided if everything else short_queue)(base.state, base.author)
+    if as_json:
+        say_json([lesson_json(lesson) for lesson in lessons])
+        return
+    for lesson in lessons:
+        say_lesson_line(lesson)
+    if not lessons:
+        warn("Nothing to review." if base.state.seq else "Nothing has been read yet. Start with `insight-forge run`.")

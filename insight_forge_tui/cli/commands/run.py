@@ -1,0 +1,65 @@
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from typing import Any
+
+import click
+
+from insight_forge_tui.cli.options import confirm, with_project, with_selection, yes_option
+from insight_forge_tui.cli.output import say, warn
+from pipeline.harvest.collect import ReportProgress
+from pipeline.harvest.discover import Selection
+from pipeline.project import Project
+from pipeline.review.queue import short_queue
+from pipeline.run import RunOptions, run
+from pipeline.store.base import KnowledgeBase
+
+
+@click.command("run")
+@click.option("--active-grace", type=click.FloatRange(0), default=60, metavar="SECONDS", show_default=True,
+              help="Leave Codex sessions written this recently for the next run.")  # fmt: skip
+@click.option("--include-subagents", is_flag=True, help="Also stage rules from subagents' prose, as ai-suggested.")
+@click.option("--rebuild", is_flag=True, help="Read and derive everything again. Verdicts and edits are kept.")
+@yes_option
+@with_project
+@with_selection
+def command(
+    project: Project, selection: Selection, active_grace: float, include_subagents: bool, rebuild: bool, yes: bool
+) -> int:
+    """Read new transcripts, find lessons and prepare proposals.
+
+    It never edits an instruction file.
+
+    \b
+    Examples:
+      insight-forge run
+      insight-forge run --since 2027-01-01 --agent codex
+      insight-forge run --from ~/exported-sessions
+    """
+    if rebuild:
+        confirm("Derive the knowledge base again? Verdicts and edits are kept, and a backup is made.", yes)
+    base = KnowledgeBase(project)
+    with _progress_bar() as progress:
+        report = run(
+            base, RunOptions(replace(selection, active_grace=active_grace), rebuild, include_subagents), progress
+        )
+    for notice in report.notices + base.problems:
+        warn(notice)
+    waiting = len(short_queue(base.state, base.author)) if base.state.seq else 0
+    say(report.summary() + (f" {waiting} to review: insight-forge tui" if waiting else ""))
+    return 1 if base.problems else 0
+
+
+@contextmanager
+def _progress_bar() -> Iterator[ReportProgress]:
+    with ExitStack() as stack:
+        bars: list[Any] = []
+
+        def progress(done: int, total: int) -> None:
+            if not bars and sys.stderr.isatty():
+                bars.append(stack.enter_context(click.progressbar(length=total, label="Reading", file=sys.stderr)))
+            for bar in bars:
+                bar.update(done - bar.pos)
+
+        yield progress

@@ -1,0 +1,24 @@
+import click
+
+from insight_forge_tui.cli.options import json_option, with_base
+from insight_forge_tui.cli.output import say, say_fields, say_json
+from pipeline.review.status import counts
+from pipeline.store.base import KnowledgeBase
+
+
+@click.command("status")
+@json_option
+@with_base
+def command(base: KnowledgeBase, as_json: bool) -> None:
+    """Count what the knowledge base holds and what awaits you.
+
+    \b
+    Examples:
+      insight-forge status
+      insight-forge status --json
+    """
+    if as_json:
+        say_json({"project": str(base.project.root), "forge_dir": str(base.project.forge), **counts(base)})
+    else:
+        say(str(base.project.root), bold=True)
+        say_fields({**counts(base)})

@@ -1,0 +1,20 @@
+import click
+
+from insight_forge_tui.cli.options import with_base
+from insight_forge_tui.cli.output import say
+from pipeline.review.apply import undo
+from pipeline.store.base import KnowledgeBase
+
+
+@click.command("undo")
+@with_base
+def command(base: KnowledgeBase) -> None:
+    """Take back your latest verdict or edit. Repeat it to go further back.
+
+    Later edits to the instruction file are kept.
+
+    \b
+    Examples:
+      insight-forge undo
+    """
+    say(undo(base).message)

@@ -1,0 +1,83 @@
+"""Lessons, proposals and conflicts as text and as JSON."""
+
+from collections.abc import Sequence
+
+import click
+
+from insight_forge_tui.cli.output import say, say_diff, styled
+from pipeline.propose.plan import Plan
+from pipeline.store.journal import State
+from pipeline.store.records import Conflict, Evidence, Observation, Side
+from pipeline.text.literal import one_line
+
+
+def quotes_json(quotes: Sequence[Evidence]) -> list[dict[str, object]]:
+    return [
+        {name: getattr(cited, name) for name in ("file", "line", "quote", "source", "timestamp")} for cited in quotes
+    ]
+
+
+def lesson_json(lesson: Observation) -> dict[str, object]:
+    return {
+        "id": lesson.id,
+        "rule": lesson.rule,
+        "type": lesson.type,
+        "state": "crystallized" if lesson.promoted else "staged",
+        "stale": lesson.stale,
+        "evidence": quotes_json(lesson.evidence),
+        "entry": lesson.promoted_to,
+        "form": lesson.form,
+        "provenance": lesson.provenance,
+        "score": lesson.score,
+        "reasons": lesson.reasons,
+        "needs_edit": lesson.needs_edit,
+        "context": lesson.context,
+        "remedies": quotes_json(lesson.remedies),
+        "counter_evidence": quotes_json(lesson.against),
+    }
+
+
+def say_lesson_line(lesson: Observation) -> None:
+    marks = [f"crystallized as {lesson.promoted_to}" if lesson.promoted else "staged", *lesson.reasons[:1]]
+    marks += ["stale"] * lesson.stale + ["needs rewording"] * lesson.needs_edit
+    marks += [f"already in {lesson.covered_by}"] * bool(lesson.covered_by)
+    click.echo(f"{styled(lesson.id.ljust(5), fg='cyan')} {styled(lesson.rule)}")
+    say(f"      {' · '.join(marks)}", dim=True)
+
+
+def say_quotes(title: str, quotes: Sequence[Evidence]) -> None:
+    if quotes:
+        say(f"\n{title}", bold=True)
+    for cited in quotes:
+        say(f"  “{one_line(cited.quote)}”")
+        say(f"    {cited.timestamp[:10]} · {cited.source} · {cited.file}:{cited.line}", dim=True)
+
+
+def say_plan(planned: Plan) -> None:
+    proposal = planned.proposal
+    cost = f"{planned.token_cost:+} tokens, {planned.file_tokens} in all"
+    say(f"{proposal.id}  {proposal.action} · {proposal.target} · {cost}", bold=True)
+    if proposal.reason:
+        say(proposal.reason)
+    for path in planned.outside:
+        say(f"This writes outside the project, to {path}", fg="yellow")
+    say_diff(planned.diff())
+
+
+def side_json(state: State, side: Side) -> dict[str, object]:
+    lesson = state.observations.get(side.observation)
+    return {
+        "rule": lesson.rule if lesson else side.rule,
+        "observation": side.observation or None,
+        "file": side.file or None,
+        "line": side.line or None,
+        "timestamp": side.timestamp or None,
+        "evidence": quotes_json(lesson.evidence if lesson else ()),
+    }
+
+
+def say_conflict(conflict: Conflict) -> None:
+    say(f"{conflict.id}  {conflict.resolution or 'open'}", bold=True)
+    for name, side in (("old", conflict.old), ("new", conflict.new)):
+        where = [side.observation, side.timestamp[:10], f"{side.file}:{side.line}" if side.file else ""]
+        say(f"  {name}: {side.rule} ({', '.join(filter(None, where))})")

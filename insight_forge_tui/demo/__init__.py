@@ -1,0 +1,1 @@
+"""A made-up project and history, for trying the app."""

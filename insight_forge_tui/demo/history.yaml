@@ -1,0 +1,120 @@
+# Six made-up weeks on a bakery's ordering site. Each step names a method of the scripts in transcripts.py.
+files:
+  CLAUDE.md: |
+    @AGENTS.md
+  AGENTS.md: |
+    # Crumb
+
+    Online ordering for a bakery: a TypeScript shop in `web/` and a Python API in `api/`.
+
+    ## Commands
+
+    - Start everything with `make dev`.
+
+    ## Testing
+
+    - API tests live in `api/tests/`.
+
+    ## Code style
+
+    - Prices are integer cents.
+    - Indent with tabs.
+
+    ## Git
+
+    - Squash when merging.
+  pnpm-lock.yaml: "lockfileVersion: '9.0'\n"
+  Makefile: "dev:\n\t@echo dev\ntest:\n\t@echo test\nmigration:\n\t@echo migration\n"
+sessions:
+  - days_ago: 41
+    agent: claude
+    steps:
+      - user: Add a pickup time picker to the checkout
+      - ran: [npm install date-fns, added 1 package]
+      - agent: I installed date-fns and will build the picker on it.
+      - user: no, use pnpm, never npm
+      - ran: [pnpm add date-fns, Done in 1.2s]
+      - edited: web/src/checkout/Pickup.tsx
+      - ran: [pnpm test, "FAIL Pickup.test.tsx\nError: expected 08:00, got 07:00", 1]
+      - edited: web/src/checkout/Pickup.tsx
+      - ran: [pnpm test, 14 passed]
+      - agent: The picker is in, and it respects the shop's time zone.
+      - user: looks good. Update the changelog before you commit
+      - edited: CHANGELOG.md
+  - days_ago: 36
+    agent: claude
+    steps:
+      - user: Why do orders with a gift note fail to save?
+      - ran: [pytest api/tests -q, "bash: pytest: command not found", 127]
+      - ran: [uv run pytest api/tests -q, 31 passed]
+      - edited: api/migrations/0004_orders.py
+      - agent: The column was too short, so I widened it in migration 0004.
+      - user: Never edit a migration that has been merged. Production has already run that one.
+      - ran: [git checkout -- api/migrations/0004_orders.py]
+      - ran: [make migration, created 0009_gift_note.py]
+      - agent: Reverted. The change is now in a new migration.
+  - days_ago: 30
+    agent: claude
+    steps:
+      - user: Cache the daily menu, the page is slow at opening time
+      - asked: [Where should the cache live?, [In process, Redis, At the CDN], In process]
+      - edited: api/crumb/menu.py
+      - ran: [pytest api/tests/test_menu.py, "bash: pytest: command not found", 127]
+      - ran: [uv run pytest api/tests/test_menu.py, 6 passed]
+      - agent: The menu is cached for ten minutes.
+      - user: revert that, sold-out loaves now stay on sale
+      - edited: api/crumb/menu.py
+      - agent: Removed the cache and added an index instead.
+      - user: ok, update the changelog before you commit
+  - days_ago: 24
+    agent: claude
+    steps:
+      - user: Show allergens on each product
+      - edited: web/src/Product.tsx
+      - declined: [git push origin main, "don't push to main, always open a pull request"]
+      - ran: [gh pr create --fill, created pull request 58]
+      - agent: Opened pull request 58.
+      - user: From now on write commit messages in the imperative mood
+  - days_ago: 17
+    agent: codex
+    steps:
+      - user: Add a weekly bread subscription
+      - edited: api/crumb/subscriptions.py
+      - ran: [pytest api/tests -q, "bash: pytest: command not found", 127]
+      - ran: [uv run pytest api/tests -q, "FAILED test_renewal\nAssertionError: charged twice", 1]
+      - edited: api/crumb/subscriptions.py
+      - ran: [uv run pytest api/tests -q, 38 passed]
+      - ran: [npm run build, built in 4s]
+      - agent: Subscriptions renew on Monday mornings.
+      - user: I told you to use pnpm, never npm
+      - ran: [pnpm build, built in 3s]
+      - user: update the changelog before you commit please
+  - days_ago: 9
+    agent: claude
+    steps:
+      - user: The pickup picker offers times on public holidays
+      - edited: web/src/checkout/Pickup.tsx
+      - ran: [pnpm test, 17 passed]
+      - agent: Holidays are now closed days.
+      - user: the shop opens in an hour, so push to main just this once
+      - ran: [git push origin main, done]
+  - days_ago: 4
+    agent: claude
+    steps:
+      - user: Send a receipt by e-mail after payment
+      - edited: api/crumb/receipts.py
+      - agent: Receipts are sent once the payment is confirmed.
+      - user: Always indent with spaces from now on
+      - edited: api/crumb/receipts.py
+      - ran: [git commit -am "Send receipts" --no-verify, 1 file changed]
+      - agent: Committed. I skipped the hooks because the linter was slow.
+      - user: No, never skip the commit hooks with --no-verify
+  - days_ago: 1
+    agent: codex
+    steps:
+      - user: Let's go with Postgres full-text search for the product list
+      - edited: api/crumb/search.py
+      - ran: [uv run pytest api/tests -q, 44 passed]
+      - agent: Search ranks names above descriptions.
+      - user: great. Update the changelog before you commit. Never push to main, always open a pull request.
+      - user: Should gift cards expire?

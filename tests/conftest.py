@@ -1,0 +1,46 @@
+import os
+import shutil
+from datetime import UTC, datetime
+
+import pytest
+
+from pipeline import clock
+from tests.world import World
+
+NOW = datetime(2027, 3, 1, 12, tzinfo=UTC)
+_SYSTEM_PATH = os.environ.get("PATH", os.defpath)
+
+
+@pytest.fixture(autouse=True)
+def isolated(tmp_path_factory, monkeypatch):
+    """No test sees the real home, the agents' own folders or their clients."""
+    home = tmp_path_factory.mktemp("home")
+    tools = home / "bin"
+    tools.mkdir()
+    for name in ("git", "sh"):
+        if found := shutil.which(name, path=_SYSTEM_PATH):
+            (tools / name).symlink_to(found)
+    folders = {
+        "HOME": "",
+        "USERPROFILE": "",
+        "CLAUDE_CONFIG_DIR": ".claude",
+        "CODEX_HOME": ".codex",
+        "INSIGHT_FORGE_HOME": "private",
+        "XDG_CACHE_HOME": ".cache",
+        "XDG_CONFIG_HOME": ".config",
+        "XDG_DATA_HOME": ".local/share",
+        "XDG_STATE_HOME": ".local/state",
+        "PATH": "bin",
+    }
+    for variable, folder in folders.items():
+        monkeypatch.setenv(variable, str(home / folder))
+    for variable in ("NO_COLOR", "EDITOR", "VISUAL", "CLAUDE_PROJECT_DIR"):
+        monkeypatch.delenv(variable, raising=False)
+    monkeypatch.chdir(home)
+    monkeypatch.setattr(clock, "now", lambda: NOW)
+    return home
+
+
+@pytest.fixture
+def world(tmp_path):
+    return World(tmp_path / "shop")
