@@ -8,7 +8,8 @@ from msgspec import Struct, structs
 
 from pipeline.harvest.errors import error_lines, may_hide_failure
 from pipeline.harvest.typed import is_plan, plan_title, typed_words
-from pipeline.store.events import Action, Call, CallStatus, Event, Reply, Source, Turn, TurnKind
+from pipeline.store.events import Action, Call, CallStatus, Event, Marker, Reply, Source, Turn, TurnKind
+from pipeline.text.markers import LONGEST, TRUNCATED, find_markers
 from pipeline.text.redact import clip, redact
 
 COMMAND_LIMIT = 500
@@ -82,6 +83,10 @@ class Reader:
     def prose(self, text: str, *, subagent: str = "") -> None:
         """The agent, or the named subagent, wrote something."""
         self.messages += 1
+        for category, content in find_markers(text):
+            kept = clip(content, LONGEST) + TRUNCATED * (len(content) > LONGEST)
+            marker_id = f"marker:{self.carry.last_turn or subagent or self.source.session}:{fingerprint(kept)}"
+            self.emit(Marker(marker_id, self.line, self.time, category, kept))
         if text.strip():
             reply_id = f"reply:{subagent or self.carry.last_turn or self.source.session}"
             self.emit(Reply(reply_id, self.line, self.time, text[: 2 * REPLY_LIMIT], bool(subagent)))

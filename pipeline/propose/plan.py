@@ -27,7 +27,7 @@ from pipeline.store.intent import digest
 from pipeline.store.journal import Splice, State
 from pipeline.store.records import Proposal
 from pipeline.store.views.yaml_syntax import scalar
-from pipeline.text.literal import estimate_tokens, markdown_literal
+from pipeline.text.literal import estimate_tokens, markdown_literal, visible
 from pipeline.text.redact import redact
 from pipeline.text.stance import stance
 
@@ -80,6 +80,9 @@ def plan(project: Project, state: State, proposal: Proposal) -> Plan:
     rule = markdown_literal(rule_text(state, proposal))
     if proposal.action == "add":
         steps = [_add(project, proposal, rule)]
+    elif proposal.action == "write":
+        rule = proposal.text
+        steps = [_write(project, proposal)]
     elif proposal.action == "move":
         rule = rule or proposal.old
         steps = [_add(project, proposal, rule), _replace(project, proposal.source, proposal.old, "")]
@@ -113,6 +116,17 @@ def _add(project: Project, proposal: Proposal, rule: str) -> tuple[FileEdit, Spl
     if not "".join(lines).strip():
         block = _preamble(project, proposal, path) + block
     return splice(path, before, at, at, block)
+
+
+def _write(project: Project, proposal: Proposal) -> tuple[FileEdit, Splice]:
+    path = resolve_target(project, proposal.target)
+    before = read_target(path)
+    lines = [line.rstrip("\r\n") for line in lines_of(before)]
+    old = proposal.old.splitlines()
+    starts = [i for i in range(len(lines) + 1) if lines[i : i + len(old)] == old]
+    if not starts:
+        raise ForgeError(f"{proposal.target} no longer holds the text that this would change. Reject the proposal.")
+    return splice(path, before, starts[-1], starts[-1] + len(old), visible(proposal.text).splitlines())
 
 
 def _preamble(project: Project, proposal: Proposal, path: Path) -> list[str]:

@@ -7,6 +7,7 @@ from pipeline.errors import ForgeError
 from pipeline.instructions.loading import CLAUDE_NAMES, agents_in_use, label, loaded_files
 from pipeline.places import claude_home, codex_home
 from pipeline.project import Project
+from pipeline.route.rulebook import PROJECT_RULES
 from pipeline.store.events import Agent
 from pipeline.store.journal import State
 
@@ -71,6 +72,8 @@ def resolve_target(project: Project, target: str) -> Path:
         raise ForgeError("The target's name holds control characters. Choose another target.")
     named = Path(os.path.abspath(project.root / os.path.expanduser(target)))
     real = Path(os.path.realpath(named))
+    if real == project.forge / PROJECT_RULES:
+        return real
     if real.suffix.lower() not in (".md", ".markdown", ".mdc") or ".git" in (part.lower() for part in real.parts):
         raise ForgeError(f"{target} leads to {real}, which is not a Markdown instruction file. Choose another target.")
     if not named.is_relative_to(project.root) and not any(

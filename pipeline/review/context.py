@@ -3,7 +3,7 @@
 from typing import Literal, NamedTuple
 
 from pipeline.harvest.history import History
-from pipeline.store.events import Action, Break, Call, Event, Reply, Turn
+from pipeline.store.events import Action, Break, Call, Event, Marker, Reply, Turn
 from pipeline.store.records import Evidence
 
 
@@ -19,7 +19,7 @@ def moment(event: Event, *, cited: bool = False) -> Moment:
     match event:
         case Turn():
             return Moment("you", event.text, f"asked: {event.question}" if event.question else "", cited)
-        case Reply():
+        case Reply() | Marker():
             return Moment("agent", event.text, "", cited)
         case Call():
             return Moment(

@@ -34,7 +34,9 @@ def edit(
     with base.change("edit", undoable=True) as change:
         record = find(change.state, record_id)
         if rule is not None:
-            if isinstance(record, Proposal) and (record.text or not record.entry):
+            if isinstance(record, Proposal) and record.action == "write":
+                change.put(pin(record, text=redact(rule)))
+            elif isinstance(record, Proposal) and (record.text or not record.entry):
                 change.put(pin(record, text=tidy_rule(rule)))
             else:
                 reword(change, find_lesson(change.state, record.id), rule)

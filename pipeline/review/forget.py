@@ -27,7 +27,7 @@ from pipeline.store.records import (
 )
 from pipeline.text.literal import one_line
 
-DERIVED_FOLDERS = (".cache",)
+DERIVED_FOLDERS = (".cache", "council", "distill", "evidence/pages")
 """Folders of the knowledge base that may quote any session, and so go whole."""
 
 
@@ -80,7 +80,11 @@ class _Eraser:
         versions = [record for transaction in self.transactions for record in (*transaction.put, *transaction.before)]
         lessons = [record for record in versions if isinstance(record, Observation)]
         self._touched = {o.id for o in lessons if any(c.session in self._sessions for c in o.evidence)}
-        self._opposed = {o.id for o in lessons if any(c.session in self._sessions for c in o.against + o.remedies)}
+        self._opposed = {
+            o.id
+            for o in lessons
+            if any(c.session in self._sessions for c in (*o.against, *o.remedies, *(flag.quote for flag in o.flags)))
+        }
         self._wording = {o.id: self._reworded(o) for o in lessons if o.id in self._touched}
         self._lesson_of = {e.id: e.from_staging for e in versions if isinstance(e, Entry)}
         conflicts = [record for record in versions if isinstance(record, Conflict)]
@@ -140,6 +144,7 @@ class _Eraser:
             rule=rule,
             context="",
             against=against,
+            flags=tuple(flag for flag in lesson.flags if flag.quote.session not in self._sessions),
             remedies=remedies,
             bound_to=tuple(node for node in lesson.bound_to if node not in self._nodes),
             dropped=tuple(key for key in lesson.dropped if not key.startswith(tuple(self._events))),

@@ -18,5 +18,6 @@ class Candidate:
     worthy: bool
     needs_edit: bool = False
     context: str = ""
+    category: str = ""
     remedies: tuple[Evidence, ...] = ()
     failing: str = ""

@@ -4,6 +4,7 @@ from pipeline.harvest.history import History
 from pipeline.route.candidate import Candidate
 from pipeline.route.clauses import Clause
 from pipeline.route.failures import failure_lessons
+from pipeline.route.markers import marker_lessons
 from pipeline.route.rulebook import Rulebook
 from pipeline.route.statements import statement_lessons
 from pipeline.route.suggestions import suggested_lessons
@@ -14,4 +15,5 @@ def find_lessons(
 ) -> list[Candidate]:
     found = statement_lessons(clauses, rules) + failure_lessons(history, rules)
     found += suggested_lessons(history, rules, include_subagents=include_subagents)
+    found += marker_lessons(history)
     return sorted(found, key=lambda candidate: -candidate.score)

@@ -10,7 +10,7 @@ import yaml
 
 from pipeline.errors import BrokenFile
 from pipeline.store.views.document import Unreadable
-from pipeline.store.views.yaml_syntax import compose
+from pipeline.store.views.yaml_syntax import compose, read_yaml
 
 PROJECT_RULES = "rules.yaml"
 Role = Literal[
@@ -81,7 +81,7 @@ def _built_in() -> list[Rule]:
 def _project_rules(path: Path) -> list[Rule]:
     line = 1
     try:
-        root = compose(path.read_text(encoding="utf-8-sig"))
+        root = compose(read_yaml(path))
         if root is None:
             return []
         lists = [value for key, value in root.value if key.value == "rules"] if root.id == "mapping" else []

@@ -109,6 +109,7 @@ def _updated(observation: Observation, candidates: list[Candidate]) -> Observati
     return derive(
         observation,
         form=best.form,
+        category=best.category,
         context=best.context or observation.context,
         failing=best.failing,
         score=round(best.score, 3),

@@ -65,6 +65,13 @@ class Reply(BaseEvent):
     subagent: bool = False
 
 
+class Marker(BaseEvent):
+    """Something that the agent or a subagent marked as worth keeping."""
+
+    category: str
+    text: str
+
+
 class Break(BaseEvent):
     """The person stopped the agent, or took turns back."""
 
@@ -72,7 +79,7 @@ class Break(BaseEvent):
     turns: tuple[str, ...] = ()
 
 
-Event = Turn | Call | Action | Reply | Break
+Event = Turn | Call | Action | Reply | Marker | Break
 
 
 class Source(Struct, omit_defaults=True):

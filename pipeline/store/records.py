@@ -45,6 +45,13 @@ class Evidence(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
         return f"{self.event}:{self.quote[:40]}"
 
 
+class Flag(Struct, frozen=True, gc=False):
+    """Something in a later session that speaks against a lesson along one axis."""
+
+    axis: str
+    quote: Evidence
+
+
 class Record(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False, tag_field="record", tag=str.lower):
     id: str
     pinned: tuple[str, ...] = ()
@@ -62,6 +69,11 @@ class Observation(Record, frozen=True, kw_only=True):
     form: Form = "noted"
     origin: str = "hand"
     """`mined` when runs derive it from the ledger; otherwise how it arrived."""
+    category: str = ""
+    """A marker's or note's kind, such as `learned` or `idea`."""
+    trigger: str = ""
+    domain: str = ""
+    """With `trigger`, set only by an import or by hand; otherwise both follow from the rule."""
     provenance: Provenance = "ai-suggested"
     timestamp: str = ""
     last_referenced: str = ""
@@ -72,6 +84,9 @@ class Observation(Record, frozen=True, kw_only=True):
     remedies: tuple[Evidence, ...] = ()
     """Commands seen to do the job that the failing ones did not."""
     against: tuple[Evidence, ...] = ()
+    flags: tuple[Flag, ...] = ()
+    challenged: str = ""
+    """When `challenge` last looked for `flags`."""
     searched: str = ""
     """What the search for counter-evidence covered."""
     dropped: tuple[str, ...] = ()
@@ -176,7 +191,8 @@ class Proposal(Record, frozen=True, kw_only=True):
 
     id: NumberedId
     entry: str = ""
-    action: Literal["add", "rewrite", "move", "remove"] = "add"
+    action: Literal["add", "rewrite", "move", "remove", "write", "deny"] = "add"
+    """`write` puts `text` verbatim in place of `old`, or at the end; `deny` bans a command in an agent's settings."""
     target: str
     """Relative to the project, or absolute for a personal file."""
     text: str = ""
@@ -187,7 +203,11 @@ class Proposal(Record, frozen=True, kw_only=True):
     """The file that a move takes the rule from."""
     paths: tuple[str, ...] = ()
     """Globs that scope a new rules file."""
+    line: int = 0
+    """Where `old` stood, which decides between identical lines."""
     reason: str = ""
+    key: str = ""
+    """What prompted it, so that a rejected proposal is not made again."""
     state: Literal["pending", "applied", "rejected"] = "pending"
     created: str = ""
     decided: str = ""

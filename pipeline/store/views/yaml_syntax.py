@@ -3,6 +3,7 @@
 import re
 import textwrap
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -23,6 +24,13 @@ def _escaped(text: str) -> str:
 
 def scalar(value: object) -> str:
     return _escaped(_encode(value).decode())
+
+
+def read_yaml(path: Path) -> str:
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise Unreadable(1, "not UTF-8 text; save it as UTF-8") from None
 
 
 def compose(text: str) -> Any:
