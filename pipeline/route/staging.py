@@ -1,8 +1,9 @@
 """Matches freshly found lessons with the staged ones, so that ids and verdicts last while evidence grows."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from msgspec import structs
 
@@ -12,29 +13,50 @@ from pipeline.store.journal import State
 from pipeline.store.records import Evidence, Observation, Provenance, derive
 from pipeline.text.stance import StanceIndex
 
+DISTILLED = "distilled"
+"""The origin of a lesson that a model worded or judged."""
 _MACHINE_SPECIFIC = re.compile(r"(?<![\w.])(?:~/|/Users/|/home/|[A-Za-z]:\\)|\bmy (?:machine|laptop|mac)\b")
 _STRONGEST_FIRST: tuple[Provenance, ...] = ("user", "user-revised", "ai-executed", "ai-suggested")
 
 
+class Staged(NamedTuple):
+    observation: Observation
+    """Where the candidate went. It may be a rejected one, which stays rejected."""
+    new: bool
+
+
 def stage(change: Change, candidates: list[Candidate]) -> list[Observation]:
-    """Put candidates into staging, best first, and return the observations that are new."""
-    owners = {key: o.id for o in change.state.observations.values() for key in (*_keys(o.evidence), *o.dropped)}
-    wordings: StanceIndex[str] = StanceIndex()
-    for observation in change.state.observations.values():
-        _index(wordings, observation)
-    matched: dict[str, list[Candidate]] = {}
-    added = []
-    for candidate in candidates:
-        known = _match(change.state, candidate, owners, wordings, matched)
-        if known is None:
-            known = change.put(Observation(id=change.new_id("O"), rule=candidate.rule, origin="mined"))
-            _index(wordings, structs.replace(known, failing=candidate.failing, form=candidate.form))
-            added.append(known.id)
-        matched.setdefault(known.id, []).append(candidate)
-    for observation_id, own in matched.items():
+    """Put all that a run found into staging, best first, and return the observations that are new."""
+    staging = _Staging(change)
+    added = [staged.observation.id for candidate in candidates if (staged := staging.place(candidate, "mined")).new]
+    for observation_id, own in staging.matched.items():
         change.put(_updated(change.state.observations[observation_id], own))
-    _retire_regrouped(change, matched)
+    _retire_regrouped(change, staging.matched)
     return [change.state.observations[observation_id] for observation_id in added]
+
+
+def stage_added(change: Change, candidates: list[Candidate], origin: str) -> list[Staged]:
+    """Add lessons that no run would find again, such as notes, and say where each one went.
+
+    One that is staged already keeps its wording and verdict, and gains the evidence. The rest of staging is left alone.
+    """
+    staging = _Staging(change)
+    results = []
+    for candidate in candidates:
+        observation, new = staging.place(candidate, origin)
+        if new:
+            observation = _described(observation, candidate)
+        elif observation.origin == "mined":
+            # Otherwise the next run would derive it afresh, without what is added here.
+            observation = structs.replace(observation, origin=origin)
+        results.append(Staged(change.put(_updated(observation, [candidate])), new))
+    return results
+
+
+def with_more_evidence(observation: Observation, evidence: Iterable[Evidence]) -> Observation:
+    """The observation with those of these quotes added that it has not got, not even cut differently."""
+    own = QuoteIndex([observation])
+    return with_evidence(observation, [*observation.evidence, *(cited for cited in evidence if not own.holders(cited))])
 
 
 def with_evidence(observation: Observation, evidence: Iterable[Evidence]) -> Observation:
@@ -61,50 +83,99 @@ def survivor(state: State, observation: Observation) -> Observation:
     return observation
 
 
+class QuoteIndex:
+    """Which observations hold, or held, a quote or a longer or shorter cut of it."""
+
+    def __init__(self, observations: Iterable[Observation]) -> None:
+        self._by_event: defaultdict[str, list[tuple[str, str]]] = defaultdict(list)
+        self._dropped: dict[str, str] = {}
+        for observation in observations:
+            self._dropped.update(dict.fromkeys(observation.dropped, observation.id))
+            for cited in observation.evidence:
+                self._by_event[cited.event].append((cited.quote, observation.id))
+
+    def holders(self, cited: Evidence) -> list[str]:
+        near = self._by_event.get(cited.event, ())
+        found = [holder for quote, holder in near if quote in cited.quote or cited.quote in quote]
+        return list(dict.fromkeys([*found, self._dropped[cited.key]] if cited.key in self._dropped else found))
+
+    def shared(self, state: State, evidence: Iterable[Evidence]) -> list[tuple[Observation, int]]:
+        """The observations that hold some of these quotes, and how many; most first."""
+        votes = Counter(
+            holder
+            for cited in evidence
+            for holder in dict.fromkeys(survivor(state, state.observations[h]).id for h in self.holders(cited))
+        )
+        return [(state.observations[holder], count) for holder, count in votes.most_common()]
+
+
+def index_wording(wordings: StanceIndex[str], observation: Observation) -> None:
+    """A lesson is known by its rule and by what the person said, so that a rejected one cannot return reworded."""
+    if observation.form != "failed-command":
+        said = [cited.quote for cited in observation.evidence[:5] if cited.source == "user"]
+        reworded = observation.verdict != "pending" or observation.origin == DISTILLED
+        for text in dict.fromkeys([observation.rule, *(said if reworded else ())]):
+            wordings.add(text, observation.id)
+
+
+class _Staging:
+    def __init__(self, change: Change) -> None:
+        self._change = change
+        self._quotes = QuoteIndex(change.state.observations.values())
+        self._wordings: StanceIndex[str] = StanceIndex()
+        for observation in change.state.observations.values():
+            index_wording(self._wordings, observation)
+        self.matched: dict[str, list[Candidate]] = {}
+
+    def place(self, candidate: Candidate, origin: str) -> Staged:
+        known = self._match(candidate)
+        observation = known or self._change.put(
+            Observation(id=self._change.new_id("O"), rule=candidate.rule, origin=origin)
+        )
+        if known is None:
+            index_wording(self._wordings, structs.replace(observation, form=candidate.form))
+        self.matched.setdefault(observation.id, []).append(candidate)
+        return Staged(observation, known is None)
+
+    def _match(self, candidate: Candidate) -> Observation | None:
+        state = self._change.state
+        sharing = self._quotes.shared(state, candidate.evidence)
+        for observation, count in sharing:
+            # A model may have picked one quote out of a loose group; the rest of the group must not follow it there.
+            picked = observation.origin == DISTILLED and observation.verdict == "pending"
+            needed = len(candidate.evidence) if picked else min(len(candidate.evidence), len(observation.evidence))
+            if not observation.untouched and 2 * count >= needed:
+                return observation
+        alike = [] if candidate.form == "failed-command" else self._wordings.repeating(candidate.rule)
+        reworded = [survivor(state, state.observations[observation_id]) for observation_id in alike]
+        decided = [observation for observation in reworded if not observation.untouched]
+        free = [o for o, _ in sharing if o.untouched and o.id not in self.matched]
+        return next(iter(decided + free + reworded), None)
+
+
 def _keys(evidence: Iterable[Evidence]) -> list[str]:
     return [cited.key for cited in evidence]
 
 
-def _index(wordings: StanceIndex[str], observation: Observation) -> None:
-    """A lesson is known by its rule and by what the person said, so that a rejected one cannot return reworded."""
-    if observation.form != "failed-command":
-        said = [cited.quote for cited in observation.evidence[:5] if cited.source == "user"]
-        for text in dict.fromkeys([observation.rule, *(said if observation.verdict != "pending" else ())]):
-            wordings.add(text, observation.id)
-
-
-def _match(
-    state: State,
-    candidate: Candidate,
-    owners: dict[str, str],
-    wordings: StanceIndex[str],
-    matched: dict[str, list[Candidate]],
-) -> Observation | None:
-    votes = Counter(owners[key] for key in _keys(candidate.evidence) if key in owners)
-    sharing = [(survivor(state, state.observations[owner]), count) for owner, count in votes.most_common()]
-    for observation, count in sharing:
-        if not observation.untouched and 2 * count >= min(len(candidate.evidence), len(observation.evidence)):
-            return observation
-    alike = [] if candidate.form == "failed-command" else wordings.repeating(candidate.rule)
-    reworded = [survivor(state, state.observations[observation_id]) for observation_id in alike]
-    decided = [observation for observation in reworded if not observation.untouched]
-    free = [observation for observation, _ in sharing if observation.untouched and observation.id not in matched]
-    return next(iter(decided + free + reworded), None)
-
-
-def _updated(observation: Observation, candidates: list[Candidate]) -> Observation:
+def _updated(before: Observation, candidates: list[Candidate]) -> Observation:
     best = candidates[0]
     found = [cited for candidate in candidates for cited in candidate.evidence]
-    kept = () if observation.untouched and not observation.promoted else observation.evidence
-    observation = with_evidence(observation, [*kept, *found])
+    afresh = before.untouched and not before.promoted
+    observation = with_evidence(before, found) if afresh else with_more_evidence(before, found)
     provenance = min([c.provenance for c in candidates] + [observation.provenance], key=_STRONGEST_FIRST.index)
     observation = derive(observation, provenance=provenance, remedies=best.remedies or observation.remedies)
-    if observation.origin != "mined":
-        return derive(
-            observation, score=max(observation.score, round(best.score, 3)), worthy=observation.worthy or best.worthy
-        )
+    if observation.origin == "mined":
+        return _described(observation, best)
+    if observation.origin == DISTILLED and observation.sessions == before.sessions:
+        return observation  # the model has weighed all of this already
+    return derive(
+        observation, score=max(observation.score, round(best.score, 3)), worthy=observation.worthy or best.worthy
+    )
+
+
+def _described(observation: Observation, best: Candidate) -> Observation:
     if not observation.promoted and "rule" not in observation.pinned:
-        personal = bool(_MACHINE_SPECIFIC.search(best.rule))
+        personal = is_machine_specific(best.rule)
         observation = derive(observation, rule=best.rule, type=best.type, needs_edit=best.needs_edit, personal=personal)
     return derive(
         observation,
@@ -116,6 +187,10 @@ def _updated(observation: Observation, candidates: list[Candidate]) -> Observati
         reasons=best.reasons,
         worthy=best.worthy,
     )
+
+
+def is_machine_specific(rule: str) -> bool:
+    return bool(_MACHINE_SPECIFIC.search(rule))
 
 
 def _retire_regrouped(change: Change, matched: dict[str, list[Candidate]]) -> None:

@@ -1,0 +1,52 @@
+from pipeline.review.verdicts import reject
+from pipeline.route.candidate import Candidate
+from pipeline.route.staging import stage_added
+from pipeline.store.records import Evidence
+
+RULE = "Never push to the main branch."
+
+
+def add(world, rule):
+    quote = Evidence(
+        event=f"note:{rule}", session="", file="", line=0, quote=rule, source="user", timestamp="2027-03-01T10:00:00Z"
+    )
+    candidate = Candidate(
+        rule=rule,
+        type="constraint",
+        form="noted",
+        category="imperative",
+        provenance="user",
+        evidence=(quote,),
+        score=0.6,
+        reasons=("noted",),
+        worthy=True,
+    )
+    with world.base.change("note") as change:
+        (staged,) = stage_added(change, [candidate], "note")
+    return staged
+
+
+def test_an_addition_is_staged_whole_and_leaves_the_rest_alone(world):
+    world.learn(RULE)
+    added, new = add(world, "Keep invoices in cents.")
+    assert new
+    assert (added.origin, added.type, added.category, added.reasons) == ("note", "constraint", "imperative", ("noted",))
+    assert {o.rule for o in world.queue()} == {RULE, "Keep invoices in cents."}
+    world.run(rebuild=True)
+    assert world.lesson("cents").evidence == added.evidence
+
+
+def test_an_addition_joins_the_lesson_that_says_it_and_outlasts_a_rebuild(world):
+    world.learn(RULE)
+    joined, new = add(world, "Do not push to the main branch.")
+    world.run(rebuild=True)
+    assert not new
+    assert world.lesson("main branch").id == joined.id
+    assert len(world.lesson("main branch").evidence) == 3
+
+
+def test_an_addition_does_not_bring_a_rejected_lesson_back(world):
+    world.learn(RULE)
+    reject(world.base, [world.lesson("main branch").id])
+    assert add(world, "Do not push to the main branch.").observation.verdict == "rejected"
+    assert world.queue() == []
