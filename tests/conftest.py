@@ -11,6 +11,10 @@ NOW = datetime(2027, 3, 1, 12, tzinfo=UTC)
 _SYSTEM_PATH = os.environ.get("PATH", os.defpath)
 
 
+def pytest_addoption(parser):
+    parser.addoption("--kills", type=int, default=16, help="how many seeded moments the fault tests strike at")
+
+
 @pytest.fixture(autouse=True)
 def isolated(tmp_path_factory, monkeypatch):
     """No test sees the real home, the agents' own folders or their clients."""

@@ -91,6 +91,10 @@ def _read_in_pool(
             yield sizes.pop(future), *decoder.decode(future.result())
     except BrokenExecutor:
         raise ForgeError("A reading process was killed, perhaps for lack of memory. Run again.") from None
+    except BaseException:
+        for worker in multiprocessing.active_children():  # or Ctrl-C would wait for the files in hand
+            worker.kill()
+        raise
     finally:
         pool.shutdown(cancel_futures=True)
 

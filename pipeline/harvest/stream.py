@@ -23,6 +23,7 @@ DECOMPRESSED_LIMIT = 16 << 30
 _BUFFER = 1 << 18
 _FINGERPRINTED = 512
 _HEADER_LINES = 200
+_ATTEMPTS = 3
 # JavaScript cuts strings through the middle of an emoji, which leaves JSON that a strict decoder refuses.
 _ESCAPE = re.compile(rb"\\u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w|\\\\|(\\u[dD][89a-fA-F]\w\w)")
 
@@ -36,35 +37,45 @@ class _Envelope(msgspec.Struct):
 
 def read_new(path: str, known: Progress | None) -> Batch:
     """The events after `known`, or all of them if the file is no longer the one that was read."""
-    with _opened(path) as (file, status):
-        if known and (path.endswith(".zst") or not _same_file(file, known.cursor)):
-            known = None
-        cursor = known.cursor if known else Cursor()
-        reader = _reader(structs.replace(known.source) if known else _blank_source(path), cursor.carry)
-        if not path.endswith(".zst"):
-            file.seek(cursor.offset)
-        offset, lines = _feed(reader, file, cursor, DECOMPRESSED_LIMIT if path.endswith(".zst") else None)
-        events = reader.finish()
-        advanced = Cursor(
-            offset=offset,
-            lines=lines,
-            size=status.st_size,
-            mtime_ns=status.st_mtime_ns,
-            fingerprint=0 if path.endswith(".zst") else _fingerprint(file, offset),
-            messages=cursor.messages + reader.messages,
-            skipped=dict(Counter(cursor.skipped) + reader.skipped),
-            carry=Raw(msgspec.json.encode(reader.carry)),
-        )
+    for _ in range(_ATTEMPTS):
+        with open(path, "rb", buffering=0) as file:
+            status = os.fstat(file.fileno())
+            before = _fingerprint(file, status.st_size)
+            batch = _read(path, file, status, known if known and _continues(path, file, known.cursor) else None)
+            if _fingerprint(file, status.st_size) == before:
+                return batch
+    raise OSError("it keeps being rewritten while we read")
+
+
+def _read(path: str, file: BinaryIO, status: os.stat_result, known: Progress | None) -> Batch:
+    cursor = known.cursor if known else Cursor()
+    reader = _reader(structs.replace(known.source) if known else _blank_source(path), cursor.carry)
+    file.seek(cursor.offset)
+    with _buffered(path, file, _BUFFER) as content:
+        offset, lines = _feed(reader, content, cursor, DECOMPRESSED_LIMIT if path.endswith(".zst") else None)
+    events = reader.finish()
+    advanced = Cursor(
+        offset=offset,
+        lines=lines,
+        size=status.st_size,
+        mtime_ns=status.st_mtime_ns,
+        fingerprint=_fingerprint(file, status.st_size if path.endswith(".zst") else offset),
+        messages=cursor.messages + reader.messages,
+        skipped=dict(Counter(cursor.skipped) + reader.skipped),
+        carry=Raw(msgspec.json.encode(reader.carry)),
+    )
     return Batch(path, reader.source, advanced, events)
 
 
 def was_rewritten(progress: Progress) -> bool:
     """Whether the file lacks, or may lack, something that was read from it."""
+    cursor = progress.cursor
     try:
-        with _opened(progress.path) as (file, status):
-            if progress.path.endswith(".zst"):
-                return status.st_size != progress.cursor.size
-            return not _same_file(file, progress.cursor)
+        with open(progress.path, "rb", buffering=0) as file:
+            return (
+                _fingerprint(file, cursor.size if progress.path.endswith(".zst") else cursor.offset)
+                != cursor.fingerprint
+            )
     except OSError:
         return True
 
@@ -146,30 +157,31 @@ def _agent_of(path: str) -> Agent:
 
 
 def _first_lines(path: str) -> Iterator[bytes]:
-    with _opened(path, buffer=1 << 14) as (file, _):
+    with open(path, "rb", buffering=0) as file, _buffered(path, file, 1 << 14) as content:
         for _ in range(_HEADER_LINES):
-            if line := file.readline(LINE_LIMIT):
-                yield line.removeprefix(codecs.BOM_UTF8)
+            if not (line := content.readline(LINE_LIMIT)):
+                return
+            yield line.removeprefix(codecs.BOM_UTF8)
 
 
 @contextmanager
-def _opened(path: str, buffer: int = _BUFFER) -> Iterator[tuple[BinaryIO, os.stat_result]]:
-    with open(path, "rb", buffering=buffer) as file:
-        status = os.fstat(file.fileno())
-        if not path.endswith(".zst"):
-            yield file, status
-            return
-        import zstandard
+def _buffered(path: str, file: BinaryIO, buffer: int) -> Iterator[BinaryIO]:
+    """The file's content, decompressed if need be. The file itself stays open."""
+    if not path.endswith(".zst"):
+        with open(file.fileno(), "rb", buffering=buffer, closefd=False) as content:
+            yield content
+        return
+    import zstandard
 
-        stream = zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True)
-        try:
-            yield io.BufferedReader(cast(io.RawIOBase, stream), buffer), status
-        except zstandard.ZstdError as error:
-            raise OSError(f"damaged compressed data ({error})") from None
+    stream = zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True, closefd=False)
+    try:
+        yield io.BufferedReader(cast(io.RawIOBase, stream), buffer)
+    except zstandard.ZstdError as error:
+        raise OSError(f"damaged compressed data ({error})") from None
 
 
-def _same_file(file: BinaryIO, cursor: Cursor) -> bool:
-    return _fingerprint(file, cursor.offset) == cursor.fingerprint
+def _continues(path: str, file: BinaryIO, cursor: Cursor) -> bool:
+    return not path.endswith(".zst") and _fingerprint(file, cursor.offset) == cursor.fingerprint
 
 
 def _fingerprint(file: BinaryIO, offset: int) -> int:

@@ -4,7 +4,7 @@ from pipeline import clock
 from pipeline.instructions.loading import Instruction
 from pipeline.store.change import Change
 from pipeline.store.journal import State
-from pipeline.store.records import Conflict, Node, Observation, Side
+from pipeline.store.records import Conflict, Node, Observation, Side, derive
 from pipeline.text.literal import one_line
 from pipeline.text.stance import StanceIndex
 
@@ -29,6 +29,7 @@ def _stands(state: State, side: Side) -> bool:
 
 
 def flag_conflicts(change: Change, instructions: list[StanceIndex[Instruction]]) -> list[Conflict]:
+    _close_outdated(change, instructions)
     known = {frozenset((_identity(c.old), _identity(c.new))) for c in change.state.conflicts.values()}
     earlier: StanceIndex[Observation] = StanceIndex()
     flagged = []
@@ -49,6 +50,17 @@ def flag_conflicts(change: Change, instructions: list[StanceIndex[Instruction]])
                 flagged.append(_flag(change, old, observation))
         earlier.add(observation.rule, observation)
     return flagged
+
+
+def _close_outdated(change: Change, instructions: list[StanceIndex[Instruction]]) -> None:
+    """A conflict with a line ends when the person takes the line out."""
+    for conflict in open_conflicts(change.state):
+        line = conflict.old
+        present = (found.text == line.rule for index in instructions for found in index.repeating(line.rule))
+        if not line.observation and not any(present):
+            change.drop(conflict)
+            if node := change.state.nodes.get(conflict.node):
+                change.put(derive(node, status="resolved", choice=f"the line left {line.file}"))
 
 
 def _is_firm(observation: Observation) -> bool:

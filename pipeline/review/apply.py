@@ -52,10 +52,13 @@ def next_undo(state: State, author: str) -> tuple[int, Transaction] | None:
 
 def undo(base: KnowledgeBase) -> Outcome:
     """Take back the latest verdict. What runs and editors have changed since is kept."""
+    nothing = ForgeError("There is nothing to undo.")
+    if not base.refresh().seq:  # a change would create the folder
+        raise nothing
     with base.change("undo") as change:
         latest = next_undo(change.state, change.author)
         if latest is None:
-            raise ForgeError("There is nothing to undo.")
+            raise nothing
         change.undoes, done = latest
         _restore_records(change, done)
         left = _restore_files(base, change, done)

@@ -1,64 +1,93 @@
-"""Removes secrets from text. Redacting twice changes nothing more."""
+"""Removes secrets from text. Redacting twice changes nothing more.
+
+One pass finds every hint, such as `ghp_` or `password`; only there is a pattern tried.
+"""
 
 import re
 from functools import cache
 
+from ahocorasick_rs import AhoCorasick
+
 MASK = "[REDACTED]"
 _CLIP_SLACK = 300  # a secret that straddles a cut must still be recognised
 
-_SECRET_NAME = r"(?:password|passwd|passphrase|secret|token|credentials?|(?:api|access|private|secret|account|auth|signing|encryption|license|master)[_-]?key)"  # noqa: E501
-_SECRET_WORDS = ("passw", "passphrase", "secret", "token", "credential", "key")
-_NOT_LITERAL = r"(?![$<\[{(*]|(?:true|false|null|none|undefined|string|str|required)\b)"
-_VALUE = rf"""(?:"{_NOT_LITERAL}(?P<a>[^"\n]{{4,}})"|'{_NOT_LITERAL}(?P<b>[^'\n]{{4,}})'|\\?["']?{_NOT_LITERAL}(?P<c>[^\s"'`\\]{{4,}}))"""  # noqa: E501
-_LOOKS_RANDOM = r"(?=[^\s]*[\d!@#%^&*])"
+_KEY_KINDS = ("api", "access", "private", "secret", "account", "auth", "signing", "encryption", "license", "master")
+_PASSWORDS = ("password", "passwd", "passphrase", "mot de passe")
+_SECRET_NAMES = (
+    *_PASSWORDS,
+    *("secret", "token", "credential", "credentials"),
+    *(f"{kind}{joint}key" for kind in _KEY_KINDS for joint in ("", "_", "-", " ")),
+)
+_LITERAL = r"(?![$<\[{(*]|(?i:true|false|null|none|undefined|string|required)\b)"
+_QUOTED = rf""""{_LITERAL}(?P<double>[^"\n]{{4,}})"|'{_LITERAL}(?P<single>[^'\n]{{4,}})'"""
+_VALUE = rf"""(?:{_QUOTED}|\\?["'`]?{_LITERAL}(?P<bare>[^\s"'`\\]{{4,}}))"""
+_NOT_A_WORD = r"""(?=\\?["']|[^\s\[]{0,40}[\d!@#%^&*])"""
+_NOT_A_PASSWORD = r"\w+(?:ed|ing|ect|lid|ory|nal)\W*$"  # expired, missing, incorrect, invalid
+_RANDOM = r"(?=[\w+=-]{0,40}\d)(?=[\w+=-]{0,40}[a-z])(?=[\w+=-]{0,40}[A-Z])[A-Za-z0-9+][\w+/=-]{19,}"
 
-# Each pattern runs only when one of its lower-case hints occurs. A named group marks the part to hide.
+# A pattern continues from the end of one of its hints. A named group marks the secret; without one, the hint goes too.
 _PATTERNS: tuple[tuple[tuple[str, ...], str], ...] = (
-    (("private key",), r"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----[\s\S]*?(?:-----END [A-Z ]*-----|\Z)"),
-    (("eyj",), r"\beyJ[\w-]{8,}\.[\w-]{8,}(?:\.[\w-]*)?"),
-    (("sk-",), r"(?<![A-Za-z0-9-])sk-(?=[\w-]*[A-Z\d])[\w-]{20,}"),
-    (("k_live_", "k_test_", "whsec_"), r"(?:[sr]k_(?:live|test)|whsec)_\w{12,}"),
-    (("ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_"), r"(?:gh[pousr]|github_pat)_\w{20,}"),
-    (("akia", "asia"), r"\b(?:AKIA|ASIA)[A-Z0-9]{16}\b"),
-    (("aiza", "ya29.", "gocspx-"), r"(?:AIza|ya29\.|GOCSPX-)[\w-]{20,}"),
-    (("xox", "xapp-"), r"\b(?:xox[a-z]|xapp)-[\w-]{10,}"),
-    (("glpat-", "pypi-", "hvs."), r"\b(?:glpat-|pypi-Ag|hvs\.)[\w-]{18,}"),
-    (("npm_", "hf_", "gsk_", "dop_v1_", "shpat_"), r"\b(?:npm|hf|gsk|dop_v1|shpat)_[A-Za-z0-9]{28,}"),
-    (("sg.",), r"\bSG\.[\w-]{16,}\.[\w-]{16,}"),
-    (("hooks.slack", "/webhooks/"), r"(?:hooks\.slack\.com/services|discord(?:app)?\.com/api/webhooks)/(?P<a>[\w/-]+)"),
-    (("://",), r"://[^\s/:@]*:(?![$\[])(?P<a>[^\s/]+)@|://(?P<b>[\w-]{24,})@"),
-    (("bearer ", "authorization"), r"(?i)(?:bearer|authorization\W{1,4}(?:basic|token)) +(?P<a>[\w.~+/=-]{12,})"),
-    (("curl ",), r"""\s(?:-u|--user)[ =]["']?[^\s:]+:(?![$\[])(?P<a>[^\s"']+)"""),
-    (("mysql", "sshpass"), r"""(?:mysql\w*\b[^\n|;&]{0,200}? -p|sshpass -p ?)["']?(?![$\[])(?P<a>[^\s"']{4,})"""),
-    (("key=", "pass=", "pwd=", "auth="), rf"(?:_KEY|_PASS|_PWD|_AUTH|\bPwd)={_VALUE}"),
-    (_SECRET_WORDS, rf"(?i){_SECRET_NAME}(?:_[a-z]+)?=(?!=){_VALUE}"),
-    (_SECRET_WORDS, rf"""(?i){_SECRET_NAME}\\?["']? ?[:=] *(?:(?=\\?["'])|{_LOOKS_RANDOM}){_VALUE}"""),
-    (_SECRET_WORDS, rf"(?i)--[a-z-]{{0,20}}{_SECRET_NAME} (?!-){_LOOKS_RANDOM}{_VALUE}"),
-    (("passw",), rf"(?i)passw(?:or)?d: *{_NOT_LITERAL}(?P<a>\S{{6,}})[ \t]*(?:\n|\Z)"),
-    (
-        (*_SECRET_WORDS, "mot de passe"),
-        rf"""(?i)(?:{_SECRET_NAME}|api key|mot de passe)(?: for \S+)? (?:is|est):? (?:(?=["'])|`?{_LOOKS_RANDOM}){_VALUE}""",  # noqa: E501
-    ),
+    (("-----begin ",), r"[A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----[\s\S]*?(?:-----END [A-Z0-9 ]*-----|\Z)"),
+    (("eyj",), r"(?<=eyJ)(?<![A-Za-z0-9]eyJ)[\w-]{8,}\.[\w-]{8,}(?:\.[\w-]*)?"),
+    (("sk-",), r"(?<![A-Za-z0-9-]sk-)(?=[\w-]{0,60}[A-Z\d])[\w-]{20,}"),
+    (("sk_live_", "sk_test_", "rk_live_", "rk_test_", "whsec_"), r"\w{12,}"),
+    (("ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_", "lin_api_", "sb_secret_"), r"\w{20,}"),
+    (("akia", "asia"), r"(?<=AKIA|ASIA)[A-Z0-9]{16}\b"),
+    (("aiza", "ya29.", "gocspx-", "glpat-", "pypi-ag", "hvs.", "age-secret-key-"), r"[\w-]{18,}"),
+    (("xoxa-", "xoxb-", "xoxp-", "xoxr-", "xoxs-", "xapp-"), r"[\w-]{10,}"),
+    (("npm_", "hf_", "gsk_", "dop_v1_", "shpat_", "sbp_", "xai-", "pplx-", "r8_", "ntn_", "sk_"), r"[A-Za-z0-9]{28,}"),
+    (("sg.",), r"(?<=SG\.)[\w-]{16,}\.[\w-]{16,}"),
+    (("hooks.slack.com/services/", ".com/api/webhooks/"), r"(?P<path>[\w/-]{12,})"),
+    (("://",), r"[^\s/:@]{0,200}:(?![$\[])(?P<password>[^\s/]{1,300})@|(?P<token>[\w-]{24,300})@"),
+    (("bearer ",), r" *(?=[\w.~+/=-]{0,60}[\dA-Z])(?P<token>[\w.~+/=-]{12,})"),
+    (("authorization",), r"""["']?: *["']?(?:(?i:basic|token) +)?(?P<token>[\w.~+/=-]{16,})"""),
+    (("cookie: ",), r"""(?=[\w.-]{1,80}=)(?P<cookies>[^\n"']{12,})"""),
+    (("?sig=", "&sig=", "signature=", "?key=", "&key="), r"(?P<token>[\w%+/=-]{20,})"),
+    (("curl ",), r"""(?:[^\n]{0,300}? )?(?:-u|--user)[ =]["']?[^\s:]+:(?![$\[])(?P<password>[^\s"']+)"""),
+    (("mysql",), r"""\w*[^\n|;&]{0,200}? -p["']?(?![$\[])(?P<password>[^\s"']{4,})"""),
+    (("sshpass -p", "--password"), rf" ?(?![-=]){_VALUE}"),
+    (("_key=", "_pass=", "_pwd=", "_auth=", ";pwd="), rf"(?:(?<=[A-Z]=)|(?<=;[Pp]wd=)){_VALUE}"),
+    (("export ", "$env:"), rf"""\w+ ?= ?["']?(?P<value>{_RANDOM})"""),
+    (_SECRET_NAMES, rf"(?:_[A-Z_]{{1,30}})?=(?!=){_VALUE}"),
+    (_SECRET_NAMES, rf"""\\?["']? ?[:=](?!=) *{_NOT_A_WORD}{_VALUE}"""),
+    (_SECRET_NAMES, rf"(?: for \S+)? (?:is|est):? {_NOT_A_WORD}{_VALUE}"),
+    (_SECRET_NAMES, rf" (?P<value>{_RANDOM})"),
+    (_PASSWORDS, rf"(?: ?:| is| est) *{_LITERAL}(?!{_NOT_A_PASSWORD})(?P<word>[^\s\[]{{6,}})[ \t]*(?:\n|\Z)"),
 )
 _HINTS = tuple(dict.fromkeys(hint for hints, _ in _PATTERNS for hint in hints))
+_find_hints = AhoCorasick(_HINTS).find_matches_as_indexes
 
 
 @cache
-def _patterns_for(hints: tuple[str, ...]) -> list[re.Pattern[str]]:
-    return [re.compile(pattern) for own, pattern in _PATTERNS if not set(own).isdisjoint(hints)]
+def _patterns_after(hint: int) -> list[re.Pattern[str]]:
+    return [re.compile(pattern) for hints, pattern in _PATTERNS if _HINTS[hint] in hints]
 
 
-def _mask(found: re.Match[str]) -> str:
-    if found.lastgroup is None:
-        return MASK
-    start, end = found.span(found.lastgroup)
-    return found.string[found.start() : start] + MASK + found.string[end : found.end()]
+def _secrets(text: str) -> list[tuple[int, int]]:
+    spans: list[tuple[int, int]] = []
+    # İ is the one character whose lower case is longer, which would shift every position.
+    for hint, start, end in _find_hints(text.replace("İ", "I").lower(), overlapping=True):
+        if spans and spans[-1][0] <= start and end < spans[-1][1] - _CLIP_SLACK:
+            continue  # deep inside a secret already found
+        for pattern in _patterns_after(hint):
+            if found := pattern.match(text, end):
+                spans.append(found.span(found.lastgroup) if found.lastgroup else (start, found.end()))
+    return spans
 
 
 def redact(text: str) -> str:
-    lowered = text.lower()
-    for pattern in _patterns_for(tuple([hint for hint in _HINTS if hint in lowered])):
-        text = pattern.sub(_mask, text)
+    if not text.isascii():
+        text = text.encode(errors="replace").decode()  # an undecodable argument leaves surrogates
+    while spans := _secrets(text):
+        parts, position = [], 0
+        for start, end in sorted(spans):
+            if start >= position:
+                parts += [text[position:start], MASK]
+            position = max(position, end)
+        masked = "".join([*parts, text[position:]])
+        if masked == text:
+            break
+        text = masked
     return text
 
 

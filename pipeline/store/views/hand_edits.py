@@ -14,9 +14,10 @@ from pipeline.store.views.layout import View
 from pipeline.store.views.schemas import validate
 
 
-def absorb(view: View, syntax: Syntax, text: str, written: State, change: Change) -> str:
+def absorb(view: View, syntax: Syntax, text: str, written: State, change: Change, *, own: bool) -> str:
     """A three-way merge: what differs from `written`, the state that the file was made from, is the person's.
 
+    A file that is not our `own` copy may have come by clone or pull, so it cannot accept on this person's behalf.
     Returns the text, in which a new record has been renumbered if its id was taken in the meantime.
     """
     shown = view.records(written)
@@ -29,15 +30,17 @@ def absorb(view: View, syntax: Syntax, text: str, written: State, change: Change
         current = table.get(block.id)
         if block.id in shown or (current and (current.hidden or _agrees(current, values))):
             if current and values:
-                _put(change, structs.replace(pin(current, **values), hidden=False), values)
+                _put(
+                    change, structs.replace(pin(current, **values), hidden=False), values, change.author if own else ""
+                )
         elif view.prefix:
             taken = int(block.id[1:]) <= change.base.highest.get(view.prefix, 0)
             record_id = _free_id(view, change, blocks) if taken else block.id
-            _put(change, _new_record(view, record_id, values), values)
+            _put(change, _new_record(view, record_id, values), values, "")
             text = text[: block.start] + text[block.start :].replace(block.id, record_id, 1)
     for record_id in shown.keys() - {block.id for block in blocks}:
         if record_id in table:
-            _put(change, structs.replace(table[record_id], hidden=True), {})
+            _put(change, structs.replace(table[record_id], hidden=True), {}, "")
     return text
 
 
@@ -87,11 +90,11 @@ def _new_record(view: View, record_id: str, values: dict[str, Any]) -> Record:
     return pin(view.kind(**defaults | values), **values)
 
 
-def _put(change: Change, record: Record, edited: dict[str, Any]) -> None:
+def _put(change: Change, record: Record, edited: dict[str, Any], author: str) -> None:
     """Store an edited record, and keep an observation and its entry in step."""
     if isinstance(record, Observation):
-        if "verdict" in edited:
-            record = structs.replace(record, verdict_by=change.author)
+        if "verdict" in edited or ("rule" in edited and not author):
+            record = structs.replace(record, verdict_by=author)
         if "rule" in edited:
             record = structs.replace(record, needs_edit=False)
             if entry := change.state.entries.get(record.promoted_to or ""):
@@ -105,7 +108,8 @@ def _put(change: Change, record: Record, edited: dict[str, Any]) -> None:
         elif record.hidden:
             change.put(structs.replace(source, verdict="rejected"))
         elif "rule" in edited:
-            change.put(structs.replace(pin(source, rule=record.rule), needs_edit=False))
+            reviewer = source.verdict_by if author else ""
+            change.put(structs.replace(pin(source, rule=record.rule), needs_edit=False, verdict_by=reviewer))
     change.put(record)
 
 

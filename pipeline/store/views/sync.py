@@ -62,7 +62,7 @@ class Views:
                 written = change.base if sheet.seq is None else state_at(sheet.seq)
                 if sheet.seq is None:  # without the stamp, a missing record may be newer than the file
                     written = _only_listed(written, sheet)
-                text = hand_edits.absorb(view, _syntax(view), _text(sheet), written, change)
+                text = hand_edits.absorb(view, _syntax(view), _text(sheet), written, change, own=sheet.seq is not None)
             except Unreadable as error:
                 line = error.line + sheet.stamped
                 self.problems[view.name] = str(BrokenFile(self._forge / view.name, line, error.cause))

@@ -1,0 +1,333 @@
+"""Crashes, full disks, rivals and hostile clones. `make test ARGS="--kills 200 -k killed"` tries more moments."""
+
+import errno
+import multiprocessing
+import os
+import random
+import shutil
+import signal
+import subprocess
+import sys
+
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+
+import pytest
+
+from pipeline.errors import ForgeError
+from pipeline.harvest import stream
+from pipeline.propose.patches import publish
+from pipeline.review.apply import undo
+from pipeline.review.verdicts import accept_lesson, reject, snooze
+from pipeline.store import base as store
+from pipeline.store.base import KnowledgeBase
+from pipeline.store.journal import State
+from tests.world import COMMAND, World
+
+PUSH = "never push to main, always open a pull request"
+PNPM = "always use pnpm, never npm"
+FILE = "## Git\n\n- Squash when merging.\n"
+posix_only = pytest.mark.skipif(os.name != "posix", reason="needs fork and signals")
+WRITING_CALLS = {"write", "writelines", "flush", "fsync", "replace", "unlink", "truncate", "open", "mkdir", "__exit__"}
+
+
+def pytest_generate_tests(metafunc):
+    if "moment" in metafunc.fixturenames:
+        metafunc.parametrize("moment", range(metafunc.config.getoption("kills") // len(ACTIONS)))
+
+
+def prepared(root, action):
+    world = World(root)
+    world.write("CLAUDE.md", FILE)
+    world.learn(PUSH, PNPM)
+    reject(world.base, [world.lesson("pnpm").id])
+    accept_lesson(world.base, world.lesson("push").id)
+    if action == "undo":
+        apply(world)
+    world.claude().user("add a footer").agent("Done.").user(PUSH)
+    return world
+
+
+def apply(world):
+    (proposal,) = world.state.proposals.values()
+    world.apply(proposal.id)
+
+
+ACTIONS = {
+    "run": World.run,
+    "accept": apply,
+    "undo": lambda world: (undo(world.base), publish(world.base)),
+    "rebuild": lambda world: world.run(rebuild=True),
+}
+
+
+def interrupted(world, action, at, fault):
+    """Perform an action, with `fault` striking at its `at`th file operation. Returns how many there were."""
+    count = 0
+
+    def watch(frame, event, function):
+        nonlocal count
+        if event == "c_call" and function.__name__ in WRITING_CALLS:
+            count += 1
+            if count == at:
+                fault(function.__name__)
+
+    world.reopen()
+    sys.setprofile(watch)
+    try:
+        ACTIONS[action](world)
+    finally:
+        sys.setprofile(None)
+    return count
+
+
+def assert_whole(world):
+    world.reopen()
+    world.run()
+    assert world.base.problems == []
+    assert len(world.turns()) == 8
+    assert (world.lesson("pnpm").verdict, world.lesson("push").verdict) == ("rejected", "accepted")
+    assert len(world.lesson("push").evidence) == 3 and len(world.state.entries) == 1
+    (proposal,) = world.state.proposals.values()
+    assert world.read("CLAUDE.md").count("push to main") == (proposal.state == "applied")
+    if proposal.state == "applied":
+        undo(world.base)
+    assert world.read("CLAUDE.md") == FILE
+    assert [path.name for path in world.root.iterdir() if "draft" in path.name] == []
+
+
+def seeded_moment(tmp_path, action, moment):
+    total = interrupted(prepared(tmp_path / "rehearsal", action), action, 0, None)
+    return random.Random(f"{action}{moment}").randint(1, total)
+
+
+@posix_only
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+@pytest.mark.parametrize("action", ACTIONS)
+def test_killed(tmp_path, action, moment):
+    at, world = seeded_moment(tmp_path, action, moment), prepared(tmp_path / "shop", action)
+    child = multiprocessing.get_context("fork").Process(
+        target=interrupted, args=(world, action, at, lambda _: os.kill(os.getpid(), signal.SIGKILL))
+    )
+    child.start()
+    child.join()
+    assert child.exitcode in (-signal.SIGKILL, 0)  # a rehearsal also warms caches, so it can count a few more
+    assert_whole(world)
+
+
+@pytest.mark.parametrize(
+    "error", [OSError(errno.ENOSPC, "No space left on device"), KeyboardInterrupt()], ids=["full", "ctrl-c"]
+)
+@pytest.mark.parametrize("action", ACTIONS)
+def test_failing_part_way(tmp_path, action, error, moment):
+    at, world = seeded_moment(tmp_path, action, moment), prepared(tmp_path / "shop", action)
+
+    def fail(operation):
+        if operation != "__exit__":
+            raise type(error)(*error.args)
+
+    with suppress(type(error), shutil.Error):
+        interrupted(world, action, at, fail)
+    assert_whole(world)
+
+
+@pytest.mark.parametrize("log", ["trace/journal.jsonl", "evidence/ledger.jsonl"])
+def test_a_torn_last_line_is_dropped(tmp_path, log):
+    world = prepared(tmp_path / "shop", "run")
+    with (world.forge / log).open("ab") as file:
+        file.write(b'{"at": "2027')
+    assert_whole(world)
+
+
+@posix_only
+def test_a_full_disk_is_one_line_and_changes_nothing(tmp_path):
+    import resource
+
+    world = prepared(tmp_path / "shop", "accept")
+    (proposal,) = world.state.proposals
+    limit = (world.base.journal.path.stat().st_size + 20,) * 2
+    done = subprocess.run(
+        [*COMMAND, "accept", proposal],
+        cwd=world.root,
+        capture_output=True,
+        text=True,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, limit),
+    )
+    assert done.returncode == 1 and done.stderr.count("\n") == 1 and "disk space" in done.stderr
+    assert world.read("CLAUDE.md") == FILE
+    assert_whole(world)
+
+
+def test_a_read_only_folder_can_be_read_and_refuses_verdicts(world, monkeypatch):
+    world.learn(PUSH)
+
+    def refuse(path, *args, **kwargs):
+        raise OSError(errno.EROFS, "Read-only file system", str(path))
+
+    with monkeypatch.context() as read_only:
+        read_only.setattr(os, "open", refuse)
+        read_only.setattr(os, "replace", refuse)
+        world.reopen()
+        assert len(world.queue()) == 1
+        with pytest.raises(OSError, match="Read-only"):
+            reject(world.base, ["O01"])
+    assert world.reopen().state.observations["O01"].verdict == "pending"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+@pytest.mark.parametrize("blow", ["SIGKILL", "SIGINT"])
+def test_no_worker_outlives_its_parent(world, blow):
+    for _ in range(2):
+        world.claude().user("hello there")
+    stall = (
+        "import os, time; from pipeline.harvest import pool; os.sched_getaffinity = lambda _: {0, 1}; "
+        "pool.POOL_FROM_BYTES = {'fork': 0}; pool._CHUNK_BYTES = 1; "
+        "pool.read_new = lambda *_: (os.write(1, b'%d\\n' % os.getpid()), time.sleep(120)); "
+    )
+    command = [*COMMAND[:-1], stall + COMMAND[-1], "run"]
+    parent = subprocess.Popen(command, cwd=world.root, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+    assert all(parent.stdout.readline().strip().isdigit() for _ in range(2))
+    parent.send_signal(getattr(signal, blow))
+    # The pipes close only when every worker has gone too.
+    assert "Traceback" not in parent.communicate(timeout=60)[1]
+
+
+def test_rival_writers_lose_and_double_nothing(world):
+    rules = [f"never commit {name} files" for name in ("alpha beta", "gamma delta", "kappa sigma", "omega theta")]
+    world.claude().user("look around").agent("\n".join(f"LEARNED: {rule}" for rule in rules))
+    world.run()
+    lessons = list(world.state.observations)
+    sessions = [world.claude().user(f"request number {i}") for i in range(6)]
+    with ThreadPoolExecutor(8) as threads:
+        jobs = [threads.submit(world.cli, "run") for _ in range(2)]
+        jobs += [threads.submit(world.cli, "reject", lesson) for lesson in lessons[:2]]
+        jobs += [threads.submit(reject, KnowledgeBase(world.project), [lessons[2]])]
+        jobs += [threads.submit(snooze, world.base, [lessons[3]]), threads.submit(world.run)]
+    for job in jobs:
+        job.result()
+    world.reopen()
+    assert len(world.turns()) == len(world.state.nodes) == len(sessions) + 1
+    assert [o.verdict for o in world.state.observations.values()] == ["rejected"] * 3 + ["pending"]
+    assert world.state.observations[lessons[3]].snoozed_until
+
+
+def test_an_editor_saving_during_an_apply_wins(tmp_path, monkeypatch):
+    world = prepared(tmp_path / "shop", "accept")
+    real = store.intent.carry_out
+    monkeypatch.setattr(store.intent, "carry_out", lambda *args: (world.write("CLAUDE.md", "Mine.\n"), real(*args)))
+    with pytest.raises(ForgeError, match="changed just now"):
+        apply(world)
+    assert world.read("CLAUDE.md") == "Mine.\n"
+    assert [p.state for p in world.reopen().state.proposals.values()] == ["pending"]
+
+
+def test_a_held_lock_is_reported(world):
+    world.learn(PUSH)
+    with world.base.locked(), pytest.raises(ForgeError, match="locked"):
+        reject(KnowledgeBase(world.project, lock_wait=0.05), ["O01"])
+
+
+@pytest.mark.parametrize("mishap", ["truncated", "rewritten", "compressed", "deleted"])
+def test_a_transcript_that_changes_in_mid_read(world, monkeypatch, mishap):
+    import zstandard
+
+    session = world.codex()
+    said = [f"message {i} " + "x" * 20_000 for i in range(60)]
+    for text in said:
+        session.user(text)
+    content = session.path.read_bytes()
+    real = stream.CodexReader.feed
+
+    def feed(reader, line):
+        if reader.line == 5:
+            monkeypatch.setattr(stream.CodexReader, "feed", real)
+            if mishap in ("truncated", "rewritten"):
+                with session.path.open("r+b") as file:
+                    file.truncate(0)
+                    file.write(content.replace(b'": ', b'":') if mishap == "rewritten" else content[:100_000])
+            else:
+                session.path.unlink()
+            if mishap == "compressed":
+                session.path.with_suffix(".jsonl.zst").write_bytes(zstandard.compress(content))
+        real(reader, line)
+
+    monkeypatch.setattr(stream.CodexReader, "feed", feed)
+    world.run()
+    if mishap == "truncated":
+        session.path.write_bytes(content)
+    world.run()
+    assert world.turns() == said
+
+
+@pytest.mark.parametrize("damage", [None, b"", b"garbage", b"\0" * 500])
+def test_the_cache_may_be_deleted_or_damaged(tmp_path, monkeypatch, damage):
+    monkeypatch.setattr(store, "_SNAPSHOT_AFTER_BYTES", 0)
+    world = prepared(tmp_path / "shop", "undo")
+    assert world.base.cache.load("state", store._Snapshot).state.seq > State().seq
+    for path in (world.forge / ".cache").iterdir():
+        path.unlink() if damage is None else path.write_bytes(damage)
+    assert_whole(world)
+
+
+def test_git_clean_costs_nothing(world, isolated):
+    world.git("init")
+    world.learn(PUSH, PNPM)
+    reject(world.base, [world.lesson("pnpm").id])
+    shutil.rmtree(isolated / ".claude")
+    world.git("clean", "-xdf")
+    assert "restored it from the backup" in world.cli("run").stderr
+    world.reopen()
+    assert world.lesson("pnpm").verdict == "rejected" and len(world.turns()) == 6
+    assert "push" in world.read(".insight-forge/logic/heuristics.md")
+
+
+def test_a_newer_format_is_refused_untouched(world):
+    world.learn(PUSH)
+    journal = world.base.journal.path
+    journal.write_bytes(newer := journal.read_bytes().replace(b'"format":1', b'"format":99', 1))
+    assert "Upgrade Insight Forge" in world.cli("run", code=1).stderr
+    assert journal.read_bytes() == newer
+
+
+def test_a_damaged_journal_names_the_line_and_the_cure_works(world):
+    world.learn(PUSH)
+    reject(world.base, ["O01"])
+    journal = world.base.journal.path
+    header, rest = journal.read_bytes().split(b"\n", 1)
+    journal.write_bytes(header + b"\n<<<<<<< HEAD\n" + rest)
+    assert "journal.jsonl:2: git conflict marker" in world.cli("queue", code=1).stderr
+    journal.unlink()
+    assert world.reopen().state.observations["O01"].verdict == "rejected"
+
+
+@pytest.mark.parametrize(
+    "link",
+    ["", "logic", "trace/journal.jsonl", "staging/observations.yaml", ".cache", ".lock", "proposals", "INSIGHTS.md"],
+)
+def test_links_in_a_cloned_knowledge_base_lead_nowhere(world, tmp_path, link):
+    (outside := tmp_path / "outside").mkdir()
+    path = world.forge / link
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.symlink_to(outside / "file" if "." in link[1:] or link == ".lock" else outside)
+    world.claude().user(PUSH)
+    assert "symbolic link" in world.cli("run", code=1).stderr
+    assert list(outside.iterdir()) == []
+
+
+def test_a_cloned_journal_cannot_make_undo_write(world, tmp_path):
+    world.write("CLAUDE.md", FILE)
+    world.learn(PUSH)
+    world.adopt("push")
+    (victim := tmp_path / "victim.md").write_text(applied := world.read("CLAUDE.md"))
+    journal = world.base.journal.path
+    journal.write_bytes(journal.read_bytes().replace(bytes(world.root / "CLAUDE.md"), bytes(victim)))
+    undo(world.reopen())
+    assert victim.read_text() == applied
+
+
+def test_a_decompression_bomb_is_refused(world, tmp_path, monkeypatch):
+    import zstandard
+
+    monkeypatch.setattr(stream, "DECOMPRESSED_LIMIT", 1 << 20)
+    (tmp_path / "rollout-bomb.jsonl.zst").write_bytes(zstandard.compress((b" " * 1000 + b"\n") * 5000))
+    assert "once decompressed" in world.run(folders=(tmp_path,)).notices[0]
