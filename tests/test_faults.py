@@ -8,7 +8,6 @@ import shutil
 import signal
 import subprocess
 import sys
-
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 

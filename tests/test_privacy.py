@@ -40,6 +40,10 @@ HARMLESS = [
 ]
 
 
+def test_a_password_that_is_a_plain_word():
+    assert redact("the password is swordfish, log in") == "the password is [REDACTED], log in"
+
+
 def planted(template):
     rng, secrets = random.Random(template), []
 

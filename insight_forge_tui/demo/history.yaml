@@ -57,7 +57,7 @@ sessions:
     agent: claude
     steps:
       - user: Cache the daily menu, the page is slow at opening time
-      - asked: [Where should the cache live?, [In process, Redis, At the CDN], In process]
+      - asked: ["Where should the cache live?", [In process, Redis, At the CDN], In process]
       - edited: api/crumb/menu.py
       - ran: [pytest api/tests/test_menu.py, "bash: pytest: command not found", 127]
       - ran: [uv run pytest api/tests/test_menu.py, 6 passed]

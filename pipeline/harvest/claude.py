@@ -55,10 +55,10 @@ class ClaudeReader(Reader):
             self._attachment(row)
         elif kind == "queue-operation":
             if row.operation == "enqueue":
-                text = _text(row.content)
+                text = text_of(row.content)
                 self.said(f"{self.time}:{fingerprint(text)}", text, "enqueued")
         elif kind == "system":
-            if row.subtype == "local_command" and (text := _text(row.content)).startswith("<command-"):
+            if row.subtype == "local_command" and (text := text_of(row.content)).startswith("<command-"):
                 self.said(self._id(row), text)
         elif kind not in BOOKKEEPING:
             self.unknown(kind)
@@ -78,7 +78,7 @@ class ClaudeReader(Reader):
         if not queued or queued.type != "queued_command" or queued.command_mode != "prompt":
             return
         if not (row.is_sidechain or queued.is_meta) and (queued.origin is None or queued.origin.kind == "human"):
-            self.said(self._id(row), _text(queued.prompt), "queued")
+            self.said(self._id(row), text_of(queued.prompt), "queued")
 
     def _subagent(self, row: Row, kind: str, message: Message, name: str) -> None:
         self.messages += 1
@@ -143,14 +143,14 @@ class ClaudeReader(Reader):
         status: CallStatus = "ok"
         output = ""
         if block.is_error:
-            output = _text(block.content)
-            status = _error_status(row, output)
+            output = text_of(block.content)
+            status = error_status(row, output)
             if status == "declined" and row.type == "user" and not row.is_sidechain:
                 feedback = row.user_feedback or output.partition(_FEEDBACK_LEAD)[2].partition(_FEEDBACK_TRAILER)[0]
                 self.said(f"feedback:{block.tool_use_id}", feedback, "feedback")
         if isinstance(event, Call):
             if status == "ok" and may_hide_failure(event.command):
-                output = _text(block.content)
+                output = text_of(block.content)
             self.settle(event, status, output.partition("\n")[2] if output.startswith("Exit code") else output)
         elif event and event.kind == "other":
             self._answers(row, block.tool_use_id)
@@ -169,7 +169,7 @@ class ClaudeReader(Reader):
                 self.said(f"note:{call_id}:{index}", note.notes, "comment")
 
 
-def _error_status(row: Row, output: str) -> CallStatus:
+def error_status(row: Row, output: str) -> CallStatus:
     if row.permission_decision and row.permission_decision.source == "config" and not output.startswith("Exit code"):
         return "denied"
     if row.user_feedback or output.startswith(_DECLINED):
@@ -177,6 +177,6 @@ def _error_status(row: Row, output: str) -> CallStatus:
     return "denied" if output.startswith(_NOT_RUN) or output.startswith("PreToolUse:") else "failed"
 
 
-def _text(content: Raw) -> str:
+def text_of(content: Raw) -> str:
     value = _CONTENT.decode(content) or ""
     return value if isinstance(value, str) else "\n".join(block.text for block in value if block.text)

@@ -91,7 +91,7 @@ class CodexReader(Reader):
         if kind == "item_completed" and event.item:
             self._item(event.item)
         elif kind == "user_message":
-            self._prompt(_text(event.message))
+            self._prompt(text_of(event.message))
         elif kind == "task_started" and event.turn_id:
             self.carry.scope, self.carry.repeats = event.turn_id, {}
         elif kind == "exec_command_end":
@@ -115,7 +115,7 @@ class CodexReader(Reader):
 
     def _item(self, item: Item) -> None:
         if item.type == "UserMessage":
-            self._prompt(_text(item.content))
+            self._prompt(text_of(item.content))
         elif item.type == "CommandExecution":
             command = codex_output.script_text(item.command)
             if bytes(item.source) == b'"user_shell"':
@@ -143,7 +143,7 @@ class CodexReader(Reader):
         for key, event in self.carry.pending.items():
             if event.id == end.call_id and isinstance(event, Call) and end.exit_code is not None:
                 del self.carry.pending[key]
-                self.settle(event, "failed" if end.exit_code else "ok", _text(end.aggregated_output))
+                self.settle(event, "failed" if end.exit_code else "ok", text_of(end.aggregated_output))
                 return
 
     def _response(self, item: Payload) -> None:
@@ -155,9 +155,9 @@ class CodexReader(Reader):
         elif kind == "custom_tool_call":
             self._custom_call(item, item.call_id or "")
         elif kind == "message" and item.role == "assistant":
-            self.prose(_text(item.content), subagent=self.source.name if self.source.subagent else "")
+            self.prose(text_of(item.content), subagent=self.source.name if self.source.subagent else "")
         elif kind == "message" and item.role == "user" and (self.carry.bare or not self.source.cwd):
-            text = _text(item.content)
+            text = text_of(item.content)
             if not self.source.cwd and text.startswith("<environment_context>") and (found := _CWD.search(text)):
                 self.source.cwd = found[1]
             if self.carry.bare:
@@ -171,7 +171,7 @@ class CodexReader(Reader):
             "request_user_input",
         ):
             return
-        given = _ARGUMENTS.decode(_text(item.arguments))
+        given = _ARGUMENTS.decode(text_of(item.arguments))
         if item.name in _SHELL_TOOLS:
             command = given.cmd or codex_output.script_text(given.command)
             escalated = given.sandbox_permissions == "require_escalated" or bool(given.with_escalated_permissions)
@@ -191,7 +191,7 @@ class CodexReader(Reader):
             self._poll(call_id, str(given.session_id or given.cell_id))
 
     def _custom_call(self, item: Payload, call_id: str) -> None:
-        script = _text(item.input)
+        script = text_of(item.input)
         if "*** Begin Patch" in script:
             for index, path in enumerate(codex_output.patched_files(script)):
                 self.await_result(_nth(call_id, index), self.action(f"{call_id}:{index}", "edit", path))
@@ -216,7 +216,7 @@ class CodexReader(Reader):
             waiting.append(event)
         if not waiting:
             return
-        text = _text(item.output)
+        text = text_of(item.output)
         result = codex_output.outcome(text)
         for event in waiting:
             if isinstance(event, Call):
@@ -244,6 +244,6 @@ def _nth(call_id: str, index: int) -> str:
     return f"{call_id}#{index}" if index else call_id
 
 
-def _text(content: Raw) -> str:
+def text_of(content: Raw) -> str:
     value = _CONTENT.decode(content) or ""
     return value if isinstance(value, str) else "".join(part.text for part in value)

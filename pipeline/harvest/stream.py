@@ -49,10 +49,8 @@ def read_new(path: str, known: Progress | None) -> Batch:
 
 def _read(path: str, file: BinaryIO, status: os.stat_result, known: Progress | None) -> Batch:
     cursor = known.cursor if known else Cursor()
-    reader = _reader(structs.replace(known.source) if known else _blank_source(path), cursor.carry)
-    file.seek(cursor.offset)
-    with _buffered(path, file, _BUFFER) as content:
-        offset, lines = _feed(reader, content, cursor, DECOMPRESSED_LIMIT if path.endswith(".zst") else None)
+    reader = _reader(structs.replace(known.source) if known else blank_source(path), cursor.carry)
+    offset, lines = _feed(reader, path, file, cursor)
     events = reader.finish()
     advanced = Cursor(
         offset=offset,
@@ -65,6 +63,12 @@ def _read(path: str, file: BinaryIO, status: os.stat_result, known: Progress | N
         carry=Raw(msgspec.json.encode(reader.carry)),
     )
     return Batch(path, reader.source, advanced, events)
+
+
+def feed_all(path: str, reader: Reader) -> None:
+    """Give a whole transcript to a reader of the caller's own."""
+    with open(path, "rb", buffering=0) as file:
+        _feed(reader, path, file, Cursor())
 
 
 def was_rewritten(progress: Progress) -> bool:
@@ -82,7 +86,7 @@ def was_rewritten(progress: Progress) -> bool:
 
 def read_header(path: str) -> Source:
     """Just enough of a transcript to know where it ran."""
-    reader = _reader(_blank_source(path), Cursor().carry)
+    reader = _reader(blank_source(path), Cursor().carry)
     for line in _first_lines(path):
         _feed_line(reader, line)
         if reader.source.cwd:
@@ -90,7 +94,14 @@ def read_header(path: str) -> Source:
     return reader.source
 
 
-def _feed(reader: Reader, file: BinaryIO, cursor: Cursor, limit: int | None) -> tuple[int, int]:
+def _feed(reader: Reader, path: str, file: BinaryIO, cursor: Cursor) -> tuple[int, int]:
+    """Returns the offset and the number of lines that have now been read."""
+    file.seek(cursor.offset)
+    with _buffered(path, file, _BUFFER) as content:
+        return _feed_lines(reader, content, cursor, DECOMPRESSED_LIMIT if path.endswith(".zst") else None)
+
+
+def _feed_lines(reader: Reader, file: BinaryIO, cursor: Cursor, limit: int | None) -> tuple[int, int]:
     offset, lines = cursor.offset, cursor.lines
     read_line, feed = file.readline, reader.feed
     while line := read_line(LINE_LIMIT):
@@ -139,7 +150,7 @@ def _reader(source: Source, carry: Raw) -> Reader:
     return CodexReader(source, carry) if source.agent == "codex" else ClaudeReader(source, carry)
 
 
-def _blank_source(path: str) -> Source:
+def blank_source(path: str) -> Source:
     name = os.path.basename(path)
     return Source(_agent_of(path), name, session=name.partition(".jsonl")[0])
 

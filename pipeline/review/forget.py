@@ -117,6 +117,9 @@ class _Eraser:
         return {f"highest:{prefix}": str(count) for prefix, count in self.state.highest.items()}
 
     def _record(self, record: Record) -> Record | None:
+        sources = record.key.split()[1:] if isinstance(record, Proposal) else []
+        if any(source in self._touched or source in self._sessions for source in sources):
+            return None  # a draft made from what is being forgotten
         if isinstance(record, Observation):
             return self._observation(record)
         if isinstance(record, Entry):

@@ -22,7 +22,7 @@ _LITERAL = r"(?![$<\[{(*]|(?i:true|false|null|none|undefined|string|required)\b)
 _QUOTED = rf""""{_LITERAL}(?P<double>[^"\n]{{4,}})"|'{_LITERAL}(?P<single>[^'\n]{{4,}})'"""
 _VALUE = rf"""(?:{_QUOTED}|\\?["'`]?{_LITERAL}(?P<bare>[^\s"'`\\]{{4,}}))"""
 _NOT_A_WORD = r"""(?=\\?["']|[^\s\[]{0,40}[\d!@#%^&*])"""
-_NOT_A_PASSWORD = r"\w+(?:ed|ing|ect|lid|ory|nal)\W*$"  # expired, missing, incorrect, invalid
+_NOT_A_PASSWORD = r"\w+(?:ed|ing|ect|lid|ory|nal|ly|ble|ways|ready)\b"  # expired, missing, incorrect, invalid
 _RANDOM = r"(?=[\w+=-]{0,40}\d)(?=[\w+=-]{0,40}[a-z])(?=[\w+=-]{0,40}[A-Z])[A-Za-z0-9+][\w+/=-]{19,}"
 
 # A pattern continues from the end of one of its hints. A named group marks the secret; without one, the hint goes too.
@@ -52,7 +52,8 @@ _PATTERNS: tuple[tuple[tuple[str, ...], str], ...] = (
     (_SECRET_NAMES, rf"""\\?["']? ?[:=](?!=) *{_NOT_A_WORD}{_VALUE}"""),
     (_SECRET_NAMES, rf"(?: for \S+)? (?:is|est):? {_NOT_A_WORD}{_VALUE}"),
     (_SECRET_NAMES, rf" (?P<value>{_RANDOM})"),
-    (_PASSWORDS, rf"(?: ?:| is| est) *{_LITERAL}(?!{_NOT_A_PASSWORD})(?P<word>[^\s\[]{{6,}})[ \t]*(?:\n|\Z)"),
+    (_PASSWORDS, rf" (?:is|est):? (?!{_NOT_A_PASSWORD}){_LITERAL}(?P<word>[^\s\[,]{{6,}})"),
+    (_PASSWORDS, rf" ?: *{_LITERAL}(?!{_NOT_A_PASSWORD})(?P<word>[^\s\[]{{6,}})[ \t]*(?:\n|\Z)"),
 )
 _HINTS = tuple(dict.fromkeys(hint for hints, _ in _PATTERNS for hint in hints))
 _find_hints = AhoCorasick(_HINTS).find_matches_as_indexes
