@@ -1,105 +1,96 @@
-"""The review app: the queue with its evidence, and the diff that an accept leads to."""
+"""The review app: its settings, its background work and the command palette."""
 
-from collections.abc import Callable
+import gc
+import io
+import sys
+from collections.abc import Callable, Iterable
+from functools import partial
 from importlib.resources import files
-from typing import ClassVar
+from typing import Any
 
-from textual.app import App, ComposeResult
-from textual.binding import Binding, BindingType
-from textual.containers import Horizontal, VerticalScroll
-from textual.content import Content
-from textual.widgets import Footer, OptionList, Static
-from textual.widgets.option_list import Option
+from textual.app import App, SystemCommand
+from textual.screen import Screen
+from textual.worker import Worker, WorkerState
 
-from pipeline.errors import ForgeError, explain
-from pipeline.propose.patches import publish
-from pipeline.propose.plan import Plan, plan
-from pipeline.review.apply import apply_proposal, undo
-from pipeline.review.queue import short_queue
-from pipeline.review.verdicts import Outcome, accept_lesson, reject
-from pipeline.run import RunOptions, run
+from insight_forge_tui import keys, themes
+from insight_forge_tui.desk import Changed, Desk, Progressed, Troubled, describe_failure, in_thread
+from insight_forge_tui.screens.review import ReviewScreen
+from pipeline.config import Config, config_path
+from pipeline.errors import ForgeError
+from pipeline.harvest.discover import Selection
 from pipeline.store.base import KnowledgeBase
-from pipeline.text.literal import one_line, visible
+from pipeline.text.literal import one_line
 
 
 class ForgeApp(App[None]):
-    CSS_PATH = str(files("styles") / "app.tcss")
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("y", "accept", "Accept"),
-        Binding("n", "reject", "Reject"),
-        Binding("z", "undo", "Undo"),
-        Binding("escape", "show_lesson", "Back"),
-        Binding("q", "quit", "Quit"),
-    ]
+    TITLE = "Insight Forge"
+    CSS_PATH = [str(files("styles") / name) for name in ("review.tcss", "dialogs.tcss")]  # noqa: RUF012
+    COMMAND_PALETTE_BINDING = "ctrl+p"
 
-    def __init__(self, base: KnowledgeBase, options: RunOptions) -> None:
+    def __init__(self, base: KnowledgeBase, selection: Selection, config: Config, *, watch: bool = False) -> None:
         super().__init__()
-        self.base = base
-        self.options = options
-        self.shown: Plan | None = None
+        self.desk = Desk(base, selection, self.post_message)
+        self.remapped = config.keys
+        self.review = ReviewScreen(self)
+        self._watch_at_start = watch
+        self.register_theme(themes.DARK)
+        self.register_theme(themes.LIGHT)
+        if config.theme and config.theme not in self.available_themes:
+            raise ForgeError(f"{config_path()}: `theme` must be one of {', '.join(sorted(self.available_themes))}.")
+        if fault := keys.remap_fault(config.keys):
+            raise ForgeError(f"{config_path()}: under `keys`, {fault}.")
+        self.theme = config.theme or themes.DARK.name
 
-    def compose(self) -> ComposeResult:
-        with Horizontal():
-            yield OptionList()
-            with VerticalScroll():
-                yield Static(id="detail")
-        yield Footer()
+    def get_default_screen(self) -> Screen[None]:
+        return self.review
 
     def on_mount(self) -> None:
-        self._perform(lambda: Outcome(run(self.base, self.options).summary()))
+        # Textual's stand-in for stderr claims a file number of -1, with which no reading process can start.
+        sys.stderr = io.StringIO()
+        if self.remapped:
+            self.set_keymap({name: text.replace(" ", "") for name, text in self.remapped.items()})
 
-    def on_option_list_option_highlighted(self) -> None:
-        self.action_show_lesson()
+    def on_ready(self) -> None:
+        self.call_after_refresh(self._start)
 
-    def action_show_lesson(self) -> None:
-        self.shown = None
-        lesson = self.base.state.observations.get(self._selected())
-        lines = ["Nothing to review."]
-        if lesson:
-            lines = [lesson.rule, "; ".join(lesson.reasons), lesson.signal_note, ""]
-            lines += [f"{cited.timestamp[:10]}  “{one_line(cited.quote)}”" for cited in lesson.evidence]
-        self.query_one("#detail", Static).update(Content(visible("\n".join(lines))))
+    def _start(self) -> None:
+        if not gc.isenabled():
+            gc.freeze()
+            gc.enable()
+        self.in_background(self.desk.harvest)
+        if self._watch_at_start:
+            self.review.action_watch()
 
-    def action_accept(self) -> None:
-        shown, selected = self.shown, self._selected()
-        if shown:
-            self._perform(lambda: apply_proposal(self.base, shown.proposal.id, shown.seal))
-        elif selected:
-            self._perform(lambda: accept_lesson(self.base, selected))
+    def on_unmount(self) -> None:
+        self.desk.stop_watching()
 
-    def action_reject(self) -> None:
-        if selected := self.shown.proposal.id if self.shown else self._selected():
-            self._perform(lambda: reject(self.base, [selected]))
+    def in_background(self, work: Callable[[], object], group: str = "default") -> None:
+        job: Callable[[], Any] = partial(in_thread, work)
+        self.run_worker(job, group=group, exit_on_error=False)
 
-    def action_undo(self) -> None:
-        self._perform(lambda: undo(self.base))
+    def on_worker_state_changed(self, event: Worker.StateChanged) -> None:
+        if event.state is WorkerState.ERROR and event.worker.error:
+            self.on_troubled(Troubled(describe_failure(event.worker.error), failed=True))
+            self.review.update_bars()
 
-    def _selected(self) -> str:
-        option = self.query_one(OptionList).highlighted_option
-        return option.id or "" if option else ""
+    def on_troubled(self, trouble: Troubled) -> None:
+        severity: Any = "error" if trouble.failed else "warning"
+        self.notify(one_line(trouble.text, 600), severity=severity, timeout=10, markup=False)
 
-    def _perform(self, action: Callable[[], Outcome]) -> None:
-        def work() -> None:
-            try:
-                outcome = action()
-                proposals = [self.base.state.proposals[key] for key in outcome.proposals]
-                planned = plan(self.base.project, self.base.state, proposals[0]) if proposals else None
-                self.call_from_thread(self._finished, outcome, planned)
-                publish(self.base)
-            except (ForgeError, OSError) as error:
-                self.notify(visible(explain(error)), severity="error", markup=False)
+    def on_changed(self, change: Changed) -> None:
+        self.review.reload(asked=False)
+        if change.summary:
+            self.review.say(change.summary)
 
-        self.run_worker(work, thread=True)
+    def on_progressed(self, progress: Progressed) -> None:
+        self.review.activity = progress.activity
+        self.review.update_bars()
 
-    def _finished(self, outcome: Outcome, planned: Plan | None) -> None:
-        self.notify(visible(outcome.message), markup=False)
-        queue = self.query_one(OptionList)
-        position = queue.highlighted or 0
-        lessons = short_queue(self.base.state, self.base.author)
-        with queue.prevent(OptionList.OptionHighlighted):
-            queue.set_options(Option(Content(one_line(lesson.rule)), id=lesson.id) for lesson in lessons)
-            queue.highlighted = min(position, len(lessons) - 1) if lessons else None
-        self.action_show_lesson()
-        if planned:
-            self.shown = planned
-            self.query_one("#detail", Static).update(Content(visible(f"Press y to apply.\n\n{planned.diff()}")))
+    def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
+        if screen is not self.review:
+            return
+        for binding in self.review.offered():
+            if binding not in keys.LISTS[:8] and binding.action != "palette":
+                hint = f"{binding.tooltip} ({self.review.key(binding.action)})"
+                yield SystemCommand(binding.description, hint, partial(self.review.action_press, binding.action))
+        yield SystemCommand("Theme", "Choose among all themes", self.action_change_theme)

@@ -1,32 +1,44 @@
+import gc
 import sys
 from contextlib import nullcontext
 
 import click
 
 from insight_forge_tui.cli.options import with_project, with_selection
+from insight_forge_tui.cli.output import say
+from pipeline.config import load_config
 from pipeline.errors import ForgeError
 from pipeline.harvest.discover import Selection
 from pipeline.project import Project
-from pipeline.run import RunOptions
 from pipeline.store.base import KnowledgeBase
 
 
 @click.command("tui")
+@click.option("--watch", is_flag=True, help="Keep following running agents and outside edits.")
 @click.option("--demo", is_flag=True, help="Open a made-up project in a temporary folder.")
 @with_project
 @with_selection
-def command(project: Project, selection: Selection, demo: bool) -> None:
+def command(project: Project, selection: Selection, watch: bool, demo: bool) -> int:
     """Review lessons and diffs in the app. It reads new transcripts as it opens.
 
     \b
     Examples:
       insight-forge tui
+      insight-forge tui --watch
       insight-forge tui --demo
     """
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise ForgeError("The app needs a terminal. Without one, use `insight-forge queue`.")
+    gc.disable()  # start-up makes only objects that last; the app turns it back on once it has painted
+    sys.setswitchinterval(0.0005)  # so that keys do not wait for a run in the background
     from insight_forge_tui.app import ForgeApp
-    from insight_forge_tui.demo.project import demo_project
+
+    if demo:
+        from insight_forge_tui.demo.project import demo_project
 
     with demo_project() if demo else nullcontext(project) as opened:
-        ForgeApp(KnowledgeBase.open(opened), RunOptions(selection)).run()
+        app = ForgeApp(KnowledgeBase.open(opened), selection, load_config(), watch=watch)
+        app.run()
+        for line in app.desk.close():
+            say(line)
+    return app.return_code or 0

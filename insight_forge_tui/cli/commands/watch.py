@@ -1,0 +1,53 @@
+from contextlib import closing, suppress
+
+import click
+
+from insight_forge_tui.cli.listing import say_lesson_line
+from insight_forge_tui.cli.options import with_project, with_selection
+from insight_forge_tui.cli.output import say, warn
+from pipeline import clock
+from pipeline.errors import ForgeError, explain
+from pipeline.harvest.discover import Selection
+from pipeline.project import Project
+from pipeline.review.queue import short_queue
+from pipeline.run import RunOptions, run
+from pipeline.store.base import KnowledgeBase
+
+
+@click.command("watch")
+@with_project
+@with_selection
+def command(project: Project, selection: Selection) -> None:
+    """Follow running agents and print each lesson as it joins the queue. Ctrl+C stops.
+
+    It never edits an instruction file.
+
+    \b
+    Examples:
+      insight-forge watch
+      insight-forge watch --agent codex
+    """
+    from pipeline.watch.watcher import Watcher
+
+    base = KnowledgeBase.open(project)
+    listed = {lesson.id for lesson in short_queue(base.state, base.author)}
+    warned: list[str] = []
+    warn(f"Watching {project.root}. Ctrl+C stops.")
+    with suppress(KeyboardInterrupt), closing(Watcher(base, selection)) as watcher:
+        for _ in watcher.changes():
+            try:
+                report = run(base, RunOptions(selection))
+            except (ForgeError, OSError) as error:
+                notices = [explain(error)]
+            else:
+                notices = report.notices + base.problems
+                if report.staged or report.crystallized or report.conflicts or report.proposals:
+                    say(f"{clock.now().astimezone():%H:%M:%S} {report.summary()}", dim=True)
+            for notice in notices:
+                if notice not in warned:
+                    warn(notice)
+            warned = notices
+            for lesson in short_queue(base.state, base.author):
+                if lesson.id not in listed:
+                    listed.add(lesson.id)
+                    say_lesson_line(lesson)

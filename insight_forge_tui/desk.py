@@ -1,0 +1,175 @@
+"""The app's access to the knowledge base. All of it happens in threads; results come back as messages."""
+
+import asyncio
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from contextlib import nullcontext
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, TypeVar
+
+from textual.message import Message
+
+from pipeline.errors import ForgeError, explain
+from pipeline.harvest.discover import Selection
+from pipeline.review.board import Board
+from pipeline.store.base import KnowledgeBase
+
+if TYPE_CHECKING:
+    from pipeline.harvest.history import History
+    from pipeline.store.log import Position
+    from pipeline.watch.watcher import Watcher
+
+Result = TypeVar("Result")
+
+
+@dataclass
+class Changed(Message):
+    """Something other than a keypress has changed what there is to show."""
+
+    summary: str = ""
+
+
+@dataclass
+class Progressed(Message):
+    activity: str
+
+    def can_replace(self, message: Message) -> bool:
+        return isinstance(message, Progressed)
+
+
+@dataclass
+class Troubled(Message):
+    text: str
+    failed: bool = False
+
+
+def describe_failure(error: BaseException) -> str:
+    if isinstance(error, ForgeError | OSError):
+        return explain(error)
+    return f"Unexpected {type(error).__name__}: {error}. Your verdicts are safe; please report this."
+
+
+async def in_thread(work: Callable[[], Result]) -> Result:
+    """Quitting does not wait for the thread: a change happens whole or not at all."""
+    future: Future[Result] = Future()
+
+    def carry_out() -> None:
+        if future.set_running_or_notify_cancel():
+            try:
+                future.set_result(work())
+            except Exception as error:
+                future.set_exception(error)
+
+    threading.Thread(target=carry_out, daemon=True).start()
+    return await asyncio.wrap_future(future)
+
+
+class Desk:
+    def __init__(self, base: KnowledgeBase, selection: Selection, post: Callable[[Message], object]) -> None:
+        self.base = base
+        self.selection = selection
+        self.board = Board(base.project, base.state, base.author)
+        self.reading = True
+        self.notices: list[str] = []
+        """What the latest run had to say."""
+        self._post = post
+        self._opened_at = self._published = base.state.seq
+        self._history: tuple[Position, History] | None = None
+        self._watcher: Watcher | None = None
+        self._running = threading.Lock()
+        self._told: set[str] = set()
+
+    @property
+    def watching(self) -> bool:
+        return self._watcher is not None
+
+    def latest(self) -> Board:
+        self.board = Board(self.base.project, self.base.state, self.base.author, self._history and self._history[1])
+        return self.board
+
+    def write(self, action: Callable[[KnowledgeBase], Result]) -> Result:
+        with self._watcher.own_writes() if self._watcher else nullcontext():
+            return action(self.base)
+
+    def publish(self) -> None:
+        """Bring the readable files level with the verdicts."""
+        from pipeline.propose.patches import publish
+
+        if (seq := self.base.state.seq) != self._published:
+            publish(self.base)
+            self._published = seq
+            if self.base.state is not self.board.state:
+                self._post(Changed())
+
+    def harvest(self, *, quietly: bool = False) -> None:
+        from pipeline.run import RunOptions, run
+
+        def progress(done: int, total: int) -> None:
+            filled = 12 * done // total
+            meter = f"Reading {'━' * filled}{'┄' * (12 - filled)} {100 * done // total}%"
+            if not quietly:
+                self._post(Progressed(meter if done < total else "Finding lessons…"))
+
+        with self._running:
+            summary = ""
+            try:
+                if self._history is None:
+                    self._read_history()
+                report = run(self.base, RunOptions(self.selection), progress)
+                self.notices = report.notices
+                found = report.staged or report.crystallized or report.conflicts or report.proposals
+                summary = report.summary() if found or not quietly else ""
+                self._tell(self.base.problems + (report.notices if self.base.state.sessions else []))
+            except Exception as error:
+                self.notices = [describe_failure(error)]
+                self._tell(self.notices, failed=True)
+                return
+            finally:
+                self.reading = False
+                self._post(Changed(summary))
+                self._post(Progressed(""))
+            self._read_history()
+
+    def start_watching(self) -> Callable[[], None]:
+        """Returns the loop for a thread to run."""
+        from pipeline.watch.watcher import Watcher
+
+        watcher = self._watcher = Watcher(self.base, self.selection)
+
+        def follow() -> None:
+            try:
+                for _ in watcher.changes():
+                    self.harvest(quietly=True)
+            finally:
+                if self._watcher is watcher:
+                    self._watcher = None
+
+        return follow
+
+    def stop_watching(self) -> None:
+        watcher, self._watcher = self._watcher, None
+        if watcher:
+            watcher.close()
+
+    def close(self) -> list[str]:
+        """Finish writing, and sum up the review."""
+        from pipeline.review.recap import recap
+
+        self.stop_watching()
+        self.publish()
+        return recap(self.latest(), self._opened_at)
+
+    def _read_history(self) -> None:
+        from pipeline.harvest.history import History
+
+        end = self.base.ledger.end()
+        if end.offset and (self._history is None or self._history[0] != end):
+            self._history = end, History(self.base.ledger.batches())
+            self._post(Changed())
+
+    def _tell(self, notices: list[str], *, failed: bool = False) -> None:
+        """Say each thing once for as long as it stays true."""
+        for notice in [notice for notice in notices if notice not in self._told][:3]:
+            self._post(Troubled(notice, failed))
+        self._told = set(notices)

@@ -1,0 +1,48 @@
+"""What each ink looks like, in the current theme's colours."""
+
+from rich.segment import Segment
+from rich.style import Style as RichStyle
+from textual.markup import parse_style
+from textual.strip import Strip
+from textual.style import Style
+
+from insight_forge_tui.drawing.lines import Line, fit
+
+INKS = {
+    "strong": "bold",
+    "muted": "$foreground 64%",
+    "faint": "$foreground 42%",
+    "rule": "$foreground 18%",
+    "heading": "bold $text-secondary",
+    "accent": "$text-primary",
+    "code": "$text-accent",
+    "info": "$text-secondary",
+    "good": "$text-success",
+    "warn": "$text-warning",
+    "bad": "$text-error",
+    "key": "bold $text-primary",
+    "cursor": "on $primary 16%",
+    "tab": "bold $background on $primary",
+    "added": "on $success 13%",
+    "removed": "on $error 13%",
+    "added-word": "bold on $success 28%",
+    "removed-word": "bold on $error 28%",
+}
+
+
+class Inks:
+    def __init__(self, base: Style, variables: dict[str, str]) -> None:
+        self._base = base
+        self._variables = variables
+        self._styles: dict[str, RichStyle] = {}
+
+    def strip(self, line: Line, width: int) -> Strip:
+        return Strip([Segment(text, self._style(ink)) for text, ink in fit(line, width) if text], width)
+
+    def _style(self, names: str) -> RichStyle:
+        if names not in self._styles:
+            style = self._base
+            for name in names.split():
+                style += parse_style(INKS[name], self._variables)
+            self._styles[names] = style.rich_style
+        return self._styles[names]

@@ -1,0 +1,24 @@
+"""Names the records that a link can lead to."""
+
+from insight_forge_tui.drawing.lesson import spoken
+from pipeline.review.board import Board
+
+
+def link_labels(board: Board, ids: list[str]) -> dict[str, str]:
+    """A line for each id whose record can still be shown."""
+    state, labels = board.state, {}
+    for key in ids:
+        if (node := state.nodes.get(key)) and not node.hidden:
+            kind, text = spoken(node.type), f"{node.timestamp[:10]}  {node.title}"
+        elif (lesson := state.observations.get(key)) and not lesson.hidden:
+            kind, text = "lesson", lesson.rule
+        elif (entry := state.entries.get(key)) and not entry.hidden:
+            kind, text = "entry", entry.rule
+        elif conflict := state.conflicts.get(key):
+            kind, text = "conflict", f"{conflict.old.rule} ≠ {conflict.new.rule}"
+        elif proposal := state.proposals.get(key):
+            kind, text = "proposal", f"{proposal.action}: {proposal.target}"
+        else:
+            continue
+        labels[key] = f"{key:<5} {kind:<10} {text}"
+    return labels

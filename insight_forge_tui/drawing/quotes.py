@@ -1,0 +1,98 @@
+"""Quotes, with the conversation around them and their spread over time."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from insight_forge_tui.drawing.lines import Line, dotted, spread, wrap
+from insight_forge_tui.drawing.page import Page
+from pipeline import clock
+from pipeline.review.board import Board
+from pipeline.store.records import Evidence
+from pipeline.text.literal import one_line
+
+_ABRIDGED_TO = 4
+_LONGEST_MOMENT = 1500
+_BARS = "▁▂▃▄▅▆▇█"
+_SPEAKERS = {"you": "you", "agent": "agent", "command": "ran", "action": "did"}
+_SOURCES = {"user": "you", "user-revised": "you", "ai-executed": "ran", "ai-suggested": "agent"}
+
+
+def ago(timestamp: str) -> str:
+    days = clock.days_since(timestamp)
+    if not timestamp or days < 2:
+        return timestamp and ("yesterday" if days == 1 else "today")
+    return f"{days} days ago" if days < 60 else f"{days // 30} months ago"
+
+
+def sparkline(quotes: Sequence[Evidence], cells: int) -> Line:
+    """Mentions from the first one until today."""
+    ages = [max(0, clock.days_since(cited.timestamp)) for cited in quotes]
+    oldest = max([*ages, cells - 1])
+    counts = Counter(round((oldest - age) / oldest * (cells - 1)) for age in ages)
+    top = max([*counts.values(), 2])
+    return [
+        (_BARS[max(1, 7 * counts[cell] // top)], "accent") if counts[cell] else (_BARS[0], "rule")
+        for cell in range(cells)
+    ]
+
+
+def draw_quotes(
+    page: Page, board: Board, quotes: Sequence[Evidence], *, talk: bool = False, ink: str = "accent"
+) -> None:
+    """Newest first. With `talk`, each stands in its conversation."""
+    shown = quotes[::-1] if page.full else quotes[: -_ABRIDGED_TO - 1 : -1]
+    for index, cited in enumerate(shown):
+        if index:
+            page.gap()
+        session = board.state.sessions.get(cited.session)
+        about = [cited.timestamp[:10], session.agent if session else "", "weak evidence" * cited.weak]
+        name = cited.file if page.full and page.width > 110 else _short_name(cited.file)
+        place = [(f" {name}:{cited.line}", "faint")] if cited.file and page.width > 44 else []
+        page.line(spread(dotted((part, "muted") for part in about), place, page.width))
+        if not (talk and _draw_conversation(page, board, cited, ink)):
+            lead = [("┃ ", ink), (_SOURCES[cited.source].ljust(6) if talk else "", ink)]
+            page.text(one_line(cited.quote), lead=lead, hang=[("┃ " + " " * 6 * talk, ink)])
+    if len(quotes) > len(shown):
+        page.gap()
+        page.line([(f"… and {len(quotes) - len(shown)} earlier", "muted")])
+
+
+def _short_name(file: str) -> str:
+    stem = file.partition(".jsonl")[0]
+    return file if len(file) <= 20 else f"…{stem[-8:]}"
+
+
+def _draw_conversation(page: Page, board: Board, cited: Evidence, ink: str) -> bool:
+    if board.history is None:
+        return False
+    from pipeline.review.context import conversation
+
+    moments = conversation(board.history, cited, before=3 if page.full else 2, after=2 if page.full else 1)
+    for moment in moments:
+        bar = ("┃ ", ink) if moment.cited else ("│ ", "rule")
+        lead = [bar, (_SPEAKERS[moment.speaker].ljust(6), ink if moment.cited else "faint")]
+        hang = [bar, (" " * 6, "")]
+        said = one_line(moment.text[: 2 * _LONGEST_MOMENT], _LONGEST_MOMENT)
+        if moment.cited:
+            page.text(_in_its_turn(said, one_line(cited.quote), page.full), lead=lead, hang=hang)
+        elif page.full:
+            page.text([(said, "muted")], lead=lead, hang=hang)
+        else:
+            page.line([*lead, (said, "muted")])
+        if moment.detail not in ("", "ok", "unknown"):
+            failed = moment.speaker != "you"
+            detail = [("✗ " * failed + one_line(moment.detail[:600]), "bad" if failed else "faint")]
+            lines = wrap(detail, page.width - 8) if page.full else [detail]
+            for line in lines:
+                page.line(hang + line)
+    return bool(moments)
+
+
+def _in_its_turn(said: str, quote: str, full: bool) -> Line:
+    before, found, after = said.partition(quote) if quote else ("", "", "")
+    if not found:
+        return [(quote, "strong")]
+    if not full:
+        before = before if len(before) <= 60 else "…" + before[-60:]
+        after = after if len(after) <= 60 else after[:60] + "…"
+    return [(before, "muted"), (quote, "strong"), (after, "muted")]

@@ -1,0 +1,136 @@
+"""Every key of the app. The key bar, the help, the palette and `docs/keys.md` all follow from these lists.
+
+A binding's id is also its action, and the name under which `config.yaml` remaps it in every place that has it.
+"""
+
+from textual.binding import Binding
+from textual.keys import format_key, key_to_character
+
+
+def _key(keys: str, name: str, label: str, tooltip: str, *, show: bool = True) -> Binding:
+    return Binding(keys, name, label, show=show, tooltip=tooltip, id=name)
+
+
+def _quiet(keys: str, name: str, label: str, tooltip: str) -> Binding:
+    return _key(keys, name, label, tooltip, show=False)
+
+
+EVERYWHERE = [
+    _quiet("1", "staging", "Staging", "Go to the lessons that await a verdict"),
+    _quiet("2", "tree", "Tree", "Go to the exploration tree"),
+    _quiet("3", "entries", "Entries", "Go to the crystallized entries"),
+    _quiet("4", "conflicts", "Conflicts", "Go to the open conflicts"),
+    _quiet("5", "proposals", "Proposals", "Go to the pending diffs"),
+    _quiet("tab", "next_pane", "Next pane", "Go to the next pane"),
+    _quiet("shift+tab", "previous_pane", "Previous pane", "Go to the previous pane"),
+    _key("z", "undo", "Undo", "Take back the latest verdict, even one from an earlier sitting"),
+    _quiet("S", "triage", "Triage stale", "Go through the stale lessons one at a time"),
+    _quiet("R", "harvest", "Read transcripts", "Read new transcripts now"),
+    _quiet("w", "watch", "Watch", "Start or stop following running agents"),
+    _quiet("T", "theme", "Light or dark", "Switch between the light and the dark theme"),
+    _quiet("ctrl+p,colon", "palette", "Commands", "Search the commands and themes"),
+    _quiet("question_mark", "help", "Help", "List the keys"),
+    _quiet("q", "quit", "Quit", "Leave, and print a summary of the review"),
+]
+LISTS = [
+    _quiet("j,down", "down", "Down", "Move down; in a full page, scroll"),
+    _quiet("k,up", "up", "Up", "Move up; in a full page, scroll"),
+    _quiet("pagedown", "page_down", "Page down", "Move down a page"),
+    _quiet("pageup", "page_up", "Page up", "Move up a page"),
+    _quiet("g,home", "first", "First", "Go to the top"),
+    _quiet("G,end", "last", "Last", "Go to the bottom"),
+    _quiet("J,ctrl+d", "detail_down", "Scroll detail down", "Scroll the detail down"),
+    _quiet("K,ctrl+u", "detail_up", "Scroll detail up", "Scroll the detail up"),
+    _key("enter", "expand", "Expand", "Show the detail as a full page, with all its evidence"),
+    _key("escape,backspace", "back", "Back", "Leave the page, marks or filter, or return from a link"),
+    _key("v,right_square_bracket", "next_view", "View", "Show the next view of this pane"),
+    _quiet("V,left_square_bracket", "previous_view", "Previous view", "Show the previous view of this pane"),
+    _key("slash", "filter", "Filter", "Narrow the list by fuzzy search"),
+    _key("o", "follow", "Links", "Follow a link to a node, lesson, entry, conflict or proposal"),
+]
+STAGING = [
+    _key("y", "accept", "Accept", "Accept the lesson and see its diff"),
+    _key("n", "reject", "Reject", "Reject the lesson, or all marked ones"),
+    _key("e", "edit", "Edit", "Reword the rule"),
+    _key("s", "snooze", "Snooze", "Hide the lesson, or all marked ones, for two weeks"),
+    _key("r", "keep", "Restore", "Put a stale, snoozed or rejected lesson back in staging"),
+    _key("space", "mark", "Mark", "Mark or unmark the lesson"),
+    _key("m", "merge", "Merge", "Merge the marked lessons, keeping the wording of the first one marked"),
+    _quiet("d", "drop_quote", "Drop a quote", "Take a wrong quote out of the lesson"),
+]
+STALE = [
+    _key("y", "accept", "Crystallize", "Make it an entry; its diff waits in Proposals"),
+    _key("n", "reject", "Discard", "Reject it"),
+    _key("r", "keep", "Keep", "Leave it in staging, no longer stale"),
+    _key("s", "snooze", "Snooze", "Hide it for two weeks"),
+    _key("e", "edit", "Edit", "Reword the rule"),
+]
+TREE = [
+    _key("space", "fold", "Fold", "Fold or unfold the branch"),
+    _quiet("l,right", "unfold", "Unfold", "Unfold the branch, or step into it"),
+    _quiet("h,left", "fold_up", "Fold up", "Fold the branch, or step out of it"),
+    _key("f", "fold_all", "Fold all", "Fold or unfold everything"),
+    _key("s", "session", "Session", "Show one session only"),
+]
+ENTRIES = [
+    _key("y", "accept", "Propose", "Accept the entry and see its diff"),
+    _key("n", "reject", "Reject", "Withdraw the entry and its proposals"),
+    _key("e", "edit", "Edit", "Edit the wording and the counter clause"),
+    _key("s", "status", "Status", "Set the status"),
+]
+CONFLICTS = [
+    _key("y", "accept", "Take new", "Take the new rule and propose retiring the old"),
+    _key("n", "reject", "Keep old", "Keep the old rule and reject the new"),
+    _key("e", "edit", "Scope both", "Reword both rules to say when each holds"),
+    _key("d", "dismiss", "Dismiss", "They do not contradict each other"),
+]
+PROPOSALS = [
+    _key("y", "accept", "Write", "Write the diff on screen to its file"),
+    _key("n", "reject", "Reject", "Reject this diff; its entry stays"),
+    _key("e", "edit", "Edit", "Reword the rule"),
+    _key("t", "target", "Target", "Choose another file, or scope the rule to paths"),
+]
+FORMS = [
+    _key("enter,ctrl+s", "save", "Save", "Save the text"),
+    _key("ctrl+o", "editor", "$EDITOR", "Edit the field in $VISUAL or $EDITOR"),
+    _key("escape", "cancel", "Cancel", "Close without saving"),
+]
+GROUPS = {
+    "Everywhere": EVERYWHERE,
+    "Lists": LISTS,
+    "Staging": STAGING,
+    "Stale triage": STALE,
+    "Tree": TREE,
+    "Entries": ENTRIES,
+    "Conflicts": CONFLICTS,
+    "Proposals": PROPOSALS,
+    "Editing": FORMS,
+}
+DEFAULTS = {binding.action: binding.key for group in GROUPS.values() for binding in group}
+_NAMES = {"enter": "enter", "backspace": "bksp", "pagedown": "pgdn", "pageup": "pgup"}
+
+
+def key_names(name: str, remapped: dict[str, str]) -> list[str]:
+    """The keys of a binding, as a person would write them."""
+    return [_NAMES.get(key) or format_key(key) for key in _keys(name, remapped)]
+
+
+def remap_fault(remapped: dict[str, str]) -> str:
+    """Why these keys cannot be used, if they cannot."""
+    for name in remapped:
+        if name not in DEFAULTS:
+            return f"`{name}` is not one of {', '.join(DEFAULTS)}"
+        if not all(_keys(name, remapped)):
+            return f"`{name}` needs a key, or several with commas between them"
+    for title, group in GROUPS.items():
+        taken: dict[str, str] = {}
+        for binding in group if group is FORMS else EVERYWHERE + LISTS + group:
+            for key in _keys(binding.action, remapped):
+                character = key_to_character(key) if key not in ("enter", "tab") else None
+                if (other := taken.setdefault(character or key, binding.action)) != binding.action:
+                    return f"`{format_key(key)}` would be both `{other}` and `{binding.action}` in {title}"
+    return ""
+
+
+def _keys(name: str, remapped: dict[str, str]) -> list[str]:
+    return [key.strip() for key in remapped.get(name, DEFAULTS[name]).split(",")]

@@ -1,0 +1,80 @@
+"""Pane 4: rules that contradict each other."""
+
+from insight_forge_tui import keys
+from insight_forge_tui.drawing.lesson import draw_rule, tally
+from insight_forge_tui.drawing.lines import Line, dotted, fit, with_code
+from insight_forge_tui.drawing.page import Page
+from insight_forge_tui.drawing.quotes import draw_quotes
+from insight_forge_tui.panes.pane import Pane, View
+from pipeline.review.resolve import resolve
+from pipeline.store.records import Conflict, Resolution, Side
+from pipeline.text.literal import one_line
+
+
+class ConflictsPane(Pane[Conflict]):
+    TITLE = "Conflicts"
+    KEYS = keys.CONFLICTS
+    BINDINGS = [*KEYS]  # noqa: RUF012
+    DEFAULT_CLASSES = "-stacked"
+    views = (
+        View[Conflict](
+            "Open conflicts",
+            lambda board: board.conflicts,
+            "No conflicts\nWhen a lesson contradicts another, or a line of an instruction file, both sides show here. "
+            "{staging} shows the lessons.",
+        ),
+    )
+
+    def _rule(self, side: Side) -> str:
+        lesson = self.board.state.observations.get(side.observation)
+        return lesson.rule if lesson else side.rule
+
+    def row(self, item: Conflict, width: int) -> list[Line]:
+        old, new = (with_code(one_line(self._rule(side)[:400])) for side in (item.old, item.new))
+        return [[(f"{item.id:<4} ", "faint"), *fit(old, max(1, width // 2 - 7)), ("  ≠  ", "warn"), *new]]
+
+    def describe(self, page: Page, item: Conflict) -> None:
+        sides = page.split(60)
+        self._describe_side(sides[0], item.old, "Old", f"{self.review.key('reject')} keeps it", "info")
+        self._describe_side(sides[1], item.new, "New", f"{self.review.key('accept')} takes it", "accent")
+        page.join(sides)
+
+    def _describe_side(self, page: Page, side: Side, title: str, hint: str, ink: str) -> None:
+        lesson = self.board.state.observations.get(side.observation)
+        page.heading(title, hint, f"strong {ink}")
+        draw_rule(page, self._rule(side))
+        about = [f"{side.file}:{side.line}" if side.file else "", side.timestamp[:10], tally(lesson) if lesson else ""]
+        page.text(dotted((part, "muted") for part in about))
+        page.gap()
+        if lesson:
+            draw_quotes(page, self.board, lesson.evidence, talk=True, ink=ink)
+        else:
+            page.text("It stands in that file; no session is known to have said it.", "faint")
+
+    def searchable(self, item: Conflict) -> str:
+        return f"{self._rule(item.old)} {self._rule(item.new)}"
+
+    def links(self, item: Conflict) -> list[str]:
+        return [link for link in (item.old.observation, item.new.observation, item.node) if link]
+
+    async def _settle(self, how: Resolution) -> None:
+        if conflict := self.current:
+            await self.review.decide(lambda base: resolve(base, conflict.id, how), then=self.review.show_diffs)
+
+    async def action_accept(self) -> None:
+        await self._settle("take-new")
+
+    async def action_reject(self) -> None:
+        await self._settle("keep-old")
+
+    async def action_dismiss(self) -> None:
+        await self._settle("dismiss")
+
+    def action_edit(self) -> None:
+        if conflict := self.current:
+            self.review.edit(
+                "Say when each rule holds",
+                {"Old rule": self._rule(conflict.old), "New rule": self._rule(conflict.new)},
+                lambda base, old, new: resolve(base, conflict.id, "scope-both", old, new),
+                then=self.review.show_diffs,
+            )

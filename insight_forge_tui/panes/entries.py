@@ -1,0 +1,150 @@
+"""Pane 3: what has crystallized. To show more about entries, add a function to `SECTIONS`."""
+
+from collections.abc import Callable
+from typing import cast, get_args
+
+from insight_forge_tui import keys
+from insight_forge_tui.drawing.lesson import PROVENANCE, closure, draw_against, draw_rule, spoken, tally
+from insight_forge_tui.drawing.lines import Line, Span, dotted, spread, with_code
+from insight_forge_tui.drawing.page import Page
+from insight_forge_tui.drawing.quotes import draw_quotes
+from insight_forge_tui.panes.pane import Pane, View
+from pipeline.errors import ForgeError
+from pipeline.mature.entries import quadrant
+from pipeline.review import editing, verdicts
+from pipeline.review.board import Board
+from pipeline.store.base import KnowledgeBase
+from pipeline.store.records import ENTRY_PREFIX, NOT_EXPLORED, Entry, EntryStatus
+from pipeline.text.literal import one_line
+
+QUADRANTS = {
+    "anchored": ("●", "good", "It has proof and a concrete counter clause."),
+    "foggy": ("◐", "info", "Its proof is pending."),
+    "unexamined": ("○", "warn", "It has no counter clause, or was promoted by silence."),
+}
+_STATUS_INK = {"weakened": "warn", "refuted": "bad"}
+
+
+def _quadrant(board: Board, entry: Entry) -> Span:
+    try:
+        name = quadrant(entry, board.rules)
+    except (ForgeError, OSError):  # the detail says what is wrong with the rules file
+        return "? unknown", "muted"
+    return f"{QUADRANTS[name][0]} {name}", QUADRANTS[name][1]
+
+
+def _headline(page: Page, board: Board, entry: Entry) -> None:
+    draw_rule(page, entry.rule)
+    status = (entry.status, _STATUS_INK.get(entry.status, "muted"))
+    page.text(dotted([(spoken(entry.kind), "muted"), status, (PROVENANCE[entry.provenance], "muted")]))
+    page.gap()
+    if entry.counter == NOT_EXPLORED:
+        page.warning(f"{NOT_EXPLORED}: nothing says when this does not hold. Edit it to add a counter clause.")
+        page.gap()
+
+
+def _standing(page: Page, board: Board, entry: Entry) -> None:
+    lesson = board.state.observations.get(entry.from_staging)
+    own = [proposal for proposal in board.state.proposals.values() if proposal.entry == entry.id]
+    fields = {
+        "Counter": "" if entry.counter == NOT_EXPLORED else entry.counter,
+        "Tried": entry.hypothesis,
+        "Failed as": entry.failure_mode,
+        "Refuted if": entry.falsification,
+        "Written to": ", ".join(proposal.target for proposal in own if proposal.state == "applied"),
+        "Proposed": ", ".join(f"{p.id} for {p.target}" for p in own if p.state == "pending"),
+    }
+    page.fields(
+        {
+            "Quadrant": [_quadrant(board, entry), (f"  {QUADRANTS[quadrant(entry, board.rules)][2]}", "")],
+            "Closure": closure(lesson) if lesson and lesson.promoted else spoken(entry.crystallized_via or "by hand"),
+            **{label: one_line(value, 2000) for label, value in fields.items()},
+        }
+    )
+
+
+def _for_and_against(page: Page, board: Board, entry: Entry) -> None:
+    if lesson := board.state.observations.get(entry.from_staging):
+        left, right = sides = page.split(64)
+        left.heading("For", tally(lesson))
+        draw_quotes(left, board, lesson.evidence, ink="good")
+        draw_against(right, board, lesson)
+        page.join(sides)
+
+
+SECTIONS: list[Callable[[Page, Board, Entry], None]] = [_headline, _standing, _for_and_against]
+
+
+def _view(kind: str) -> View[Entry]:
+    return View(
+        f"{spoken(kind).capitalize()}s" if kind else "All",
+        lambda board: [entry for entry in board.entries if kind in ("", entry.kind)],
+        f"No {spoken(kind) + 's' if kind else 'entries'} yet\nA lesson becomes an entry when a closure signal fires, "
+        "or when you accept it. {staging} shows the lessons.",
+    )
+
+
+class EntriesPane(Pane[Entry]):
+    TITLE = "Entries"
+    KEYS = keys.ENTRIES
+    BINDINGS = [*KEYS]  # noqa: RUF012
+    views = tuple(map(_view, ["", *ENTRY_PREFIX]))
+
+    def row_height(self) -> int:
+        return 2 if self.wide else 1
+
+    def row(self, item: Entry, width: int) -> list[Line]:
+        rule = [(f"{item.id:<4} ", "faint"), *with_code(one_line(item.rule[:400]))]
+        standing = _quadrant(self.board, item)
+        if not self.wide:
+            return [spread(rule, [(f" {standing[0]:<12}", standing[1])], width)]
+        status = (item.status, _STATUS_INK.get(item.status, "muted"))
+        return [rule, [(" " * len(rule[0][0]), ""), *dotted([standing, (spoken(item.kind), "muted"), status])]]
+
+    def describe(self, page: Page, item: Entry) -> None:
+        for section in SECTIONS:
+            section(page, self.board, item)
+
+    def searchable(self, item: Entry) -> str:
+        return f"{item.rule} {item.kind} {item.status}"
+
+    def links(self, item: Entry) -> list[str]:
+        lesson = self.board.state.observations.get(item.from_staging)
+        proposals = [proposal.id for proposal in self.board.proposals if proposal.entry == item.id]
+        return proposals + ([lesson.id, *lesson.bound_to[::-1]] if lesson else [])
+
+    async def action_accept(self) -> None:
+        if entry := self.current:
+            await self.review.decide(lambda base: verdicts.accept_lesson(base, entry.id), then=self.review.show_diffs)
+
+    async def action_reject(self) -> None:
+        if entry := self.current:
+            await self.review.decide(lambda base: verdicts.reject(base, [entry.id]))
+
+    def action_edit(self) -> None:
+        if (entry := self.current) is None:
+            return
+        clause = "" if entry.counter == NOT_EXPLORED else entry.counter
+
+        def save(base: KnowledgeBase, rule: str, counter: str) -> verdicts.Outcome:
+            # Only what was changed is pinned, so that runs keep the rest current.
+            return editing.edit(
+                base,
+                entry.id,
+                rule=None if rule == entry.rule else rule,
+                counter=None if counter == clause else counter,
+            )
+
+        fields = {"Rule": entry.rule, "Counter clause: when does it not hold?": clause}
+        self.review.edit(f"Edit {entry.id}", fields, save)
+
+    def action_status(self) -> None:
+        if entry := self.current:
+            self.review.pick(
+                f"Status of {entry.id}",
+                {status: status for status in get_args(EntryStatus)},
+                lambda status: self.review.decide(
+                    lambda base: editing.edit(base, entry.id, status=cast(EntryStatus, status))
+                ),
+                entry.status,
+            )

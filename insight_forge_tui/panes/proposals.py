@@ -1,0 +1,159 @@
+"""Pane 5: the diffs. Accepting one here is the only way in which the app writes to an instruction file."""
+
+from collections.abc import Sequence
+
+from insight_forge_tui import keys
+from insight_forge_tui.drawing.diff import SPLIT_FROM, draw_diff
+from insight_forge_tui.drawing.lesson import draw_against, tally
+from insight_forge_tui.drawing.lines import Line, dotted, spread, with_code
+from insight_forge_tui.drawing.page import Page
+from insight_forge_tui.drawing.quotes import draw_quotes
+from insight_forge_tui.panes.pane import Pane, View
+from pipeline.propose.plan import plan, rule_text
+from pipeline.propose.proposals import lesson_of
+from pipeline.propose.targets import default_targets, target_choices
+from pipeline.review import editing, verdicts
+from pipeline.review.apply import apply_proposal
+from pipeline.review.board import Board
+from pipeline.store.records import Proposal
+from pipeline.text.literal import one_line
+
+_ACTION_INK = {"add": "good", "remove": "bad", "deny": "bad"}
+_BESIDE = 38
+_OTHER_FILE, _SOME_PATHS = "\0file", "\0paths"
+
+
+class ProposalsPane(Pane[Proposal]):
+    TITLE = "Proposals"
+    KEYS = keys.PROPOSALS
+    BINDINGS = [*KEYS]  # noqa: RUF012
+    DEFAULT_CLASSES = "-stacked"
+    views = (
+        View[Proposal](
+            "Pending diffs",
+            lambda board: board.proposals,
+            "No diffs are waiting\nAccepting a lesson proposes one small edit to an instruction file. "
+            "{staging} shows the lessons.",
+        ),
+    )
+    _seen = ("", "")
+    """The proposal on screen, and the seal of its diff as first painted. Only that diff can be written."""
+
+    def _gist(self, item: Proposal) -> str:
+        wording = item.reason if item.action == "write" else ""
+        return one_line((wording or rule_text(self.board.state, item) or item.old)[:400])
+
+    def row(self, item: Proposal, width: int) -> list[Line]:
+        action = (f"{item.action:<8}", _ACTION_INK.get(item.action, "warn"))
+        left = [(f"{item.id:<4} ", "faint"), action, *with_code(self._gist(item))]
+        target = item.target if len(item.target) <= 30 else f"…{item.target[-29:]}"
+        return [spread(left, [(f"  {one_line(target)}", "muted")], width)]
+
+    def load(self, board: Board, *, asked: bool = True, select: str = "") -> None:
+        if asked:
+            self._seen = ("", "")
+        super().load(board, asked=asked, select=select)
+
+    def describe(self, page: Page, item: Proposal) -> None:
+        planned = plan(self.board.project, self.board.state, item)
+        if self._seen[0] != item.id:
+            self._seen = item.id, planned.seal
+        if self._seen[1] != planned.seal:
+            page.warning(f"This diff changed while it was open. Read it, then press {self.review.key('accept')} twice.")
+        for path in planned.outside:
+            page.warning(f"This writes outside the project, to {path}")
+        cost = [
+            (f"{planned.token_cost:+} tokens", "accent"),
+            (f"{planned.file_tokens} in the file afterwards", "muted"),
+        ]
+        scope = (f"only for {', '.join(item.paths)}" if item.paths else "", "muted")
+        page.text(dotted([(f"{item.action.capitalize()}: {item.target}", "strong"), *cost, scope]))
+        if item.reason:
+            page.text(one_line(item.reason, 1000), "muted")
+        lesson = lesson_of(self.board.state, item)
+        if lesson is None:
+            draw_diff(page, planned.diff())
+            return
+        diff, evidence = sides = page.split(SPLIT_FROM + 3 + _BESIDE, _BESIDE)
+        draw_diff(diff, planned.diff())
+        evidence.heading("Evidence", tally(lesson))
+        draw_quotes(evidence, self.board, lesson.evidence)
+        if lesson.against:
+            draw_against(evidence, self.board, lesson)
+        page.join(sides)
+
+    def searchable(self, item: Proposal) -> str:
+        return f"{self._gist(item)} {item.target} {item.action}"
+
+    def links(self, item: Proposal) -> list[str]:
+        lesson = lesson_of(self.board.state, item)
+        return [item.entry, lesson.id] if lesson else []
+
+    def can(self, action: str, item: Proposal) -> bool:
+        return {"target": item.action in ("add", "move"), "edit": item.action != "remove"}.get(action, True)
+
+    async def action_accept(self) -> None:
+        proposal_id, seal = self._seen
+        if self.current and self.current.id == proposal_id:
+            await self.review.decide(lambda base: apply_proposal(base, proposal_id, seal))
+        else:
+            self.sheet.rewrite()
+            self.review.say("Nothing was written: only a diff that is on screen can be accepted.", "warn")
+
+    async def action_reject(self) -> None:
+        if proposal := self.current:
+            await self.review.decide(lambda base: verdicts.reject(base, [proposal.id]))
+
+    def action_edit(self) -> None:
+        if proposal := self.current:
+            self.review.edit(
+                f"Edit {proposal.id}",
+                {
+                    "Text" if proposal.action == "write" else "Rule": rule_text(self.board.state, proposal)
+                    or proposal.old
+                },
+                lambda base, rule: editing.edit(base, proposal.id, rule=rule),
+                multiline=proposal.action == "write",
+            )
+
+    def action_target(self) -> None:
+        if (proposal := self.current) is None:
+            return
+
+        async def retarget(choice: str) -> None:
+            if choice == _OTHER_FILE:
+                self.review.edit(
+                    "Write to another file",
+                    {"Markdown file, relative to the project": proposal.target},
+                    lambda base, target: editing.edit(base, proposal.id, target=target.strip()),
+                )
+            elif choice == _SOME_PATHS:
+                self.review.edit(
+                    "Load the rule only for some paths",
+                    {"Globs with spaces between them, such as src/api/**": " ".join(proposal.paths)},
+                    lambda base, globs: editing.edit(base, proposal.id, paths=tuple(globs.split())),
+                )
+            else:
+                await self.review.decide(lambda base: editing.edit(base, proposal.id, target=choice))
+
+        project, state = self.board.project, self.board.state
+        personal = default_targets(project, state, personal=True)
+        choices = {name: f"{name} (personal)" if name in personal else name for name in target_choices(project, state)}
+        choices |= {_SOME_PATHS: "A rules file for some paths only…", _OTHER_FILE: "Another file…"}
+        self.review.pick(f"Where should {proposal.id} go?", choices, retarget, proposal.target)
+
+
+class DiffStep(ProposalsPane):
+    """The diffs that a verdict has just led to. When they are settled, the review goes on where it was."""
+
+    DEFAULT_CLASSES = "-flow"
+
+    def listed(self) -> Sequence[Proposal]:
+        return [proposal for proposal in self.board.proposals if proposal.id in self.agenda]
+
+    def caption(self, item: Proposal) -> str:
+        place = f" ({self.agenda.index(item.id) + 1} of {len(self.agenda)})" if len(self.agenda) > 1 else ""
+        return f"Write this to {item.target}?{place}"
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action != "filter" and super().check_action(action, parameters)

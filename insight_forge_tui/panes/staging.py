@@ -1,0 +1,199 @@
+"""Pane 1: the lessons that await a verdict."""
+
+from typing import TYPE_CHECKING
+
+from insight_forge_tui import keys
+from insight_forge_tui.drawing.lesson import draw_lesson, state_mark, tags, tally
+from insight_forge_tui.drawing.lines import Line, dotted, spread, with_code
+from insight_forge_tui.drawing.page import Page
+from insight_forge_tui.drawing.quotes import sparkline
+from insight_forge_tui.panes.pane import Pane, View
+from pipeline.review import editing, verdicts
+from pipeline.review.board import Board
+from pipeline.store.records import Observation
+from pipeline.text.literal import one_line, plural
+
+if TYPE_CHECKING:
+    from insight_forge_tui.screens.review import ReviewScreen
+
+
+class LessonPane(Pane[Observation]):
+    """The verdicts that the queue and stale triage share."""
+
+    def row_height(self) -> int:
+        return 2 if self.wide else 1
+
+    def row(self, item: Observation, width: int) -> list[Line]:
+        rule = [self.mark_of(item), (" ", ""), *with_code(one_line(item.rule[:400]), "" if item.alive else "muted")]
+        if not self.wide:
+            count = f"{len(item.evidence)}×" if item.evidence else ""
+            return [spread(rule, [(" ", ""), *dotted(tags(self.board, item)[:1]), (f" {count:>3}", "muted")], width)]
+        about = [("  ", ""), *dotted([(tally(item), "muted"), *tags(self.board, item)])]
+        return [rule, spread(about, [(" ", ""), *sparkline(item.evidence, 10)] if item.evidence else [], width)]
+
+    def mark_of(self, item: Observation) -> tuple[str, str]:
+        return state_mark(self.board, item)
+
+    def describe(self, page: Page, item: Observation) -> None:
+        draw_lesson(page, self.board, item)
+
+    def caption(self, item: Observation) -> str:
+        return f"{item.id} → {item.promoted_to}" if item.promoted else item.id
+
+    def searchable(self, item: Observation) -> str:
+        return f"{item.rule} {item.type}"
+
+    def links(self, item: Observation) -> list[str]:
+        conflict = self.board.contested.get(item.id)
+        return [*filter(None, [conflict.id if conflict else "", item.promoted_to]), *item.bound_to[::-1]]
+
+    def chosen(self) -> list[str]:
+        return [self.current.id] if self.current else []
+
+    async def accepted(self, outcome: verdicts.Outcome) -> None:
+        await self.review.show_diffs(outcome)
+
+    async def action_accept(self) -> None:
+        if (lesson := self.current) is None:
+            return
+        if conflict := self.board.contested.get(lesson.id):
+            await self.review.follow([conflict.id])
+            self.review.say(f"{lesson.id} contradicts another rule. Settle that first.", "warn")
+        elif lesson.needs_edit:
+
+            async def accept(_: verdicts.Outcome) -> None:
+                await self._accept(lesson.id)
+
+            self.review.edit(
+                "Word it as a rule, then accept",
+                {"Rule": lesson.rule},
+                lambda base, rule: editing.edit(base, lesson.id, rule=rule),
+                then=accept,
+            )
+        else:
+            await self._accept(lesson.id)
+
+    async def _accept(self, lesson_id: str) -> None:
+        await self.review.decide(lambda base: verdicts.accept_lesson(base, lesson_id), then=self.accepted)
+
+    async def action_reject(self) -> None:
+        ids = self.chosen()
+        await self.review.decide(lambda base: verdicts.reject(base, ids))
+
+    async def action_snooze(self) -> None:
+        ids = self.chosen()
+        await self.review.decide(lambda base: verdicts.snooze(base, ids))
+
+    async def action_keep(self) -> None:
+        if lesson := self.current:
+            await self.review.decide(lambda base: verdicts.keep(base, lesson.id))
+
+    def action_edit(self) -> None:
+        if lesson := self.current:
+            self.review.edit(
+                f"Edit {lesson.id}", {"Rule": lesson.rule}, lambda base, rule: editing.edit(base, lesson.id, rule=rule)
+            )
+
+
+class StagingPane(LessonPane):
+    TITLE = "Staging"
+    KEYS = keys.STAGING
+    BINDINGS = [*KEYS]  # noqa: RUF012
+    views = (
+        View[Observation]("Queue", lambda board: board.queue, "The queue is clear"),
+        View[Observation](
+            "Stale", lambda board: board.stale, "Nothing is stale\nA lesson goes stale after 14 days without a mention."
+        ),
+        View[Observation](
+            "Snoozed", lambda board: board.snoozed, "Nothing is snoozed\n{snooze} hides a lesson for two weeks."
+        ),
+        View[Observation](
+            "Rejected",
+            lambda board: board.rejected,
+            "Nothing is rejected\nLessons that you reject stay here, and can be restored.",
+        ),
+        View[Observation]("All", lambda board: board.lessons, "No lessons yet\nPress {harvest} to read transcripts."),
+    )
+
+    def __init__(self, review: "ReviewScreen") -> None:
+        super().__init__(review)
+        self.marked: list[str] = []
+
+    def empty_text(self) -> str:
+        board, text = self.board, super().empty_text()
+        if text != self.views[0].empty:
+            return text
+        if not board.state.sessions and not board.state.observations:
+            return (
+                "No sessions to learn from yet\nWork with Claude Code or Codex here; {watch} follows them as they run."
+            )
+        steps = {
+            f"{{conflicts}} has {plural(len(board.conflicts), 'conflict')} to settle.": board.conflicts,
+            f"{{proposals}} has {plural(len(board.proposals), 'diff')} to look at.": board.proposals,
+            "{previous_view} lists all lessons, weaker ones included.": board.lessons,
+            "{watch} follows your agents, and adds lessons as they come up.": not self.desk.watching,
+        }
+        return "\n".join([text, "Nothing else here is worth your time.", *(s for s, due in steps.items() if due)])
+
+    def load(self, board: Board, *, asked: bool = True, select: str = "") -> None:
+        super().load(board, asked=asked, select=select)
+        if self.marked:
+            listed = {lesson.id for lesson in self.rows.items}
+            if (still := [marked for marked in self.marked if marked in listed]) != self.marked:
+                self.marked = still
+                super().load(board, asked=asked)
+
+    def mark_of(self, item: Observation) -> tuple[str, str]:
+        return ("■", "accent") if item.id in self.marked else super().mark_of(item)
+
+    def remarks(self) -> list[str]:
+        marked = [f"{len(self.marked)} marked"] if self.marked else []
+        stale = self.views[self.view].name == "Stale" and self.current
+        return super().remarks() + marked + ([f"{self.review.key('triage')} triages them"] if stale else [])
+
+    def chosen(self) -> list[str]:
+        marked, self.marked = self.marked, []
+        return marked or super().chosen()
+
+    def can(self, action: str, item: Observation) -> bool:
+        offered = {
+            "accept": not self.marked,
+            "edit": not self.marked,
+            "merge": len(self.marked) > 1,
+            "keep": not self.marked and (not item.alive or bool(item.snoozed_until) or bool(self.view and item.stale)),
+            "reject": item.alive or bool(self.marked),
+            "snooze": item.alive or bool(self.marked),
+            "drop_quote": len(item.evidence) > 1,
+        }
+        return offered.get(action, True)
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return (action == "back" and bool(self.marked)) or super().check_action(action, parameters)
+
+    async def action_back(self) -> None:
+        if self.marked and not self.expanded:
+            self.marked = []
+            self.load(self.board)
+        else:
+            await super().action_back()
+
+    def action_mark(self) -> None:
+        if lesson := self.current:
+            others = [marked for marked in self.marked if marked != lesson.id]
+            self.marked = others if lesson.id in self.marked else [*others, lesson.id]
+            self.load(self.board, asked=False)
+            self.move_to(self.rows.cursor + 1)
+
+    async def action_merge(self) -> None:
+        ids = self.chosen()
+        if await self.review.decide(lambda base: verdicts.merge(base, ids)):
+            self.reveal(ids[0])
+
+    def action_drop_quote(self) -> None:
+        if lesson := self.current:
+            quotes = {cited.key: f"{cited.timestamp[:10]}  {cited.quote}" for cited in lesson.evidence[::-1]}
+            self.review.pick(
+                "Drop which quote?",
+                quotes,
+                lambda key: self.review.decide(lambda base: verdicts.drop_quote(base, lesson.id, key)),
+            )

@@ -1,0 +1,51 @@
+"""Stale triage: the stale lessons, one at a time, with an end."""
+
+from collections.abc import Sequence
+
+from insight_forge_tui import keys
+from insight_forge_tui.drawing.lines import spread
+from insight_forge_tui.drawing.page import Page
+from insight_forge_tui.drawing.quotes import ago
+from insight_forge_tui.panes.pane import View
+from insight_forge_tui.panes.staging import LessonPane
+from pipeline.review.verdicts import Outcome
+from pipeline.store.records import Observation
+from pipeline.text.literal import plural
+
+_METER = 24
+
+
+class StaleTriage(LessonPane):
+    TITLE = "Stale triage"
+    KEYS = keys.STALE
+    BINDINGS = [*KEYS]  # noqa: RUF012
+    DEFAULT_CLASSES = "-flow"
+    views = (View[Observation]("Stale triage", lambda board: board.stale, ""),)
+
+    def listed(self) -> Sequence[Observation]:
+        agenda = set(self.agenda)
+        return [lesson for lesson in self.board.stale if lesson.id in agenda]
+
+    def caption(self, item: Observation) -> str:
+        return f"Stale triage · {item.id}"
+
+    def describe(self, page: Page, item: Observation) -> None:
+        done = len(self.agenda) - len(self.rows.items)
+        filled = _METER * done // len(self.agenda)
+        place = (f"{done + self.rows.cursor + 1} of {len(self.agenda)}  ", "strong")
+        meter = [place, ("━" * filled, "accent"), ("━" * (_METER - filled), "rule")]
+        page.line(spread(meter, [(f"last came up {ago(item.last_referenced)}", "muted")], page.width))
+        page.gap()
+        super().describe(page, item)
+
+    def empty_text(self) -> str:
+        waiting = f"{{proposals}} has {plural(len(self.board.proposals), 'diff')} to look at. " * bool(
+            self.board.proposals
+        )
+        return f"Stale triage is done\nYou settled {plural(len(self.agenda), 'lesson')}.\n{waiting}{{back}} goes back."
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action != "filter" and super().check_action(action, parameters)
+
+    async def accepted(self, outcome: Outcome) -> None:
+        """The diff waits in Proposals, so that triage takes one key for each lesson."""

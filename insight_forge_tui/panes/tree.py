@@ -1,0 +1,229 @@
+"""Pane 2: the exploration graph."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from insight_forge_tui import keys
+from insight_forge_tui.drawing.lesson import PROVENANCE, spoken, state_mark
+from insight_forge_tui.drawing.lines import Line, Span, dotted, spread
+from insight_forge_tui.drawing.page import Page
+from insight_forge_tui.panes.pane import Pane, View, fuzzy
+from pipeline.review.outline import Branch, Outline
+from pipeline.store.journal import State
+from pipeline.store.records import NOT_EXPLORED, Node, Session
+from pipeline.text.literal import one_line, plural
+
+if TYPE_CHECKING:
+    from insight_forge_tui.screens.review import ReviewScreen
+
+MARKS: dict[str, Span] = {
+    "question": ("?", "info"),
+    "decision": ("◆", "accent"),
+    "experiment": ("◎", "good"),
+    "dead_end": ("✗", "bad"),
+    "pivot": ("↷", "warn"),
+}
+_TYPES = ["", *MARKS]
+_UNFOLDED_NODES = 40
+"""The newest sessions start unfolded, until they show this many nodes."""
+
+
+def _view(kind: str) -> View[Branch]:
+    if not kind:
+        return View("All", lambda board: (), "No story yet\nThe tree grows from your sessions. {harvest} reads them.")
+    return View(f"{spoken(kind).capitalize()}s", lambda board: (), f"No {spoken(kind)}s\n{{next_view}} shows others.")
+
+
+def _mark(node: Node) -> Span:
+    symbol, ink = MARKS[node.type]
+    return symbol, "bad" if node.type == "experiment" and node.status == "unresolved" else ink
+
+
+class TreePane(Pane[Branch]):
+    TITLE = "Tree"
+    KEYS = keys.TREE
+    BINDINGS = [*KEYS]  # noqa: RUF012
+    views = tuple(map(_view, _TYPES))
+
+    def __init__(self, review: "ReviewScreen") -> None:
+        super().__init__(review)
+        self.session = ""
+        self._folds: dict[str, bool] = {}
+        self._narrowed_folds: dict[str, bool] = {}
+        self._outlined: tuple[State, Outline] | None = None
+
+    @property
+    def outline(self) -> Outline:
+        if self._outlined is None or self._outlined[0] is not self.board.state:
+            self._outlined = self.board.state, (outline := Outline(self.board.state))
+            shown = 0
+            for key in outline.sessions:
+                self._folds.setdefault(key, shown < _UNFOLDED_NODES)
+                shown += sum(1 for _ in outline.below(key)) if shown < _UNFOLDED_NODES else 0
+        return self._outlined[1]
+
+    @property
+    def folds(self) -> dict[str, bool]:
+        """Whether each branch is unfolded. A narrowed tree starts with all its matches in sight."""
+        return self._narrowed_folds if self.view or self.search or self.session else self._folds
+
+    def listed(self) -> Sequence[Branch]:
+        outline, folds, kind, matches = self.outline, self.folds, _TYPES[self.view], fuzzy(self.search)
+
+        def wanted(node: Node) -> bool:
+            return kind in ("", node.type) and self.session in ("", node.session_id) and matches(_words(node))
+
+        return outline.branches(lambda key: folds.get(key, True), None if folds is self._folds else wanted)
+
+    def relist(self) -> None:
+        self._narrowed_folds = {}
+        super().relist()
+
+    def reveal(self, item_id: str) -> None:
+        if not any(branch.id == item_id for branch in self.listed()):
+            self.view, self.search, self.session = 0, "", ""
+            self.folds.update(dict.fromkeys(self.outline.path(item_id)[1:], True))
+        self.load(self.board, select=item_id)
+
+    def row(self, item: Branch, width: int) -> list[Line]:
+        record = item.record
+        if isinstance(record, Session):
+            head = [("▾ " if item.unfolded else "▸ ", "muted"), (f"{self._date(item)} ", "heading")]
+            title = record.summary or self.outline.children[item.id][0].title
+            count = sum(1 for _ in self.outline.below(item.id))
+            about = [(f" {record.agent if record.date else ''} {count:>3}", "faint")]
+            return [spread([*head, (title, "muted" if item.unfolded else "")], about, width)]
+        guides = "".join("  " if last else "│ " for last in item.lasts[:-1]) + ("└ " if item.lasts[-1] else "├ ")
+        left = [(guides, "rule"), _mark(record), (f" {record.title}", "")]
+        if record.result:
+            left.append((f"  {record.result}", "bad" if record.status == "unresolved" else "muted"))
+        notes = {
+            (f" +{item.children}", "muted"): item.children and not item.unfolded,
+            (f" {record.status}", "warn"): record.status != "resolved" and not record.result,
+            (" ★", "accent"): item.id in self.board.lessons_at,
+            (f" ←{len(record.also_depends_on)}", "code"): record.also_depends_on,
+            (f" →{len(self.outline.dependents[item.id])}", "code"): self.outline.dependents[item.id],
+        }
+        return [spread(left, [note for note, applies in notes.items() if applies], width)]
+
+    def _date(self, branch: Branch) -> str:
+        return self.outline.children[branch.id][0].timestamp[:10] or "undated"
+
+    def caption(self, item: Branch) -> str:
+        return item.id if isinstance(item.record, Node) else "Session"
+
+    def remarks(self) -> list[str]:
+        return super().remarks() + ["one session"] * bool(self.session)
+
+    def describe(self, page: Page, item: Branch) -> None:
+        if isinstance(item.record, Session):
+            self._describe_session(page, item, item.record)
+            return
+        node = item.record
+        page.text(one_line(node.description or node.choice or node.to or node.title, 2000), "strong")
+        symbol, ink = _mark(node)
+        about = [node.status, PROVENANCE[node.provenance], node.timestamp[:16].replace("T", " ")]
+        page.text(dotted([(f"{symbol} {spoken(node.type)}", ink), *((part, "muted") for part in about)]))
+        page.gap()
+        fields = {
+            "Instead of": "; ".join(node.alternatives),
+            "Result": node.result,
+            "Tried": node.hypothesis,
+            "Ended as": node.failure_mode,
+            "Lesson": node.lesson,
+            "Unless": node.could_have_worked_if.replace(NOT_EXPLORED, ""),
+            "From": node.from_,
+            "Trigger": node.trigger,
+            "Evidence": "; ".join(node.evidence),
+        }
+        page.fields({label: one_line(value, 2000) for label, value in fields.items()})
+        page.fields({"Source": [(f"{node.file}:{node.line}", "faint")] if node.file else ""})
+        self._list_nodes(page, "← Builds on", node.also_depends_on)
+        self._list_nodes(page, "→ Led to", self.outline.dependents[node.id])
+        self._list_lessons(page, [node.id])
+        self._list_nodes(page, "Steps", node.children, dated=False)
+
+    def _describe_session(self, page: Page, item: Branch, session: Session) -> None:
+        nodes = list(self.outline.below(item.id))
+        page.text(one_line(session.summary or nodes[0].title, 2000), "strong")
+        about = [self._date(item), session.agent, plural(session.turn_count, "turn")] if session.date else []
+        page.text(dotted((part, "muted") for part in about))
+        page.gap()
+        for kind, count in Counter(node.type for node in nodes).items():
+            page.line([MARKS[kind], (f" {plural(count, spoken(kind))}", "")])
+        page.gap()
+        page.fields({"Folder": session.cwd, "Session": [(session.id, "faint")]})
+        self._list_lessons(page, [node.id for node in nodes])
+        self._list_nodes(page, "Requests", [node.id for node in self.outline.children[item.id]], dated=False)
+
+    def _list_nodes(self, page: Page, title: str, ids: Sequence[str], *, dated: bool = True) -> None:
+        nodes = [self.outline.nodes[key] for key in ids if key in self.outline.nodes]
+        if nodes:
+            page.heading(title)
+        for node in nodes:
+            date = [(f" {node.timestamp[:10]}", "faint")] if dated else []
+            page.line(spread([_mark(node), (f" {node.title}", "")], date, page.width))
+
+    def _list_lessons(self, page: Page, node_ids: list[str]) -> None:
+        lessons = {lesson.id: lesson for key in node_ids for lesson in self.board.lessons_at.get(key, ())}
+        if lessons:
+            page.heading("★ Lessons")
+        for lesson in lessons.values():
+            page.text(one_line(lesson.rule, 200), lead=[state_mark(self.board, lesson), (" ", "")])
+
+    def links(self, item: Branch) -> list[str]:
+        earlier = item.record.also_depends_on if isinstance(item.record, Node) else ()
+        lessons = [lesson.id for lesson in self.board.lessons_at.get(item.id, ())]
+        return [*earlier, *self.outline.dependents[item.id], *lessons]
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return (action == "back" and bool(self.session)) or super().check_action(action, parameters)
+
+    async def action_back(self) -> None:
+        if self.session and not (self.expanded or self.search):
+            self.session = ""
+            self.reveal(self.current.id if self.current else "")
+        else:
+            await super().action_back()
+
+    def open_row(self) -> None:
+        self.action_fold()
+
+    def action_fold(self) -> None:
+        if branch := self.current:
+            key = branch.id if branch.children else self.outline.parent[branch.id]
+            self.folds[key] = not self.folds.get(key, True)
+            self.load(self.board, select=key)
+
+    def action_unfold(self) -> None:
+        if (branch := self.current) and branch.children:
+            self.action_down() if branch.unfolded else self.action_fold()
+
+    def action_fold_up(self) -> None:
+        if branch := self.current:
+            if branch.children and branch.unfolded:
+                self.action_fold()
+            else:
+                self.load(self.board, select=self.outline.parent.get(branch.id, branch.id))
+
+    def action_fold_all(self) -> None:
+        if branch := self.current:
+            unfold = not any(shown.children and shown.unfolded for shown in self.rows.items)
+            self.folds.clear()
+            self.folds.update(dict.fromkeys(self.outline.sessions, unfold))
+            self.load(self.board, select=self.outline.path(branch.id)[-1])
+
+    def action_session(self) -> None:
+        async def narrow(session_id: str) -> None:
+            self.session = session_id
+            self.relist()
+
+        firsts = {session.id: self.outline.children[key][0] for key, session in self.outline.sessions.items()}
+        choices = {key: f"{node.timestamp[:10]}  {node.title}" for key, node in firsts.items() if key}
+        here = self.current and self.outline.sessions.get(self.outline.path(self.current.id)[-1])
+        self.review.pick("Show which session?", {"": "All sessions"} | choices, narrow, here.id if here else "")
+
+
+def _words(node: Node) -> str:
+    return f"{node.id} {node.description or node.title} {node.result}"

@@ -1,0 +1,50 @@
+"""The keys, from the bindings, with those of the pane in use first."""
+
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.screen import ModalScreen
+
+from insight_forge_tui import keys
+from insight_forge_tui.drawing.page import Page
+from insight_forge_tui.widgets.canvas import Sheet
+
+_LESSON_MARKS = "◇ staged   ◆ crystallized   ▲ in conflict   ✓ accepted   ✗ rejected   ■ marked"
+_LEGENDS = {
+    "Staging": _LESSON_MARKS,
+    "Tree": "? question   ◆ decision   ◎ experiment   ✗ dead end   ↷ pivot   ★ has a lesson   "
+    "← builds on an earlier session   → led to a later one",
+    "Entries": "● anchored   ◐ foggy   ○ unexamined",
+}
+
+
+class Help(ModalScreen[None]):
+    BINDINGS = [  # noqa: RUF012
+        Binding("escape,q,question_mark", "dismiss"),
+        Binding(keys.DEFAULTS["down"], "scroll(1)", id="down"),
+        Binding(keys.DEFAULTS["up"], "scroll(-1)", id="up"),
+        Binding("pagedown,space", "scroll(15)"),
+        Binding("pageup", "scroll(-15)"),
+    ]
+
+    def __init__(self, pane: str, remapped: dict[str, str]) -> None:
+        super().__init__()
+        self._pane, self._remapped = pane, remapped
+        self._sheet = Sheet(self._write).add_class("dialog")
+        self._sheet.border_title = "Keys"
+        self._sheet.border_subtitle = "↑↓ scroll · esc closes"
+
+    def compose(self) -> ComposeResult:
+        yield self._sheet
+
+    def action_scroll(self, lines: int) -> None:
+        self._sheet.scroll_lines(lines)
+
+    def _write(self, page: Page) -> None:
+        for title in sorted(keys.GROUPS, key=lambda title: title != self._pane):
+            page.heading(title)
+            for binding in keys.GROUPS[title]:
+                names = " ".join(keys.key_names(binding.action, self._remapped))
+                page.text([(binding.tooltip, "")], lead=[(f"{names:>12}  ", "key")])
+            if title in _LEGENDS:
+                page.gap()
+                page.text(_LEGENDS[title], "muted")

@@ -1,0 +1,36 @@
+"""Choosing one of several things."""
+
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.content import Content
+from textual.screen import ModalScreen
+from textual.widgets import OptionList
+
+from insight_forge_tui import keys
+from insight_forge_tui.drawing.lines import safe
+
+
+class Choices(OptionList):
+    BINDINGS = [  # noqa: RUF012
+        Binding(keys.DEFAULTS["down"], "cursor_down", id="down"),
+        Binding(keys.DEFAULTS["up"], "cursor_up", id="up"),
+    ]
+
+
+class Picker(ModalScreen[str]):
+    BINDINGS = [Binding("escape,q", "dismiss")]  # noqa: RUF012
+
+    def __init__(self, title: str, choices: dict[str, str], current: str) -> None:
+        super().__init__()
+        self._values = list(choices)
+        self._list = Choices(*(Content(safe(text[:300])) for text in choices.values()), classes="dialog")
+        self._list.border_title = Content(safe(title))
+        self._list.border_subtitle = "enter chooses · esc cancels"
+        self._list.highlighted = self._values.index(current) if current in choices else 0
+
+    def compose(self) -> ComposeResult:
+        yield self._list
+
+    def on_option_list_option_selected(self, selected: OptionList.OptionSelected) -> None:
+        if self.is_active:
+            self.dismiss(self._values[selected.option_index])

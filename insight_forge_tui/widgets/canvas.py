@@ -1,0 +1,106 @@
+"""Widgets that draw only their visible lines. They scroll by themselves, so a key never costs a layout pass."""
+
+from collections.abc import Callable
+
+from textual import events
+from textual.strip import Strip
+from textual.widget import Widget
+
+from insight_forge_tui.drawing.inks import Inks
+from insight_forge_tui.drawing.lines import Line, fit
+from insight_forge_tui.drawing.page import Page
+
+_WHEEL_LINES = 3
+
+
+class Canvas(Widget):
+    ALLOW_SELECT = False
+    _inks: Inks | None = None
+
+    def line(self, y: int) -> Line:
+        raise NotImplementedError
+
+    def render_line(self, y: int) -> Strip:
+        if self._inks is None:
+            self._inks = Inks(self.visual_style, self.app.theme_variables)
+        return self._inks.strip(self.line(y), self.size.width)
+
+    def notify_style_update(self) -> None:
+        super().notify_style_update()
+        self._inks = None
+
+
+class Viewport(Canvas):
+    """A window on more lines than fit. Its last column is the scroll bar."""
+
+    top = 0
+
+    @property
+    def total(self) -> int:
+        raise NotImplementedError
+
+    def content_line(self, index: int, width: int) -> Line:
+        raise NotImplementedError
+
+    def line(self, y: int) -> Line:
+        (width, height), total = self.size, self.total
+        self.top = max(0, min(self.top, total - height))
+        line = self.content_line(self.top + y, width - 1) if self.top + y < total else []
+        if total > height:
+            thumb = max(1, height * height // total)
+            if 0 <= y - round(self.top * (height - thumb) / (total - height)) < thumb:
+                return [*fit(line, width - 1), ("▐", "faint")]
+        return line
+
+    def scroll_lines(self, lines: int) -> None:
+        self.top = max(0, min(self.top + lines, self.total - self.size.height))
+        self.refresh()
+
+    def on_mouse_scroll_down(self) -> None:
+        self.scroll_lines(_WHEEL_LINES)
+
+    def on_mouse_scroll_up(self) -> None:
+        self.scroll_lines(-_WHEEL_LINES)
+
+    def on_mouse_down(self, event: events.MouseDown) -> None:
+        if (at := event.get_content_offset(self)) and at.x == self.size.width - 1:
+            self.capture_mouse()
+            self.on_mouse_move(event)
+
+    def on_mouse_move(self, event: events.MouseEvent) -> None:
+        if self.app.mouse_captured is self:
+            share = event.get_content_offset_capture(self).y / max(1, self.size.height - 1)
+            self.scroll_lines(round(share * (self.total - self.size.height)) - self.top)
+
+    def on_mouse_up(self) -> None:
+        self.release_mouse()
+
+
+class Sheet(Viewport):
+    """Shows a page, which is written when it is first painted and again whenever the width changes."""
+
+    def __init__(self, write: Callable[[Page], None]) -> None:
+        super().__init__()
+        self._write = write
+        self._page: Page | None = None
+
+    @property
+    def page(self) -> Page:
+        width = max(10, self.size.width - 2)
+        if self._page is None or self._page.width != width:
+            self._page = Page(width)
+            self._write(self._page)
+        return self._page
+
+    @property
+    def total(self) -> int:
+        return len(self.page.lines)
+
+    def content_line(self, index: int, width: int) -> Line:
+        return self.page.lines[index]
+
+    def rewrite(self, *, from_top: bool = False) -> None:
+        self._page = None
+        if from_top:
+            self.top = 0
+        self.refresh()

@@ -1,0 +1,1 @@
+"""Following running agents and outside edits."""
