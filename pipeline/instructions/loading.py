@@ -22,7 +22,7 @@ SIZE_LIMIT = 4 << 20
 CODEX_DEFAULT_BYTES = 32 << 10
 CLAUDE_NAMES = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")
 _IMPORT_HOPS = 4
-_SENTENCE_END = re.compile(r"(?<=[.!?])\s+(?=[A-Z])")
+_SENTENCE_END = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)(?<!vs\.)\s+(?=[A-Z])")
 
 
 @dataclass(frozen=True)
@@ -96,14 +96,22 @@ def instructions_in_force(project: Project, agent: Agent) -> StanceIndex[Instruc
         name = label(project, file.path)
         for statement in file.loaded_statements:
             rule = Instruction(shown_text(statement), name, statement.start + 1)
-            for text in dict.fromkeys([rule.text, *_SENTENCE_END.split(rule.text)]):
+            for text in dict.fromkeys([rule.text, *sentences(rule.text)]):
                 index.add(text, rule)
     return index
 
 
 def shown_text(statement: Statement) -> str:
-    """A statement as we may store and show it."""
-    return redact(encode(statement.text).decode(errors="replace"))
+    return shown(statement.text)
+
+
+def shown(text: str) -> str:
+    """A file's text as we may store and show it."""
+    return redact(encode(text).decode(errors="replace"))
+
+
+def sentences(text: str) -> list[str]:
+    return _SENTENCE_END.split(text)
 
 
 def codex_settings() -> dict[str, Any]:

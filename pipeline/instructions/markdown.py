@@ -2,9 +2,10 @@
 
 import re
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 _FENCE = re.compile(r"\s*(`{3,}|~{3,})")
-_HEADING = re.compile(r" {0,3}(#{1,6})\s+(.*?)[\s#]*$")
+_HEADING = re.compile(r" {0,3}(#{1,6})\s+(.*)")
 _UNDERLINE = re.compile(r" {0,3}(=+|-+)\s*$")
 _BULLET = re.compile(r"(\s*)([-*+]|\d+[.)])\s+")
 _IMPORT = re.compile(r"(?<!\S)@((?:\\ |[^\s`])+)")
@@ -55,7 +56,9 @@ def split_lines(text: str) -> list[str]:
     return re.findall(r"[^\n]*\n|[^\n]+", text)
 
 
+@lru_cache(maxsize=16)
 def outline(text: str) -> Outline:
+    """Callers share the result, and must not change it."""
     lines = [line.rstrip("\r\n") for line in split_lines(text.removeprefix("\ufeff"))]
     body = lines.index("---", 1) + 1 if lines[:1] == ["---"] and "---" in lines[1:] else 0
     sections = [Section("", 0, body, body)]
@@ -79,7 +82,7 @@ def outline(text: str) -> Outline:
             current = None
             continue
         if heading := _HEADING.match(line):
-            sections.append(Section(heading[2], len(heading[1]), number, number + 1))
+            sections.append(Section(heading[2].rstrip("# \t"), len(heading[1]), number, number + 1))
             current = None
         elif underline := _UNDERLINE.match(line):
             if current and not current.marker:

@@ -12,6 +12,7 @@ from pipeline.text.literal import markdown_literal
 
 _OURS = re.compile(r"\d{4}-\d\d-\d\d-P\d+")
 _MOST_QUOTES = 5
+_OBJECT = {"deny": "a command", "write": "text"}
 
 
 def publish(base: KnowledgeBase, *, force: bool = False) -> None:
@@ -38,10 +39,11 @@ def _summary(base: KnowledgeBase, planned: Plan, name: str) -> str:
     proposal = planned.proposal
     lesson = lesson_of(base.state, proposal)
     quotes = lesson.evidence[-_MOST_QUOTES:] if lesson else ()
+    subject = _OBJECT.get(proposal.action, "a rule")
     lines = [
-        f"# {proposal.id}: {proposal.action} a rule in {markdown_literal(proposal.target)}",
+        f"# {proposal.id}: {proposal.action} {subject} in {markdown_literal(proposal.target)}",
         "",
-        f"> {planned.rule or markdown_literal(proposal.old)}",
+        f"> {markdown_literal(planned.rule or proposal.old)}",
         "",
         f"{planned.token_cost:+} tokens, {planned.file_tokens} in the file afterwards. The patch is `{name}.patch`.",
         *(["", markdown_literal(proposal.reason)] if proposal.reason else []),

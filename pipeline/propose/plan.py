@@ -3,6 +3,7 @@
 import codecs
 import difflib
 import os
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,23 +16,27 @@ from pipeline.instructions.loading import (
     label,
     loaded_files,
     read_instructions,
+    shown,
     shown_text,
 )
-from pipeline.instructions.markdown import Statement, outline, split_lines
+from pipeline.instructions.markdown import outline, split_lines
 from pipeline.project import Project
+from pipeline.propose.permissions import settings_path, with_denial
 from pipeline.propose.placement import place
-from pipeline.propose.splices import lines_of, splice
+from pipeline.propose.powers import require_same_powers
+from pipeline.propose.splices import common_ends, lines_of, splice, splice_to
 from pipeline.propose.targets import resolve_target
 from pipeline.store.change import FileEdit
 from pipeline.store.intent import digest
 from pipeline.store.journal import Splice, State
 from pipeline.store.records import Proposal
 from pipeline.store.views.yaml_syntax import scalar
-from pipeline.text.literal import estimate_tokens, markdown_literal, visible
+from pipeline.text.literal import estimate_tokens, markdown_literal, one_line, visible
 from pipeline.text.redact import redact
 from pipeline.text.stance import stance
 
 _ROOM_FOR_HEADING = 40
+_LINE_NUMBER = re.compile(r"(?<=[-+])\d+")
 
 
 @dataclass(frozen=True)
@@ -49,7 +54,9 @@ class Plan:
 
     @property
     def token_cost(self) -> int:
-        return sum(_tokens(edit.after) - _tokens(edit.before) for edit in self.edits)
+        """Permission rules never reach the model, so they cost nothing."""
+        edits = () if self.proposal.action == "deny" else self.edits
+        return sum(_tokens(edit.after) - _tokens(edit.before) for edit in edits)
 
     @property
     def file_tokens(self) -> int:
@@ -77,20 +84,36 @@ def rule_text(state: State, proposal: Proposal) -> str:
 
 def plan(project: Project, state: State, proposal: Proposal) -> Plan:
     """Raises ForgeError, with the reason, if the proposal no longer fits its file."""
-    rule = markdown_literal(rule_text(state, proposal))
+    rule = _literal(rule_text(state, proposal), proposal.old)
     if proposal.action == "add":
         steps = [_add(project, proposal, rule)]
     elif proposal.action == "write":
         rule = proposal.text
         steps = [_write(project, proposal)]
+    elif proposal.action == "deny":
+        rule = proposal.text
+        steps = [_deny(project, proposal)]
     elif proposal.action == "move":
         rule = rule or proposal.old
-        steps = [_add(project, proposal, rule), _replace(project, proposal.source, proposal.old, "")]
-        if steps[0][0].path == steps[1][0].path:
-            raise ForgeError(f"{proposal.source} and {proposal.target} are one file. Choose another target.")
+        steps = _move(project, proposal, rule)
     else:
-        steps = [_replace(project, proposal.target, proposal.old, rule if proposal.action == "rewrite" else "")]
+        steps = [_replace(project, proposal.target, proposal, rule if proposal.action == "rewrite" else "")]
+    for edit, record in steps:
+        if edit.path.suffix != ".yaml":
+            require_same_powers(edit)
+        # The journal keeps what a splice removed.
+        if shown(record.removed) != record.removed:
+            raise ForgeError(f"{edit.path} holds a secret or is not UTF-8 at that place. Edit it by hand.")
     return Plan(project, proposal, rule, tuple(edit for edit, _ in steps), tuple(record for _, record in steps))
+
+
+def _literal(text: str, old: str) -> str:
+    """The rule as inert Markdown. A small change to the person's own line keeps that line's links and emphasis."""
+    head, tail = common_ends(old, text)
+    changed = text[head : len(text) - tail].strip()
+    if old and markdown_literal(changed) == changed and set(outline(text).imports) <= set(outline(old).imports):
+        return one_line(text)
+    return markdown_literal(text)
 
 
 def read_target(path: Path) -> bytes | None:
@@ -103,9 +126,30 @@ def read_target(path: Path) -> bytes | None:
     return content
 
 
+def _deny(project: Project, proposal: Proposal) -> tuple[FileEdit, Splice]:
+    path = settings_path(project, proposal.target)
+    before = read_target(path)
+    return splice_to(path, before, with_denial(proposal.target, "".join(lines_of(before)), proposal.text))
+
+
+def _move(project: Project, proposal: Proposal, rule: str) -> list[tuple[FileEdit, Splice]]:
+    taken, record = _replace(project, proposal.source, proposal, "")
+    if taken.path != resolve_target(project, proposal.target):
+        return [_add(project, proposal, rule), (taken, record)]
+    moved, _ = _insert(project, proposal, rule, taken.path, taken.after)
+    if moved.after == taken.before:
+        raise ForgeError(f"The rule is already in its place in {proposal.target}. Choose another target.")
+    return [splice_to(taken.path, taken.before, "".join(lines_of(moved.after)))]
+
+
 def _add(project: Project, proposal: Proposal, rule: str) -> tuple[FileEdit, Splice]:
     path = resolve_target(project, proposal.target)
-    before = read_target(path)
+    return _insert(project, proposal, rule, path, read_target(path))
+
+
+def _insert(
+    project: Project, proposal: Proposal, rule: str, path: Path, before: bytes | None
+) -> tuple[FileEdit, Splice]:
     lines = lines_of(before)
     shape = outline("".join(lines))
     if not rule:
@@ -145,16 +189,17 @@ def _last_loaded_line(path: Path, content: bytes | None, rule: str) -> int | Non
     return content[: max(0, room)].count(b"\n")
 
 
-def _replace(project: Project, target: str, old: str, new: str) -> tuple[FileEdit, Splice]:
+def _replace(project: Project, target: str, proposal: Proposal, new: str) -> tuple[FileEdit, Splice]:
     path = resolve_target(project, target)
     before = read_target(path)
     lines = lines_of(before)
-    found: list[Statement] = [s for s in outline("".join(lines)).statements if shown_text(s) == old]
+    statements = outline("".join(lines)).statements
+    found = [statement for statement in statements if statement.text == proposal.old]
+    if not found and any(shown_text(statement) == proposal.old for statement in statements):
+        raise ForgeError(f"That rule in {target} holds a secret or is not UTF-8. Edit its line by hand.")
     if not found:
         raise ForgeError(f"{target} no longer holds the rule that this would change. Reject the proposal.")
-    statement = found[-1]
-    if statement.text != old:
-        raise ForgeError(f"{target}:{statement.start + 1} holds a secret or is not UTF-8. Edit that line by hand.")
+    statement = min(found, key=lambda s: abs(s.start + 1 - proposal.line)) if proposal.line else found[-1]
     lead = " " * statement.indent + f"{statement.marker} " if statement.marker else ""
     return splice(path, before, statement.start, statement.end, [lead + new] if new else [])
 
@@ -166,5 +211,13 @@ def _tokens(content: bytes | None) -> int:
 def _unified(project: Project, edit: FileEdit, context: int) -> str:
     name = label(project, edit.path) if edit.path.is_relative_to(project.root) else edit.path.as_posix().lstrip("/")
     old, new = (split_lines((content or b"").decode(errors="replace")) for content in (edit.before, edit.after))
-    lines = difflib.unified_diff(old, new, "/dev/null" if edit.before is None else f"a/{name}", f"b/{name}", n=context)
+    # Only the part that differs is compared, which keeps a large file fast.
+    head, tail = (max(0, shared - context) for shared in common_ends(old, new))
+    old, new = old[head : len(old) - tail], new[head : len(new) - tail]
+    lines = [
+        _LINE_NUMBER.sub(lambda number: str(int(number[0]) + head), line) if line.startswith("@@") else line
+        for line in difflib.unified_diff(
+            old, new, "/dev/null" if edit.before is None else f"a/{name}", f"b/{name}", n=context
+        )
+    ]
     return "".join(line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n" for line in lines)

@@ -76,8 +76,7 @@ def resolve_target(project: Project, target: str) -> Path:
         return real
     if real.suffix.lower() not in (".md", ".markdown", ".mdc") or ".git" in (part.lower() for part in real.parts):
         raise ForgeError(f"{target} leads to {real}, which is not a Markdown instruction file. Choose another target.")
-    if not named.is_relative_to(project.root) and not any(
-        named.is_relative_to(h) for h in (claude_home(), codex_home())
-    ):
+    allowed = (project.root, claude_home(), codex_home(), Path.home() / ".agents")
+    if not any(named.is_relative_to(folder) for folder in allowed):
         raise ForgeError(f"{target} is outside the project and the agents' own folders. Choose another target.")
     return real

@@ -1,0 +1,113 @@
+import json
+
+import pytest
+
+from pipeline.errors import ForgeError
+from pipeline.propose.permissions import CLAUDE_SHARED, CODEX_RULES
+from pipeline.propose.proposals import new_proposal
+from pipeline.review.apply import undo
+
+FULL = {"model": "opus", "permissions": {"allow": ["Bash(ls:*)"], "deny": ["Read(.env)"]}}
+
+
+def propose(world, **fields):
+    with world.base.change("test") as change:
+        return new_proposal(change, **fields).id
+
+
+def deny(world, target=CLAUDE_SHARED, command="git push --force"):
+    return propose(world, action="deny", target=target, text=command)
+
+
+@pytest.mark.parametrize("settings", [{}, {"model": "é"}, {"permissions": {}}, {"permissions": {"deny": []}}, FULL])
+@pytest.mark.parametrize(
+    "saved",
+    [
+        lambda value: json.dumps(value, ensure_ascii=False),
+        lambda value: json.dumps(value, indent=2) + "\n",
+        lambda value: "\ufeff" + json.dumps(value, indent="\t").replace("\n", "\r\n"),
+    ],
+)
+def test_a_ban_is_one_insertion_and_undo_restores_every_byte(world, settings, saved):
+    world.write(CLAUDE_SHARED, before := saved(settings))
+    world.apply(deny(world))
+    after = world.read(CLAUDE_SHARED)
+    old = settings.get("permissions", {})
+    denied = ["Bash(git push --force:*)", *old.get("deny", [])]
+    assert json.loads(after.lstrip("\ufeff")) == settings | {"permissions": old | {"deny": denied}}
+    added = len(after) - len(before)
+    assert any(after[:at] + after[at + added :] == before for at in range(len(before)))
+    undo(world.base)
+    assert world.read(CLAUDE_SHARED) == before
+
+
+def test_undo_finds_the_ban_in_settings_that_the_agent_rewrote(world):
+    world.apply(deny(world))
+    world.write(CLAUDE_SHARED, json.dumps({"permissions": {"deny": ["Read(.env)", "Bash(git push --force:*)"]}}))
+    undo(world.base)
+    assert json.loads(world.read(CLAUDE_SHARED)) == {"permissions": {"deny": ["Read(.env)"]}}
+
+
+def test_codex_gets_a_prefix_rule(world):
+    world.write(CODEX_RULES, "# mine")
+    world.apply(deny(world, CODEX_RULES, "npm"))
+    assert world.read(CODEX_RULES) == '# mine\nprefix_rule(pattern=["npm"], decision="forbidden")\n'
+    with pytest.raises(ForgeError, match="already forbids"):
+        world.plan(deny(world, CODEX_RULES, "npm install"))
+    undo(world.base)
+    assert world.read(CODEX_RULES) == "# mine"
+
+
+@pytest.mark.parametrize(
+    ("settings", "cause"),
+    [
+        ('{"a": 1,}', "not valid JSON"),
+        ("[]", "not a list"),
+        ('{"permissions": {"deny": "x"}}', "not a list"),
+        ('{"env": {"TOKEN": "ghp_' + "a1B2" * 9 + '"}}', "secret"),
+    ],
+)
+def test_settings_that_cannot_be_edited_safely_are_refused(world, settings, cause):
+    world.write(CLAUDE_SHARED, settings)
+    with pytest.raises(ForgeError, match=cause):
+        world.plan(deny(world))
+
+
+SKILL = ".claude/skills/x/SKILL.md"
+AGENT = ".claude/agents/reader.md"
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"action": "deny", "target": CLAUDE_SHARED, "text": 'x)"], "allow": ["Bash(*'},
+        {"action": "deny", "target": CODEX_RULES, "text": 'x"], decision="allow")\n#'},
+        {"action": "deny", "target": "~/.claude/settings.json", "text": "npm"},
+        {"action": "write", "target": CLAUDE_SHARED, "text": "{}"},
+        {"action": "remove", "target": CODEX_RULES, "old": "x"},
+        {"action": "move", "target": "CLAUDE.md", "source": CLAUDE_SHARED, "old": "{}"},
+        {"action": "write", "target": SKILL, "text": "---\nname: x\nallowed-tools: Bash\n---"},
+        {"action": "write", "target": SKILL, "text": '---\n{"hooks": {}}\n---'},
+        {"action": "write", "target": SKILL, "text": "Status: !`touch x`"},
+        {"action": "write", "target": AGENT, "old": "tools: Read", "text": ""},
+    ],
+)
+def test_no_proposal_widens_what_an_agent_may_do(world, fields):
+    world.write(CLAUDE_SHARED, "{}")
+    world.write(CODEX_RULES, "x")
+    world.write(AGENT, "---\nname: reader\ntools: Read\n---\n")
+    with pytest.raises(ForgeError):
+        world.plan(propose(world, **fields))
+
+
+def test_linked_settings_are_not_followed(world, tmp_path):
+    (tmp_path / "elsewhere").mkdir()
+    (world.root / ".claude").symlink_to(tmp_path / "elsewhere")
+    with pytest.raises(ForgeError, match="symbolic link"):
+        world.plan(deny(world))
+
+
+@pytest.mark.parametrize("target", [SKILL, "~/.agents/skills/x/SKILL.md", "~/.claude/agents/x.md"])
+def test_a_plain_draft_is_allowed(world, target):
+    draft = '---\nname: x\ndescription: "Release: tag it"\n---\n\nTag it.\n'
+    assert world.plan(propose(world, action="write", target=target, text=draft)).edits[0].after == draft.encode()
