@@ -25,6 +25,17 @@ _INVOCATION_SIGNS = (
     "no rule to make",
     "fatal:",
     "eperm",
+    "not recognized",
+    "not defined: -",
+    "no library targets",
+    "read-only ",
+    "unsupported engine",
+    "externally-managed",
+    "paths are ignored by",
+    "introuvable",
+    "未找到命令",
+    "找不到命令",
+    "見つかりません",
 )
 _FAILURE_SIGN = re.compile(
     r"error|fail|fatal|denied|abort|cannot|can't|ignored by|not (?:a|in|allowed)\b|blocked|panic"
@@ -42,6 +53,8 @@ def error_lines(output: str, *, failed: bool) -> str:
         window = clip(window, len(window))
     lines = [line for raw in _COLOUR.sub("", window).splitlines() if (line := raw.strip())]
     chosen = [line for line in lines if any(sign in line.lower() for sign in signs)][:3]
+    if chosen and chosen[-1].endswith(":"):  # what it announces, such as an ignored path, is on the next line
+        chosen += lines[lines.index(chosen[-1]) + 1 :][:1]
     if failed:
         chosen += [line for line in lines if line not in chosen and _FAILURE_SIGN.search(line.lower())][:3]
         chosen = chosen or lines[-2:]

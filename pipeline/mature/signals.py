@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 from pipeline.harvest.history import History
 from pipeline.mature.artifacts import Artifacts
+from pipeline.route.cues import STANDING, weigh
 from pipeline.route.rulebook import Rulebook
 from pipeline.store.records import Evidence, Observation, Signal
 from pipeline.text.literal import plural
 
 QUIET_SESSIONS = 5
-_RULE_WEIGHT = 1.0
-_STANDING_WEIGHT = 2.0
+_RULE_WEIGHT = 1.5
 
 
 class Closure(NamedTuple):
@@ -40,14 +40,14 @@ class Signals:
             return Closure("verbal-affirmation", f"You stated it as a rule in {len(sessions)} sessions.")
         if as_rule and (artifact := self._artifacts.depending_on(observation.rule)):
             return Closure("artifact-commitment", f"{artifact} depends on it.")
-        if any(weight >= _STANDING_WEIGHT for _, weight in said):
+        if any(weight >= STANDING for _, weight in said):
             return self._abandonment(observation)
         return Closure(None, "Not yet stated as a rule in two sessions.")
 
     def _weight(self, cited: Evidence) -> float:
         if cited.weak or cited.quote.endswith("?") or self._rules.says("tentative", cited.quote):
             return 0
-        return sum(rule.weight for rule in self._rules.fired("lesson", cited.quote))
+        return weigh(cited.quote, self._rules).value
 
     def _empirical(self, observation: Observation) -> Closure:
         if len(observation.sessions) < 2:

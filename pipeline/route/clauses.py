@@ -11,7 +11,7 @@ from pipeline.store.records import Evidence
 from pipeline.text.words import terms
 
 _FENCED = re.compile(r"```.*?(?:```|\Z)|<(\w[\w-]*)>.*?</\1>", re.DOTALL)
-_BOUNDARY = re.compile(r"(?<=[.!?;])\s+|(?<=[。！？；])")
+_BOUNDARY = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)(?<! vs\.)\s+|(?<=[。！？])")
 _LEAD = re.compile(r"^(?:[-*•]|\d+[.)])\s+")
 _LONGEST_TYPED = 1500
 _LONGEST_CLAUSE = 300
@@ -36,7 +36,7 @@ class Clause:
 
 def own_lines(turn: Turn, rules: Rulebook) -> list[str]:
     """The lines that the person wrote. Around a long or machine-looking block, only the first and last can be."""
-    if turn.kind == "shell" or turn.text in turn.options:
+    if turn.kind == "shell" or turn.text in turn.options or turn.text.startswith('{"'):
         return []
     text = turn.text.partition(" ")[2] if turn.text.startswith("/") else turn.text
     lines = [line for line in _FENCED.sub("\n", text[:20_000]).split("\n") if line.strip() and line != PASTE]
@@ -52,7 +52,7 @@ def own_lines(turn: Turn, rules: Rulebook) -> list[str]:
 
 
 def split(line: str) -> list[str]:
-    parts = (part.strip() for part in _BOUNDARY.split(_LEAD.sub("", line.strip())))
+    parts = (part.strip() for part in _BOUNDARY.split(_LEAD.sub("", line.strip(" \t\r\\"))))
     return [part for part in parts if 3 < len(part) <= _LONGEST_CLAUSE]
 
 

@@ -1,7 +1,9 @@
 """Loads `rules.yaml`: ours, extended by the project's."""
 
 import re
+from collections.abc import Iterator
 from functools import cache, cached_property
+from itertools import chain
 from pathlib import Path
 from typing import Literal
 
@@ -11,30 +13,47 @@ import yaml
 from pipeline.errors import BrokenFile
 from pipeline.store.views.document import Unreadable
 from pipeline.store.views.yaml_syntax import compose, read_yaml
+from pipeline.text.words import stem, words
 
 PROJECT_RULES = "rules.yaml"
 Role = Literal[
-    "lesson", "process", "driving", "correction", "pasted", "choice", "abandon", "revert", "check",
-    "affirmation", "tentative", "exception", "hedge", "failure",
+    "lesson", "process", "product", "practice", "request", "helper", "driving", "correction", "pasted", "choice",
+    "abandon", "revert", "check", "affirmation", "tentative", "exception", "hedge", "failure", "passing",
 ]  # fmt: skip
 
 
 class Rule(msgspec.Struct, forbid_unknown_fields=True, dict=True):
+    """Fires on a text that holds one of its `phrases` and matches its `pattern`. Either may be left out."""
+
     id: str
     role: Role
-    pattern: str
     must_fire_on: list[str]
     must_not_fire_on: list[str]
+    pattern: str = ""
+    phrases: str = ""
     weight: float = 1.0
     advice: str = ""
+    programs: list[str] = []
+    """A failure rule holds only for these programs, if any are named."""
+    one_lesson: bool = False
+    """A failure has one cause, whichever command meets it."""
 
     @cached_property
     def regex(self) -> re.Pattern[str]:
         return re.compile("".join(line.strip() for line in self.pattern.splitlines()), re.MULTILINE)
 
+    @cached_property
+    def stemmed_phrases(self) -> list[tuple[str, ...]]:
+        return [stems for phrase in self.phrases.split(",") if (stems := tuple(map(stem, words(phrase))))]
+
+    def fires_on(self, text: str) -> bool:
+        return Rulebook([self]).says(self.role, text)
+
     def broken_contracts(self) -> list[str]:
-        missed = [text for text in self.must_fire_on if not self.regex.search(normal(text))]
-        fired = [text for text in self.must_not_fire_on if self.regex.search(normal(text))]
+        if not self.pattern and not self.stemmed_phrases:
+            return [f"{self.id} needs `phrases` or a `pattern`"]
+        missed = [text for text in self.must_fire_on if not self.fires_on(text)]
+        fired = [text for text in self.must_not_fire_on if self.fires_on(text)]
         return [f"{self.id} must fire on {text!r}" for text in missed] + [
             f"{self.id} must not fire on {text!r}" for text in fired
         ]
@@ -48,9 +67,18 @@ def normal(text: str) -> str:
 class Rulebook:
     def __init__(self, rules: list[Rule]) -> None:
         self.rules = list({rule.id: rule for rule in rules}.values())
-        self._by_role: dict[str, list[Rule]] = {}
-        for rule in self.rules:
-            self._by_role.setdefault(rule.role, []).append(rule)
+        self._by_role: dict[str, list[int]] = {}
+        self._unphrased: dict[str, list[int]] = {}
+        # One look-up per word finds the few rules worth trying, so hundreds of phrases cost no more than one.
+        self._by_word: dict[str, list[tuple[str, int]]] = {}
+        self._phrased: dict[str, set[int]] = {}
+        for number, rule in enumerate(self.rules):
+            self._by_role.setdefault(rule.role, []).append(number)
+            if not rule.phrases:
+                self._unphrased.setdefault(rule.role, []).append(number)
+            for phrase in rule.stemmed_phrases:
+                spelled = f" {' '.join(phrase)} " if len(phrase) > 1 else ""
+                self._by_word.setdefault(max(phrase, key=len), []).append((spelled, number))
 
     @classmethod
     def load(cls, forge: Path) -> "Rulebook":
@@ -58,18 +86,30 @@ class Rulebook:
         return cls(_built_in() + (_project_rules(own) if own.is_file() else []))
 
     def fired(self, role: Role, text: str) -> list[Rule]:
-        lowered = normal(text)
-        return [rule for rule in self._by_role.get(role, ()) if rule.regex.search(lowered)]
+        return [rule for rule, _ in self.matches(role, text)]
 
     def first(self, role: Role, text: str) -> tuple[Rule, re.Match[str]] | None:
-        lowered = normal(text)
-        for rule in self._by_role.get(role, ()):
-            if found := rule.regex.search(lowered):
-                return rule, found
-        return None
+        return next(self.matches(role, text), None)
 
     def says(self, role: Role, text: str) -> bool:
         return self.first(role, text) is not None
+
+    def matches(self, role: Role, text: str) -> Iterator[tuple[Rule, re.Match[str]]]:
+        numbers = self._unphrased.get(role, [])
+        if len(numbers) < len(self._by_role.get(role, ())):
+            numbers = sorted(numbers + [n for n in self._with_a_phrase_in(text) if self.rules[n].role == role])
+        lowered = normal(text)
+        for number in numbers:
+            if found := self.rules[number].regex.search(lowered):
+                yield self.rules[number], found
+
+    def _with_a_phrase_in(self, text: str) -> set[int]:
+        if text not in self._phrased:
+            stems = list(map(stem, words(text)))
+            spelled = f" {' '.join(stems)} "
+            entries = chain.from_iterable(filter(None, map(self._by_word.get, stems)))
+            self._phrased[text] = {number for phrase, number in entries if phrase in spelled}
+        return self._phrased[text]
 
 
 @cache

@@ -1,75 +1,381 @@
-# The phrases and patterns that Insight Forge goes by. A project adds its own in .insight-forge/rules.yaml,
-# in the same form; a rule with the id of one below replaces it.
+# The phrases and patterns that Insight Forge goes by; docs/lessons.md explains each role and field. A project adds
+# its own in .insight-forge/rules.yaml, in the same form; a rule with the id of one below replaces it.
 #
-#   role      what a match means (see docs/configuration.md)
-#   pattern   a Python regular expression, matched against lower-cased text; spaces and line breaks in it are literal
-#             only when written as \s
-#   weight    for the `lesson` and `correction` roles, how much a match adds to a clause's score
+# A rule fires on a text that holds one of its `phrases` (whole words, in any inflection) and matches its `pattern`
+# (a Python regular expression over lower-cased text, with line breaks and indentation left out).
 rules:
-  # Cues that a clause is a lesson
+  # Cues that a sentence is a lesson, or is not
   - id: absolute
     role: lesson
-    weight: 2
-    pattern: \b(always|never|toujours|jamais|every\s?time|each\stime|whenever|à\schaque\sfois)\b|항상|總是|总是|永遠|必ず
-    must_fire_on: ["always run the linter first", "ne modifie jamais les migrations"]
-    must_not_fire_on: ["run the linter"]
+    weight: 3
+    phrases: always, never, ever, toujours, jamais, siempre, nunca, sempre, immer, niemals
+    pattern: |
+      (^|[,:(-]\s?|\b(and|but|so|please|also|just|to|you|we|should|must|let's)\s)(always|never)\b(?!\s(mind|\w+ed|seen|been|had|got)\b)
+      |\b(don'?t|not)\sever\b|^(\w+,?\s)?(ne\s|n')\S+\s(\w+\s)?jamais|^(\w+,\s)?(\S+\s)?(toujours|jamais)|\b(faut|dois|doit|devez)\s(toujours|jamais)
+      |^(siempre|nunca|sempre|immer|niemals)\b
+    must_fire_on: ["always run the linter first", "ne modifie jamais les migrations", "use uv, never pip"]
+    must_not_fire_on: ["it always crashes on start", "never mind", "we never tested that", "le test échoue toujours"]
+  - id: absolute-cjk
+    role: lesson
+    weight: 3
+    phrases: 항상, 절대, 반드시, 앞으로, 永遠, 永远, 必ず, 絶対, 常に, 今後, 今后, 以後都, 以后都, 一律, 務必, 务必, 禁止, 每次都要, 記住, 记住
+    must_fire_on: ["コミットの前に必ずテストを実行して", "以后都用中文回答"]
+    must_not_fire_on: ["テストを実行して"]
   - id: from-now-on
     role: lesson
     weight: 3
-    pattern: \b(from\snow\son|going\sforward|in\s(the\s)?future,|next\stime|remember\s(to|that)|as\sa\srule|désormais|dorénavant)
-    must_fire_on: ["next time add a changelog entry"]
-    must_not_fire_on: ["the next step is the parser"]
+    phrases: >
+      from now on, going forward, moving forward, next time, as a rule, general rule, rule of thumb, remember to, remember that,
+      remember this, keep in mind, for future, in future, in the future, our convention, désormais, dorénavant, à l'avenir,
+      la prochaine fois, souviens-toi, retiens
+    pattern: ^(?!.*\b(i|we|might|may|will|could|can)\b.*\bfuture\b)(?!.*\b(i|n'?t|not)\sremember)
+    must_fire_on: ["next time add a changelog entry", "in future, squash before merging"]
+    must_not_fire_on: ["the next step is the parser", "we may shard it in the future", "i remember that bug"]
+  - id: for-the-instructions
+    role: lesson
+    weight: 3
+    phrases: claude.md, agents.md, your memory
+    pattern: \b(add|note|put|update|extend|write|save|record)\b.*(\.md|memory)\b.{0,30}(\bthat\s|\bto\s(say|always|never)\b|:\s)
+    must_fire_on: ["add to CLAUDE.md that the staging database is shared"]
+    must_not_fire_on: ["read AGENTS.md and start"]
+  - id: on-each-occasion
+    role: lesson
+    weight: 1.5
+    phrases: >
+      every time, everytime, each time, whenever, anytime, any time, every commit, each commit, every change, each change, every pr,
+      each pr, before commit, before you commit, before push, before you push, before merging, before opening, à chaque, avant chaque
+    must_fire_on: ["run the formatter before each commit"]
+    must_not_fire_on: ["run the formatter"]
   - id: prohibition
     role: lesson
-    weight: 1.2
-    pattern: (^|[,:]\s|\b(?:and|but|please)\s)(do\snot|don'?t|avoid|stop\s\w+ing|ne\s\w+\spas|évite)\b|不要
-    must_fire_on: ["don't edit the lock file by hand"]
+    weight: 1.5
+    phrases: don't, dont, do not, avoid, stop, no need, no more, shouldn't, should not, must not, pas, évite, arrête, 不要, ないで
+    pattern: |
+      (^|[,:-]\s|\b(and|but|please|also|just|so|let's)\s)(do\snot|don'?t|avoid|stop\s\w+ing|no\sneed|no\smore|(ne\s|n')\w+\spas|évite|arrête\sde)
+      |\b(we|you)\s(should\snot|shouldn't|must\snot|don'?t\s(need|use|support|want|do))|\bi\sdon'?t\swant\s(you|to|any)|不要|ないで
+    must_fire_on: ["don't edit the lock file by hand", "we shouldn't mock the database"]
     must_not_fire_on: ["i don't see the button"]
   - id: preference
     role: lesson
     weight: 1
-    pattern: \b(prefer|instead\sof|rather\sthan|use\s.{1,30}\snot\b|we\s(only\s)?use|au\slieu\sde|plutôt\sque)\b
+    phrases: >
+      prefer, instead, rather than, i'd rather, i value, we use, we only, we're using, we are using, only use, stick to, convention,
+      au lieu de, plutôt que, on utilise, je préfère
     must_fire_on: ["use ruff instead of flake8", "we use tabs"]
     must_not_fire_on: ["the user clicks save"]
+  - id: this-not-that
+    role: lesson
+    weight: 1.5
+    phrases: use, using, utilise
+    pattern: \b(use|we're\susing|utilise)\s.{1,40}\b(not|instead\sof|rather\sthan|pas)\s\S
+    must_fire_on: ["use the task runner, not raw scripts"]
+    must_not_fire_on: ["use the first option"]
   - id: obligation
     role: lesson
-    weight: 0.6
-    pattern: \b(make\ssure|ensure|must|ha(ve|s)\sto\sbe|important|assure-toi|il\sfaut)\b
+    weight: 0.5
+    phrases: make sure, ensure, must, have to, has to, need to, should, important, assure-toi, il faut
     must_fire_on: ["make sure the tests pass"]
     must_not_fire_on: ["make the header blue"]
+  - id: in-this-project
+    role: lesson
+    weight: 1
+    phrases: in this repo, in this project, in this codebase, in this repository, for this project, in general, dans ce projet, dans ce dépôt
+    must_fire_on: ["we squash in this repo"]
+    must_not_fire_on: ["in this function"]
   - id: reproach
     role: lesson
-    weight: 2
-    pattern: \b(i\s(said|told\syou|asked\syou)|why\s(did|are|do)\syou|you\s(forgot|keep|should\snot|shouldn't)|je\st'ai\sdit)\b
+    weight: 1.5
+    phrases: >
+      i said, i told you, i asked you, i already told, how many times, you forgot, you missed, you keep, you should have,
+      you shouldn't have, you're supposed, you are supposed, je t'ai dit, tu as oublié
     must_fire_on: ["i told you not to push"]
     must_not_fire_on: ["the log said timeout"]
   - id: one-off
     role: lesson
     weight: -3
-    pattern: \b(for\snow|this\s(once|time)|right\snow|yet|never\s?mind|no\sidea|don'?t\s(know|worry|think|see|understand|care)|pour\sl'instant)\b
+    phrases: >
+      for now, this once, this time, right now, yet, for the moment, today, never mind, nevermind, no idea, don't know, don't worry,
+      don't think, don't understand, don't care, leave it, in this case, pour l'instant, cette fois
     must_fire_on: ["don't commit yet", "skip it just this once"]
     must_not_fire_on: ["never commit to main"]
-  - id: feature-in-hand
+  - id: the-case-in-hand
     role: lesson
-    weight: -1.5
-    pattern: \b(buttons?|pages?|screens?|modal|tabs?\sbar|icons?|colou?rs?|click\w*|display\w*|shows?|shown|users?|ui|sidebar|returns?|fields?|columns?)\b
+    weight: -1
+    phrases: this, these, those, that one, above, below, line, option, step, phase, ça, cela
+    pattern: \b(this|these|those)\b(?!\s(repo|project|codebase|app))|\b(that\sone|above|below|ça|cela)\b|\b(line|option|step|phase)\s\w\d*\b
+    must_fire_on: ["don't rename these", "drop line 12"]
+    must_not_fire_on: ["never force-push in this repo"]
+
+  # What a sentence is about
+  - id: version-control
+    role: process
+    phrases: >
+      commit, branch, pr, prs, pull request, push, merge, rebase, squash, amend, git, gh, worktree, work tree, stash, master, to main,
+      on main, gitignore, branche, 分支, 提交, コミット, ブランチ, 커밋, 브랜치
+    must_fire_on: ["open a pull request"]
+    must_not_fire_on: ["center the logo"]
+  - id: checking
+    role: process
+    phrases: >
+      test, tdd, lint, linter, formatter, typecheck, review, reviewer, ci, e2e, coverage, mock, hook, verify, root cause, 測試, 测试, テスト, 테스트
+    must_fire_on: ["mock the clock in tests"]
+    must_not_fire_on: ["center the logo"]
+  - id: writing
+    role: process
+    phrases: >
+      doc, document, readme, changelog, release notes, comment, docstring, emoji, em dash, wording, tone, lowercase, capitalize,
+      in english, in french, concise, commentaire, en français, en anglais, 文档, 文件, 中文, 日本語
+    must_fire_on: ["update the changelog"]
+    must_not_fire_on: ["center the logo"]
+  - id: tooling
+    role: process
+    phrases: >
+      npm, npx, pnpm, yarn, bun, pip, uv, poetry, venv, cargo, docker, makefile, sudo, sandbox, dev server, deploy, dependency,
+      dependencies, migration, lock file, lockfile, by hand, manually, generated, indent, secret, env, subagent, sub-agent, mcp, ask me
+    must_fire_on: ["install it with pnpm"]
+    must_not_fire_on: ["center the logo"]
+  - id: interface
+    role: product
+    phrases: >
+      button, page, screen, modal, dialog, popup, tooltip, icon, logo, color, colour, click, display, show, shown, visible, hide, hidden,
+      appear, user, ui, sidebar, header, footer, menu, dropdown, scroll, chart, card, badge, panel, px, layout, render, toggle, bouton,
+      affiche, écran, utilisateur, 顯示, 显示, 按钮, 按鈕, 頁面, 页面, 表示, 画面, 버튼
     must_fire_on: ["always show the save button"]
     must_not_fire_on: ["always squash before merging"]
-  - id: description
-    role: lesson
-    weight: -1.5
-    pattern: \b(it|this|that|they|which|i)\s(is\s|was\s|will\s|would\s|have\s)?(always|never)\b|\b(is|are|was|were)\s(always|never)\b
-    must_fire_on: ["it always crashes on start"]
-    must_not_fire_on: ["always start from main"]
-
-  - id: way-of-working
-    role: process
+  - id: behaviour
+    role: product
+    phrases: return, field, column, endpoint, request, response, parameter, value, null, empty, retry, timeout, cache, query, row, crash
+    pattern: ^(?!.*\b(pull|merge)\srequest)
+    must_fire_on: ["never return null from the lookup"]
+    must_not_fire_on: ["always open a pull request"]
+  - id: imperative
+    role: request
     pattern: |
-      \b(commit\w*|branch\w*|prs?|pull\srequests?|push\w*|merg\w+|rebas\w+|git|worktrees?|test\w*|lint\w*|review\w*|docs?
-      |document\w*|readme|changelog|release\s?notes|sub-?agents?|agents?|plans?|npm|pnpm|yarn|pip|uv|make\s(clean|test)
-      |deploy\w*|ci|hooks?|skills?|comments?|tabs|spaces|by\shand|root\scause|migrations?|dependenc\w+|--[a-z-]+)\b
-    must_fire_on: ["open a pull request", "update the changelog"]
-    must_not_fire_on: ["center the logo"]
+      ^(\W|\d|(yes|no|ok|okay|and|then|also|now|so|but|first|finally|just|please|important|\w+ly)\b)*
+      (add|address|always|analy[sz]e|answer|apply|ask|avoid|be|branch|build|bump|call|capture|check|checkout|clean|come|commit|compare|complete
+      |confirm|consult|continue|create|delegate|deploy|discuss|do(?!\s(we|you|i)\b)|document|don'?t|ensure|escalate|explain|explore|fetch|find|fix
+      |follow|format|get|give|go|ground|implement|include|initiate|investigate|keep|launch|leave|let'?s|lint|look|make|merge|never|omit|open|plan|prefer|present|pull
+      |push|put|read|rebase|record|remember|remove|reply|request|research|respond|reuse|review|run|save|search|seek|show|spawn|split|squash|start
+      |stop|switch|take|tell|test|think|try|update|use|utili[sz]e|validate|verify|wait|work|write|(can|could|would)\s(you|we)|(we|you)\s(should|must|need)
+      |i\s(want|need|would\slike)|i'd\slike|ajoute|crée|écris|fais|lance|mets|pense|relis|réponds|utilise|vérifie|peux-tu)\b
+    must_fire_on: ["and then update the docs", "can you rebase first"]
+    must_not_fire_on: ["the docs are wrong", "do we have tests?"]
+  - id: named-helper
+    role: helper
+    phrases: agent, subagent, skill, mcp
+    pattern: |
+      @"?(agent-)?(?P<what>[\w:-]+)(?(1)|\s\(agent\))
+      |\b(use|using|with|via|ask|run|have|let|utilise)\s(the\s|a\s|our\s)?[`/$]?(?P<what2>[\w:-]{3,})`?\s((sub-?)?agent|skill|mcp)\b
+    must_fire_on: ['check with @"security-auditor (agent)"', "use the release-notes skill"]
+    must_not_fire_on: ["the agent crashed"]
+
+  # Habits of work that people ask for in many different words. They only gather the paraphrases: the rule is still the
+  # person's own sentence, put into `advice` if it names no occasion. `weight` says how seldom it is a task in itself.
+  - id: changelog
+    role: practice
+    weight: 1.5
+    phrases: changelog, change log, release notes, releasenotes, changeset, notes de version
+    advice: "{said} with every change"
+    must_fire_on: ["commit and update the changelog"]
+    must_not_fire_on: ["change the log level"]
+  - id: docs-in-step
+    role: practice
+    phrases: doc, document, readme
+    pattern: \b(updat\w+|sync|reflect|adjust|mets?\sà\sjour)\b.{0,50}\b(docs?|documentation|readme)\b|\b(docs|documentation|readme)\b.{0,30}\b(updat\w+|up.to.date|à\sjour)|\badd\b.{0,60}\b(to|in)\sthe\s(docs|readme)
+    advice: "{said} with every change"
+    must_fire_on: ["did we update the docs too?"]
+    must_not_fire_on: ["read the docs"]
+  - id: own-branch
+    role: practice
+    phrases: branch, branche, to main, to master, on main, on master
+    pattern: |
+      \b(new|feature|separate|own|fresh|dedicated|create|create\sa|make\sa|in\sa|on\sa|nouvelle|une)\sbranche?\b|\bbranch\s(out|off)\b
+      |\b(never|not|don'?t)\b.{0,25}\b(commit|push|work)\w*\s(\w+\s)?(to|on)\s(main|master)\b
+    advice: "{said} for every change"
+    must_fire_on: ["do it on a new branch", "never push to main"]
+    must_not_fire_on: ["which branch is this?"]
+  - id: worktree
+    role: practice
+    phrases: worktree, work tree
+    pattern: \b(use|using|in|create|new|always)\b.{0,20}work\s?tree|trees?\sshould
+    advice: "{said} for every change"
+    must_fire_on: ["work in a new worktree"]
+    must_not_fire_on: ["delete the worktree"]
+  - id: start-from-latest
+    role: practice
+    weight: 0.5
+    phrases: latest, git pull, up to date, pull main, pull master
+    pattern: \b(pull|fetch|check\s?out|rebase|sync|branch)\b.{0,20}\blatest\b|\blatest\s(main|master|remote|origin)|\bpull\s(main|master)
+    advice: "Before new work, {said}"
+    must_fire_on: ["pull the latest main first"]
+    must_not_fire_on: ["use the latest model"]
+  - id: small-commits
+    role: practice
+    weight: 1.5
+    phrases: commit
+    pattern: |
+      \b(small|atomic|logical|separate|individual|granular|multiple|meaningful|focused|incremental)\w*\s(\w+\s)?commits?\b|\bone\scommit\s(per|for\seach)
+      |\bcommit\w*\s(\w+\s){0,3}(separately|individually|as\syou\sgo|after\seach|between|per\s|each\s|one\sby\sone|in\s(small|logical|\w+\s(steps|chunks)))
+    must_fire_on: ["make one commit per fix", "commit as you go"]
+    must_not_fire_on: ["commit the change"]
+  - id: commit-format
+    role: practice
+    weight: 2
+    phrases: conventional commit, semantic commit, commit convention, signoff, sign-off, sign your commits
+    must_fire_on: ["use conventional commits"]
+    must_not_fire_on: ["commit it"]
+  - id: no-attribution
+    role: practice
+    weight: 2.5
+    phrases: co-author, coauthor, attribution, claude, codex
+    pattern: \b(no|not|don'?t|never|without|omit\w*|remove|sans)\s.{0,30}(co-?author|(claude|ai)\sattribution|(mention\w*|references?)\s(of\s|to\s)?(claude|codex))
+    must_fire_on: ["commit without the co-authored-by line"]
+    must_not_fire_on: ["ask claude"]
+  - id: person-lands-it
+    role: practice
+    phrases: commit, push, merge
+    pattern: \b(i\swill|i'll|let\sme|after\si|once\si)\s(commit|push|merge)\b|\bmanual(ly)?\s(\w+\s)?merge|\b(don'?t|not|never)\s(commit|push|merge)(\s(it|anything|yet|until|unless|without)\b|\W*$)
+    must_fire_on: ["open the pr and i'll merge it", "don't push until i say so"]
+    must_not_fire_on: ["merge it"]
+  - id: pull-request-text
+    role: practice
+    weight: 0.5
+    phrases: pr description, pr title, pr body, pull request description, pull request title
+    pattern: \b(update|keep|match|reflect)
+    advice: "{said} whenever the branch changes"
+    must_fire_on: ["push and update the pr description"]
+    must_not_fire_on: ["read the pr description"]
+  - id: answer-reviewers
+    role: practice
+    phrases: comment, thread
+    pattern: \b(reply|respond|resolve)\b.{0,30}\b(comments?|threads?)\b
+    must_fire_on: ["reply to each review comment"]
+    must_not_fire_on: ["delete the comment"]
+  - id: test-first
+    role: practice
+    weight: 1.5
+    phrases: tdd, test-driven, test first, failing test, red green
+    pattern: tdd(?!-)|driven|tests?\sfirst|\b(write|add|with|create)\s(a\s)?failing|red.green
+    must_fire_on: ["write a failing test first"]
+    must_not_fire_on: ["fix the failing test"]
+  - id: add-tests
+    role: practice
+    weight: 0.5
+    phrases: test
+    pattern: \b(add|write|include|ajoute)\s(\w+\s){0,2}tests?\b|\b(do|did)\swe\s(have|add)\s(\w+\s){0,2}tests?\b
+    advice: "{said} with every change"
+    must_fire_on: ["fix it and add a regression test"]
+    must_not_fire_on: ["run the tests"]
+  - id: checks-before-done
+    role: practice
+    phrases: test, lint, linter, typecheck, check, build
+    pattern: |
+      \b(run|lance)\b.{0,30}\b(tests?|lint\w*|typecheck|checks|build)\b.{0,30}\b(before|after|avant)\b|\b(all|full|whole|entire)\s(the\s)?test(s\W*$|\ssuite)
+      |\b(sure|ensure)\b.{0,20}\b(tests?|lint\w*|build)\b.{0,15}\bpass|\bdid\syou\srun\b|\bskip\w*\s(the\s)?tests
+    advice: "{said} before finishing"
+    must_fire_on: ["run the linter before you push", "did you run the tests?"]
+    must_not_fire_on: ["run the tests"]
+  - id: try-it-for-real
+    role: practice
+    weight: 0.5
+    phrases: e2e, end to end, playwright, browser, smoke test, yourself
+    pattern: \b(test|verify|check|validate|try)\b.{0,25}\b(end.to.end|with\splaywright|in\s(the|a)\sbrowser|yourself)|\brun\s(\w+\s)?(e2e|smoke)
+    advice: "{said} before finishing"
+    must_fire_on: ["verify it in the browser"]
+    must_not_fire_on: ["the browser hangs"]
+  - id: watch-ci
+    role: practice
+    weight: 0
+    phrases: ci, checks, pipeline
+    pattern: \b(watch|monitor|wait\sfor|babysit)\s(the\s)?(ci|checks|pipeline)|\b(until|sure)\s(the\s)?ci\b
+    advice: "After pushing, {said}"
+    must_fire_on: ["push and watch ci"]
+    must_not_fire_on: ["ci is red"]
+  - id: root-cause
+    role: practice
+    phrases: root cause, root issue, root problem, underlying, workaround, band-aid, bandaid, hack, symptom, cause racine
+    pattern: \b(fix|find|investigate|address|identify|trouve)\b.{0,25}\b(root|underlying|racine)|\b(no|not|don'?t|never|without)\b.{0,20}(workaround|band.?aid|hack|symptom)
+    must_fire_on: ["fix the root cause"]
+    must_not_fire_on: ["the root folder"]
+  - id: same-fault-elsewhere
+    role: practice
+    phrases: other, similar, elsewhere, anywhere else, ailleurs
+    pattern: |
+      \b(any|there|check|find|for|in)\s(\w+\s)?other\s(places|cases|occurrences|instances|spots)|\bsimilar\s(bug|issue|problem|error|mistake)
+      |\b(same|this)\b.{0,30}\b(elsewhere|anywhere\selse|ailleurs)
+    advice: "After a fix, {said}"
+    must_fire_on: ["check for similar bugs elsewhere"]
+    must_not_fire_on: ["use the other client"]
+  - id: no-guessing
+    role: practice
+    weight: 1.5
+    phrases: assume, assumption, guess, authoritative, official, speculate, make things up
+    pattern: \b(no|not|don'?t|never|stop|without)\s(make\s|making\s)?(any\s)?(assum\w+|guess\w*|speculat\w+|things\sup)(?!\s(that|the|any\s\w+\sin)\b)|\b(authoritative|official)\s(doc|source|ref)
+    must_fire_on: ["don't guess, read the official docs"]
+    must_not_fire_on: ["i guess so"]
+  - id: talk-first
+    role: practice
+    phrases: before, first, yet, avant
+    pattern: |
+      \b(plan|discuss|ask|propose|explain|approval|confirm)\b.{0,40}\b(before\s(you\s)?(implement|cod|chang|mak|start|writ|edit|do)|avant\sde)
+      |\b(plan|discuss)\s(it\s)?first|\b(don'?t|not)\s(\w+\s){0,2}(code|implement|change|edit)\w*\s(\w+\s)?yet
+    must_fire_on: ["show me the plan before you change anything"]
+    must_not_fire_on: ["plan the release"]
+  - id: ask-questions
+    role: practice
+    weight: 0.5
+    phrases: question, unclear, clarify
+    pattern: \bask\s(me\s)?(\w+\s){0,3}(questions|if)\b|\bif\syou\shave\s(any\s)?questions|\bpose.moi
+    must_fire_on: ["ask me if anything is unclear"]
+    must_not_fire_on: ["good question"]
+  - id: parallel-agents
+    role: practice
+    phrases: parallel, parallèle
+    pattern: agents?\b.{0,30}parall|parallel\s(sub-?)?agents
+    must_fire_on: ["run the subagents in parallel"]
+    must_not_fire_on: ["download in parallel"]
+  - id: review-until-clean
+    role: practice
+    phrases: review
+    pattern: \b(rounds?\sof|multiple|another|second)\sreviews?\b|\breviews?\s(until|again)|\bre-review|\b(self.review|review\syour\s(own\s)?(work|changes))
+    must_fire_on: ["review until nothing is left"]
+    must_not_fire_on: ["review the parser"]
+  - id: keep-it-simple
+    role: practice
+    weight: 0.5
+    phrases: keep it simple, keep things simple, over-engineer, overengineer, overcomplicate, over-complicate, yagni, minimal change, simplicity
+    must_fire_on: ["don't over-engineer it"]
+    must_not_fire_on: ["a simple form"]
+  - id: no-compatibility-code
+    role: practice
+    weight: 1.5
+    phrases: backward, backcompat, legacy
+    pattern: \b(no|not|don'?t|without|never)\b.{0,30}(backwards?.compat|backcompat|legacy\s(support|code|fallback))
+    must_fire_on: ["we don't need backwards compatibility"]
+    must_not_fire_on: ["step backwards"]
+  - id: fewer-comments
+    role: practice
+    weight: 1.5
+    phrases: comment, commentaire
+    pattern: \b(unnecessary|useless|obvious|redundant|verbose|excessive|too\smany|fewer|less|(don'?t|not)\s(add|write))\s(\w+\s)?comment
+    must_fire_on: ["drop the obvious comments"]
+    must_not_fire_on: ["address the comments"]
+  - id: leave-the-sandbox
+    role: practice
+    weight: 1.5
+    phrases: escalate, elevated, outside the sandbox, outside of the sandbox
+    pattern: permission|privilege|sandbox
+    must_fire_on: ["run it outside the sandbox"]
+    must_not_fire_on: ["escalate the ticket"]
+  - id: write-it-down
+    role: practice
+    weight: 0.5
+    phrases: doc, markdown, md, adr
+    pattern: \b(capture|record|save|write|put|note)\b.{0,40}\b(in|into|to|as)\s(\w+\s){0,3}(docs?|markdown|md\sfile|adr)\b
+    must_fire_on: ["record the decision in a doc"]
+    must_not_fire_on: ["read the doc"]
+
+  # Turns and lines
   - id: bare-driving
     role: driving
     pattern: |
@@ -79,15 +385,14 @@ rules:
     must_not_fire_on: ["commit in small steps"]
   - id: opening-no
     role: correction
-    weight: 1
     pattern: ^(no|nope|non|wait|stop|wrong|not\sthat|actually|hold\son)\b(?!\s(idea|problem|worries|need))
     must_fire_on: ["no, use the other client"]
     must_not_fire_on: ["no idea why", "now add the tests"]
   - id: list-or-log
     role: pasted
     pattern: |
-      ^\s*(\#{1,6}\s|\||>|\$\s|[❯⏺⎿●│✓✔✗]|at\s\S+[:(]|file\s"|traceback|\[?\d\d[:/-]\d\d|\d{4}-\d\d-\d\d|\[\w+[\]:]
-      |([-*]\s|\d+\.\s)?\*\*|\w*(error|warning|exception):|[{}]|\S+:\d+[:\s]|[+-]{3}\s|@@)
+      \A\s*(\#{1,6}\s|\||>|\$\s|[❯⏺⎿●│✓✔✗]|at\s\S+[:(]|file\s"|traceback|\[?\d\d[:/-]\d\d|\d{4}-\d\d-\d\d|\[(?!image)\w+[\]:]
+      |([-*]\s|\d+\.\s)?\*\*|\w*(error|warning|exception):|[{}]|\S+:\d+[:\s]|[+-]{3}\s|@@|you\sare\san?\s|//|/\*)
     must_fire_on: ["## summary", "  file \"app.py\", line 3", "typeerror: x is undefined"]
     must_not_fire_on: ["keep answers short"]
 
@@ -141,53 +446,138 @@ rules:
     must_fire_on: ["may not apply in some cases", "it depends"]
     must_not_fire_on: ["the docs folder still builds with npm"]
 
-  # Commands that fail for a lasting reason. The group `what` names the cause; `advice` is the rule when no remedy
-  # was seen, with {command} and {what} filled in.
+  # Commands that fail for a lasting reason. The group `what` names the cause. `advice` says what fails, with {command}
+  # and {what} filled in; the remedy that was seen to work is added to it. A failure is worth the queue when `weight`
+  # times its number of sessions reaches 2.
   - id: missing-program
     role: failure
-    pattern: command\snot\sfound:\s(?P<what>[\w.+-]+)|(?P<what2>[\w.+-]+):\s(command\s)?not\sfound$
-    advice: Do not run {what}; it is not on the PATH here.
-    must_fire_on: ["bash: pytest: command not found", "zsh: command not found: python"]
+    phrases: not found, not recognized, introuvable, env, 未找到命令, 找不到命令, 見つかりません
+    pattern: |
+      command\snot\sfound:\s(?P<what>[\w.+-]+)|(?P<what2>[\w.+-]+)\s?[:：]\s?(command\snot\sfound|not\sfound$|commande\sintrouvable|未找到命令|找不到命令|コマンドが見つかりません)
+      |'(?P<what3>[\w.+-]+)'\sis\snot\srecognized|^env:\s\W?(?P<what4>[\w.+-]+)\W?:\sno\ssuch
+    advice: "{what} is not on the PATH"
+    must_fire_on: ["bash: pytest: command not found", "zsh: command not found: python", "bash: make : commande introuvable"]
     must_not_fire_on: ["404 page not found"]
+  - id: shadowed-tool
+    role: failure
+    phrases: unexpected argument
+    pattern: argument\s'(?P<what>-[\w-]+)'\sfound
+    programs: [ls, du, find, grep, git, sed]
+    one_lesson: true
+    advice: "{command} is replaced here by a tool that rejects options such as {what}"
+    must_fire_on: ["error: unexpected argument '-r' found"]
+    must_not_fire_on: ["grep: invalid option -- P"]
   - id: unknown-flag
     role: failure
-    pattern: (unknown|unrecognized|illegal|invalid|unexpected)\s(shorthand\s)?(flag|option|argument|switch)s?:?\s(--\s)?['"`‘]?(?P<what>-{0,2}[\w-]+)
-    advice: Do not pass {what} to {command}; it has no such option here.
+    phrases: flag, option, argument, switch
+    pattern: |
+      (unknown|unrecognized|illegal|invalid|unexpected|no\ssuch)\s(shorthand\s)?(flag|option|argument|switch)s?:?\s(--\s['"`‘]?(?P<what2>\w)\b|['"`‘]?(?P<what>-{1,2}\w[\w-]*))
+      |flag\sprovided\sbut\snot\sdefined:\s(?P<what3>-[\w-]+)
+    advice: "{command} has no {what} option"
     must_fire_on: ["unknown flag: --short", "sed: illegal option -- r"]
-    must_not_fire_on: ["unknown error"]
+    must_not_fire_on: ["unknown error", "invalid argument count"]
   - id: unknown-subcommand
     role: failure
-    pattern: (unknown|unrecognized|no\ssuch)\s(sub)?command:?\s['"`]?(?P<what>[\w:-]+)|(missing\sscript:|no\srule\sto\smake\starget)\s['"`]?(?P<what2>[\w:-]+)
-    advice: Do not run {command}; there is no {what}.
+    phrases: command, subcommand, script, target, task, recipe
+    pattern: |
+      (unknown|unrecognized|no\ssuch)\s(sub)?command:?\s['"`]?(?P<what>[\w:-]+)|(command|script|task)\s['"`](?P<what3>[\w:-]+)['"`]\snot\sfound
+      |(missing\sscript:|script\snot\sfound|no\srule\sto\smake\starget|not\scontain\srecipe)\s['"`]?(?P<what2>[\w:-]+)
+    advice: "{command} does not exist"
     must_fire_on: ["npm error missing script: \"check\"", "make: *** no rule to make target 'lint'"]
     must_not_fire_on: ["running command lint"]
+  - id: unknown-field
+    role: failure
+    phrases: unknown json field
+    pattern: field:\s"(?P<what>\w+)
+    advice: "{command} has no JSON field {what}"
+    must_fire_on: ['Unknown JSON field: "size"']
+    must_not_fire_on: ["unknown error"]
   - id: ignored-path
     role: failure
-    pattern: paths\sare\signored\sby
-    advice: Check `git check-ignore` before {command}; some of the paths that get edited here are git-ignored.
-    must_fire_on: ["the following paths are ignored by one of your .gitignore files:"]
+    phrases: paths are ignored by
+    pattern: ignored\sby.*(\n(?P<what>\S+)$)?
+    advice: "{what} is git-ignored"
+    must_fire_on: ["the following paths are ignored by one of your .gitignore files:\nbuild"]
     must_not_fire_on: ["3 tests ignored"]
   - id: wrong-folder
     role: failure
-    pattern: could\snot\sfind\s`?(?P<what>[\w.]+\.(toml|json|mod))|fatal:\spathspec\s.*did\snot\smatch|go\.mod\sfile\snot\sfound
-    advice: Check the working folder before running {command}; it often runs from the wrong one.
+    phrases: could not find, could not read, could not open directory, pathspec, go.mod, no makefile found, no configuration file, no package.json
+    pattern: |
+      could\snot\s(find|read)\s`?\w+\.(toml|json|mod)|could\snot\sopen\sdirectory|fatal:\spathspec\s.*did\snot\smatch|go\.mod\sfile\snot\sfound
+      |no\s(makefile\sfound|configuration\sfile\sprovided|package\.json)
+    advice: "{command} fails from the wrong folder"
     must_fire_on: ["error: could not find `cargo.toml` in `/app`"]
     must_not_fire_on: ["could not find the user"]
   - id: sandbox-port
     role: failure
-    pattern: (listen|bind)\b.*(eperm|not\spermitted)
-    advice: Run {command} outside the sandbox; it has to listen on a local port.
+    phrases: listen, bind
+    pattern: (listen|bind)\b.*(eperm|not\spermitted|permission\sdenied)
+    one_lesson: true
+    advice: "{command} may not listen on a local port in the sandbox"
     must_fire_on: ["error: listen eperm: operation not permitted 127.0.0.1"]
     must_not_fire_on: ["listening on port 80"]
   - id: sandbox-cache
     role: failure
-    pattern: cache.*(not\spermitted|read-only\sfile)
-    advice: Point the cache of {command} at a writable folder; the sandbox blocks the default one.
+    phrases: not permitted, read-only file, permission denied
+    pattern: cache.*(not\spermitted|read-only\sfile|permission\sdenied)
+    advice: "{command} cannot write to its default cache"
     must_fire_on: ["open /home/a/.cache/build/x: operation not permitted"]
     must_not_fire_on: ["cache hit"]
+  - id: sandbox-write
+    role: failure
+    weight: 0.5
+    phrases: operation not permitted, read-only file system
+    advice: "{command} is blocked by the sandbox"
+    must_fire_on: ["unable to create '.git/index.lock': operation not permitted"]
+    must_not_fire_on: ["operation complete"]
   - id: missing-module
     role: failure
-    pattern: python[\d.]*:\sno\smodule\snamed\s(?P<what>[\w.]+)
-    advice: Do not run {command} directly; that interpreter lacks {what}.
+    phrases: no module named
+    pattern: no\smodule\snamed\s'?(?P<what>\w+)
+    advice: "{command} runs an interpreter that lacks {what}"
     must_fire_on: ["/usr/bin/python3: no module named pytest"]
     must_not_fire_on: ["importing module named cart"]
+  - id: wrong-environment
+    role: failure
+    phrases: externally-managed-environment, unsupported engine, unsupported environment, no tty, not a tty, requires a terminal
+    advice: "{command} refuses to run in this environment"
+    must_fire_on: ["error: externally-managed-environment", "the input device is not a TTY"]
+    must_not_fire_on: ["loaded the environment"]
+  - id: nothing-selected
+    role: failure
+    weight: 0.7
+    phrases: no tests found, no test files found, no library targets, no tests collected, no projects matched
+    advice: "{command} finds nothing to run"
+    must_fire_on: ["No tests found, exiting with code 1"]
+    must_not_fire_on: ["12 tests found"]
+  - id: wrong-repository
+    role: failure
+    phrases: could not resolve to a repository
+    pattern: name\s'(?P<what>[\w./-]+)'
+    advice: "{command} fails on {what}, which does not exist"
+    must_fire_on: ["GraphQL: Could not resolve to a Repository with the name 'a/b'."]
+    must_not_fire_on: ["could not resolve host"]
+  - id: unmatched-glob
+    role: failure
+    weight: 0.4
+    phrases: no matches found
+    pattern: "found:\\s\\S"
+    one_lesson: true
+    advice: zsh aborts a command whose unquoted glob matches nothing
+    must_fire_on: ["zsh: no matches found: *.log"]
+    must_not_fire_on: ["3 matches found"]
+  - id: reserved-variable
+    role: failure
+    phrases: read-only variable
+    pattern: variable:\s(?P<what>\w+)
+    advice: "{what} is a read-only variable in zsh"
+    must_fire_on: ["zsh: read-only variable: status"]
+    must_not_fire_on: ["read-only file"]
+  - id: passing-trouble
+    role: passing
+    phrases: >
+      conflict, index.lock, would be overwritten, non-fast-forward, fetch first, nothing to commit, already exists, timed out, timeout,
+      could not resolve host, connection refused, connection reset, rate limit, no such file, tool_use_error, assertion, assertionerror,
+      expect, could not compile, syntax error, unknown revision, pending
+    must_fire_on: ["CONFLICT (content): Merge conflict in a.txt", "AssertionError: charged twice"]
+    must_not_fire_on: ["error: this workspace needs the --locked flag"]

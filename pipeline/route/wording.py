@@ -1,27 +1,78 @@
-"""Turns a person's clause into a line that can stand alone in an instruction file."""
+"""Turns a person's words into a line that can stand alone in an instruction file."""
 
 import re
+from functools import lru_cache
 
 from pipeline.text.literal import one_line
+from pipeline.text.words import terms
 
 _LEAD_IN = re.compile(
-    r"^(?:(?:no|nope|non|yes|yeah|oui|ok|okay|wait|stop|actually|again|important|note)\s*[,.:!-]+\s*"
-    r"|(?:also|and|but|so|then|now|please|pls|just|next time|from now on|going forward|remember to|remember|let'?s"
-    r"|(?:can|could|would) (?:you|we)|(?:you|we) (?:should|must|need to|have to)|i (?:want|need|told) you to|i said"
-    r"|désormais|dorénavant)\b[,:]?\s+)+",
+    r"^(?:(?:no|nope|non|yes|yeah|yep|oui|ok|okay|wait|stop|actually|again|important|note|good|great|nice|cool|perfect"
+    r"|thanks|looks good|lgtm|btw|hey|hmm|sure)\s*[,.:!-]+\s*"
+    r"|(?:also|and|but|so|then|now|ok|okay|yes|please|pls|just|next time|from now on|going forward|in (?:the )?future"
+    r"|remember(?: to| that)?|don'?t forget to|be sure to|you forgot to|let'?s|go ahead(?: and)?|note that|i think"
+    r"|(?:can|could|would) (?:you|we)|(?:you|we) (?:should|must|need to|have to)(?! not\b)"
+    r"|i(?: want| need| told| asked|'d like| would like) you(?: to)?|(?:as )?i said(?: to)?"
+    r"|et|mais|puis|désormais|dorénavant|à l'avenir|je t'ai dit de)\b[,:]?\s+)+",
     re.IGNORECASE,
 )
-_TRAILER = re.compile(r"(?:[,\s]+(?:please|pls|as well|too|thanks|i said))*[\s.!?;,]*$", re.IGNORECASE)
-_DANGLING = re.compile(
-    r"^(?:\S+\s+){0,3}(?:it|this|that|these|those|them)\b|^(?:why|what|how|did|is|are|do we|i)\b", re.IGNORECASE
+_FOR_THE_FILE = re.compile(r"^.{0,40}\b(?:claude|agents)\.md\b.{0,30}?(?:\bthat|:)\s+", re.IGNORECASE)
+_TRAILER = re.compile(
+    r"(?:[,\s]+(?:please|pls|as well|too|thanks|i said|again|now|from now on|going forward|next time|accordingly|stp))*"
+    r"[\s.!?;,:]*$",
+    re.IGNORECASE,
 )
+_REWRITES = [
+    (re.compile(pattern, re.IGNORECASE), replacement)
+    for pattern, replacement in [
+        (r"^(?:not to|(?:you|we) (?:should not|shouldn'?t|must not)|i don'?t want you to|dont)\b", "Do not"),
+        (r"^(?:did|have) (?:you|we) (?:also |already )?(update|add|run|check|test|bump|document)(?:e?d)?\b", r"\1"),
+        (r"^(?:do|should) we (?:also )?(?:need to )?(?=update|add|run|bump|document)", ""),
+        (r"^(?:are|is) there (?=any|other|similar)", "check for "),
+        (r"^(us|mak|includ|leav|ensur|updat|writ)ing\b", r"\1e"),
+        (r"^(?:(omit|run|commit)[tn]|(keep|follow|avoid|add))ing\b", r"\1\2"),
+        (r"^i(?: would|'d)? (?=prefer )", ""),
+        (r'@"([\w:-]+) \(agent\)"(?: agent)?|@agent-([\w:-]+)', r"the \1\2 agent"),
+        (r"(?<![\w`])@(?=[\w.]+[./]\w|[A-Z]{4})", ""),
+    ]
+]
+_DANGLING = re.compile(
+    r"^(?:\S+\s+){0,3}(?:it|them|that(?=$|\s(?:again|in|on|to|for|with)\b))\b(?!'s)"
+    r"|\b(?:this|these|those)\b(?!\s(?:repo|project|codebase|app))|\b(?:above|below|ça|cela)\b|#\d|\[image"
+    r"|^(?:why|what|how|when did|did|does|is|are|was|do (?:we|you)|should|have|i|i'\w+|it's|you|there|that|which"
+    r"|since|because|\w+ing (?:the|it|with)|after i|once i)\b",
+    re.IGNORECASE,
+)
+_OCCASION = re.compile(
+    r"\b(?:always|never|not|don't|before|after|when|whenever|every|each|if|until|first)\b", re.IGNORECASE
+)
+_OTHER_LETTERS = re.compile(r"[^\W\x00-\x7f]")
+_LONGEST_RULE = 200
 
 
+@lru_cache(maxsize=4096)
 def as_rule(clause: str) -> tuple[str, bool]:
-    """The rule, and whether the person must reword it before it can be applied."""
-    core = _TRAILER.sub("", _LEAD_IN.sub("", one_line(clause)))
-    if not core or _DANGLING.search(core):
-        return one_line(clause), True
+    """The rule, and whether the person must reword it before it can be applied; if so, it is their quote."""
+    quote = one_line(clause)
+    core = _LEAD_IN.sub("", _FOR_THE_FILE.sub("", quote.replace("’", "'")))
+    for pattern, replacement in _REWRITES:
+        core = pattern.sub(replacement, core)
+    core = _TRAILER.sub("", _LEAD_IN.sub("", core))
+    if not terms(core) or len(core) > _LONGEST_RULE or _DANGLING.search(core) or core.endswith("？"):
+        return quote, True
     first = core.split()[0]
     opening = core[0].upper() if first.replace("'", "").rstrip(",").isalpha() else core[0]
-    return opening + core[1:] + ("" if core.endswith(("。", "！", "？")) else "."), False
+    return opening + core[1:] + ("" if core.endswith(("。", "！")) else "."), False
+
+
+def is_english(text: str) -> bool:
+    """As far as its letters tell. Only English can be checked for being an instruction."""
+    return not _OTHER_LETTERS.search(text)
+
+
+def with_occasion(rule: str, frame: str) -> str:
+    """A request put into a frame such as "{said} with every change", unless it already says when it holds."""
+    if "{said}" not in frame or _OCCASION.search(rule) or not is_english(rule):
+        return rule
+    said = rule.removesuffix(".")
+    return frame.replace("{said}", said if frame.startswith("{") else said[0].lower() + said[1:]) + "."

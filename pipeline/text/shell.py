@@ -2,6 +2,7 @@
 
 import re
 from functools import cache, lru_cache
+from itertools import takewhile
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -13,6 +14,11 @@ Words = tuple[str, ...]
 _HEREDOC = re.compile(r"""(?:"?\$\(cat\s*)?<<-?\s*['"]?\w[\s\S]*""")
 _PLAIN = re.compile(r"[\w ./=:@%+,~*-]+")
 _SHELLS = frozenset({"bash", "sh", "zsh"})
+_SUBCOMMAND = re.compile(r"[a-z][\w:-]*")
+_NO_SUBCOMMANDS = frozenset(
+    {"cat", "cd", "cp", "echo", "find", "grep", "ls", "mkdir", "mv", "pytest", "rg", "rm", "sed", "which"}
+)
+_ONE_SUBCOMMAND = frozenset({"cargo", "git", "go", "just", "make", "pip", "pip3"})
 
 
 @cache
@@ -55,3 +61,14 @@ def without_environment(words: Words) -> Words:
 def program(words: Words) -> str:
     bare = without_environment(words)
     return bare[0].rpartition("/")[2] if bare else ""
+
+
+def command_head(words: Words) -> str:
+    """The program and its subcommands, such as `gh pr diff`."""
+    name, rest = program(words), without_environment(words)[1:]
+    if rest[:1] == ("-C",):
+        rest = rest[2:]
+    if rest[:1] == ("-m",) and name.startswith("py"):
+        return " ".join([name, *rest[:2]])
+    depth = 0 if name in _NO_SUBCOMMANDS else 1 if name in _ONE_SUBCOMMAND else 2
+    return " ".join([name, *takewhile(_SUBCOMMAND.fullmatch, rest[:depth])])

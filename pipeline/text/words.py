@@ -2,9 +2,13 @@
 
 import re
 from functools import lru_cache
+from itertools import filterfalse
 
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 _WORD = re.compile(rf"([{_UNSPACED}]+)|([^\W_{_UNSPACED}]+(?:'[a-z]+)?)")
+# An apostrophe stays only in an English contraction; a French elision, as in "l'outil", parts two words.
+_QUOTING = re.compile(r"'(?!(?<=\w')(?:t|s|d|m|ll|re|ve)\b)")
+_ASCII_WORDS = bytes(ord(c.lower() if c.isalnum() or c == "'" else " ") for c in map(chr, range(128))).ljust(256)
 _SUFFIX = re.compile(r"(?<=\w{3})(?:ations?|ings?|ed|es|(?<!s)s|e)$")
 _STOP_TEXT = """
 a about actually after again all already also always am an and any anything are as at avoid be because been before being
@@ -15,7 +19,7 @@ only or other our out over please pls prefer rather really remember s same see s
 sure than thanks that that's the their them then there these they thing things think this those time to too up us use
 used uses using very via want was we we'll we're we've well were what when where which while why will with without would
 yeah yes yet you you're your
-au aussi aux avec ce ces cette dans de des du en est et faut il jamais je la le les mais ne non nous ou oui pas plus
+au aussi aux avec ce ces cette dans de des du en est et faut il jamais je l la le les mais ne non nous ou oui pas plus
 pour que qui sur toujours tu un une utilise utiliser vous
 """
 STOP_WORDS = frozenset(_STOP_TEXT.split())
@@ -28,15 +32,21 @@ def stem(word: str) -> str:
 
 
 @lru_cache(maxsize=65536)
-def terms(text: str) -> tuple[str, ...]:
-    """Stemmed content words in order. Scripts written without spaces give pairs of characters."""
+def words(text: str) -> tuple[str, ...]:
+    """Every word, in lower case. Scripts written without spaces give pairs of characters."""
+    if text.isascii():
+        spaced = text.encode().translate(_ASCII_WORDS).decode()
+        return tuple((_QUOTING.sub(" ", spaced) if "'" in spaced else spaced).split())
     found: list[str] = []
-    for run, word in _WORD.findall(text.casefold().replace("’", "'")):
-        if run:
-            found += [run[i : i + 2] for i in range(max(1, len(run) - 1))]
-        elif word not in STOP_WORDS:
-            found.append(stem(word))
+    for run, word in _WORD.findall(_QUOTING.sub(" ", text.casefold().replace("’", "'"))):
+        found += [run[i : i + 2] for i in range(max(1, len(run) - 1))] if run else [word]
     return tuple(found)
+
+
+@lru_cache(maxsize=65536)
+def terms(text: str) -> tuple[str, ...]:
+    """Stemmed content words in order."""
+    return tuple(map(stem, filterfalse(STOP_WORDS.__contains__, words(text))))
 
 
 def overlap(first: frozenset[str], second: frozenset[str]) -> float:
