@@ -1,0 +1,1 @@
+"""Five attacks on one entry, and a verdict that changes nothing."""
