@@ -32,6 +32,8 @@ class Council:
     facts: str
     waiting: tuple[Attacker, ...]
     """Those who have not answered yet."""
+    forgotten: int
+    """How many sessions had been forgotten when it was planned."""
 
     @property
     def tokens(self) -> int:
@@ -51,14 +53,16 @@ def plan_council(base: KnowledgeBase, typed_id: str, *, force: bool = False, res
     earlier = council_folders(base, entry.id)
     if earlier and not force and (age := clock.days_since(date_of(last := earlier[-1]))) < REST_DAYS:
         if resume and not read_answer(base, f"{last}/{VERDICT_FILE}"):
-            return Council(entry, last, facts, tuple(a for a in ATTACKERS if not _is_answered(base, last, a, facts)))
+            waiting = tuple(attacker for attacker in ATTACKERS if not _is_answered(base, last, attacker, facts))
+            return Council(entry, last, facts, waiting, len(base.state.forgotten))
         raise ForgeError(
             f"{entry.id} had a council on {date_of(last)}, in {base.path(last)}. "
             f"Wait {plural(REST_DAYS - age, 'day')} for the next, or pass --force."
         )
     today = f"council/{entry.id}-{clock.day()}"
     names = [today, *(f"{today}-{number}" for number in range(2, len(earlier) + 2))]
-    return Council(entry, next(name for name in names if name not in earlier), facts, ATTACKERS)
+    folder = next(name for name in names if name not in earlier)
+    return Council(entry, folder, facts, ATTACKERS, len(base.state.forgotten))
 
 
 def write_prompts(base: KnowledgeBase, council: Council) -> Path:
@@ -66,6 +70,8 @@ def write_prompts(base: KnowledgeBase, council: Council) -> Path:
     files[PROSECUTOR_FILE] = prompts.prosecutor_prompt(council.facts, [a.placeholder for a in ATTACKERS])
     files["README.md"] = prompts.readme(council.entry.id)
     with base.locked():
+        if len(base.state.forgotten) != council.forgotten:
+            raise ForgeError("A session was forgotten after this council was planned. Run the command again.")
         for attacker in council.waiting:
             base.path(f"{council.folder}/{attacker.answer_file}").unlink(missing_ok=True)
         for name, text in files.items():

@@ -15,6 +15,7 @@ _READ_TO = "distilled:"
 
 class Material:
     def __init__(self, base: KnowledgeBase) -> None:
+        self.forgotten = len(base.state.forgotten)
         self.rules = Rulebook.load(base.project.forge)
         self.history = History(base.ledger.batches())
         self.clauses = clauses_of(self.history, self.rules)

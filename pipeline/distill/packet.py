@@ -40,6 +40,8 @@ class Packet:
     sessions: int
     turns: int
     failures: int
+    forgotten: int
+    """How many sessions had been forgotten when its history was read."""
 
     @property
     def tokens(self) -> int:
@@ -88,6 +90,7 @@ def build_packet(base: KnowledgeBase, material: Material, places: list[Place], *
         sessions=len({place.transcript.source.session for place in places}),
         turns=len(typed),
         failures=sum(len(ids) for ref, ids in events.items() if ref.startswith("F")),
+        forgotten=material.forgotten,
     )
 
 

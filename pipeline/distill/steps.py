@@ -68,6 +68,8 @@ def plan_distill(base: KnowledgeBase, *, afresh: bool = False) -> Plan:
 
 def write_packet(base: KnowledgeBase, packet: Packet) -> Path:
     with base.locked():
+        if len(base.state.forgotten) != packet.forgotten:
+            raise ForgeError("A session was forgotten after this packet was made. Distill again.")
         packet.key.save(base)
         write_whole(path := base.path("distill/packet.md"), packet.text.encode())
     return path

@@ -7,11 +7,12 @@ from pipeline.harvest.history import History
 from pipeline.instructions.loading import Instruction, agents_in_use, instructions_in_force
 from pipeline.mature.artifacts import Artifacts
 from pipeline.mature.conflicts import contested, flag_conflicts
-from pipeline.mature.counter import CounterSearch
+from pipeline.mature.counter import MOST_KEPT, CounterSearch
 from pipeline.mature.entries import crystallize, refreshed, refute
 from pipeline.mature.signals import Signals
 from pipeline.route.clauses import Clause
 from pipeline.route.rulebook import Rulebook
+from pipeline.route.staging import DISTILLED
 from pipeline.store.change import Change
 from pipeline.store.records import Conflict, Entry, Observation, derive
 from pipeline.text.stance import StanceIndex
@@ -32,6 +33,9 @@ def mature(change: Change, history: History, clauses: list[Clause], rules: Ruleb
     counter = CounterSearch(history, clauses, rules)
     for observation in [observation for observation in state.observations.values() if observation.alive]:
         against, searched = counter.search(observation)
+        if observation.origin == DISTILLED:  # the search would not find again what a model cited
+            both = dict.fromkeys([*observation.against, *against])
+            against = tuple(sorted(both, key=lambda cited: cited.timestamp)[-MOST_KEPT:])
         if against != observation.against or observation.worthy or not observation.searched:
             observation = derive(observation, against=against, searched=searched)
         change.put(derive(observation, stale=is_stale(observation), covered_by=_covered_by(observation, instructions)))
@@ -62,6 +66,8 @@ def _promote(change: Change, signals: Signals, result: Maturing) -> None:
         if observation.promoted or not observation.alive:
             continue
         signal, note = signals.check(observation)
+        if observation.origin == DISTILLED:
+            signal, note = None, "A model's word is no closure signal; accept it if you want it."
         if observation.id in held:
             signal, note = None, f"Held back by conflict {held[observation.id].id}."
         if signal:

@@ -18,6 +18,7 @@ from pipeline.text.literal import plural, visible
 from pipeline.text.redact import redact
 
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'"
+_NOTHING = "There is no entry or queued lesson to show yet. Run `insight-forge run` first."
 _REACH = 400
 """Characters kept at the start of a long message, and on each side of a quote."""
 _SPEAKERS = {"you": "You", "agent": "Agent", "command": "Command", "action": ""}
@@ -31,6 +32,8 @@ class _Subject(NamedTuple):
 
 def write_page(base: KnowledgeBase, typed_id: str | None = None) -> Path:
     """The page of one lesson or entry; without an id, of every entry and of the short queue."""
+    if not base.state.seq:
+        raise ForgeError(_NOTHING)
     with base.locked():  # so that `forget` cannot pass between reading and writing
         subjects = _everything(base) if typed_id is None else [_subject(base, typed_id)]
         name = "all" if typed_id is None else subjects[0].record.id
@@ -52,7 +55,7 @@ def _everything(base: KnowledgeBase) -> list[_Subject]:
     subjects = [_Subject(e, state.observations.get(e.from_staging)) for e in state.entries.values() if not e.hidden]
     subjects += [_Subject(lesson, lesson) for lesson in short_queue(state, base.author) if not lesson.promoted]
     if not subjects:
-        raise ForgeError("There is no entry or queued lesson to show yet. Run `insight-forge run` first.")
+        raise ForgeError(_NOTHING)
     return subjects
 
 
