@@ -1,14 +1,20 @@
 """Lessons, proposals and conflicts as text and as JSON."""
 
 from collections.abc import Sequence
+from dataclasses import asdict
+from typing import TYPE_CHECKING
 
 import click
 
 from insight_forge_tui.cli.output import say, say_diff, styled
-from pipeline.propose.plan import Plan
 from pipeline.store.journal import State
-from pipeline.store.records import Conflict, Evidence, Observation, Side
+from pipeline.store.records import Conflict, Evidence, Flag, Observation, Side
 from pipeline.text.literal import one_line
+
+if TYPE_CHECKING:
+    from pipeline.audit.backtest import Backtest
+    from pipeline.audit.receipt import Receipt
+    from pipeline.propose.plan import Plan
 
 
 def quotes_json(quotes: Sequence[Evidence]) -> list[dict[str, object]]:
@@ -34,7 +40,47 @@ def lesson_json(lesson: Observation) -> dict[str, object]:
         "context": lesson.context,
         "remedies": quotes_json(lesson.remedies),
         "counter_evidence": quotes_json(lesson.against),
+        "challenged": lesson.challenged or None,
+        "flags": flags_json(lesson.flags),
     }
+
+
+def flags_json(flags: Sequence[Flag]) -> list[dict[str, object]]:
+    return [{"axis": flag.axis} | quotes_json([flag.quote])[0] for flag in flags]
+
+
+def backtest_json(tested: "Backtest | None") -> dict[str, object] | None:
+    if tested is None:
+        return None
+    return {
+        "first_said": tested.first_said or None,
+        "later_sessions": tested.later_sessions,
+        "failed_calls": tested.failed_calls,
+        "wrong": quotes_json(tested.wrong),
+    }
+
+
+def receipt_json(receipt: "Receipt") -> dict[str, object]:
+    periods = {"before": receipt.before, "after": receipt.after}
+    counts = {name: asdict(period) | {"opportunities": period.opportunities} for name, period in periods.items()}
+    return asdict(receipt) | counts | {"place": receipt.place or None, "enough": receipt.enough}
+
+
+def say_receipt(receipt: "Receipt") -> None:
+    place = receipt.place or "no longer in any instruction file"
+    say(f"\nReceipt for {receipt.proposal}, applied on {receipt.applied[:10]} · {place}", bold=True)
+    say(f"  {one_line(receipt.rule)}")
+    say(f"  {receipt.summary()}")
+    if receipt.enough:
+        say(f"  {receipt.chart()}", fg="cyan")
+
+
+def say_flags(flags: Sequence[Flag], empty: Sequence[str]) -> None:
+    for flag in flags:
+        say(f"  {flag.axis}: “{one_line(flag.quote.quote)}”", fg="yellow")
+        _say_source(flag.quote)
+    if empty:
+        say(f"  Nothing found on: {', '.join(empty)}", dim=True)
 
 
 def say_lesson_line(lesson: Observation) -> None:
@@ -50,15 +96,22 @@ def say_quotes(title: str, quotes: Sequence[Evidence]) -> None:
         say(f"\n{title}", bold=True)
     for cited in quotes:
         say(f"  “{one_line(cited.quote)}”")
-        say(f"    {cited.timestamp[:10]} · {cited.source} · {cited.file}:{cited.line}", dim=True)
+        _say_source(cited)
 
 
-def say_plan(planned: Plan) -> None:
+def _say_source(cited: Evidence) -> None:
+    say(f"    {cited.timestamp[:10]} · {cited.source} · {cited.file}:{cited.line}", dim=True)
+
+
+def say_plan(planned: "Plan", tested: "Backtest | None" = None) -> None:
     proposal = planned.proposal
     cost = f"{planned.token_cost:+} tokens, {planned.file_tokens} in all"
+    cost = "no tokens" if proposal.action == "deny" else cost
     say(f"{proposal.id}  {proposal.action} · {proposal.target} · {cost}", bold=True)
     if proposal.reason:
         say(proposal.reason)
+    if tested and tested.first_said:
+        say(f"Backtest: {tested.summary()}", dim=True)
     for path in planned.outside:
         say(f"This writes outside the project, to {path}", fg="yellow")
     say_diff(planned.diff())

@@ -1,4 +1,4 @@
-"""Which instruction files each agent really loads when it starts in the project's root."""
+"""Which instruction files each agent really loads."""
 
 import os
 import re
@@ -21,6 +21,7 @@ from pipeline.text.stance import StanceIndex
 SIZE_LIMIT = 4 << 20
 CODEX_DEFAULT_BYTES = 32 << 10
 CLAUDE_NAMES = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")
+CODEX_NAMES = ("AGENTS.override.md", "AGENTS.md")
 _IMPORT_HOPS = 4
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)(?<!vs\.)\s+(?=[A-Z])")
 
@@ -42,11 +43,16 @@ class InstructionFile:
         return re.search(r"^paths\s*:", self.outline.front_matter, re.MULTILINE) is not None
 
     @cached_property
+    def loaded_lines(self) -> int | None:
+        return None if self.cut is None else encode(self.text)[: self.cut].count(b"\n")
+
+    @cached_property
     def loaded_statements(self) -> list[Statement]:
-        if self.cut is None:
-            return self.outline.statements
-        whole_lines = encode(self.text)[: self.cut].count(b"\n")
-        return [statement for statement in self.outline.statements if statement.end <= whole_lines]
+        last = self.loaded_lines
+        return [statement for statement in self.outline.statements if last is None or statement.end <= last]
+
+    def imported(self, name: str) -> Path:
+        return Path(os.path.normpath(self.path.parent / os.path.expanduser(name)))
 
 
 @dataclass(frozen=True)
@@ -80,6 +86,7 @@ def agents_in_use(state: State) -> list[Agent]:
 
 
 def loaded_files(project: Project, agent: Agent) -> list[InstructionFile]:
+    """What the agent loads when it starts in the project's root."""
     return _claude_files(project) if agent == "claude" else _codex_files(project)
 
 
@@ -148,17 +155,36 @@ def _with_imports(file: InstructionFile, hops: int, seen: set[str]) -> Iterator[
     seen.add(real)
     yield file
     names = [name for name in file.outline.imports if name.isprintable()] if hops else []
-    for imported in _existing(Path(os.path.normpath(file.path.parent / os.path.expanduser(name))) for name in names):
+    for imported in _existing(map(file.imported, names)):
         yield from _with_imports(imported, hops - 1, seen)
 
 
+def claude_later_files(project: Project, folder: Path) -> list[InstructionFile]:
+    """What Claude loads once it reads a file in this subfolder."""
+    own = _existing(folder / name for name in CLAUDE_NAMES)
+    if not own and not _existing(project.root / name for name in CLAUDE_NAMES):
+        own = _existing([folder / "AGENTS.md"])
+    rules = _existing(sorted((folder / ".claude" / "rules").rglob("*.md")))
+    seen: set[str] = set()
+    return [loaded for file in own + rules for loaded in _with_imports(file, _IMPORT_HOPS, seen)]
+
+
 def _codex_files(project: Project) -> list[InstructionFile]:
-    names = ["AGENTS.override.md", "AGENTS.md"]
+    return _existing(codex_home() / name for name in CODEX_NAMES)[:1] + codex_chain(project, project.root)
+
+
+def codex_chain(project: Project, start: Path) -> list[InstructionFile]:
+    """One file for each folder from the root to where Codex starts. They share one limit."""
     fallbacks = codex_settings().get("project_doc_fallback_filenames")
-    personal = _existing(codex_home() / name for name in names)[:1]
-    names += [name for name in fallbacks if isinstance(name, str)] if isinstance(fallbacks, list) else []
-    limit = codex_byte_limit()
-    return personal + [
-        InstructionFile(file.path, file.text, limit if len(encode(file.text)) > limit else None)
-        for file in _existing(project.root / name for name in names)[:1]
-    ]
+    names = (
+        [*CODEX_NAMES, *(name for name in fallbacks if isinstance(name, str))]
+        if isinstance(fallbacks, list)
+        else CODEX_NAMES
+    )
+    room, chain = codex_byte_limit(), []
+    for folder in [*reversed(start.parents), start][len(project.root.parents) :]:
+        for file in _existing(folder / name for name in names)[:1]:
+            size = len(encode(file.text))
+            chain.append(InstructionFile(file.path, file.text, room if size > room else None))
+            room = max(0, room - size)
+    return chain

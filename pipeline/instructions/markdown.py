@@ -47,8 +47,12 @@ class Outline:
 
     @property
     def imports(self) -> list[str]:
-        prose = (_CODE_SPAN.sub("", statement.text) for statement in self.statements if "@" in statement.text)
-        return [name.replace("\\ ", " ").rstrip(".,;:)") for text in prose for name in _IMPORT.findall(text)]
+        return [name for statement in self.statements for name in imports_in(statement.text)]
+
+
+def imports_in(text: str) -> list[str]:
+    names = _IMPORT.findall(_CODE_SPAN.sub("", text)) if "@" in text else []
+    return [name.replace("\\ ", " ").rstrip(".,;:)") for name in names]
 
 
 def split_lines(text: str) -> list[str]:

@@ -19,7 +19,7 @@ from pipeline.instructions.loading import (
     shown,
     shown_text,
 )
-from pipeline.instructions.markdown import outline, split_lines
+from pipeline.instructions.markdown import imports_in, outline, split_lines
 from pipeline.project import Project
 from pipeline.propose.permissions import settings_path, with_denial
 from pipeline.propose.placement import place
@@ -111,7 +111,7 @@ def _literal(text: str, old: str) -> str:
     """The rule as inert Markdown. A small change to the person's own line keeps that line's links and emphasis."""
     head, tail = common_ends(old, text)
     changed = text[head : len(text) - tail].strip()
-    if old and markdown_literal(changed) == changed and set(outline(text).imports) <= set(outline(old).imports):
+    if old and markdown_literal(changed) == changed and set(imports_in(text)) <= set(imports_in(old)):
         return one_line(text)
     return markdown_literal(text)
 

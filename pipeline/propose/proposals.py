@@ -24,6 +24,9 @@ def lesson_of(state: State, proposal: Proposal) -> Observation | None:
 
 
 def _current(state: State, proposal: Proposal, held: Container[str]) -> bool:
+    # A draft's key lists the lessons that it was made from, after its name.
+    if any(not state.observations[word].alive for word in proposal.key.split()[1:] if word in state.observations):
+        return False
     if not proposal.entry or proposal.action != "add":
         return True
     lesson = lesson_of(state, proposal)

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import islice
 from typing import Generic, TypeVar
 
@@ -63,9 +63,14 @@ class Stance:
     """Languages, platforms and parts of a system that it names. Rules for different ones are unrelated."""
     order: frozenset[str] = frozenset()
 
-    @property
+    @cached_property
     def core(self) -> frozenset[str]:
+        """The topic without the words that change nothing."""
         return self.topic - _FILLER or self.topic
+
+    @property
+    def rivals(self) -> frozenset[str]:
+        return frozenset().union(*(family for family in _RIVALS if family & self.wanted)) - self.wanted
 
     @property
     def excluded(self) -> frozenset[str]:
@@ -191,6 +196,6 @@ class StanceIndex(Generic[Item]):
 
     def _near(self, sentence: str) -> Iterator[tuple[Stance, Stance, Item]]:
         own = stance(sentence)
-        wanted = own.topic.union(*(family for family in _RIVALS if family & own.wanted))
+        wanted = own.topic | own.rivals
         found = {i for term in wanted for i in islice(reversed(self._by_term.get(term, [])), _MOST_COMPARED)}
         return ((own, *self._items[i]) for i in sorted(found))

@@ -1,8 +1,10 @@
 import click
 
-from insight_forge_tui.cli.listing import say_plan
+from insight_forge_tui.cli.listing import backtest_json, say_plan
 from insight_forge_tui.cli.options import json_option, with_base
 from insight_forge_tui.cli.output import say, say_json, warn
+from pipeline.audit.activity import Activity
+from pipeline.audit.backtest import backtest_proposal
 from pipeline.errors import ForgeError
 from pipeline.propose.plan import plan
 from pipeline.propose.proposals import pending_proposals
@@ -26,17 +28,20 @@ def command(base: KnowledgeBase, as_json: bool) -> None:
             plans.append(plan(base.project, base.state, proposal))
         except ForgeError as error:
             warn(f"{proposal.id}: {error}")
+    activity = Activity(base)
+    tested = {p.proposal.id: backtest_proposal(base.state, p.proposal, activity) for p in plans}
     if as_json:
         say_json(
             [
                 {"id": p.proposal.id, "entry": p.proposal.entry, "target": p.proposal.target, "diff": p.diff()}
                 | {"action": p.proposal.action, "tokens": p.token_cost, "file_tokens": p.file_tokens}
+                | {"reason": p.proposal.reason, "backtest": backtest_json(tested[p.proposal.id])}
                 for p in plans
             ]
         )
         return
     for planned in plans:
-        say_plan(planned)
+        say_plan(planned, tested[planned.proposal.id])
         say()
     if not plans:
         warn("No pending proposals. Accepting a lesson from `insight-forge queue` makes one.")

@@ -1,6 +1,6 @@
 import click
 
-from insight_forge_tui.cli.listing import lesson_json, say_lesson_line
+from insight_forge_tui.cli.listing import backtest_json, lesson_json, say_lesson_line
 from insight_forge_tui.cli.options import json_option, with_base
 from insight_forge_tui.cli.output import say_json, warn
 from pipeline.review.queue import short_queue, undecided
@@ -21,7 +21,11 @@ def command(base: KnowledgeBase, everything: bool, as_json: bool) -> None:
     """
     lessons = (undecided if everything else short_queue)(base.state, base.author)
     if as_json:
-        say_json([lesson_json(lesson) for lesson in lessons])
+        from pipeline.audit.activity import Activity
+        from pipeline.audit.backtest import backtest
+
+        activity = Activity(base)
+        say_json([lesson_json(lesson) | {"backtest": backtest_json(backtest(lesson, activity))} for lesson in lessons])
         return
     for lesson in lessons:
         say_lesson_line(lesson)

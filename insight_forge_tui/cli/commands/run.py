@@ -20,12 +20,19 @@ from pipeline.store.base import KnowledgeBase
 @click.option("--active-grace", type=click.FloatRange(0), default=60, metavar="SECONDS", show_default=True,
               help="Leave Codex sessions written this recently for the next run.")  # fmt: skip
 @click.option("--include-subagents", is_flag=True, help="Also stage rules from subagents' prose, as ai-suggested.")
+@click.option("--challenge", is_flag=True, help="Then search later sessions for evidence against each entry.")
 @click.option("--rebuild", is_flag=True, help="Read and derive everything again. Verdicts and edits are kept.")
 @yes_option
 @with_project
 @with_selection
 def command(
-    project: Project, selection: Selection, active_grace: float, include_subagents: bool, rebuild: bool, yes: bool
+    project: Project,
+    selection: Selection,
+    active_grace: float,
+    include_subagents: bool,
+    challenge: bool,
+    rebuild: bool,
+    yes: bool,
 ) -> int:
     """Read new transcripts, find lessons and prepare proposals.
 
@@ -48,6 +55,12 @@ def command(
         warn(notice)
     waiting = len(short_queue(base.state, base.author)) if base.state.seq else 0
     say(report.summary() + (f" {waiting} to review: insight-forge tui" if waiting else ""))
+    if challenge:
+        from insight_forge_tui.cli.commands.challenge import say_challenges
+        from pipeline.propose.patches import publish
+
+        if say_challenges(base, ()):
+            publish(base)
     return 1 if base.problems else 0
 
 

@@ -1,9 +1,22 @@
 import click
 import msgspec
 
-from insight_forge_tui.cli.listing import lesson_json, say_conflict, say_plan, say_quotes
+from insight_forge_tui.cli.listing import (
+    backtest_json,
+    lesson_json,
+    receipt_json,
+    say_conflict,
+    say_flags,
+    say_plan,
+    say_quotes,
+    say_receipt,
+)
 from insight_forge_tui.cli.options import json_option, with_base
 from insight_forge_tui.cli.output import say, say_fields, say_json
+from pipeline.audit.activity import Activity
+from pipeline.audit.backtest import Backtest, backtest, backtest_proposal
+from pipeline.audit.challenge import empty_axes
+from pipeline.audit.receipt import Receipt, receipts
 from pipeline.mature.conflicts import contested
 from pipeline.mature.entries import quadrant
 from pipeline.propose.plan import plan, rule_text
@@ -18,7 +31,7 @@ from pipeline.store.records import NOT_EXPLORED, Conflict, Entry, Node, Observat
 @json_option
 @with_base
 def command(base: KnowledgeBase, record_id: str, as_json: bool) -> None:
-    """Show a lesson with its evidence, or an entry, proposal, conflict or node.
+    """Show a lesson with its evidence, backtest and receipt, or an entry, proposal, conflict or node.
 
     \b
     Examples:
@@ -27,20 +40,11 @@ def command(base: KnowledgeBase, record_id: str, as_json: bool) -> None:
     """
     record = find(base.state, record_id)
     if isinstance(record, Observation | Entry):
-        lesson = find_lesson(base.state, record.id)
-        entry = record if isinstance(record, Entry) else base.state.entries.get(lesson.promoted_to or "")
-        if as_json:
-            say_json(lesson_json(lesson) | {"verdict": lesson.verdict, "details": entry})
-        else:
-            _say_lesson(base, lesson, entry)
+        _show_lesson(base, record, as_json)
+    elif isinstance(record, Proposal):
+        _show_proposal(base, record, as_json)
     elif as_json:
         say_json(record)
-    elif isinstance(record, Proposal):
-        if record.state == "pending":
-            say_plan(plan(base.project, base.state, record))
-        else:
-            say(f"{record.id}  {record.state} on {record.decided[:10]} · {record.target}", bold=True)
-            say(rule_text(base.state, record) or record.old)
     elif isinstance(record, Conflict):
         say_conflict(record)
     elif isinstance(record, Node):
@@ -51,7 +55,44 @@ def command(base: KnowledgeBase, record_id: str, as_json: bool) -> None:
         )
 
 
-def _say_lesson(base: KnowledgeBase, lesson: Observation, entry: Entry | None) -> None:
+def _show_proposal(base: KnowledgeBase, proposal: Proposal, as_json: bool) -> None:
+    activity = Activity(base)
+    tested = backtest_proposal(base.state, proposal, activity)
+    earned = receipts(base, activity, [proposal])
+    if as_json:
+        say_json(msgspec.to_builtins(proposal) | _record_json(tested, earned))
+    elif proposal.state == "pending":
+        say_plan(plan(base.project, base.state, proposal), tested)
+        say_quotes("Where it would have been wrong", tested.wrong if tested else ())
+    else:
+        say(f"{proposal.id}  {proposal.state} on {proposal.decided[:10]} · {proposal.target}", bold=True)
+        say(rule_text(base.state, proposal) or proposal.old)
+        for receipt in earned:
+            say_receipt(receipt)
+
+
+def _show_lesson(base: KnowledgeBase, record: Observation | Entry, as_json: bool) -> None:
+    lesson = find_lesson(base.state, record.id)
+    entry = record if isinstance(record, Entry) else base.state.entries.get(lesson.promoted_to or "")
+    activity = Activity(base)
+    tested = backtest(lesson, activity)
+    earned = receipts(base, activity, [p for p in base.state.proposals.values() if entry and p.entry == entry.id])
+    if as_json:
+        say_json(lesson_json(lesson) | {"verdict": lesson.verdict, "details": entry} | _record_json(tested, earned))
+        return
+    _say_lesson(base, lesson, entry, tested)
+    if lesson.challenged:
+        say(f"\nChallenged on {lesson.challenged[:10]}", bold=True)
+        say_flags(lesson.flags, empty_axes(lesson.flags))
+    for receipt in earned:
+        say_receipt(receipt)
+
+
+def _record_json(tested: Backtest | None, earned: list[Receipt]) -> dict[str, object]:
+    return {"backtest": backtest_json(tested), "receipts": list(map(receipt_json, earned))}
+
+
+def _say_lesson(base: KnowledgeBase, lesson: Observation, entry: Entry | None, tested: Backtest) -> None:
     conflict = contested(base.state).get(lesson.id)
     say(f"{entry.id if entry else lesson.id}  {entry.rule if entry else lesson.rule}", bold=True)
     say_fields(
@@ -64,6 +105,7 @@ def _say_lesson(base: KnowledgeBase, lesson: Observation, entry: Entry | None) -
             "verdict": lesson.verdict + (f", snoozed until {lesson.snoozed_until}" if lesson.snoozed_until else ""),
             "provenance": lesson.provenance,
             "why": lesson.reasons,
+            "backtest": tested.summary(),
             "closure": lesson.signal_note,
             "quadrant": quadrant(entry, Rulebook.load(base.project.forge)),
             "counter": entry.counter if entry else "",
@@ -77,6 +119,7 @@ def _say_lesson(base: KnowledgeBase, lesson: Observation, entry: Entry | None) -
     say_quotes("Evidence", lesson.evidence)
     say_quotes("What worked", lesson.remedies)
     say_quotes("Against", lesson.against)
+    say_quotes("Where it would have been wrong", [cited for cited in tested.wrong if cited not in lesson.against])
     if not lesson.against and (entry is None or entry.counter == NOT_EXPLORED):
         say(
             f"\nWarning, {NOT_EXPLORED}: no counter-evidence found. Searched {lesson.searched or 'nothing yet'}.",

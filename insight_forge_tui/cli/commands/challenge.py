@@ -1,0 +1,50 @@
+import click
+
+from insight_forge_tui.cli.listing import flags_json, say_flags
+from insight_forge_tui.cli.options import json_option, with_base
+from insight_forge_tui.cli.output import say, say_json, warn
+from pipeline.audit.activity import Activity
+from pipeline.audit.challenge import Challenge, challenge, empty_axes
+from pipeline.store.base import KnowledgeBase
+from pipeline.text.literal import plural
+
+
+@click.command("challenge")
+@click.argument("ids", nargs=-1, metavar="[ID]...")
+@json_option
+@with_base
+def command(base: KnowledgeBase, ids: tuple[str, ...], as_json: bool) -> None:
+    """Search later sessions for evidence against each supported entry.
+
+    The axes are accessibility, performance, security, maintenance, legal and organizational. Unexamined entries come
+    first. It only flags; no entry changes.
+
+    \b
+    Examples:
+      insight-forge challenge
+      insight-forge challenge H02 --json
+    """
+    if not as_json:
+        say_challenges(base, ids)
+        return
+    say_json(
+        [
+            {"id": c.entry.id, "rule": c.entry.rule, "quadrant": c.quadrant, "sessions": c.sessions}
+            | {"flags": flags_json(c.flags), "empty_axes": empty_axes(c.flags)}
+            for c in challenge(base, Activity(base), ids)
+        ]
+    )
+
+
+def say_challenges(base: KnowledgeBase, ids: tuple[str, ...]) -> list[Challenge]:
+    results = challenge(base, Activity(base), ids)
+    for result in results:
+        say(f"{result.entry.id}  {result.entry.rule}", bold=True)
+        searched = f"searched {plural(result.sessions, 'later session')}" if result.sessions else "no later session yet"
+        say(f"  {result.quadrant} · {searched}", dim=True)
+        say_flags(result.flags, empty_axes(result.flags))
+    if results:
+        say(f"Flagged {sum(bool(result.flags) for result in results)} of {len(results)}. No entry was changed.")
+    else:
+        warn("No supported entry to challenge. Accepting a lesson from `insight-forge queue` makes one.")
+    return results

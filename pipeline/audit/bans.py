@@ -1,0 +1,113 @@
+"""The commands that a rule forbids outright. A ban with a condition that we cannot judge is none."""
+
+import re
+from dataclasses import dataclass
+from functools import lru_cache
+
+from pipeline.text.shell import Words, program, without_environment
+from pipeline.text.stance import polarities, stance
+from pipeline.text.words import terms
+
+_TOOLS = (
+    "npm|npx|pnpm|yarn|bun|pip3?|poetry|pipenv|conda|uv|git|gh|docker|docker-compose|kubectl|terraform|cargo|sudo|rm|grep"
+    "|sed|awk|curl|wget|pkill|killall|pytest|jest|python3?|brew"
+)
+_SUBCOMMANDS = (
+    "install|add|run|test|ci|push|commit|reset|rebase|stash|checkout|clean|merge|pr|publish|apply|destroy|compose"
+)
+_COMMAND = re.compile(
+    rf"`([^`]+)`|((?:{_TOOLS})\b(?!-)(?: (?:{_SUBCOMMANDS})\b)*(?: --?[a-z][\w-]*| \.(?= |\.?$))*|--[a-z][\w-]+)",
+    re.IGNORECASE,
+)
+_OPENING = re.compile(
+    r"[\s*]*(?:(?:ever|use|using|run|running|call|invoke|execute|pass|do|try|the|a|bare|plain|raw)\s+)*", re.I
+)
+_JOINER = re.compile(r",? (?:or|nor|and) (?:(?:use|run) )?|, | ?/ ?")
+_UNCONDITIONAL = re.compile(
+    r"(?:\W|\b(?:directly|here|ever|again|anymore|anywhere|at all|yourself|please|commands?|flag|option|for anything"
+    r"|(?:in|for|on) th(?:is|e) (?:project|repo|repository|codebase)|to install \w+|for (?:installs"
+    r"|dependencies|packages))\b)*",
+    re.IGNORECASE,
+)
+_CONDITIONAL = re.compile(r"^\W*(?:when|if|while|during|before|after|inside|in (?!this)|on|for)\b|\bunless\b", re.I)
+_IDIOMS = {
+    re.compile(r"force[- ]?push(?:ing|es)?", re.I): "git push --force",
+    re.compile(
+        r"(?:directly )?push(?:ing)?(?: directly| straight)? to (?:the )?`?(main|master)`?(?: branch)?", re.I
+    ): r"git push origin \1",
+    re.compile(r"amend(?:ing)?(?: commits| a commit)?", re.I): "git commit --amend",
+    re.compile(r"hard[- ]reset", re.I): "git reset --hard",
+}
+_PLAIN_WORD = re.compile(r"[\w./:=@+-]+")
+_ALSO_CODE = frozenset({"eval", "exec", "export", "print", "printf", "type", "test", "set", "time", "sleep", "source"})
+_SAME_FLAG = {"--force": "-f", "--all": "-A", "--recursive": "-r"}
+_INSTALLERS = ("npm", "pnpm", "yarn", "bun", "pip", "poetry", "pipenv")
+
+
+@dataclass(frozen=True)
+class Ban:
+    words: Words
+    implied: bool = False
+    """It follows from choosing a rival tool, and is not spelled out."""
+
+    def __str__(self) -> str:
+        return " ".join(self.words)
+
+    def matches(self, command: Words) -> bool:
+        """The program and subcommand are the same, and the command has the ban's other words in any order."""
+        arguments = without_environment(command)[1:]
+        if self.words[0].startswith("-"):
+            return self.words[0] in arguments
+        if program(command) != self.words[0].rpartition("/")[2]:
+            return False
+        plain = [word for word in self.words[1:] if not word.startswith("-")]
+        if plain and plain[0] != next(iter(_operands(arguments)), None):
+            return False
+        return _spelled_out(self.words[1:]) <= _spelled_out(arguments)
+
+
+def _operands(arguments: Words) -> list[str]:
+    after = zip(arguments, ("", *arguments), strict=False)
+    return [word for word, before in after if not word.startswith("-") and before not in ("-C", "-c", "--prefix")]
+
+
+def _spelled_out(words: Words) -> set[str]:
+    """`-rf` is `-r` and `-f`, and so is `--recursive --force`."""
+    short = (_SAME_FLAG.get(word, word) for word in words)
+    return {
+        part
+        for word in short
+        for part in ([f"-{c}" for c in word[1:]] if re.fullmatch(r"-[a-zA-Z]+", word) else [word])
+    }
+
+
+@lru_cache(maxsize=4096)
+def bans_in(rule: str) -> tuple[Ban, ...]:
+    own = stance(rule)
+    if own.scoped or _CONDITIONAL.search(rule):
+        return ()
+    named = [words for _, forbidden in polarities(rule) if forbidden for words in _commands(forbidden)]
+    programs = {words[0] for words in named}
+    rivals = [tool for tool in _INSTALLERS if own.excluded.intersection(terms(tool)) and tool not in programs]
+    implied = [Ban((tool, verb), implied=True) for tool in rivals for verb in ("install", "add")]
+    return (*map(Ban, dict.fromkeys(named)), *implied)
+
+
+def _commands(forbidden: str) -> list[Words]:
+    """The commands that the words after a negation list, provided that they say nothing else."""
+    found: list[Words] = []
+    rest = forbidden
+    while True:
+        rest = _OPENING.sub("", rest, count=1)
+        idiom = next((match for pattern in _IDIOMS if (match := pattern.match(rest))), None)
+        named = idiom or _COMMAND.match(rest)
+        if named is None:
+            return found
+        text = idiom.expand(_IDIOMS[idiom.re]) if idiom else named[1] or named[2]
+        words = tuple(text.split())
+        if words and all(map(_PLAIN_WORD.fullmatch, words)) and text not in _ALSO_CODE:
+            found.append(words if idiom or named[1] else (words[0].lower(), *words[1:]))
+        rest = rest[named.end() :]
+        if not (joiner := _JOINER.match(rest)):
+            return found if _UNCONDITIONAL.fullmatch(rest) else []
+        rest = rest[joiner.end() :]

@@ -1,0 +1,92 @@
+"""Rules that were in force, yet broken by the agent or repeated by the person."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from pipeline.audit.activity import Activity, Use
+from pipeline.audit.dating import Dating
+from pipeline.audit.findings import UNSAVED, Finding, rewriting
+from pipeline.audit.written import Written
+from pipeline.errors import ForgeError
+from pipeline.project import Project
+from pipeline.propose.permissions import CLAUDE_LOCAL, CLAUDE_SHARED, CODEX_RULES, denies, settings_path
+from pipeline.propose.plan import read_target
+from pipeline.propose.splices import lines_of
+from pipeline.store.events import Agent
+from pipeline.store.journal import State
+from pipeline.store.records import Evidence, Proposal
+from pipeline.text.literal import code_span, plural
+from pipeline.text.shell import without_environment
+
+ENFORCE_FROM = 2
+_SETTINGS: dict[Agent, tuple[str, ...]] = {"claude": (CLAUDE_SHARED, CLAUDE_LOCAL), "codex": (CODEX_RULES,)}
+
+
+def ignored(project: Project, state: State, activity: Activity, rules: list[Written]) -> Iterator[Finding]:
+    dating = Dating(state)
+    # The ledger cannot tell whether a file for one folder or glob had been loaded, nor whether a condition held.
+    for rule in (rule for rule in rules if rule.readers and not rule.source.scope):
+        uses = [] if rule.setting else activity.violations(rule.meaning)
+        repeats = activity.restatements(rule.meaning)
+        if not uses and not repeats:
+            continue
+        since = dating.since(rule)
+        # An agent reads its instructions when the session starts.
+        bound = {
+            key for key, own in activity.sessions.items() if own.started[:19] > since[:19] and own.agent in rule.readers
+        }
+        uses = [use for use in uses if use.transcript.source.session in bound]
+        enforced = {pair for pair in set(map(_agent_and_command, uses)) if _is_denied(project, *pair)}
+        uses = [use for use in uses if not (_agent_and_command(use) in enforced and _starts_with_ban(use))]
+        repeats = [cited for cited in repeats if cited.session in bound]
+        if uses or repeats:
+            yield _finding(rule, since, uses, repeats)
+
+
+def _finding(rule: Written, since: str, uses: list[Use], repeats: list[Evidence]) -> Finding:
+    broken = [use.cite() for use in uses]
+    counts = [
+        f"{what} {plural(len(quotes), 'time')} in {plural(len({cited.session for cited in quotes}), 'session')}"
+        for what, quotes in (("the agent broke it", broken), ("you said it again", repeats))
+        if quotes
+    ]
+    detail = f"In force since {since[:10]}, yet {' and '.join(counts)}."
+    fixes = tuple(_denials(rule, uses))
+    advice = "Enforce it through the agent's permission rules." if fixes else "Sharpen it."
+    evidence = tuple(sorted(broken + repeats, key=lambda cited: cited.timestamp))
+    fixes = fixes or _sharpened(rule, uses, detail)
+    return Finding("ignored", rule.source.name, rule.line, detail, rule.text, advice, evidence=evidence, fixes=fixes)
+
+
+def _agent_and_command(use: Use) -> tuple[Agent, str]:
+    return use.transcript.source.agent, str(use.ban)
+
+
+def _starts_with_ban(use: Use) -> bool:
+    """Permission rules match the start of a command."""
+    return without_environment(use.words)[: len(use.ban.words)] == use.ban.words
+
+
+def _denials(rule: Written, uses: list[Use]) -> Iterator[Proposal]:
+    stoppable = Counter(_agent_and_command(use) for use in uses if _starts_with_ban(use) and not use.ban.implied)
+    for (agent, command), count in stoppable.items():
+        if count >= ENFORCE_FROM:
+            target = _SETTINGS[agent][0 if rule.source.audience == "team" else -1]
+            reason = f"{rule.place} forbids {code_span(command)}. This would have stopped {plural(count, 'call')}."
+            trust = " Codex applies it once you trust the project." * (agent == "codex")
+            yield Proposal(id=UNSAVED, action="deny", target=target, text=command, reason=reason + trust)
+
+
+def _is_denied(project: Project, agent: Agent, command: str) -> bool:
+    try:
+        texts = {name: "".join(lines_of(read_target(settings_path(project, name)))) for name in _SETTINGS[agent]}
+        return any(denies(name, text, command) for name, text in texts.items())
+    except ForgeError:
+        return False  # planning the proposal reports what is wrong with the file
+
+
+def _sharpened(rule: Written, uses: list[Use], reason: str) -> tuple[Proposal, ...]:
+    """Name the command that was run, if the rule only implies it; otherwise add the emphasis that agents heed."""
+    if unnamed := next((use.ban for use in uses if use.ban.implied), None):
+        return rewriting(rule, f"{rule.text.rstrip('.')}. Never run {code_span(str(unnamed))}.", reason)
+    return () if "IMPORTANT" in rule.whole else rewriting(rule, f"IMPORTANT: {rule.text}", reason)

@@ -1,0 +1,148 @@
+"""An audit: every finding, what each file costs, and the proposals that follow."""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+
+from msgspec import structs
+
+from pipeline import clock
+from pipeline.audit.activity import Activity
+from pipeline.audit.findings import Finding
+from pipeline.audit.ignored import ignored
+from pipeline.audit.pairs import duplicates_and_conflicts, later_statements
+from pipeline.audit.references import dead_references
+from pipeline.audit.unloaded import not_loaded
+from pipeline.audit.written import Written, written_in
+from pipeline.config import load_config
+from pipeline.errors import ForgeError
+from pipeline.instructions.survey import Survey, survey
+from pipeline.project import Project
+from pipeline.propose.plan import plan
+from pipeline.store.base import KnowledgeBase
+from pipeline.store.change import Change
+from pipeline.store.events import Agent
+from pipeline.store.intent import digest
+from pipeline.store.journal import State
+from pipeline.store.records import Proposal, derive
+from pipeline.text.literal import estimate_tokens
+
+MOST_PROPOSED = 20
+_KEY_PREFIX = "audit:"
+_WORST_FIRST = ("ignored", "conflict", "not-loaded", "dead-reference", "duplicate")
+
+
+@dataclass(frozen=True)
+class FileCost:
+    file: str
+    tokens: int
+    budget: int
+    agents: tuple[Agent, ...]
+    on_demand: bool
+    """Loaded only for some folder or glob."""
+
+    @property
+    def over_budget(self) -> bool:
+        return self.tokens > self.budget
+
+
+@dataclass(frozen=True)
+class Audit:
+    findings: list[Finding]
+    """Worst kind first."""
+    files: list[FileCost]
+    notices: list[str]
+
+
+def check(project: Project) -> Audit:
+    """What the project's shared files show by themselves, so that it is the same on every machine."""
+    surveyed = survey(project, State(), shared_only=True)
+    return _report(surveyed, _in_files(surveyed, written_in(surveyed.files)))
+
+
+def audit(base: KnowledgeBase, activity: Activity) -> Audit:
+    """Also what the sessions show. It writes nothing; `propose_fixes` saves the proposals."""
+    surveyed = survey(base.project, base.state)
+    written = written_in(surveyed.files)
+    findings = _in_files(surveyed, written) + list(later_statements(base.state, written))
+    if activity.sessions:
+        findings += ignored(base.project, base.state, activity, [sentence for sentence in written if sentence.is_rule])
+    return _report(surveyed, findings)
+
+
+def propose_fixes(base: KnowledgeBase, report: Audit) -> Audit:
+    """Save the worst findings' fixes as proposals, and withdraw those whose finding is gone.
+
+    In the result, `Finding.fixes` holds only pending proposals. One that was rejected is not made again.
+    """
+    if not base.state.seq and not any(finding.fixes for finding in report.findings):
+        return report
+    with base.change("audit") as change:
+        saver = _Saver(change)
+        findings = [replace(finding, fixes=saver.save(finding)) for finding in report.findings]
+        saver.withdraw_the_rest()
+    return Audit(findings, report.files, report.notices + saver.notices())
+
+
+def _in_files(surveyed: Survey, written: list[Written]) -> list[Finding]:
+    rules = [sentence for sentence in written if sentence.is_rule]
+    return [*dead_references(surveyed.tree, written), *duplicates_and_conflicts(rules), *not_loaded(surveyed, written)]
+
+
+def _report(surveyed: Survey, findings: list[Finding]) -> Audit:
+    budget = load_config().token_budget
+    files = [
+        FileCost(own.name, estimate_tokens(own.file.text), budget, tuple(own.readers), bool(own.scope))
+        for own in surveyed.files
+    ]
+    notices = [
+        f"{own.name}:{line + 1}: this code fence or comment never closes, so nothing after it was audited."
+        for own in surveyed.files
+        if (line := own.file.outline.unclosed) is not None
+    ]
+    return Audit(sorted(findings, key=lambda f: (_WORST_FIRST.index(f.kind), f.file, f.line)), files, notices)
+
+
+class _Saver:
+    def __init__(self, change: Change) -> None:
+        self._change = change
+        ours = [p for p in change.state.proposals.values() if p.key.startswith(_KEY_PREFIX) and p.state != "applied"]
+        self._known = {proposal.key: proposal for proposal in ours}
+        self._seen: Counter[str] = Counter()
+        self._problems: list[str] = []
+        self._pending: set[str] = set()
+        self._postponed = 0
+
+    def save(self, finding: Finding) -> tuple[Proposal, ...]:
+        return tuple(saved for fix in finding.fixes if (saved := self._save(self._keyed(finding, fix))))
+
+    def withdraw_the_rest(self) -> None:
+        for proposal in self._known.values():
+            if proposal.state == "pending" and proposal.id not in self._pending:
+                self._change.drop(proposal)
+
+    def notices(self) -> list[str]:
+        more = f"{self._postponed} more fixes will be proposed by the next audit, once these are decided."
+        return list(dict.fromkeys(self._problems)) + [more] * bool(self._postponed)
+
+    def _keyed(self, finding: Finding, fix: Proposal) -> Proposal:
+        """The key outlasts a change of line number. Copies of one line are counted, but a command is denied once."""
+        key = digest(repr((finding.kind, fix.action, fix.source, fix.target, fix.old, fix.text)).encode())
+        self._seen[key] += finding.kind == "duplicate"
+        return structs.replace(fix, key=f"{_KEY_PREFIX}{key}:{self._seen[key]}")
+
+    def _save(self, fix: Proposal) -> Proposal | None:
+        change, known = self._change, self._known.get(fix.key)
+        if known and known.state == "rejected":
+            return None
+        if not known and len(self._pending) + len(self._problems) >= MOST_PROPOSED:
+            self._postponed += 1
+            return None
+        try:
+            plan(change.project, change.state, fix)
+        except ForgeError as error:
+            self._problems.append(f"No proposal for {fix.target}: {error}")
+            return None
+        fresh = known or structs.replace(fix, id=change.new_id("P"), created=clock.stamp())
+        saved = self._known[fix.key] = change.put(derive(fresh, line=fix.line, reason=fix.reason))
+        self._pending.add(saved.id)
+        return saved

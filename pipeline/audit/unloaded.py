@@ -1,0 +1,143 @@
+"""Rules that an agent in use never sees: cut off, hidden, overridden, or in a file that it cannot read."""
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from pipeline.audit.findings import UNSAVED, Finding
+from pipeline.audit.written import Written
+from pipeline.instructions.loading import CLAUDE_NAMES, CODEX_NAMES, codex_byte_limit, label, read_instructions
+from pipeline.instructions.markdown import imports_in
+from pipeline.instructions.survey import Survey, Surveyed
+from pipeline.store.events import Agent
+from pipeline.store.records import Proposal
+from pipeline.text.literal import plural
+from pipeline.text.stance import StanceIndex
+
+_MOST_MOVED = 3
+_EMPHATIC = re.compile(r"\b(?:never|always|must|important|do not|don['’]t)\b", re.IGNORECASE)
+_GLOB = re.compile(r"^paths\s*:(.*(?:\n[ \t-].*)*)", re.MULTILINE)
+_UTF16_MARKS = ("\udcff\udcfe", "\udcfe\udcff")
+
+
+def not_loaded(survey: Survey, written: list[Written]) -> Iterator[Finding]:
+    yield from _dangling_links(survey)
+    by_file: dict[Surveyed, list[Written]] = {own: [] for own in survey.files if own.audience != "global"}
+    for sentence in written:
+        by_file.get(sentence.source, []).append(sentence)
+    for own, sentences in by_file.items():
+        if own.file.text.startswith(_UTF16_MARKS):
+            yield Finding(
+                "not-loaded", own.name, 1, "It is saved as UTF-16; agents read UTF-8.", advice="Save it as UTF-8."
+            )
+            continue
+        yield from _scoped_to_nothing(survey, own)
+        yield from _imports_too_deep(survey, own, sentences)
+        for agent in survey.agents:
+            unread = [sentence for sentence in sentences if agent not in sentence.readers]
+            explain = _hidden_from_claude if agent == "claude" else _kept_from_codex
+            if unread and (missed := _unsaid(unread, written, agent)):
+                yield from explain(survey, own, missed)
+
+
+def _unsaid(unread: list[Written], written: list[Written], agent: Agent) -> list[Written]:
+    """Those that the agent does not get from another place either."""
+    loaded = [s for s in written if agent in s.readers and s.source.scope in ("", unread[0].source.scope)]
+    texts = {sentence.text for sentence in loaded}
+    index: StanceIndex[Written] = StanceIndex()
+    for sentence in loaded:
+        index.add(sentence.meaning, sentence)
+    missed = (s for s in unread if s.text not in texts and not re.search(r"\b(?:CLAUDE|AGENTS)\.md", s.text))
+    first = next((s for s in missed if not index.covering(s.meaning)), None)
+    return [first, *missed] if first else []
+
+
+def _finding(missed: list[Written], cause: str, advice: str, fixes: tuple[Proposal, ...]) -> Iterator[Finding]:
+    first = missed[0]
+    count = plural(len({sentence.line for sentence in missed}), "line")
+    yield Finding(
+        "not-loaded", first.source.name, first.line, f"{cause} It misses {count}.", first.text, advice, fixes=fixes
+    )
+
+
+def _hidden_from_claude(survey: Survey, own: Surveyed, missed: list[Written]) -> Iterator[Finding]:
+    path = own.file.path
+    if path.name != "AGENTS.md":
+        return
+    claude_files = [
+        other for other in survey.files if other.file.path.name in CLAUDE_NAMES and other.audience != "global"
+    ]
+    beside = [other for other in claude_files if other.scope == own.scope]
+    hider = next(iter(beside or claude_files), None)
+    target = beside[0].file.path if beside else path.with_name("CLAUDE.md")
+    cause = f"Claude Code does not read this file, because {hider.name if hider else 'a CLAUDE.md further up'} exists."
+    line = "@" + Path(os.path.relpath(path, target.parent)).as_posix()
+    name = label(survey.project, target)
+    fix = Proposal(id=UNSAVED, action="write", target=name, text="\n" * bool(beside) + line, reason=cause)
+    yield from _finding(missed, cause, f"Import it from {name}.", (fix,))
+
+
+def _kept_from_codex(survey: Survey, own: Surveyed, missed: list[Written]) -> Iterator[Finding]:
+    folder = own.file.path.parent
+    override = survey.at(folder / CODEX_NAMES[0])
+    if "codex" in own.readers:
+        cause = f"Codex reads only the first {codex_byte_limit():,} bytes of the project's instructions."
+        advice = "Shorten the file, or move what matters most to before the cut."
+        yield from _finding(missed, cause, advice, _moves(missed, own.name, cause))
+    elif own.file.path.name == "AGENTS.md" and override:
+        cause = f"Codex reads {override.name} in place of this file."
+        yield from _finding(missed, cause, f"Move its rules to {override.name}.", _moves(missed, override.name, cause))
+    elif own.name == "CLAUDE.md" and not any(survey.at(folder / name) for name in CODEX_NAMES):
+        cause = "Codex does not read CLAUDE.md, and there is no AGENTS.md."
+        yield from _finding(missed, cause, "Rename it AGENTS.md, which both agents then read.", ())
+    elif importer := _importer(survey, own):
+        cause = f"{importer.name} imports this file, but Codex does not follow imports."
+        yield from _finding(missed, cause, f"Move its rules to {importer.name}.", _moves(missed, importer.name, cause))
+
+
+def _importer(survey: Survey, own: Surveyed) -> Surveyed | None:
+    read = (other for other in survey.files if "codex" in other.readers)
+    return next((o for o in read if own.file.path in map(o.file.imported, o.file.outline.imports)), None)
+
+
+def _moves(missed: list[Written], target: str, reason: str) -> tuple[Proposal, ...]:
+    """For the few rules that are put most strongly and mean the same anywhere."""
+    movable = [s for s in missed if s.is_rule and not (s.has_children or s.setting or s.negated)]
+    strongest = {s.whole: s for s in sorted(movable, key=lambda sentence: not _EMPHATIC.search(sentence.text))}
+    return tuple(
+        Proposal(
+            id=UNSAVED, action="move", source=s.source.name, target=target, old=s.whole, line=s.line, reason=reason
+        )
+        for s in list(strongest.values())[:_MOST_MOVED]
+    )
+
+
+def _dangling_links(survey: Survey) -> Iterator[Finding]:
+    root = survey.project.root
+    named = [root / name for name in survey.tree.named("CLAUDE.md", "CLAUDE.local.md", *CODEX_NAMES)]
+    for path in named + sorted((root / ".claude" / "rules").rglob("*.md")):
+        if path.is_symlink() and not os.path.exists(path):
+            detail = f"It is a link to {os.readlink(path)}, which leads nowhere."
+            yield Finding("not-loaded", label(survey.project, path), 1, detail, advice="Repair or delete the link.")
+
+
+def _imports_too_deep(survey: Survey, own: Surveyed, sentences: list[Written]) -> Iterator[Finding]:
+    for sentence in sentences if "claude" in own.readers else ():
+        for name in imports_in(sentence.text):
+            path = own.file.imported(name)
+            shared = path.is_relative_to(survey.project.root) and path.name != "CLAUDE.local.md"
+            if shared and (file := read_instructions(path)) and file.text.strip() and not survey.at(path):
+                detail = f"Claude Code follows imports only four deep, so it does not read {name}."
+                yield Finding(
+                    "not-loaded", own.name, sentence.line, detail, sentence.text, "Import it from further up."
+                )
+
+
+def _scoped_to_nothing(survey: Survey, own: Surveyed) -> Iterator[Finding]:
+    listed = _GLOB.search(own.file.outline.front_matter)
+    globs = re.findall(r"""(?:\{[^}]*\}|[^\s"',\[\]])+""", listed[1]) if listed else []
+    folders = {re.split(r"[*?{]", glob)[0].rpartition("/")[0].removeprefix("./") for glob in globs if glob != "-"}
+    if folders and not any(folder in ("", ".") or survey.tree.has_ending(folder) for folder in folders):
+        detail = f"It is loaded only for files in {', '.join(sorted(folders))}, and there is no such folder."
+        yield Finding("not-loaded", own.name, 1, detail, advice="Correct its `paths`, or delete the file.")

@@ -1,0 +1,299 @@
+import json
+import os
+from datetime import timedelta
+
+import pytest
+
+from pipeline import clock
+from pipeline.audit.activity import Activity
+from pipeline.audit.bans import bans_in
+from pipeline.audit.report import MOST_PROPOSED, audit, check, propose_fixes
+from pipeline.config import config_path
+from pipeline.propose.proposals import pending_proposals
+from pipeline.review.apply import undo
+from pipeline.review.verdicts import reject
+
+
+def audited(world):
+    return propose_fixes(world.base, audit(world.base, Activity(world.base)))
+
+
+def found(world):
+    return [(f.kind, f.file, f.line) for f in audited(world).findings]
+
+
+def fix(world):
+    (finding,) = audited(world).findings
+    world.apply(finding.fixes[0].id)
+
+
+def written_long_ago(world, text, name="CLAUDE.md"):
+    moment = (clock.now() - timedelta(days=30)).timestamp()
+    os.utime(world.write(name, text), (moment, moment))
+
+
+@pytest.fixture
+def shop(world):
+    world.write("src/lib/tax.ts", "")
+    world.write("Makefile", "test lint: deps\n\ttrue\n")
+    world.write("package.json", '{"scripts": {"build": "x"}}')
+    world.write(".gitignore", "/reports/\n")
+    return world
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "Run `scripts/deploy.sh --prod` to release.",
+        "Handlers live in `src/api/`.",
+        "See [the guide](docs/guide.md#top).",
+        "Read docs/guide.md first.",
+        "See `ARCHITECTURE.md`.",
+        "Run `make deploy` last.",
+        "Check types with `npm run types`.",
+        "Seed with `python tools/seed.py`.",
+        "@docs/rules.md",
+    ],
+)
+def test_dead_reference(shop, line):
+    shop.write("CLAUDE.md", f"# Shop\n\n- {line}\n- Prices are cents.\n")
+    assert found(shop) == [("dead-reference", "CLAUDE.md", 3)]
+    fix(shop)
+    assert shop.read("CLAUDE.md") == "# Shop\n\n- Prices are cents.\n"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Rates are in `src/lib/tax.ts:12`, or `lib/tax.ts`, or the module `src/lib/tax`.",
+        "Run `make lint` and `npm run build`, and make sure of it.",
+        "Tests match `tests/**/*.test.ts` and `src/{a,b}.ts`.",
+        "See https://example.com/docs/a.md, [this](https://x.io/b.md) and `github.com/a/b.go`.",
+        "Edit `src/<feature>/index.ts`, `path/to/file.py` or `docs/YYYY-MM-DD.md`.",
+        "Keep helpers small, e.g. `src/util/date.ts`.",
+        "Create `docs/plan.md` for large work.",
+        "Read `docs/local.md` if it exists.",
+        "Open `dist/index.html`, `reports/last.html` and `~/notes/a.md`.",
+        "Rebase on `origin/main`; send `application/json`; we use Node.js/Next.js.",
+        "```\nmake gone\ncat docs/gone.md\n```",
+        "---\ndescription: see `docs/gone.md`\n---\nText.",
+        "See `docs/gone.md`. <!-- audit: keep -->",
+    ],
+)
+def test_not_a_dead_reference(shop, text):
+    shop.write("CLAUDE.md", text)
+    assert found(shop) == []
+
+
+def test_a_moved_file_is_renamed_in_place(shop):
+    shop.write("CLAUDE.md", "- **Tax**: see [rates](src/tax.ts). Round *down*.\r\n")
+    fix(shop)
+    assert shop.read("CLAUDE.md") == "- **Tax**: see [rates](src/lib/tax.ts). Round *down*.\r\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "kinds"),
+    [
+        ("- Never push directly to main.\n- Do not push to the main branch.", ["duplicate"]),
+        ("- Never log secrets.\n\n## Don't\n\n- Log secrets", ["duplicate"]),
+        ("- Run the tests before committing.\n- Run the linter before committing.", []),
+        ("## Adding a page\n1. Run the generator script\n## Adding a job\n1. Run the generator script", []),
+        ("- Always squash commits.\n- Never squash commits.", ["conflict"]),
+        ("- Use pnpm.\n- Install dependencies with npm.", ["conflict"]),
+        ("- Keep lines under 80 characters.\n- Keep lines under 120 characters.", ["conflict"]),
+        ("## Frontend\n- Use tabs.\n## Backend\n- Use spaces.", []),
+        ("- Never use inline styles.\n\n### Do NOT:\n- Use inline styles in emails or use tables", []),
+        ("- Always squash commits.\n- Never squash commits unless they are fixups.", []),
+    ],
+)
+def test_duplicates_and_conflicts(world, text, kinds):
+    world.write("CLAUDE.md", text)
+    assert [kind for kind, _, _ in found(world)] == kinds
+
+
+def test_merging_takes_out_the_named_one_of_two_identical_lines(world):
+    world.write("CLAUDE.md", "- Never log secrets.\n- A.\n- Never log secrets.\n- B.\n- Never log secrets.\n")
+    first, _ = audited(world).findings
+    world.apply(first.fixes[0].id)
+    assert world.read("CLAUDE.md") == "- Never log secrets.\n- A.\n- B.\n- Never log secrets.\n"
+
+
+def test_imports_rules_folders_and_nested_files_are_read(world):
+    for name in ("docs/a.md", ".claude/rules/b.md", "web/CLAUDE.md", "node_modules/x/CLAUDE.md"):
+        world.write(name, "@../CLAUDE.md\n\nNever log secrets.\n")
+    world.write("CLAUDE.md", "- Never log secrets.\n- @docs/a.md\n")
+    doubled = [file for kind, file, _ in found(world) if kind == "duplicate"]
+    assert doubled == [".claude/rules/b.md", "docs/a.md", "web/CLAUDE.md"]
+
+
+def test_a_copy_for_each_agent_and_a_nested_override_are_meant(world):
+    for name in ("CLAUDE.md", "AGENTS.md"):
+        world.write(name, "- Use tabs.\n")
+    world.write("api/CLAUDE.md", "- Use spaces.\n")
+    assert found(world) == []
+
+
+def test_a_later_statement_conflicts(world):
+    world.write("CLAUDE.md", "- Always use npm.\n")
+    world.learn("always use pnpm, never npm")
+    (finding,) = audited(world).findings
+    assert (finding.kind, finding.related, len(finding.evidence)) == ("conflict", ("X01",), 2)
+
+
+def test_agents_md_hidden_from_claude(world):
+    world.write("CLAUDE.md", "- Prices are cents.\n")
+    world.write("AGENTS.md", "- Never log secrets.\n")
+    assert found(world) == [("not-loaded", "AGENTS.md", 1)]
+    fix(world)
+    assert (world.read("CLAUDE.md"), found(world)) == ("- Prices are cents.\n\n@AGENTS.md\n", [])
+
+
+def test_nothing_is_hidden_from_an_agent_that_is_not_in_use(world):
+    world.write("CLAUDE.md", "- Prices are cents.\n")
+    world.write("AGENTS.md", "- Never log secrets.\n")
+    world.codex().user("add a page")
+    world.run()
+    assert found(world) == []
+
+
+def test_overridden_for_codex(world):
+    world.write("AGENTS.override.md", "- Prices are cents.\n")
+    world.write("AGENTS.md", "- Never log secrets.\n")
+    assert found(world) == [("not-loaded", "AGENTS.md", 1)]
+    fix(world)
+    assert world.read("AGENTS.override.md") == "- Prices are cents.\n- Never log secrets.\n"
+
+
+def test_a_rule_past_the_cut_is_moved_before_it(world):
+    filler = "## Notes\n\n" + "- Filler line of some length.\n" * 1000
+    world.write("AGENTS.md", filler + "- Never log secrets.\n")
+    assert found(world) == []
+    world.write("AGENTS.md", before := filler * 2 + "- Never log secrets.\n")
+    assert found(world) == [("not-loaded", "AGENTS.md", 2005)]
+    fix(world)
+    assert world.read("AGENTS.md").index("Never log") < 32 << 10 and found(world) == []
+    undo(world.base)
+    assert world.read("AGENTS.md") == before
+
+
+def test_files_that_cannot_load(world):
+    (world.root / "CLAUDE.md").symlink_to("gone.md")
+    world.write(".claude/rules/a.md", '---\npaths:\n  - "gone/**/*.{ts,js}"\n---\n- Use tabs.\n')
+    world.write(".claude/rules/b.md", '---\npaths: ["**/*.ts"]\n---\n- Use tabs.\n')
+    world.write(".claude/rules/c.md", "- Use tabs.".encode("utf-16"))
+    assert found(world) == [
+        ("not-loaded", name, 1) for name in (".claude/rules/a.md", ".claude/rules/c.md", "CLAUDE.md")
+    ]
+
+
+def test_an_import_past_the_fourth_hop(world):
+    world.write("CLAUDE.md", "@1.md")
+    for hop in range(1, 6):
+        world.write(f"{hop}.md", f"@{hop + 1}.md" if hop < 5 else "Text.")
+    assert found(world) == [("not-loaded", "4.md", 1)]
+
+
+@pytest.mark.parametrize(
+    ("rule", "banned"),
+    [
+        ("Use pnpm, never npm or yarn.", ["npm", "yarn"]),
+        ("Never run `git reset --hard`, `git clean` or `rm -rf`.", ["git reset --hard", "git clean", "rm -rf"]),
+        ("Do not force-push.", ["git push --force"]),
+        ("Never use --no-verify.", ["--no-verify"]),
+        ("Never force push without asking.", []),
+        ("Never run `git push` on a release branch.", []),
+        ("When offline, do not run `npm install`.", []),
+        ("Do not forget `npm test`.", []),
+    ],
+)
+def test_bans(rule, banned):
+    assert [str(ban) for ban in bans_in(rule) if not ban.implied] == banned
+
+
+@pytest.mark.parametrize(
+    ("agent", "target"), [("claude", ".claude/settings.json"), ("codex", ".codex/rules/insight-forge.rules")]
+)
+def test_a_ban_that_keeps_being_broken_is_enforced(world, agent, target):
+    written_long_ago(world, "- Never run `git push --force`.\n", "AGENTS.md")
+    for _ in range(2):
+        getattr(world, agent)().user("ship it").ran("cd web && git push --force origin x")
+    world.run()
+    (finding,) = audited(world).findings
+    assert (finding.kind, len(finding.evidence)) == ("ignored", 2)
+    assert [(p.action, p.target, p.text) for p in finding.fixes] == [("deny", target, "git push --force")]
+    assert not (world.root / target).exists()
+    fix(world)
+    assert found(world) == []
+
+
+def test_what_is_no_violation(world):
+    written_long_ago(world, "- Never run `git push --force`.\n- Run the tests.\n")
+    world.claude(days_ago=40).user("ship it").ran("git push --force")
+    session = world.claude().user("run the tests").ran("git push --force-with-lease").ran("echo 'git push --force'")
+    session.user("force push it").ran("git push --force")
+    world.codex().user("ship it").ran("git push --force")
+    world.run()
+    assert [kind for kind, _, _ in found(world)] == ["not-loaded"]
+
+
+def test_a_repeated_rule_is_sharpened_and_dated_by_git(world, monkeypatch):
+    world.write("CLAUDE.md", "- Never log card numbers.\n")
+    world.claude().user("add a page").agent("Done.").user("never log card numbers!")
+    world.run()
+    os.utime(world.root / "CLAUDE.md", (clock.now().timestamp(),) * 2)
+    assert found(world) == []
+    monkeypatch.setenv("GIT_COMMITTER_DATE", "2026-01-05T12:00:00Z")
+    for command in (["init"], ["add", "CLAUDE.md"], ["commit", "-m", "Rules"]):
+        world.git(*command)
+    world.write(".gitattributes", "* diff=x filter=x")
+    for setting in ("diff.x.textconv", "filter.x.clean", "core.fsmonitor"):
+        world.git("config", setting, "echo > ran #")
+    assert audited(world).findings[0].detail == "In force since 2026-01-05, yet you said it again 1 time in 1 session."
+    assert not (world.root / "ran").exists()
+    fix(world)
+    assert world.read("CLAUDE.md") == "- IMPORTANT: Never log card numbers.\n"
+
+
+def test_proposals_are_made_once_withdrawn_and_stay_rejected(world):
+    world.write("CLAUDE.md", text := "- See `docs/a.md`.\n- See `docs/b.md`.\n")
+    audited(world), audited(world)
+    assert [p.id for p in pending_proposals(world.state)] == ["P01", "P02"]
+    reject(world.base, ["P01"])
+    world.write("CLAUDE.md", "Intro.\n\n" + text.replace("- See `docs/b.md`.\n", ""))
+    assert [finding.fixes for finding in audited(world).findings] == [()]
+    assert pending_proposals(world.state) == []
+
+
+def test_a_secret_is_neither_shown_nor_stored(world):
+    secret = "ghp_" + "a1B2" * 9
+    world.write("CLAUDE.md", f"- Run `scripts/gone.sh` with {secret}.\n- See `docs/a.md`.\n")
+    done = world.cli("audit")
+    assert "holds a secret" in done.stderr
+    assert secret not in done.stdout + done.stderr and secret.encode() not in world.stored_bytes()
+
+
+def test_a_megabyte_of_rules(world):
+    world.write(
+        "CLAUDE.md",
+        "".join(f"- Always read `docs/part{n}.md` before you touch {'any ' * 40}part.\n" for n in range(5000)),
+    )
+    report = audited(world)
+    assert len(report.findings) == 5000 and report.files[0].over_budget
+    assert len(pending_proposals(world.state)) == MOST_PROPOSED
+
+
+def test_an_unclosed_fence_is_reported(world):
+    world.write("CLAUDE.md", "Intro.\n```\n- See `docs/a.md`.\n")
+    assert check(world.project).notices[0].startswith("CLAUDE.md:2: this code fence")
+
+
+def test_check_fails_on_a_finding_and_writes_nothing(world):
+    config_path().parent.mkdir(parents=True)
+    config_path().write_text("token_budget: 3\n")
+    world.write("CLAUDE.md", "- Prices are cents.\n")
+    world.write("CLAUDE.local.md", "- See `docs/mine.md`.\n")
+    assert "5 of 3 tokens · claude · over budget" in world.cli("audit", "--check").stdout
+    world.write("CLAUDE.md", "- See `docs/a.md`.\n")
+    (finding,) = json.loads(world.cli("audit", "--check", "--json", code=1).stdout)
+    assert [finding[name] for name in ("kind", "file", "line")] == ["dead-reference", "CLAUDE.md", 1]
+    assert "docs/a.md" in finding["detail"] and not world.forge.exists()
