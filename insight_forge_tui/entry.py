@@ -8,6 +8,30 @@ def main() -> None:
     # PYTHONPATH may name a project that has a `pipeline` or `styles` of its own.
     if os.environ.get("PYTHONPATH"):
         sys.path.insert(0, os.path.dirname(os.path.dirname(__file__)))
+    arguments = sys.argv[1:]
+    # An agent waits for its hooks, and importing click alone takes longer than one may.
+    if arguments[:1] == ["hook"] and not {"--help", "-h"}.intersection(arguments):
+        words = iter(part for word in arguments[1:] for part in (word.split("=", 1) if word[:2] == "--" else [word]))
+        options = dict(zip(words, words, strict=False))
+        hook(options.get("--agent", ""), options.get("--project", ""), options.get("--forge-dir", ""))
+        return
     from insight_forge_tui.cli.main import main as command_line
 
     command_line()
+
+
+def hook(agent: str, project: str, forge: str) -> None:
+    """Never fails: a client shows any other exit status as an error, and takes 2 as an order to go on working."""
+    try:
+        from pipeline.hooks.respond import PAYLOAD_LIMIT, Call, respond
+
+        if agent not in ("claude", "codex") or sys.stdin.isatty():
+            raise ValueError("it needs --agent claude or --agent codex, and a payload on stdin")
+        call = Call(sys.stdin.buffer.read(PAYLOAD_LIMIT + 1), agent, project, forge)
+        if answer := respond(call):
+            os.write(1, answer.encode() + b"\n")
+        problems = call.problems
+    except Exception as error:
+        problems = [str(error) or type(error).__name__]
+    for problem in problems:
+        print(f"insight-forge hook: {repr(problem)[1:-1]}", file=sys.stderr)

@@ -3,14 +3,21 @@
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal, get_args
 
 from pipeline.harvest.collect import has_drifted
 from pipeline.harvest.discover import Found, Selection, discover, search_folders
 from pipeline.instructions.loading import InstructionFile, agents_in_use, loaded_files
+from pipeline.mature.advance import is_stale
 from pipeline.mature.conflicts import open_conflicts
 from pipeline.propose.proposals import pending_proposals
 from pipeline.review import queue
+from pipeline.route.markers import is_marker
 from pipeline.store.base import KnowledgeBase
+from pipeline.store.journal import State
+from pipeline.store.records import Observation
+
+Fate = Literal["pending", "applied", "rejected", "archived"]
 
 
 def counts(base: KnowledgeBase) -> dict[str, int]:
@@ -28,6 +35,28 @@ def counts(base: KnowledgeBase) -> dict[str, int]:
         "proposals": len(pending_proposals(state)),
         "applied": sum(proposal.state == "applied" for proposal in state.proposals.values()),
     }
+
+
+class Fates:
+    """What became of each marker or note."""
+
+    def __init__(self, state: State) -> None:
+        self._applied = {p.entry for p in state.proposals.values() if p.state == "applied" and p.action != "remove"}
+        self._proposed = {proposal.entry for proposal in pending_proposals(state)}
+
+    def of(self, lesson: Observation) -> Fate:
+        if lesson.verdict == "rejected":
+            return "rejected"
+        if lesson.covered_by or lesson.promoted_to in self._applied:
+            return "applied"
+        undecided = lesson.alive and lesson.verdict == "pending" and not is_stale(lesson)
+        return "pending" if undecided or lesson.promoted_to in self._proposed else "archived"
+
+
+def marker_counts(state: State) -> dict[Fate, int]:
+    fates = Fates(state)
+    found = Counter(fates.of(lesson) for lesson in state.observations.values() if is_marker(lesson))
+    return {fate: found[fate] for fate in get_args(Fate)}
 
 
 @dataclass(frozen=True)

@@ -4,37 +4,74 @@ import re
 
 SHORTEST = 11
 LONGEST = 10_000
-MOST_PER_MESSAGE = 100
+MOST_PER_CAPTURE = 100
 TRUNCATED = "... [truncated]"
+CODE_OMITTED = "[code omitted]"
+"""Stands in a marker for a fenced block."""
+WORDS = ("pattern", "antipattern", "learned", "decision", "insight")
 
-_HINTS = ("pattern:", "learned:", "decision:", "insight:", "★")
-_MARKER = re.compile(r"\s*(?:\*\*)?(pattern|antipattern|learned|decision|insight):(?:\*\*)?(.*)", re.IGNORECASE)
-_BLOCK_OPENS = re.compile(r"\s*`?★ Insight[\s─—-]*`?\s*$")
-_BLOCK_CLOSES = re.compile(r"\s*`?[─—]{3,}`?\s*$")
-_FENCE = re.compile(r"\s*(`{3,}|~{3,})")
+# Left to `re` to compile on first use: a hook imports this module, and mostly finds nothing.
+_HINTS = ("pattern:", "learned:", "decision:", "insight:", "n**:", "d**:", "t**:", "★")
+_MARKER = rf"(?i)\s*([-*+]\s+|\d+[.)]\s+)?(?:\*\*)?({'|'.join(WORDS)})(?::\*\*(?!\S)|\*\*:|:(?!:))"
+_BLOCK_OPENS = r"(?i)\s*`?★ Insight[\s─—-]*+`?\s*$"
+_BLOCK_CLOSES = r"\s*`?[─—]{3,}`?\s*$"
+_FENCE = r"\s*(?:[-*+]\s+|\d+[.)]\s+)?(`{3,}(?=[^`]*$)|~{3,})"
 
 
 def find_markers(text: str) -> list[tuple[str, str]]:
-    """Each marker's category and text. It runs to the next marker, a code fence or the end of the message."""
+    """Each marker's word, as written, and its text, which runs to the next marker or the end of the message."""
     lowered = text.lower()
     if not any(hint in lowered for hint in _HINTS):
         return []
     found: list[tuple[str, list[str]]] = []
-    lines: list[str] = []
-    fence = ""
+    own: list[str] = []
+    lines = _without_fenced_code(text)
+    quoted = _in_code_spans(lines)
+    for number, line in enumerate(lines):
+        marker = None if number in quoted else re.match(_MARKER, line)
+        # "- Decision: …" is how any summary is written, so a list item counts only in capitals.
+        if marker and (not marker[1] or marker[2].isupper()):
+            found.append((marker[2], own := [line[marker.end() :]]))
+        elif "★" in line and re.match(_BLOCK_OPENS, line):
+            found.append(("Insight", own := []))
+        elif re.match(_BLOCK_CLOSES, line):
+            own = []
+        else:
+            own.append(line)
+    contents = ((word, _trimmed(own)) for word, own in found)
+    return [(word, content) for word, content in contents if len(content) >= SHORTEST][:MOST_PER_CAPTURE]
+
+
+def _without_fenced_code(text: str) -> list[str]:
+    lines, fence = [], ""
     for line in text.split("\n"):
-        opened = _FENCE.match(line)
         if fence:
-            fence = "" if opened and opened[1].startswith(fence) else fence
-        elif opened:
-            fence, lines = opened[1], []
-        elif marker := _MARKER.match(line):
-            found.append((marker[1].lower(), lines := [marker[2]]))
-        elif _BLOCK_OPENS.match(line):
-            found.append(("insight", lines := []))
-        elif _BLOCK_CLOSES.match(line):
-            lines = []
+            if line.lstrip().startswith(fence) and not line.strip().strip(fence[0]):
+                fence = ""
+        elif opened := re.match(_FENCE, line):
+            fence = opened[1]
+            lines.append(CODE_OMITTED)
         else:
             lines.append(line)
-    contents = ((category, "\n".join(own).strip()) for category, own in found)
-    return [(category, content) for category, content in contents if len(content) >= SHORTEST][:MOST_PER_MESSAGE]
+    return lines
+
+
+def _in_code_spans(lines: list[str]) -> set[int]:
+    """The lines that begin inside inline code, which a later line of their paragraph closes."""
+    inside: set[int] = set()
+    ticks, opened_at = "", 0
+    for number, line in enumerate(lines):
+        if not line.strip():
+            ticks = ""
+        for run in re.findall("`+", line):
+            if not ticks:
+                ticks, opened_at = run, number
+            elif run == ticks:
+                inside.update(range(opened_at + 1, number + 1))
+                ticks = ""
+    return inside
+
+
+def _trimmed(lines: list[str]) -> str:
+    worded = [number for number, line in enumerate(lines) if line.strip() and line != CODE_OMITTED]
+    return "\n".join(lines[worded[0] : worded[-1] + 1]).strip() if worded else ""

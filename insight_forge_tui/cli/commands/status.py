@@ -2,7 +2,7 @@ import click
 
 from insight_forge_tui.cli.options import json_option, with_base
 from insight_forge_tui.cli.output import say, say_fields, say_json
-from pipeline.review.status import counts
+from pipeline.review.status import counts, marker_counts
 from pipeline.store.base import KnowledgeBase
 
 
@@ -17,8 +17,10 @@ def command(base: KnowledgeBase, as_json: bool) -> None:
       insight-forge status
       insight-forge status --json
     """
+    markers = marker_counts(base.state)
     if as_json:
-        say_json({"project": str(base.project.root), "forge_dir": str(base.project.forge), **counts(base)})
+        places = {"project": str(base.project.root), "forge_dir": str(base.project.forge)}
+        say_json({**places, **counts(base), "markers": markers})
     else:
         say(str(base.project.root), bold=True)
-        say_fields({**counts(base)})
+        say_fields({**counts(base), "markers": [f"{count} {fate}" for fate, count in markers.items()]})

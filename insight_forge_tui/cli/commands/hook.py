@@ -1,0 +1,19 @@
+import click
+
+from insight_forge_tui.entry import hook
+
+
+@click.command("hook")
+@click.option("--agent", default="", metavar="claude|codex", help="The client that is calling.")
+@click.option("--project", default="", metavar="DIR", help="Default: the git root of the session's folder.")
+@click.option("--forge-dir", default="", metavar="DIR", help="Default: .insight-forge/ in the main checkout.")
+def command(agent: str, project: str, forge_dir: str) -> None:
+    """Answer one hook call from an agent; `hooks install` sets this up.
+
+    It reads the payload on stdin, always exits 0, and reports any trouble on stderr.
+
+    \b
+    Examples:
+      insight-forge hook --agent claude < payload.json
+    """
+    hook(agent, project, forge_dir)

@@ -1,0 +1,35 @@
+import click
+
+from insight_forge_tui.cli.options import json_option, with_base
+from insight_forge_tui.cli.output import say, say_json
+from pipeline.notes import ideas
+from pipeline.store.base import KnowledgeBase
+from pipeline.text.literal import one_line
+
+
+@click.command("ideas")
+@click.option("--adopt", metavar="ID", help="You have taken it up. No rule is proposed.")
+@click.option("--drop", metavar="ID", help="You will not.")
+@click.option("--keep", metavar="ID", help="Bring it back to the surface.")
+@click.option("--all", "everything", is_flag=True, help="List adopted and dropped ideas too.")
+@json_option
+@with_base
+def command(base: KnowledgeBase, adopt: str, drop: str, keep: str, everything: bool, as_json: bool) -> None:
+    """List ideas as open, stale or resurfaced; adopt, drop or keep one.
+
+    \b
+    Examples:
+      insight-forge ideas
+      insight-forge ideas --adopt O12
+    """
+    verdicts = [(act, typed) for act, typed in ((ideas.adopt, adopt), (ideas.drop, drop), (ideas.keep, keep)) if typed]
+    messages = [act(base, typed).message for act, typed in verdicts]
+    staged = [(idea, ideas.stage_of(idea)) for idea in ideas.ideas(base.state)]
+    shown = [(idea, stage) for idea, stage in staged if everything or stage not in ("adopted", "dropped")]
+    if as_json:
+        say_json(
+            [{"id": o.id, "text": o.context or o.rule, "state": stage, "noted": o.timestamp} for o, stage in shown]
+        )
+        return
+    lines = [f"{idea.id:<5} {stage:<10} {idea.timestamp[:10]}  {one_line(idea.rule)}" for idea, stage in shown]
+    say("\n".join(messages or lines) or "No ideas. `insight-forge note --kind idea TEXT` records one.")

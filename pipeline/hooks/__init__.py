@@ -1,0 +1,1 @@
+"""What runs inside the agents: hooks, the briefing and the skill."""

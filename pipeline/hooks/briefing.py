@@ -1,0 +1,159 @@
+"""What a session opens with: a briefing for the person, and for the model only what this person accepted."""
+
+import random
+from dataclasses import dataclass
+
+from pipeline import clock
+from pipeline.instructions.loading import instructions_in_force, label, loaded_files
+from pipeline.mature.conflicts import contested, open_conflicts
+from pipeline.notes.ideas import IDEA, stage_of
+from pipeline.propose.proposals import pending_proposals
+from pipeline.review import queue
+from pipeline.review.apply import next_undo
+from pipeline.store.base import KnowledgeBase
+from pipeline.store.events import Agent
+from pipeline.store.records import Entry, Node, Observation
+from pipeline.text.literal import markdown_literal, one_line, plural
+from pipeline.text.redact import redact
+
+CONTEXT_LIMIT = 9000
+"""Both clients cut a hook's context at about 10,000 characters."""
+_SHOWN = 3
+_LINE = 100
+_RECENT_DAYS = 14
+_RUN_DUE_DAYS = 7
+
+
+@dataclass(frozen=True)
+class Item:
+    id: str
+    text: str
+    since: str
+
+
+@dataclass(frozen=True)
+class Briefing:
+    review: list[Item]
+    proposals: int
+    conflicts: list[Item]
+    due_snoozes: list[Item]
+    stale_ideas: list[Item]
+    open_questions: list[Item]
+    rediscoveries: list[Item]
+    days_since_review: int | None
+    days_since_run: int | None
+
+    def text(self) -> str:
+        """Empty when nothing needs saying."""
+        sections = {
+            "To review": self.review,
+            "Conflicts": self.conflicts,
+            "Back from snooze": self.due_snoozes,
+            "Stale ideas": self.stale_ideas,
+            "Open questions": self.open_questions,
+            "Rediscovery": self.rediscoveries,
+        }
+        lines = []
+        for title, items in sections.items():
+            if items:
+                lines.append(f"{title} ({len(items)}):")
+                lines += [f"  {item.id} {item.text}{f' ({item.since})' * bool(item.since)}" for item in items[:_SHOWN]]
+        if self.proposals:
+            lines.append(f"{plural(self.proposals, 'diff')} to accept or reject.")
+        if (self.days_since_run or 0) >= _RUN_DUE_DAYS:
+            lines.append(f"Sessions were last read {self.days_since_run} days ago.")
+        if not lines:
+            return ""
+        days = self.days_since_review
+        reviewed = (
+            "no review yet" if days is None else f"last review {plural(days, 'day') + ' ago' if days else 'today'}"
+        )
+        return "\n".join([f"Insight Forge: {reviewed}. Open it with `insight-forge tui`.", *lines])
+
+
+def brief(base: KnowledgeBase) -> Briefing:
+    state, today = base.state, clock.day()
+    author = base.author if state.seq else ""
+    undecided = [lesson for lesson in queue.undecided(state, author) if not queue.is_snoozed(lesson, today)]
+    due = [lesson for lesson in undecided if lesson.snoozed_until]
+    waiting = queue.short_queue(state, author)
+    stale_ideas = [idea for idea in undecided if idea.category == IDEA and stage_of(idea) == "stale"]
+    questions = [node for node in state.nodes.values() if _is_open_question(node)]
+    last_review = next_undo(state, author)
+    last_run = base.path(".last_run")
+    return Briefing(
+        review=[_item(lesson) for lesson in waiting],
+        proposals=len(pending_proposals(state)),
+        conflicts=[
+            Item(c.id, f"{_short(c.new.rule, 50)} / {_short(c.old.rule, 50)}", "") for c in open_conflicts(state)
+        ],
+        due_snoozes=[_item(lesson) for lesson in due],
+        stale_ideas=[_item(idea) for idea in sorted(stale_ideas, key=lambda idea: idea.timestamp)],
+        open_questions=[Item(node.id, _short(node.title), node.timestamp[:10]) for node in reversed(questions)],
+        rediscoveries=_rediscoveries(undecided, {o.id for o in (*waiting[:_SHOWN], *due, *stale_ideas[:_SHOWN])}),
+        days_since_review=clock.days_since(last_review[1].at) if last_review else None,
+        days_since_run=clock.days_since(last_run.read_text("ascii", "replace")) if last_run.is_file() else None,
+    )
+
+
+def _is_open_question(node: Node) -> bool:
+    unanswered = node.type == "question" and node.status == "open" and not node.hidden
+    return unanswered and clock.days_since(node.timestamp) < _RECENT_DAYS
+
+
+def _rediscoveries(undecided: list[Observation], shown: set[str]) -> list[Item]:
+    """A few things that sank out of sight, different ones each day."""
+    sunk = [
+        lesson
+        for lesson in undecided
+        if (lesson.worthy or lesson.category)
+        and not (lesson.id in shown or lesson.covered_by or lesson.needs_edit)
+        and clock.days_since(lesson.timestamp) >= _RECENT_DAYS
+    ]
+    return [_item(lesson) for lesson in random.Random(clock.day()).sample(sunk, min(_SHOWN, len(sunk)))]
+
+
+def _item(lesson: Observation) -> Item:
+    return Item(lesson.id, _short(lesson.rule), one_line(lesson.timestamp[:10]))
+
+
+def _short(text: str, limit: int = _LINE) -> str:
+    return one_line(redact(text), limit)
+
+
+def model_context(base: KnowledgeBase, agent: Agent) -> str:
+    """The entries that this person accepted and that the agent's files do not say, as many as fit."""
+    lines = ["The user reviewed and accepted these rules for this project. Follow them; do not record them again."]
+    room = CONTEXT_LIMIT - len(lines[0])
+    for entry in _accepted_but_unwritten(base, agent):
+        line = f"- {markdown_literal(redact(entry.rule))}"
+        if (size := len(line.encode()) + 1) <= room:
+            lines.append(line)
+            room -= size
+    return "\n".join(lines) if lines[1:] else ""
+
+
+def _accepted_but_unwritten(base: KnowledgeBase, agent: Agent) -> list[Entry]:
+    state, project = base.state, base.project
+    held = contested(state)
+    accepted = [
+        entry
+        for lesson in sorted(state.observations.values(), key=lambda lesson: -lesson.score)
+        if lesson.verdict == "accepted" and lesson.verdict_by == base.author and lesson.alive and lesson.id not in held
+        if (entry := state.entries.get(lesson.promoted_to or "")) and not entry.hidden and entry.status != "refuted"
+    ]
+    if not accepted:
+        return []
+    # A rule that was written and is no longer there was reworded, scoped or taken out on purpose.
+    files = {label(project, file.path) for file in loaded_files(project, agent)}
+    applied = [proposal for proposal in state.proposals.values() if proposal.state == "applied"]
+    written = {
+        p.entry for p in applied if p.target in files or p.action == "remove" or not _is_foreign(p.target, agent)
+    }
+    in_force = instructions_in_force(project, agent)
+    return [entry for entry in accepted if entry.id not in written and not in_force.covering(entry.rule)]
+
+
+def _is_foreign(target: str, agent: Agent) -> bool:
+    """Whether a file is the other agent's."""
+    return ("AGENTS" in target.rpartition("/")[2]) == (agent == "claude")

@@ -1,0 +1,105 @@
+"""Answers one hook call. Most calls have nothing to store, so everything slow is imported only where it is needed."""
+
+import json
+import os
+import time
+
+from pipeline.hooks.bookmark import Bookmark
+from pipeline.hooks.glance import glance
+from pipeline.text.markers import find_markers
+
+PAYLOAD_LIMIT = 16 << 20
+_LAG_POLLS = 10
+_POLL_SECONDS = 0.05
+
+# No line of these may start with a marker: an agent that repeated it would be captured.
+REFLECTION = (
+    "Insight Forge: this was a long session and nothing from it has been recorded. Look back over it. "
+    "If it taught something that a later session in this project needs and could not read from the code, "
+    "write each lesson as one self-contained sentence on a line of its own, outside code, starting with "
+    "LEARNED:, PATTERN:, ANTIPATTERN: or DECISION:. Give three at most, with file:line where it helps, and no secrets. "
+    "If nothing is worth keeping, say so in one line. Do no other work. You will not be asked again."
+)
+BEFORE_COMPACTION = (
+    "Insight Forge: end the summary with any lasting lessons about this project that have not been recorded yet "
+    "(surprises, approaches that failed, decisions and their reasons), and with a reminder to state each once "
+    "in a later reply, on a line starting with LEARNED:, PATTERN:, ANTIPATTERN: or DECISION:."
+)
+
+
+class Call:
+    """What the client sent, and what the hook's command line adds."""
+
+    def __init__(self, payload: bytes, agent: str, project: str = "", forge: str = "") -> None:
+        if len(payload) > PAYLOAD_LIMIT:
+            raise ValueError(f"the payload is over {PAYLOAD_LIMIT >> 20} MB")
+        self._fields = json.loads(payload)
+        if not isinstance(self._fields, dict):
+            raise ValueError("the payload is not a JSON object")
+        self.agent, self.project, self.forge = agent, project, forge
+        self.continued = bool(self._fields.get("stop_hook_active"))
+        self.problems: list[str] = []
+
+    def text(self, name: str) -> str:
+        value = self._fields.get(name)
+        return value if isinstance(value, str) else ""
+
+
+def respond(call: Call) -> str:
+    """What to print. Each client refuses output that it does not expect at that event, so "" is the usual answer."""
+    event = call.text("hook_event_name")
+    if event == "SessionStart":
+        from pipeline.hooks.session import greet
+
+        return greet(call)
+    if event not in ("Stop", "SubagentStop", "PreCompact"):
+        return ""
+    delegated = call.text("agent_transcript_path") if event == "SubagentStop" else ""
+    path = os.path.expanduser(delegated or call.text("transcript_path"))
+    if os.path.isfile(path):
+        bookmark = Bookmark(delegated or call.text("session_id") or path)
+        if event != "SubagentStop":
+            _read_thresholds(call, bookmark)
+        _catch_up(call, path, bookmark)
+        due = event == "Stop" and not call.continued and bookmark.substantial and not bookmark.captured
+        if due and bookmark.claim_reflection():
+            return json.dumps({"decision": "block", "reason": REFLECTION})
+    return BEFORE_COMPACTION if event == "PreCompact" and call.agent == "claude" else ""
+
+
+def _catch_up(call: Call, path: str, bookmark: Bookmark) -> None:
+    glance(path, bookmark)
+    if find_markers(call.text("last_assistant_message")):
+        bookmark.captured = True
+        for _ in range(_LAG_POLLS):  # the file can lag behind the payload
+            if bookmark.unstored:
+                break
+            time.sleep(_POLL_SECONDS)
+            glance(path, bookmark)
+    if bookmark.unstored:
+        from pipeline.hooks.session import store_markers
+
+        bookmark.unstored = not store_markers(call, path)
+    bookmark.save()
+
+
+def _read_thresholds(call: Call, bookmark: Bookmark) -> None:
+    if bookmark.config_file and _modified(bookmark.config_file) == bookmark.config_time:
+        return
+    from pipeline.config import Config, config_path, load_config
+    from pipeline.errors import ForgeError
+
+    bookmark.config_file = str(config_path())
+    bookmark.config_time = _modified(bookmark.config_file)
+    try:
+        config = load_config()
+    except ForgeError as error:
+        config = Config()
+        call.problems.append(str(error))
+    bookmark.least_tool_turns, bookmark.least_user_messages = config.reflect_tool_turns, config.reflect_user_messages
+    # Counting stops at the thresholds, so new ones need a new count.
+    bookmark.offset = bookmark.seal = bookmark.tool_turns = bookmark.user_messages = 0
+
+
+def _modified(path: str) -> int:
+    return os.stat(path).st_mtime_ns if os.path.exists(path) else 0

@@ -1,0 +1,53 @@
+"""The part of a hook that opens the knowledge base. Where a project has none, it creates none."""
+
+import json
+import os
+from pathlib import Path
+
+from pipeline.errors import ForgeError, explain
+from pipeline.hooks.respond import Call
+from pipeline.project import Project, enclosing_checkout
+from pipeline.store.base import KnowledgeBase
+
+_LOCK_WAIT_SECONDS = 0.5
+
+
+def greet(call: Call) -> str:
+    base = _existing_base(call, call.text("cwd"))
+    if base is None:
+        return ""
+    from pipeline.hooks.briefing import brief, model_context
+
+    try:
+        base.refresh()
+    except ForgeError as error:  # what is committed has been read, and will do
+        call.problems.append(str(error))
+    answer: dict[str, object] = {}
+    if call.text("source") != "compact" and (briefing := brief(base).text()):
+        answer["systemMessage"] = briefing
+    if context := model_context(base, "codex" if call.agent == "codex" else "claude"):
+        answer["hookSpecificOutput"] = {"hookEventName": "SessionStart", "additionalContext": context}
+    return json.dumps(answer) if answer else ""
+
+
+def store_markers(call: Call, transcript: str) -> bool:
+    """False if it is worth trying again at the next call. Either way, the next run reads the transcript."""
+    from pipeline.harvest.stream import read_header
+    from pipeline.hooks.capture import capture
+
+    try:
+        # A session belongs to the folder that it started in, wherever the agent has gone since.
+        started_in = read_header(transcript).cwd
+        if base := _existing_base(call, started_in if os.path.isdir(started_in) else call.text("cwd")):
+            capture(base, [Path(transcript)])
+    except (ForgeError, OSError) as error:
+        call.problems.append(explain(error))
+        return False
+    return True
+
+
+def _existing_base(call: Call, cwd: str) -> KnowledgeBase | None:
+    folder = Path(call.project or cwd).expanduser().resolve()
+    root = folder if call.project else enclosing_checkout(folder) or folder
+    project = Project.locate(root, Path(call.forge) if call.forge else None)
+    return KnowledgeBase(project, lock_wait=_LOCK_WAIT_SECONDS) if project.forge.is_dir() else None

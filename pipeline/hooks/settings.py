@@ -1,0 +1,207 @@
+"""Puts our hooks into the agents' settings and takes them out, changing no other byte."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from hashlib import sha256
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+
+from pipeline.errors import BrokenFile
+from pipeline.hooks.setup import AGENTS, Step, location_options, place, program, remove_if_empty
+from pipeline.instructions.loading import codex_settings, decode, encode
+from pipeline.places import data_home
+from pipeline.project import Project
+from pipeline.store.base import KnowledgeBase
+from pipeline.store.events import Agent
+from pipeline.store.files import read_if_present, write_whole
+from pipeline.text.json_text import Value, appended, children, member, removed, value_at
+
+EVENTS = ("SessionStart", "Stop", "SubagentStop", "PreCompact")
+_TIMEOUT_SECONDS = 30
+_OUR_COMMAND = re.compile(
+    r"""(?:'[^']*|"[^"]*|\S*)insight-forge(?:\.exe)?['"]? hook --agent \w+(?: --forge-dir .+)?""", re.I
+)
+
+
+class _Before(msgspec.Struct):
+    """What a file no longer tells once our hooks are in it. Settings may hold secrets, so they are not copied."""
+
+    had_folder: bool = True
+    blank: str | None = None
+    """The text of a file that held no setting at all; None if there was no such file."""
+    empty: list[str] = []
+    """`hooks`, or the events, that were there with nothing in them."""
+
+
+class _Ours(NamedTuple):
+    event: str
+    groups: Value
+    group: Value
+    hooks: Value
+    hook: Value
+    position: tuple[int, int]
+
+
+def settings_path(project: Project, agent: Agent, everywhere: bool) -> Path:
+    if everywhere:
+        return place(agent, None, "settings.json" if agent == "claude" else "hooks.json")
+    if agent == "claude":
+        return place(agent, project.root, ".claude/settings.local.json")
+    return place(agent, project.main, ".codex/hooks.json")  # worktrees use the main checkout's
+
+
+def install(base: KnowledgeBase, agents: Sequence[Agent], *, everywhere: bool) -> list[Step]:
+    options = location_options(base.project, everywhere)
+    steps = []
+    for agent, path, text in _read_all(base.project, agents, everywhere):
+        new = _with_hooks(text, f"{program()} hook --agent {agent}{options}")
+        if not any(_ours(text)):
+            write_whole(_receipt(path), msgspec.json.encode(_note_before(path, text)))
+        if new != text:
+            write_whole(path, encode(new), durable=True)
+        steps.append(Step(agent, path, "already installed" if new == text else f"added {', '.join(EVENTS)}"))
+    if not everywhere:
+        with base.locked():  # creates the knowledge base, which a hook never does
+            pass
+    return steps
+
+
+def uninstall(project: Project, agents: Sequence[Agent], *, everywhere: bool) -> list[Step]:
+    steps = []
+    for agent, path, text in _read_all(project, agents, everywhere):
+        if not any(_ours(text)):
+            steps.append(Step(agent, path, "not installed"))
+            continue
+        before = msgspec.json.decode(read_if_present(_receipt(path)) or b"{}", type=_Before)
+        new = _without_hooks(text, before.empty)
+        if value_at(new).value or before.blank is not None:
+            write_whole(path, encode(new if value_at(new).value else before.blank or ""), durable=True)
+        else:
+            path.unlink()
+            remove_if_empty([] if before.had_folder else [path.parent])
+        _receipt(path).unlink(missing_ok=True)
+        steps.append(Step(agent, path, "removed"))
+    return steps
+
+
+def status(project: Project) -> list[Step]:
+    return [
+        Step(agent, path, _state(agent, path, text))
+        for everywhere in (False, True)
+        for agent, path, text in _read_all(project, AGENTS, everywhere)
+    ]
+
+
+def _state(agent: Agent, path: Path, text: str) -> str:
+    own = list(_ours(text))
+    if not own:
+        return "not installed"
+    if missing := [event for event in EVENTS if event not in {ours.event for ours in own}]:
+        return f"lacks {', '.join(missing)}; install again"
+    if not all(ours.hook.value["command"].startswith(f"{program()} ") for ours in own):
+        return "runs another copy of insight-forge; install again"
+    return "installed" if agent == "claude" or _trusted(path, own) else "installed, but not yet trusted in Codex"
+
+
+def _trusted(path: Path, own: list[_Ours]) -> bool:
+    """Whether Codex has a trust record for each hook. Whether its hash still matches, only Codex knows."""
+    hooks = codex_settings().get("hooks")
+    records = hooks.get("state", {}) if isinstance(hooks, dict) else {}
+    known = {(Path(file).resolve(), *rest) for file, *rest in (key.rsplit(":", 3) for key in records)}
+    return all((path, re.sub(r"\B([A-Z])", r"_\1", o.event).lower(), *map(str, o.position)) in known for o in own)
+
+
+def _read_all(project: Project, agents: Sequence[Agent], everywhere: bool) -> list[tuple[Agent, Path, str]]:
+    """Every file is checked before any is written."""
+    paths = [(agent, settings_path(project, agent, everywhere)) for agent in agents]
+    return [(agent, path, _read(path)) for agent, path in paths]
+
+
+def _read(path: Path) -> str:
+    text = decode(read_if_present(path) or b"")
+    if _is_blank(text):
+        return text
+    if "\0" in text:
+        raise BrokenFile(path, 1, "not UTF-8 text")
+    try:
+        settings = json.loads(text.removeprefix("\ufeff"))
+    except json.JSONDecodeError as error:
+        raise BrokenFile(path, error.lineno, f"not valid JSON ({error.msg})") from None
+    except RecursionError:
+        raise BrokenFile(path, 1, "nested too deeply") from None
+    if not isinstance(settings, dict):
+        raise BrokenFile(path, 1, "expected a JSON object")
+    if hooks := member(text, value_at(text), "hooks"):
+        if not isinstance(hooks.value, dict):
+            raise BrokenFile(path, text.count("\n", 0, hooks.start) + 1, "`hooks` is not an object")
+        for event in EVENTS:
+            if (groups := member(text, hooks, event)) and not isinstance(groups.value, list):
+                raise BrokenFile(path, text.count("\n", 0, groups.start) + 1, f"`hooks.{event}` is not a list")
+    return text
+
+
+def _is_blank(text: str) -> bool:
+    return "".join(text.removeprefix("\ufeff").split()) in ("", "{}")
+
+
+def _receipt(path: Path) -> Path:
+    data_home().mkdir(mode=0o700, parents=True, exist_ok=True)
+    return data_home() / "installs" / sha256(bytes(path)).hexdigest()[:16]
+
+
+def _note_before(path: Path, text: str) -> _Before:
+    if _is_blank(text):
+        return _Before(path.parent.exists(), text if path.exists() else None)
+    hooks = value_at(text).value.get("hooks")
+    return _Before(empty=["hooks"] if hooks == {} else [event for event in EVENTS if (hooks or {}).get(event) == []])
+
+
+def _ours(text: str) -> Iterator[_Ours]:
+    events = None if _is_blank(text) else member(text, value_at(text), "hooks")
+    for event in EVENTS:
+        groups = member(text, events, event) if events else None
+        for number, group in enumerate(children(text, groups)) if groups else ():
+            hooks = member(text, group, "hooks")
+            if groups and hooks and isinstance(hooks.value, list):
+                for index, hook in enumerate(children(text, hooks)):
+                    if isinstance(hook.value, dict) and _OUR_COMMAND.fullmatch(str(hook.value.get("command"))):
+                        yield _Ours(event, groups, group, hooks, hook, (number, index))
+
+
+def _with_hooks(text: str, command: str) -> str:
+    """Ours go last, because Codex ties its trust in the others to their positions."""
+    group = {"hooks": [{"type": "command", "command": command, "timeout": _TIMEOUT_SECONDS}]}
+    if _is_blank(text):
+        return json.dumps({"hooks": {event: [group] for event in EVENTS}}, indent=2) + "\n"
+    present = list(_ours(text))
+    for ours in sorted(present, key=lambda ours: -ours.hook.start):
+        if (old := member(text, ours.hook, "command")) and old.value != command:
+            text = text[: old.start] + json.dumps(command) + text[old.end :]
+    missing = [event for event in EVENTS if event not in {ours.event for ours in present}]
+    for event in missing:
+        root = value_at(text)
+        if (events := member(text, root, "hooks")) is None:
+            text = appended(text, root, {"hooks": {event: [group]}})
+        elif groups := member(text, events, event):
+            text = appended(text, groups, [group])
+        else:
+            text = appended(text, events, {event: [group]})
+    return text
+
+
+def _without_hooks(text: str, kept_empty: list[str]) -> str:
+    while ours := next(_ours(text), None):
+        root = value_at(text)
+        events = member(text, root, "hooks") or root
+        if len(ours.hooks.value) > 1:
+            text = removed(text, ours.hooks, ours.hook)
+        elif len(ours.groups.value) > 1 or ours.event in kept_empty:
+            text = removed(text, ours.groups, ours.group)
+        elif len(events.value) > 1 or "hooks" in kept_empty:
+            text = removed(text, events, ours.groups)
+        else:
+            text = removed(text, root, events)
+    return text
