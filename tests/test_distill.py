@@ -233,6 +233,18 @@ def test_a_dismissed_guess_leaves_the_short_queue_until_it_is_said_again(world):
     assert [lesson.rule for lesson in world.queue()] == [MINED]
 
 
+def test_a_run_adds_to_a_distilled_lesson_only_what_the_model_has_not_seen(shop):
+    shop.claude().user("Always describe each change in plain prose for the staff, in the till's help.")
+    shop.run()
+    answer(shop, packet := prepare(shop), prose(packet))
+    before = shop.lesson(PROSE).evidence
+    shop.claude().user("Always describe each change in plain prose for the shop's staff.")
+    shop.run(rebuild=True)
+    assert [cited.quote for cited in shop.lesson(PROSE).evidence if cited not in before] == [
+        "Always describe each change in plain prose for the shop's staff."
+    ]
+
+
 def test_a_later_packet_holds_only_what_is_new_and_can_extend_a_lesson(shop):
     packet = prepare(shop)
     answer(shop, packet, prose(packet, sure=False))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import msgspec
 
-from pipeline.distill.form import Citation, Lesson, PacketKey
+from pipeline.distill.form import SAID_FORMS, Citation, Lesson, PacketKey
 from pipeline.distill.material import Material
 from pipeline.distill.turns import loose_pattern
 from pipeline.route.candidate import Candidate
@@ -114,7 +114,7 @@ class Checker:
         sessions = len({cited.session for cited in evidence if not cited.weak})
         sure = lesson.sure and sessions > 0
         about_command = len(failed) > len(said)
-        form: Form = "failed-command" if about_command else "stated" if lesson.form == "failed-command" else lesson.form
+        form: Form = "failed-command" if about_command else SAID_FORMS.get(lesson.form, "stated")
         words = lesson.failing.split()
         shared = about_command and any(all(word in cited.quote for word in words) for cited in failed)
         call = self._material.history.places[failed[0].event].event if failed else None

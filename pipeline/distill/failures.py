@@ -51,12 +51,19 @@ def failure_groups(places: list[Place], rules: Rulebook) -> list[FailureGroup]:
     groups: defaultdict[str, FailureGroup] = defaultdict(FailureGroup)
     for place in places:
         if isinstance(call := place.event, Call):
-            group = groups[_VARYING.sub("", call.error.partition("\n")[0].lower())[:_SIGNATURE_LENGTH]]
+            group = groups[_signature(call.error, rules)]
             group.calls.append(call)
             group.sessions.add(place.transcript.source.session)
             if follower := _follower(place, call):
                 group.followers.append(follower)
     return sorted(groups.values(), key=lambda group: -_promise(group, rules))
+
+
+def _signature(error: str, rules: Rulebook) -> str:
+    """A first line such as "Test failed" fits many causes, so the next one counts too."""
+    lines = error.split("\n")
+    telling = lines[:1] if rules.says("failure", lines[0]) else lines[:2]
+    return "\n".join(_VARYING.sub("", line.lower())[:_SIGNATURE_LENGTH] for line in telling)
 
 
 def _promise(group: FailureGroup, rules: Rulebook) -> float:

@@ -1,7 +1,6 @@
 """The form of a model's answer, and the key that ties a packet's numbers to the ledger."""
 
 import re
-from typing import Literal, get_args
 
 import msgspec
 from msgspec import Struct
@@ -10,8 +9,9 @@ from pipeline.clients.client import Schema, strict_object
 from pipeline.errors import ForgeError
 from pipeline.store.base import KnowledgeBase
 from pipeline.store.files import read_if_present, write_whole
+from pipeline.store.records import Form
 
-LessonForm = Literal["stated", "corrected", "repeated", "failed-command"]
+SAID_FORMS: dict[str, Form] = {"stated": "stated", "corrected": "corrected", "repeated": "repeated"}
 
 
 class Citation(Struct, frozen=True):
@@ -22,7 +22,7 @@ class Citation(Struct, frozen=True):
 class Lesson(Struct, frozen=True):
     rule: str
     evidence: list[Citation]
-    form: LessonForm = "stated"
+    form: str = "stated"
     against: list[Citation] = []
     sure: bool = True
     failing: str = ""
@@ -36,7 +36,7 @@ def _list_of(item: Schema) -> Schema:
 _TEXT = {"type": "string"}
 _CITATIONS = _list_of(strict_object(ref=_TEXT, quote=_TEXT))
 _LESSON = strict_object(
-    form={"type": "string", "enum": list(get_args(LessonForm))},
+    form={"type": "string", "enum": [*SAID_FORMS, "failed-command"]},
     evidence=_CITATIONS,
     against=_CITATIONS,
     rule=_TEXT,

@@ -6,11 +6,10 @@ from pipeline.distill.turns import typed_turns
 from pipeline.harvest.history import History, Place, Transcript
 from pipeline.route.clauses import clauses_of
 from pipeline.route.rulebook import Rulebook
+from pipeline.route.staging import DISTILLED_TO, distilled_to
 from pipeline.store.base import KnowledgeBase
 from pipeline.store.events import Call
 from pipeline.store.journal import State
-
-_READ_TO = "distilled:"
 
 
 class Material:
@@ -26,8 +25,7 @@ class Material:
         places = []
         for own in reversed(self.history.sessions.values()):
             for transcript in own:
-                mark = "" if afresh else state.facts.get(_READ_TO + name_of(transcript), "")
-                seen = int(mark) if mark.isdecimal() else 0
+                seen = 0 if afresh else distilled_to(state, name_of(transcript))
                 places += [
                     Place(transcript, position)
                     for position, event in enumerate(transcript.events)
@@ -42,7 +40,6 @@ def name_of(transcript: Transcript) -> str:
 
 def mark_seen(state: State, key: PacketKey) -> None:
     if key.afresh:
-        state.facts.update({name: "" for name in state.facts if name.startswith(_READ_TO)})
+        state.facts.update({name: "" for name in state.facts if name.startswith(DISTILLED_TO)})
     for name, line in key.read_to.items():
-        before = state.facts.get(_READ_TO + name, "")
-        state.facts[_READ_TO + name] = str(max(line, int(before) if before.isdecimal() else 0))
+        state.facts[DISTILLED_TO + name] = str(max(line, distilled_to(state, name)))

@@ -15,6 +15,8 @@ from pipeline.text.stance import StanceIndex
 
 DISTILLED = "distilled"
 """The origin of a lesson that a model worded or judged."""
+DISTILLED_TO = "distilled:"
+"""With a transcript's name, the fact that holds the last line which a model has seen."""
 _MACHINE_SPECIFIC = re.compile(r"(?<![\w.])(?:~/|/Users/|/home/|[A-Za-z]:\\)|\bmy (?:machine|laptop|mac)\b")
 _STRONGEST_FIRST: tuple[Provenance, ...] = ("user", "user-revised", "ai-executed", "ai-suggested")
 
@@ -30,7 +32,7 @@ def stage(change: Change, candidates: list[Candidate]) -> list[Observation]:
     staging = _Staging(change)
     added = [staged.observation.id for candidate in candidates if (staged := staging.place(candidate, "mined")).new]
     for observation_id, own in staging.matched.items():
-        change.put(_updated(change.state.observations[observation_id], own))
+        change.put(_updated(change.state, change.state.observations[observation_id], own))
     _retire_regrouped(change, staging.matched)
     return [change.state.observations[observation_id] for observation_id in added]
 
@@ -49,7 +51,7 @@ def stage_added(change: Change, candidates: list[Candidate], origin: str) -> lis
         elif observation.origin == "mined":
             # Otherwise the next run would derive it afresh, without what is added here.
             observation = structs.replace(observation, origin=origin)
-        results.append(Staged(change.put(_updated(observation, [candidate])), new))
+        results.append(Staged(change.put(_updated(change.state, observation, [candidate])), new))
     return results
 
 
@@ -142,24 +144,36 @@ class _Staging:
         sharing = self._quotes.shared(state, candidate.evidence)
         for observation, count in sharing:
             # A model may have picked one quote out of a loose group; the rest of the group must not follow it there.
-            picked = observation.origin == DISTILLED and observation.verdict == "pending"
+            picked = _is_models(observation)
             needed = len(candidate.evidence) if picked else min(len(candidate.evidence), len(observation.evidence))
             if not observation.untouched and 2 * count >= needed:
                 return observation
         alike = [] if candidate.form == "failed-command" else self._wordings.repeating(candidate.rule)
         reworded = [survivor(state, state.observations[observation_id]) for observation_id in alike]
-        decided = [observation for observation in reworded if not observation.untouched]
+        decided = [observation for observation in reworded if not (observation.untouched or _is_models(observation))]
         free = [o for o, _ in sharing if o.untouched and o.id not in self.matched]
         return next(iter(decided + free + reworded), None)
+
+
+def distilled_to(state: State, file: str) -> int:
+    line = state.facts.get(DISTILLED_TO + file.removesuffix(".zst"), "")
+    return int(line) if line.isdecimal() else 0
+
+
+def _is_models(observation: Observation) -> bool:
+    return observation.origin == DISTILLED and observation.verdict == "pending"
 
 
 def _keys(evidence: Iterable[Evidence]) -> list[str]:
     return [cited.key for cited in evidence]
 
 
-def _updated(before: Observation, candidates: list[Candidate]) -> Observation:
+def _updated(state: State, before: Observation, candidates: list[Candidate]) -> Observation:
     best = candidates[0]
     found = [cited for candidate in candidates for cited in candidate.evidence]
+    if before.origin == DISTILLED:
+        # What a model saw and did not cite is no evidence for its lesson. A note has no line.
+        found = [cited for cited in found if not 0 < cited.line <= distilled_to(state, cited.file)]
     afresh = before.untouched and not before.promoted
     observation = with_evidence(before, found) if afresh else with_more_evidence(before, found)
     provenance = min([c.provenance for c in candidates] + [observation.provenance], key=_STRONGEST_FIRST.index)
