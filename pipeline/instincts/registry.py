@@ -1,0 +1,56 @@
+"""The projects that this person has run in. It holds names and places, and no lesson."""
+
+from contextlib import suppress
+from hashlib import sha256
+from pathlib import Path
+
+import msgspec
+
+from pipeline.places import data_home
+from pipeline.project import Project
+from pipeline.store.base import KnowledgeBase
+from pipeline.store.files import write_whole
+from pipeline.text.redact import redact
+
+_CARD = "project.json"
+
+
+class Registered(msgspec.Struct, frozen=True):
+    id: str
+    name: str
+    root: str
+    remote: str
+
+
+def identify(project: Project) -> Registered:
+    """Clones of one remote share an id; without a remote, the id follows from the folder."""
+    remote = redact(project.remote())
+    root = bytes(project.main).decode(errors="replace")
+    name = (remote or root).replace("\\", "/").rpartition("/")[2]
+    return Registered(sha256((remote or root).encode()).hexdigest()[:12], name, root, remote)
+
+
+def register(base: KnowledgeBase) -> None:
+    """Cheap enough for every run. A project with no knowledge base yet is not listed."""
+    if base.journal.backup.exists():
+        card = msgspec.json.encode(identify(base.project)) + b"\n"
+        if not (path := base.private / _CARD).exists() or path.read_bytes() != card:
+            with base.locked():
+                write_whole(path, card)
+
+
+def registered() -> dict[Path, Registered]:
+    """Each checkout, by its private folder. A damaged card is written again by that project's next run."""
+    found = {}
+    for path in sorted((data_home().resolve() / "projects").glob(f"*/{_CARD}")):
+        with suppress(ValueError):
+            found[path.parent] = msgspec.json.decode(path.read_bytes(), type=Registered)
+    return found
+
+
+def unregister(project_id: str) -> list[Registered]:
+    """Stop counting a project until its next run. Its knowledge base and backup stay."""
+    dropped = {folder: card for folder, card in registered().items() if card.id == project_id}
+    for folder in dropped:
+        (folder / _CARD).unlink()
+    return list(dropped.values())
