@@ -4,8 +4,7 @@ from msgspec.json import Decoder
 
 from pipeline.bundles.model import Status
 from pipeline.bundles.recording import Recorder
-from pipeline.harvest.claude import _error_status as error_status
-from pipeline.harvest.claude import _text as text_of
+from pipeline.harvest.claude import error_status, text_of
 from pipeline.harvest.claude_rows import Block, Message, Row
 from pipeline.harvest.typed import is_plan, typed_words
 

@@ -10,7 +10,7 @@ from pipeline.bundles.capabilities import capability_of
 from pipeline.bundles.model import Status
 from pipeline.bundles.recording import Recorder
 from pipeline.harvest import codex_output
-from pipeline.harvest.codex import _text as text_of
+from pipeline.harvest.codex import text_of
 from pipeline.harvest.codex_rows import Header, HeaderRow, Item, Payload, Row
 from pipeline.store.events import Source
 

@@ -9,8 +9,8 @@ from pipeline.bundles.claude import ClaudeRecorder
 from pipeline.bundles.codex import CodexRecorder
 from pipeline.bundles.recording import Recorder, Segment, SegmentRead
 from pipeline.errors import ForgeError
-from pipeline.harvest.stream import DECOMPRESSED_LIMIT, _blank_source, _feed, _opened
-from pipeline.store.events import Agent, Cursor
+from pipeline.harvest.stream import blank_source, feed_all
+from pipeline.store.events import Agent
 from pipeline.text.literal import one_line
 from pipeline.text.redact import clip
 
@@ -45,10 +45,10 @@ def record(path: Path, wanted: int) -> Recorder:
     if not path.is_file():
         raise ForgeError(f"{path} is not a file. Name a Claude Code or Codex transcript (.jsonl or .jsonl.zst).")
     try:
-        source = _blank_source(str(path))
+        source = blank_source(str(path))
         recorder = (CodexRecorder if source.agent == "codex" else ClaudeRecorder)(source, wanted)
-        with suppress(SegmentRead), _opened(str(path)) as (file, _):
-            _feed(recorder, file, Cursor(), DECOMPRESSED_LIMIT if path.suffix == ".zst" else None)
+        with suppress(SegmentRead):
+            feed_all(str(path), recorder)
             recorder.close()
     except OSError as error:
         raise ForgeError(f"Cannot read {path}: {error.strerror or error}. Check the file.") from None

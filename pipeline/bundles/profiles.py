@@ -63,7 +63,7 @@ def _masked_parts(text: str) -> Iterator[str]:
     start = len(before)
     for index, kept in enumerate(rest, 1):
         end = len(text) - len(kept) if index == len(rest) else text.find(kept, start + 1)
-        yield text[start:end]
+        yield text[start:end].rstrip(";,.&|")
         start = end + len(kept)
 
 

@@ -82,7 +82,9 @@ def propose_drafts(base: KnowledgeBase, drafts: list[Draft]) -> list[Proposal]:
     """One pending proposal for each draft; it takes the place of an earlier draft of that file. No file is written."""
     proposals = []
     with base.change("evolve", undoable=True) as change:
-        pending = {p.target: p for p in change.state.proposals.values() if p.key.startswith(_MARK) and p.state == "pending"}
+        pending = {
+            p.target: p for p in change.state.proposals.values() if p.key.startswith(_MARK) and p.state == "pending"
+        }
         for draft in drafts:
             known = pending.get(draft.target)
             if known and (known.pinned or known.text == draft.text):
@@ -121,7 +123,9 @@ def _opening(kind: Kind, name: str, domain: str) -> list[str]:
         description = f"This project's {domain} rules. Use {when}."
         return [*_front_matter(name, description), f"# {title} practices", "", "Follow these rules.", ""]
     description = f"Checks finished work against this project's {domain} rules. Use {when}."
-    task = "Check the work that you are given against each rule. Report every breach with its place, and change nothing."
+    task = (
+        "Check the work that you are given against each rule. Report every breach with its place, and change nothing."
+    )
     return [*_front_matter(name, description, "tools: Read, Grep, Glob"), task, ""]
 
 

@@ -41,7 +41,11 @@ def exported_fields(instinct: Instinct) -> dict[str, object]:
         "domain": instinct.domain,
         "source": SOURCE,
         "scope": instinct.scope,
-        **({"project_id": instinct.project.id, "project_name": instinct.project.name} if instinct.scope == "project" else {}),
+        **(
+            {"project_id": instinct.project.id, "project_name": instinct.project.name}
+            if instinct.scope == "project"
+            else {}
+        ),
         "action": redact(instinct.rule),
         "sessions": firm_sessions(instinct.lesson),
     }
@@ -95,7 +99,9 @@ def _stage(change: Change, items: list[Imported]) -> ImportReport:
     for item, (lesson, new) in zip(fresh, placed, strict=True):
         if new:
             traits = {"trigger": item.trigger, "domain": item.domain}
-            report.staged.append(change.put(derive(lesson, timestamp=clock.stamp(), last_referenced=clock.day(), **traits)))
+            report.staged.append(
+                change.put(derive(lesson, timestamp=clock.stamp(), last_referenced=clock.day(), **traits))
+            )
         elif lesson.id in change.base.observations:
             change.put(change.base.observations[lesson.id])  # a stranger's file is no evidence for it
     again = [commands[item.action] for item in items if item.action in commands]

@@ -153,7 +153,9 @@ class Library:
         return [
             instinct
             for instinct in ordered
-            if domain in (None, instinct.domain) and scope in (None, instinct.scope) and instinct.confidence.value >= least
+            if domain in (None, instinct.domain)
+            and scope in (None, instinct.scope)
+            and instinct.confidence.value >= least
         ]
 
     def is_own(self, instinct: Instinct) -> bool:
@@ -166,7 +168,8 @@ class Library:
 
 def _read(folder: Path, project: Registered, author: str) -> Holdings:
     backup = folder / "journal.jsonl"
-    state, applied = State(), set()
+    state = State()
+    applied: set[str] = set()
     for transaction in Log(backup, backup).read(msgspec.json.Decoder(Transaction), Position())[0]:
         state.replay(transaction)
         if transaction.action == "apply" and transaction.by == author:  # a journal can arrive by clone

@@ -134,7 +134,9 @@ def _action(body: list[str], above: int) -> str:
 
 
 def _checked(file: str, line: int, fields: dict[str, str]) -> Imported:
-    name, action, trigger, domain = (one_line(redact(fields.get(key, ""))) for key in ("id", "action", "trigger", "domain"))
+    name, action, trigger, domain = (
+        one_line(redact(fields.get(key, ""))) for key in ("id", "action", "trigger", "domain")
+    )
     if not name:
         raise Unreadable(line, "an instinct needs an `id`")
     if not action:

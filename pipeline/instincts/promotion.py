@@ -68,7 +68,9 @@ def propose_promotions(base: KnowledgeBase, promotions: list[Promotion]) -> list
     proposals = []
     with base.change("promote", undoable=True) as change:
         pending = {
-            (p.entry, p.target): p for p in change.state.proposals.values() if (p.key, p.state) == (PROMOTION, "pending")
+            (p.entry, p.target): p
+            for p in change.state.proposals.values()
+            if (p.key, p.state) == (PROMOTION, "pending")
         }
         for promotion in promotions:
             lesson = change.state.observations.get(promotion.instinct.lesson.id)

@@ -29,12 +29,13 @@ _DOMAINS = {
     "debugging": ("when something fails", r"debug\w*|root cause|stack ?traces?|reproduc\w+|bugs?|crash\w*|logs?"),
     "tooling": (
         "when installing, building or running tools",
-        r"p?npm|npx|yarn|bun|pip\d?|uv|poetry|cargo|docker\w*|makefile|install\w*|dependenc\w+|build\w*|sandbox|lock ?file",
+        r"p?npm|npx|yarn|bun|pip\d?|uv|poetry|cargo|docker\w*|makefile|install\w*|dependenc\w+"
+        r"|build\w*|sandbox|lock ?file",
     ),
     "code-style": (
         "when writing or changing code",
-        r"style|format\w*|lint\w*|ruff|eslint|prettier|tabs|spaces|indent\w*|naming|comments?|type (?:hint|annotation)s?"
-        r"|imports?|functions?|functional|class(?:es)?|variables?|quotes|refactor\w*",
+        r"style|format\w*|lint\w*|ruff|eslint|prettier|tabs|spaces|indent\w*|naming|comments?"
+        r"|type (?:hint|annotation)s?|imports?|functions?|functional|class(?:es)?|variables?|quotes|refactor\w*",
     ),
     "workflow": (
         "when planning or finishing a task",

@@ -31,7 +31,7 @@ class Edit:
 
 
 def candidate_edits(rules: Rulebook, missed: list[Observation], judged: list[Observation]) -> list[Edit]:
-    """Likeliest first, taking turns among the kinds of edit. `missed` is the part of `judged` that the rules get wrong."""
+    """Likeliest first, each kind of edit in turn. `missed` is the part of `judged` that the rules get wrong."""
     kinds = []
     for wanted in (False, True):
         wrong = [lesson for lesson in missed if (lesson.verdict == "accepted") == wanted]

@@ -53,7 +53,9 @@ def _placed(current: str, rule: Rule) -> tuple[str, str]:
             own = lines[first : max(value.end_mark.line, fields["id"][1].end_mark.line) + 1]
             new, at = list(own), name.start_mark.line - first
             if "weight" in fields:
-                new[at] = f"{own[at][: name.start_mark.column]}weight: {rule.weight:g}{own[at][value.end_mark.column :]}"
+                new[at] = (
+                    f"{own[at][: name.start_mark.column]}weight: {rule.weight:g}{own[at][value.end_mark.column :]}"
+                )
             else:
                 new.insert(at + 1, f"{margin}weight: {rule.weight:g}")
             return "\n".join(own), "\n".join(new) + "\n"

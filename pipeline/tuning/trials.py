@@ -49,7 +49,9 @@ class Tuning:
 def try_edits(base: KnowledgeBase) -> Tuning:
     """Changes nothing. An edit that the person has rejected is not tried again."""
     state, rules = base.state, Rulebook.load(base.project.forge)
-    lessons = [o for o in state.observations.values() if not o.merged_into and any(c.source == "user" for c in o.evidence)]
+    lessons = [
+        o for o in state.observations.values() if not o.merged_into and any(c.source == "user" for c in o.evidence)
+    ]
     judged = [o for o in lessons if o.verdict != "pending" and o.verdict_by == base.author]
     if not judged:
         return Tuning(0, 0, [])

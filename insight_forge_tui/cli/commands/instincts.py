@@ -97,7 +97,10 @@ def projects(base: KnowledgeBase, remove: str | None, as_json: bool) -> None:
         project = holder.project
         counts = f"{plural(len(holder.lessons), 'instinct')}, {len(holder.promoted)} promoted"
         say(f"{'*' if holder is library.own else ' '} {project.id}  {project.name}: {counts}")
-        say(f"{'':16}{project.root}{'' if Path(project.root).is_dir() else ' (gone)'}  {project.remote}".rstrip(), dim=True)
+        say(
+            f"{'':16}{project.root}{'' if Path(project.root).is_dir() else ' (gone)'}  {project.remote}".rstrip(),
+            dim=True,
+        )
 
 
 @command.command("promote")
