@@ -30,7 +30,7 @@ def grow_transcript(transcripts: Path, agent: str, megabytes: int, target: Path)
     with target.open("wb") as file:
         for path in cycle(own):
             with path.open("rb") as source:
-                file.writelines(source)
+                file.writelines(line for line in source if line.endswith(b"\n"))
             if file.tell() >= megabytes * 1_000_000:
                 return
 

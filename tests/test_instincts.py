@@ -78,9 +78,9 @@ def test_confidence_rises_with_evidence_and_decays_with_time(world, monkeypatch)
 
 
 def test_a_contradiction_lowers_confidence(world):
-    world.learn("Always squash commits before merging")
+    world.learn("Always squash feature commits")
     lesson_id, before = world.lesson("squash").id, instinct(world, "squash").confidence.value
-    world.claude().user("add a page").agent("Done.").user("Never squash commits before merging").agent("Understood.")
+    world.claude().user("add a page").agent("Done.").user("Never squash feature commits").agent("Understood.")
     world.run()
     assert Library(world.base).instinct(world.state.observations[lesson_id]).confidence.value <= before - 0.2
 
@@ -126,7 +126,7 @@ def test_a_promotion_goes_to_each_agent_that_those_projects_use(project):
 
 
 def test_weak_or_opposite_lessons_are_not_promoted(project, world):
-    project("blog", "Never run the linter before committing")
+    project("blog", "Never run the linter")
     shop = project("store", RULE)
     assert promotions(shop) == []
     world.claude().user("add a page").agent("Done.").user(RULE).agent("Understood.")

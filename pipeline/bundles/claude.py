@@ -1,5 +1,7 @@
 """Records the steps of a Claude Code transcript."""
 
+import re
+
 from msgspec.json import Decoder
 
 from pipeline.bundles.model import Status
@@ -9,10 +11,18 @@ from pipeline.harvest.claude_rows import Block, Message, Row
 from pipeline.harvest.typed import is_plan, typed_words
 
 _ROW = Decoder(Row)
+# Most of a transcript's bytes are in rows that their opening alone shows to be of no use, which saves decoding them.
+_OPENING = re.compile(
+    rb'\{"parentUuid":[^,]*,"isSidechain":\w+,(?:"\w+":"[^"]*",)*?"type":"'
+    rb'(?:(progress)"|user","message":\{"role":"user","content":\[\{"tool_use_id")'
+)
 
 
 class ClaudeRecorder(Recorder):
     def feed(self, line: bytes) -> None:
+        if self.segments and not self.keeping and (opening := _OPENING.match(line)):
+            self.excluded["subagent or progress record"] += bool(opening[1])
+            return
         row = _ROW.decode(line)
         kind, message = row.type, row.message
         self.time = row.timestamp or self.time

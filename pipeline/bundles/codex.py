@@ -16,6 +16,8 @@ from pipeline.store.events import Source
 
 _ROW = Decoder(Row)
 _BARE = Decoder(Payload)
+# Output is most of a rollout's bytes, and need not be decoded outside the wanted segment.
+_OUTPUT_ROW = re.compile(rb'\{[^{]{0,120}"payload":\{"type":"(?:\w+_output|(exec_command_end|reasoning|token_count))"')
 _SCRIPT_CALL = re.compile(rb"(?:\b|\\[nt])tools\.(\w{1,80})\(")
 _CALLS = ("function_call", "custom_tool_call", "local_shell_call", "tool_search_call")
 _OUTPUTS = ("function_call_output", "custom_tool_call_output", "tool_search_output")
@@ -41,6 +43,9 @@ class CodexRecorder(Recorder):
         self._verdicts: dict[str, Status] = {}
 
     def feed(self, line: bytes) -> None:
+        if not self.keeping and (skipped := _OUTPUT_ROW.match(line)):
+            self.excluded["bookkeeping record"] += bool(skipped[1])
+            return
         row = _ROW.decode(line)
         self.time = row.timestamp or self.time
         if row.payload is None:

@@ -7,23 +7,17 @@ from dataclasses import dataclass
 
 from pipeline.harvest.history import History, Transcript
 from pipeline.store.events import Call, Turn
-from pipeline.text.shell import program, simple_commands, without_environment
+from pipeline.text.shell import command_head, simple_commands
 
 LEAST_SESSIONS = 3
 _LENGTHS = range(3, 7)
-_SUBCOMMAND = re.compile(r"[a-z][a-z:_-]{0,24}")
-_RUNS_A_NAME = frozenset({"run", "exec", "pr", "issue", "compose", "mod", "release", "-m"})
-_HAS_SUBCOMMANDS = frozenset(
-    """bun bundle cargo composer deno docker dotnet gh git go gradle gradlew just kubectl make mise mix mvn npm npx
-    pip pnpm poetry python python3 rails rake task terraform uv yarn""".split()  # noqa: SIM905
-)
 # Looking around is no step of a procedure, and nothing that deletes or overwrites goes into a draft unasked.
 _NO_STEP = re.compile(
-    r"(?:\[|awk|basename|cat|cd|chmod|command|cp|curl|cut|date|diff|dirname|du|echo|export|false|fd|file|find|grep|head"
-    r"|jq|kill|ls|lsof|mkdir|mv|nl|node|perl|pkill|printf|ps|pwd|python3?|read|rg|rm|sed|set|sleep|sort|source|stat"
-    r"|tail|tee|test|touch|tr|tree|true|type|uniq|wc|which|xargs"
-    r"|git(?: (?:blame|branch|clean|config|diff|grep|log|ls-files|merge-base|remote|reset|rev-\w+|show|status))?"
-    r"|gh(?: api| \w+ (?:diff|list|view))?)"
+    r"(?:awk|basename|cat|cd|chmod|command|cp|curl|cut|date|diff|dirname|du|echo|false|fd|file|find|grep|head|jq|kill"
+    r"|ls|lsof|mkdir|mv|nl|perl|pkill|printf|ps|pwd|read|rg|rm|sed|set|sleep|sort|source|stat|tail|tee|test|touch|tr"
+    r"|tree|true|type|uniq|wc|which|xargs|gh api|gh \w+ (?:diff|list|view)"
+    r"|git (?:blame|branch|clean|config|diff|grep|log|ls-\w+|merge-base|remote|reset|rev-\w+|show|status))(?: .*)?"
+    r"|gh|git|node|python3?"
 )
 _LONGEST_COMMAND = 100
 
@@ -67,19 +61,10 @@ def _turns(transcript: Transcript) -> Iterator[list[tuple[str, str]]]:
             steps = []
         elif type(event) is Call and event.status == "ok" and not event.error and not event.subagent:
             for words in simple_commands(event.command):
-                name = _name(words)
+                name = command_head(words)
                 if name and not _NO_STEP.fullmatch(name) and not (steps and steps[-1][0] == name):
                     steps.append((name, " ".join(words)))
     yield steps
-
-
-def _name(words: tuple[str, ...]) -> str:
-    parts = [program(words)]
-    for word in without_environment(words)[1:3] if parts[0] in _HAS_SUBCOMMANDS else ():
-        if (len(parts) > 1 and parts[-1] not in _RUNS_A_NAME) or not (_SUBCOMMAND.fullmatch(word) or word == "-m"):
-            break
-        parts.append(word)
-    return " ".join(parts)
 
 
 def _usual(name: str, commands: list[str]) -> str:
