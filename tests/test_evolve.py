@@ -9,7 +9,7 @@ from pipeline.review.forget import forget, matching_sessions
 from pipeline.review.verdicts import accept_lesson, reject
 
 RULES = ("Always run the tests before committing", "Never mock the database in tests")
-THIRD = "Always keep test coverage above the threshold"
+THIRD = "Always check test coverage with pytest"
 SKILL = ".claude/skills/testing-practices/SKILL.md"
 
 

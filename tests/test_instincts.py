@@ -71,6 +71,8 @@ def test_confidence_rises_with_evidence_and_decays_with_time(world, monkeypatch)
     assert instinct(world).confidence.value == 0.9
     later = clock.now() + timedelta(days=65)
     monkeypatch.setattr(clock, "now", lambda: later)
+    assert instinct(world).confidence.value == 0.85
+    world.learn()
     assert instinct(world).confidence.value == 0.8
     world.adopt("linter")
     world.run()
@@ -78,9 +80,9 @@ def test_confidence_rises_with_evidence_and_decays_with_time(world, monkeypatch)
 
 
 def test_a_contradiction_lowers_confidence(world):
-    world.learn("Always squash feature commits")
-    lesson_id, before = world.lesson("squash").id, instinct(world, "squash").confidence.value
-    world.claude().user("add a page").agent("Done.").user("Never squash feature commits").agent("Understood.")
+    world.learn("Always use pnpm to install packages")
+    lesson_id, before = world.lesson("pnpm").id, instinct(world, "pnpm").confidence.value
+    world.claude().user("add a page").agent("Done.").user("From now on never use pnpm").agent("Understood.")
     world.run()
     assert Library(world.base).instinct(world.state.observations[lesson_id]).confidence.value <= before - 0.2
 

@@ -44,9 +44,9 @@ class Confidence:
         return Confidence((*self.reasons, agreed)) if projects else self
 
 
-def confidence_of(lesson: Observation, author: str, *, contested: bool) -> Confidence:
+def confidence_of(lesson: Observation, author: str, *, contested: bool, last_session: str) -> Confidence:
     """From one project's evidence. That the agent merely obeyed a rule raises nothing."""
-    return Confidence((*_support(lesson, author), *_doubts(lesson, contested)))
+    return Confidence((*_support(lesson, author), *_doubts(lesson, contested, last_session)))
 
 
 def firm_sessions(lesson: Observation) -> int:
@@ -67,7 +67,7 @@ def _support(lesson: Observation, author: str) -> Iterator[Reason]:
         yield Reason(5, f"crystallized by {lesson.crystallized_via}")
 
 
-def _doubts(lesson: Observation, contested: bool) -> Iterator[Reason]:
+def _doubts(lesson: Observation, contested: bool, last_session: str) -> Iterator[Reason]:
     if contested:
         yield Reason(-20, "one side of an open conflict")
     against = {cited.event: cited for cited in (*lesson.against, *(flag.quote for flag in lesson.flags))}.values()
@@ -78,4 +78,6 @@ def _doubts(lesson: Observation, contested: bool) -> Iterator[Reason]:
     quiet = clock.days_since(max(lesson.last_referenced, lesson.kept_on))
     # Nobody needs to repeat a rule that the agent already loads.
     if quiet >= _DECAY_DAYS and not lesson.covered_by:
-        yield Reason(-min(5 * (quiet // _DECAY_DAYS), _MOST_LOST), f"not seen for {quiet} days")
+        # While the project lies idle, the lesson has no chance to come up, so all of that time counts as one period.
+        periods = min(quiet, max(0, quiet - clock.days_since(last_session)) + _DECAY_DAYS) // _DECAY_DAYS
+        yield Reason(-min(5 * periods, _MOST_LOST), f"not seen for {quiet} days")

@@ -59,6 +59,10 @@ class Holdings:
         return set(contested(self.state))
 
     @cached_property
+    def _last_session(self) -> str:
+        return max((session.date for session in self.state.sessions.values()), default="")
+
+    @cached_property
     def lessons(self) -> list[Observation]:
         """Those that say how to behave, can stand alone, and are more than a passing remark."""
         return [
@@ -82,7 +86,7 @@ class Holdings:
         return entry.rule if entry else lesson.rule
 
     def instinct(self, lesson: Observation, agreeing: list[str], *, is_global: bool) -> Instinct:
-        confidence = confidence_of(lesson, self._author, contested=lesson.id in self.contested)
+        confidence = confidence_of(lesson, self._author, contested=lesson.id in self.contested, last_session=self._last_session)
         scope: Scope = "global" if is_global else "project"
         traits = trigger_of(lesson), domain_of(lesson), confidence.with_agreement(agreeing)
         return Instinct(lesson, self.rule(lesson), *traits, scope, self.project)

@@ -15,8 +15,8 @@ _LENGTHS = range(3, 7)
 _NO_STEP = re.compile(
     r"(?:awk|basename|cat|cd|chmod|command|cp|curl|cut|date|diff|dirname|du|echo|false|fd|file|find|grep|head|jq|kill"
     r"|ls|lsof|mkdir|mv|nl|perl|pkill|printf|ps|pwd|read|rg|rm|sed|set|sleep|sort|source|stat|tail|tee|test|touch|tr"
-    r"|tree|true|type|uniq|wc|which|xargs|gh api|gh \w+ (?:diff|list|view)"
-    r"|git (?:blame|branch|clean|config|diff|grep|log|ls-\w+|merge-base|remote|reset|rev-\w+|show|status))(?: .*)?"
+    r"|tree|true|type|uniq|wc|which|xargs|gh api|gh \w+ (?:diff|list|view)|(?:\S+ )?"
+    r"git (?:blame|branch|clean|config|diff|grep|log|ls-\w+|merge-base|remote|reset|rev-\w+|show|status))(?: .*)?"
     r"|gh|git|node|python3?"
 )
 _LONGEST_COMMAND = 100
@@ -63,8 +63,13 @@ def _turns(transcript: Transcript) -> Iterator[list[tuple[str, str]]]:
             for words in simple_commands(event.command):
                 name = command_head(words)
                 if name and not _NO_STEP.fullmatch(name) and not (steps and steps[-1][0] == name):
-                    steps.append((name, " ".join(words)))
+                    cut = "<<" in event.command and words[-1].startswith("-")  # its value was a here-document
+                    steps.append((name, " ".join(map(_quoted, words)) + " …" * cut))
     yield steps
+
+
+def _quoted(word: str) -> str:
+    return f'"{word}"' if " " in word else word
 
 
 def _usual(name: str, commands: list[str]) -> str:

@@ -64,6 +64,8 @@ def _placed(current: str, rule: Rule) -> tuple[str, str]:
 
 
 def _item(rule: Rule, margin: str) -> str:
-    given = {name: value for name, value in structs.asdict(rule).items() if value or name.startswith(("must", "weight"))}
+    given = {
+        name: value for name, value in structs.asdict(rule).items() if value or name.startswith(("must", "weight"))
+    }
     fields = [f"{name}: {scalar(value)}" for name, value in given.items()]
     return textwrap.indent("- " + "\n  ".join(fields), margin) + "\n"
