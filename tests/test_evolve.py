@@ -1,5 +1,6 @@
 import pytest
 import yaml
+from msgspec.structs import replace
 
 from pipeline.instincts.evolution import find_drafts, propose_drafts
 from pipeline.instincts.library import Library
@@ -63,6 +64,15 @@ def test_a_workflow_of_three_sessions_becomes_a_command(world):
     release(world, 3)
     text = evolve(world)[".claude/commands/lint-test-commit.md"].text
     assert text.endswith("1. `npm run lint`\n2. `make test`\n3. `git commit …`\n")
+
+
+def test_a_request_that_merely_recurs_stays_out_until_accepted(world):
+    world.learn(*RULES)
+    with world.base.change("run") as change:
+        change.put(replace(world.lesson("mock"), form="repeated", promoted_to=None))
+    assert evolve(world) == {}
+    accept_lesson(world.base, world.lesson("mock").id)
+    assert "mock" in evolve(world)[SKILL].text
 
 
 def test_a_rejected_draft_does_not_return(world):

@@ -82,7 +82,7 @@ def test_confidence_rises_with_evidence_and_decays_with_time(world, monkeypatch)
 def test_a_contradiction_lowers_confidence(world):
     world.learn("Always use pnpm to install packages")
     lesson_id, before = world.lesson("pnpm").id, instinct(world, "pnpm").confidence.value
-    world.claude().user("add a page").agent("Done.").user("From now on never use pnpm").agent("Understood.")
+    world.claude().user("add a page").agent("Done.").user("Always use yarn to install packages").agent("Understood.")
     world.run()
     assert Library(world.base).instinct(world.state.observations[lesson_id]).confidence.value <= before - 0.2
 

@@ -63,7 +63,9 @@ def find_drafts(base: KnowledgeBase, library: Library, kinds: tuple[Kind, ...] =
     for instinct in map(library.instinct, library.own.lessons):
         lesson = instinct.lesson
         shareable = not lesson.personal and lesson.id not in library.own.contested and instinct.domain != GENERAL
-        if shareable and instinct.confidence.value >= LEAST_CONFIDENCE:
+        # A request that merely recurs, such as "rebase onto main", is no standing rule until something closes it.
+        standing = lesson.promoted or lesson.form != "repeated"
+        if shareable and standing and instinct.confidence.value >= LEAST_CONFIDENCE:
             by_domain[instinct.domain].append(instinct)
     workflows = find_workflows(History(base.ledger.batches()))[:MOST_WORKFLOWS] if "command" in kinds else []
     drafts: list[Draft] = []

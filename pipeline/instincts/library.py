@@ -86,7 +86,9 @@ class Holdings:
         return entry.rule if entry else lesson.rule
 
     def instinct(self, lesson: Observation, agreeing: list[str], *, is_global: bool) -> Instinct:
-        confidence = confidence_of(lesson, self._author, contested=lesson.id in self.contested, last_session=self._last_session)
+        confidence = confidence_of(
+            lesson, self._author, contested=lesson.id in self.contested, last_session=self._last_session
+        )
         scope: Scope = "global" if is_global else "project"
         traits = trigger_of(lesson), domain_of(lesson), confidence.with_agreement(agreeing)
         return Instinct(lesson, self.rule(lesson), *traits, scope, self.project)
