@@ -2,9 +2,11 @@ import shutil
 from datetime import timedelta
 
 import pytest
+from msgspec.structs import replace
 
 from pipeline import clock
 from pipeline.errors import ForgeError
+from pipeline.instincts.confidence import confidence_of
 from pipeline.instincts.library import Library
 from pipeline.instincts.promotion import find_promotions, named_promotion, propose_promotions
 from pipeline.instincts.registry import identify, register
@@ -79,12 +81,15 @@ def test_confidence_rises_with_evidence_and_decays_with_time(world, monkeypatch)
     assert instinct(world).confidence.value == 0.9
 
 
-def test_a_contradiction_lowers_confidence(world):
-    world.learn("Always use pnpm to install packages")
-    lesson_id, before = world.lesson("pnpm").id, instinct(world, "pnpm").confidence.value
-    world.claude().user("add a page").agent("Done.").user("Always use yarn to install packages").agent("Understood.")
-    world.run()
-    assert Library(world.base).instinct(world.state.observations[lesson_id]).confidence.value <= before - 0.2
+def test_what_speaks_against_a_lesson_lowers_confidence(world):
+    world.learn(RULE)
+    lesson = world.lesson("linter")
+
+    def sure(*, said_on="", contested=False):
+        against = (replace(lesson.evidence[0], event="other", timestamp=said_on),) if said_on else ()
+        return confidence_of(replace(lesson, against=against), "", contested=contested, last_session="").value
+
+    assert [sure(), sure(said_on="2026"), sure(said_on="2028"), sure(contested=True)] == [0.7, 0.65, 0.6, 0.5]
 
 
 def test_the_project_id_comes_from_the_remote_without_credentials(project):
