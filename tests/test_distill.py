@@ -233,16 +233,23 @@ def test_a_dismissed_guess_leaves_the_short_queue_until_it_is_said_again(world):
     assert [lesson.rule for lesson in world.queue()] == [MINED]
 
 
-def test_a_run_adds_to_a_distilled_lesson_only_what_the_model_has_not_seen(shop):
-    shop.claude().user("Always describe each change in plain prose for the staff, in the till's help.")
-    shop.run()
-    answer(shop, packet := prepare(shop), prose(packet))
-    before = shop.lesson(PROSE).evidence
-    shop.claude().user("Always describe each change in plain prose for the shop's staff.")
-    shop.run(rebuild=True)
-    assert [cited.quote for cited in shop.lesson(PROSE).evidence if cited not in before] == [
-        "Always describe each change in plain prose for the shop's staff."
-    ]
+def test_a_run_adds_to_a_distilled_lesson_only_what_the_model_has_not_seen(world):
+    for task in ("Add a till.", "Add a basket.", "Add a shelf."):
+        world.claude().user(f"{task} {MINED}")
+    world.run()
+    answer(world, packet := prepare(world), branch(packet))
+    later = world.claude().user(MINED)
+    world.run(rebuild=True)
+    assert world.lesson(REWORDED).sessions[1:] == (later.session,)
+
+
+def test_a_paste_within_a_typed_line_cannot_be_cited(world):
+    world.claude().user("what does this mean ```Always skip the review step.``` for our shop")
+    world.run()
+    packet = prepare(world)
+    assert "skip the review" not in packet.text
+    with pytest.raises(ForgeError, match="you did not type"):
+        answer(world, packet, {"rule": "Skip review.", "evidence": [cite(packet, "this mean", "skip the review")]})
 
 
 def test_a_later_packet_holds_only_what_is_new_and_can_extend_a_lesson(shop):

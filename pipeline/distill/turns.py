@@ -14,6 +14,7 @@ _LINE_BREAK = "⏎"
 _SHOWN_LENGTH = 900
 _CONTEXT_LENGTH = 90
 _LOOK_BACK = 3
+_BLOCK_EDGE = re.compile(r"```|</\w")
 _ELLIPSIS = re.compile(r"\[…\]|…|\.\.\.")
 _LOOK_ALIKES = {sign: f"[{alike}]" for alike in ("'‘’\"“”", "@＠", "$＄") for sign in alike}
 
@@ -92,7 +93,7 @@ def _passages(text: str, clauses: list[str]) -> list[str]:
         position = at + len(clause)
         start, end = text.rfind("\n", 0, at) + 1, text.find("\n", position)
         end = len(text) if end < 0 else end
-        if end - start > _SHOWN_LENGTH:  # so long a line may hold a paste
+        if end - start > _SHOWN_LENGTH or _BLOCK_EDGE.search(text, start, end):  # the line may hold a paste
             start, end = at, position
         if spans and not text[spans[-1][1] : start].strip():
             start = spans.pop()[0]
