@@ -11,6 +11,8 @@ from msgspec import structs
 from pipeline.store.events import Batch, Break, Call, Event, Source, Turn
 from pipeline.store.records import QUOTE_LIMIT, Evidence, Provenance
 
+_LONGEST_QUEUE = 50
+
 
 @dataclass(eq=False)
 class Transcript:
@@ -104,7 +106,7 @@ def _without_twins(events: list[Event]) -> list[Event]:
     by_moment: dict[tuple[str, str], Turn] = {}
     for turn in (event for event in events if type(event) is Turn):
         if turn.kind == "enqueued":
-            waiting.append(turn)
+            waiting = [*waiting[-_LONGEST_QUEUE:], turn]
             continue
         twin = by_moment.setdefault((turn.time, turn.text), turn)
         if twin.id.rpartition(":")[0] != turn.id.rpartition(":")[0] and turn.kind == "prompt":

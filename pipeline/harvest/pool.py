@@ -16,6 +16,7 @@ from pipeline.store.events import Batch, Progress
 
 POOL_FROM_BYTES = {"fork": 16 << 20, "spawn": 96 << 20}
 _CHUNK_BYTES = 8 << 20
+_HUGE_BYTES = 512 << 20
 _MOST_WORKERS = 8
 
 
@@ -32,14 +33,18 @@ class Failure(NamedTuple):
 
 def read_all(jobs: list[Job]) -> Iterator[tuple[int, list[Batch], list[Failure]]]:
     """For each group of files: the bytes it covered, its batches, and the files that could not be read."""
-    chunks = _chunks(jobs)
+    # A huge file is read here, after the others: handing its events over would hold them in memory twice.
+    huge = [[job] for job in jobs if job.unread >= _HUGE_BYTES]
+    chunks = _chunks([job for job in jobs if job.unread < _HUGE_BYTES])
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     workers = min(cores, len(chunks), _MOST_WORKERS)
     # Forking is much quicker, but safe only on Linux and only while no other thread runs.
     method = "fork" if sys.platform == "linux" and threading.active_count() == 1 else "spawn"
-    if workers < 2 or _size(jobs) < POOL_FROM_BYTES[method]:
-        return ((_size(chunk), *_read(chunk)) for chunk in chunks)
-    return _read_in_pool(chunks, workers, method)
+    if workers > 1 and sum(map(_size, chunks)) >= POOL_FROM_BYTES[method]:
+        yield from _read_in_pool(chunks, workers, method)
+        chunks = []
+    for chunk in chunks + huge:
+        yield _size(chunk), *_read(chunk)
 
 
 def _size(jobs: list[Job]) -> int:

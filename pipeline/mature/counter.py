@@ -1,6 +1,7 @@
 """Counter-evidence is searched for in the history, never composed."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
+from itertools import chain
 
 from pipeline.errors import ForgeError
 from pipeline.harvest.history import History, Transcript
@@ -20,10 +21,11 @@ _CONCRETE_TERMS = 2
 class CounterSearch:
     def __init__(self, history: History, clauses: list[Clause], rules: Rulebook) -> None:
         self._rules = rules
-        self._by_term: defaultdict[str, list[Clause]] = defaultdict(list)
-        for clause in clauses:
-            for term in clause.terms:
-                self._by_term[term].append(clause)
+        self._clauses = clauses
+        self._by_term: defaultdict[str, list[int]] = defaultdict(list)
+        for position, clause in enumerate(clauses):
+            for term in set(clause.terms):
+                self._by_term[term].append(position)
         self._worked: defaultdict[str, list[tuple[Transcript, Call]]] = defaultdict(list)
         calls = 0
         for transcript in history.transcripts:
@@ -54,18 +56,20 @@ class CounterSearch:
     def _said_otherwise(self, observation: Observation) -> list[Evidence]:
         rule = stance(observation.rule)
         own = {cited.event for cited in observation.evidence}
-        rarest = sorted(rule.topic, key=lambda term: (len(self._by_term.get(term, ())), term))
-        near = {id(c): c for term in rarest[:4] for c in self._by_term.get(term, [])[-_MOST_COMPARED:]}
-        found = [c.cite() for c in near.values() if c.turn.id not in own and self._goes_against(rule, c)]
+        shared = Counter(chain.from_iterable(self._by_term[term][-_MOST_COMPARED:] for term in rule.topic))
+        # One word in common says little, unless the rule turns on a single word.
+        least = min(2, len(rule.banned or rule.wanted))
+        near = [self._clauses[position] for position, count in shared.items() if count >= least]
+        found = [c.cite() for c in near if c.turn.id not in own and self._goes_against(rule, c)]
         return sorted(found, key=lambda cited: (cited.timestamp, cited.quote))
 
     def _goes_against(self, rule: Stance, clause: Clause) -> bool:
-        shared = len(rule.topic.intersection(clause.terms))
-        if 2 * shared < min(len(rule.topic), len(clause.terms)) or clause.text.endswith("?"):
+        if clause.text.endswith("?"):
             return False
         if rule.opposes(stance(clause.text)):
             return True
-        return 2 * shared >= len(rule.topic) and self._rules.says("exception", clause.text)
+        on_topic = 2 * len(rule.topic.intersection(clause.terms)) >= len(rule.topic)
+        return on_topic and self._rules.says("exception", clause.text)
 
 
 def counter_clause(observation: Observation) -> str:

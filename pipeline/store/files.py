@@ -22,7 +22,7 @@ def read_if_present(path: Path) -> bytes | None:
         return None
 
 
-def write_whole(path: Path, content: bytes, *, durable: bool = False) -> None:
+def write_whole(path: Path, *content: bytes, durable: bool = False) -> None:
     """Replace a file in one step, keeping its mode."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name}.forge-draft")
@@ -31,7 +31,7 @@ def write_whole(path: Path, content: bytes, *, durable: bool = False) -> None:
         with draft.open("xb") as file:
             if path.exists():
                 draft.chmod(stat.S_IMODE(path.stat().st_mode))
-            file.write(content)
+            file.writelines(content)
             if durable:
                 file.flush()
                 os.fsync(file.fileno())

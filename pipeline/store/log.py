@@ -79,13 +79,13 @@ class Log:
 
     def rewrite(self, lines: list[bytes], *, keep_backup: bool = False) -> Position:
         header = msgspec.json.encode(_Header(FORMAT, os.urandom(8).hex()))
-        content = b"".join(_terminated([header, *lines]))
-        write_whole(self.path, content, durable=True)
+        write_whole(self.path, *_terminated([header, *lines]), durable=True)
         if not keep_backup:
             self.backup.unlink(missing_ok=True)
         self.back_up()
         with self.path.open("rb") as file:
-            return Position(len(content), len(lines) + 1, _seal(file, len(content)))
+            size = file.seek(0, os.SEEK_END)
+            return Position(size, len(lines) + 1, _seal(file, size))
 
     def back_up(self) -> None:
         """Bring the backup level. One that holds something else is set aside, never overwritten."""
@@ -100,7 +100,7 @@ class Log:
                     size = 0
             file.seek(size)
             with self.backup.open("ab") as copy:
-                shutil.copyfileobj(file, copy)
+                shutil.copyfileobj(file, copy, 1 << 20)
 
     def restore(self) -> bool:
         if self.path.exists() or not self.backup.exists():
