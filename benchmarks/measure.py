@@ -63,7 +63,7 @@ def bare_loop(*paths: Path) -> float:
     """F: `json.loads` on every line of these files, or of the transcripts in these folders."""
 
     def loop() -> None:
-        for path in (file for path in paths for file in (path.rglob("*.jsonl") if path.is_dir() else [path])):
+        for path in (file for given in paths for file in (given.rglob("*.jsonl") if given.is_dir() else [given])):
             with path.open("rb") as file:
                 for line in file:
                     try:  # noqa: SIM105 (suppress would slow the yardstick)

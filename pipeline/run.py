@@ -7,13 +7,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
+import msgspec
+
 from pipeline import __version__, clock
 from pipeline.harvest.collect import Harvest, ReportProgress, collect, has_drifted
 from pipeline.harvest.discover import Selection, search_folders
-from pipeline.instructions.loading import agents_in_use, encode, loaded_files
+from pipeline.instructions.loading import encode, loaded_files
 from pipeline.store.base import KnowledgeBase
-from pipeline.store.change import Change
-from pipeline.store.files import read_if_present, write_whole
+from pipeline.store.files import read_if_present
+from pipeline.store.journal import State
 from pipeline.text.literal import plural
 
 _REBUILD_BACKUPS_KEPT = 3
@@ -34,6 +36,8 @@ class RunReport:
     crystallized: int = 0
     conflicts: int = 0
     proposals: int = 0
+    waiting: int = 0
+    """The length of the short queue afterwards."""
     notices: list[str] = field(default_factory=list)
     """What the person should know: unreadable files, skipped lines, a restored knowledge base."""
 
@@ -46,93 +50,65 @@ class RunReport:
         return f"Read {plural(self.sessions, 'session')}: {', '.join(parts) or 'no new lesson'}."
 
 
+class _Settled(msgspec.Struct):
+    """How things stood when a run last ended. While they still do, the next run need not open the journal."""
+
+    stamp: str
+    waiting: int
+
+
 def run(base: KnowledgeBase, options: RunOptions, progress: ReportProgress = lambda done, total: None) -> RunReport:
     with _collector_paused():
-        base.refresh()
+        forced = options.rebuild or options.include_subagents
+        settled = None if forced or base.loaded else base.cache.load("settled", _Settled)
+        if settled is None or settled.stamp != _stamp(base):
+            settled = None
+            base.refresh()
         report = RunReport()
-        if options.rebuild and base.journal.path.exists():
+        if options.rebuild and base.state.seq:
             report.notices.append(f"The knowledge base as it was is kept in {_back_up(base)}.")
         harvest = collect(base, options.selection, progress, afresh=options.rebuild)
-        sessions = list(dict.fromkeys(batch.source.session for batch in harvest.batches if batch.events))
-        report.sessions = len(sessions)
-        if base.ledger.progress() or base.state.seq:
-            if options.rebuild or options.include_subagents or base.state.facts.get("digested") != _inputs(base):
-                _digest(base, options, sessions, report)
-            else:
-                base.write_views()
+        if settled and not harvest.batches:
+            report.waiting = settled.waiting
+        elif base.ledger.progress() or base.state.seq:
+            _advance(base, options, harvest, report)
         report.notices += base.take_notices() + _notices(base, options.selection, harvest)
         return report
 
 
-def _digest(base: KnowledgeBase, options: RunOptions, sessions: list[str], report: RunReport) -> None:
+def _advance(base: KnowledgeBase, options: RunOptions, harvest: Harvest, report: RunReport) -> None:
     # Imported here, so that a run with nothing new does not pay for the later stages.
-    from pipeline.harvest.history import History
-    from pipeline.mature.advance import mature
-    from pipeline.mature.index import index_sessions, log_run
-    from pipeline.propose.patches import publish
-    from pipeline.propose.proposals import propose_all
-    from pipeline.route.clauses import clauses_of
-    from pipeline.route.lessons import find_lessons
-    from pipeline.route.rulebook import Rulebook
-    from pipeline.route.staging import stage
-    from pipeline.route.tree import draft_tree, grow_tree
+    from pipeline.review.queue import short_queue
 
-    rules = Rulebook.load(base.project.forge)
-    while True:
-        # The slow part needs no lock; it starts over if another process changes the ledger meanwhile.
-        end = base.ledger.end()
-        history = History(base.ledger.batches())
-        clauses = clauses_of(history, rules)
-        candidates = find_lessons(history, clauses, rules, include_subagents=options.include_subagents)
-        drafts = draft_tree(history, rules)
-        with base.change("rebuild" if options.rebuild else "run") as change:
-            if not base.ledger.log.holds(end) or base.ledger.end() != end:
-                continue
-            if options.rebuild:
-                _discard_derived(change)
-            staged = stage(change, candidates)
-            grow_tree(change, drafts)
-            index_sessions(change, history)  # maturing needs to know which agents are in use
-            matured = mature(change, history, clauses, rules)
-            index_sessions(change, history)
-            report.proposals = len(propose_all(change))
-            notes = [f"Staged {o.id} as {o.type} ({o.form})." for o in staged if o.worthy]
-            log_run(change, sessions, matured.notes + notes)
-            change.state.facts["digested"] = _inputs(base, change)
-        break
-    report.staged, report.crystallized, report.conflicts = len(staged), len(matured.entries), len(matured.conflicts)
-    publish(base)
-    latest = list(history.sessions)[-1:]
-    write_whole(base.path(".last_run"), " ".join([clock.stamp(), *latest]).encode() + b"\n")
+    sessions = list(dict.fromkeys(batch.source.session for batch in harvest.batches if batch.events))
+    report.sessions = len(sessions)
+    if options.rebuild or options.include_subagents or not _digested(base):
+        from pipeline.stages import digest
+
+        gains = digest(base, sessions, _inputs, rebuild=options.rebuild, include_subagents=options.include_subagents)
+        report.staged, report.crystallized, report.conflicts, report.proposals = gains
+    with base.locked():
+        base.write_views()
+        report.waiting = len(short_queue(base.state, base.author))
+        if _digested(base) and not base.problems:
+            base.cache.save("settled", _Settled(_stamp(base), report.waiting))
 
 
-def _inputs(base: KnowledgeBase, change: Change | None = None) -> str:
+def _digested(base: KnowledgeBase) -> bool:
+    return base.state.facts.get("digested") == _inputs(base, base.state)
+
+
+def _inputs(base: KnowledgeBase, state: State | None = None) -> str:
     """Changes with anything that the later stages depend on."""
-    state = change.state if change else base.state
-    files = [file for agent in agents_in_use(state) for file in loaded_files(base.project, agent)]
+    files = loaded_files(base.project, "claude") + loaded_files(base.project, "codex")
     texts = b"".join(encode(file.text) for file in files) + (read_if_present(base.path("rules.yaml")) or b"")
     end = base.ledger.end()
-    return (
-        f"{__version__} {clock.day()} {end.offset} {zlib.crc32(end.seal + texts):08x} {state.facts.get('reviewed', '')}"
-    )
+    reviewed = state.facts.get("reviewed", "") if state else ""
+    return f"{__version__} {clock.day()} {end.offset} {zlib.crc32(end.seal + texts):08x} {reviewed}"
 
 
-def _discard_derived(change: Change) -> None:
-    """Drop what only the ledger shaped. Verdicts, edits, notes and hand-written records stay."""
-    state = change.state
-    referred = {side.observation for conflict in state.conflicts.values() for side in (conflict.old, conflict.new)}
-    referred |= {observation.merged_into for observation in state.observations.values()}
-    decided = {p.entry for p in state.proposals.values() if p.state != "pending" or p.pinned}
-    for observation in list(state.observations.values()):
-        entry = state.entries.get(observation.promoted_to or "")
-        if (
-            observation.untouched
-            and observation.id not in referred
-            and not (entry and (entry.pinned or entry.id in decided))
-        ):
-            change.drop(observation)
-            if entry:
-                change.drop(entry)
+def _stamp(base: KnowledgeBase) -> str:
+    return f"{_inputs(base)} {base.files_stamp()}"
 
 
 def _back_up(base: KnowledgeBase) -> str:

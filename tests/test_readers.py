@@ -177,3 +177,12 @@ def test_the_pool_reads_what_one_process_reads(tmp_path, monkeypatch):
     pooled.run(folders=(TRANSCRIPTS,))
     assert events_of(pooled) == events_of(single)
     assert any(isinstance(event, Turn) for event in pooled.history().transcripts[0].events)
+
+
+def test_a_command_that_codex_forbids_is_denied_not_failed(world):
+    call = {"type": "custom_tool_call", "name": "exec", "call_id": "c", "input": "tools.exec_command({cmd: 'rm x'})"}
+    output = "Script failed\nOutput:\nRejected: policy forbids commands starting with `rm`"
+    result = {"type": "custom_tool_call_output", "call_id": "c", "output": output}
+    world.codex().write({"type": "response_item", "payload": call}).write({"type": "response_item", "payload": result})
+    world.run()
+    assert [(call.command, call.status) for _, call in world.history().calls()] == [("rm x", "denied")]

@@ -38,11 +38,15 @@ def outcome(text: str) -> Outcome:
         status = _STATUS.search(head)
         if status is None and body.lstrip().startswith("{"):  # code mode: the script printed the whole result
             status, body = _JSON_STATUS.search(body, 0, 300), _unescaped(body)
+        if status is None and head.startswith("Script failed"):
+            return Outcome("denied" if "policy forbids" in body[:2000] else "failed", body)
         if status is None:
-            return Outcome("failed" if head.startswith("Script failed") else "unknown", body)
+            return Outcome("unknown", body)
         return _outcome(status, body)
     if text.startswith('{"output"') and (status := _JSON_STATUS.search(text, max(0, len(text) - 200))):
         return _outcome(status, _unescaped(text))
+    if "policy forbids" in head:
+        return Outcome("denied", head)
     if "by user" in head[:300]:
         return Outcome("declined", "")
     if "failed" in head[:80]:

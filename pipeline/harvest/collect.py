@@ -34,7 +34,7 @@ def collect(base: KnowledgeBase, selection: Selection, report: ReportProgress, *
     """Read what is new, or everything `afresh`. The lock is held only to commit, so verdicts need not wait."""
     harvest = Harvest(discover(base, selection))
     known = {} if afresh else base.ledger.progress()
-    unread = dict(_unread_sizes(harvest, known, selection, base.state))
+    unread = dict(_unread_sizes(harvest, known, selection, base))
     if not unread:
         return harvest
     from pipeline.harvest.pool import Job, read_all
@@ -59,7 +59,7 @@ def collect(base: KnowledgeBase, selection: Selection, report: ReportProgress, *
 
 
 def _unread_sizes(
-    harvest: Harvest, known: dict[str, Progress], selection: Selection, state: State
+    harvest: Harvest, known: dict[str, Progress], selection: Selection, base: KnowledgeBase
 ) -> list[tuple[str, int]]:
     sizes = []
     for path in harvest.found.paths:
@@ -69,7 +69,7 @@ def _unread_sizes(
             continue
         before = known.get(path)
         unchanged = before and (before.cursor.size, before.cursor.mtime_ns) == (status.st_size, status.st_mtime_ns)
-        if unchanged or not status.st_size or (before and before.source.session in state.forgotten):
+        if unchanged or not status.st_size or (before and before.source.session in base.state.forgotten):
             continue
         if _too_old_or_active(path, status.st_mtime, selection):
             harvest.deferred += 1

@@ -1,10 +1,6 @@
 """Reads many transcripts, on several processes when there is enough to repay starting them."""
 
-import gc
 import os
-import signal
-import sys
-import threading
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -12,6 +8,7 @@ import msgspec
 
 from pipeline.errors import ForgeError
 from pipeline.harvest.stream import read_new
+from pipeline.processes import can_fork, start_worker, usable_cores
 from pipeline.store.events import Batch, Progress
 
 POOL_FROM_BYTES = {"fork": 16 << 20, "spawn": 96 << 20}
@@ -36,10 +33,8 @@ def read_all(jobs: list[Job]) -> Iterator[tuple[int, list[Batch], list[Failure]]
     # A huge file is read here, after the others: handing its events over would hold them in memory twice.
     huge = [[job] for job in jobs if job.unread >= _HUGE_BYTES]
     chunks = _chunks([job for job in jobs if job.unread < _HUGE_BYTES])
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    workers = min(cores, len(chunks), _MOST_WORKERS)
-    # Forking is much quicker, but safe only on Linux and only while no other thread runs.
-    method = "fork" if sys.platform == "linux" and threading.active_count() == 1 else "spawn"
+    workers = min(usable_cores(), len(chunks), _MOST_WORKERS)
+    method = "fork" if can_fork() else "spawn"
     if workers > 1 and sum(map(_size, chunks)) >= POOL_FROM_BYTES[method]:
         yield from _read_in_pool(chunks, workers, method)
         chunks = []
@@ -89,7 +84,7 @@ def _read_in_pool(
     # A spawned Python would otherwise import from the working folder, which is somebody's repository.
     os.environ["PYTHONSAFEPATH"] = "1"
     decoder = msgspec.json.Decoder(tuple[list[Batch], list[Failure]])
-    pool = ProcessPoolExecutor(workers, multiprocessing.get_context(method), _start_worker)
+    pool = ProcessPoolExecutor(workers, multiprocessing.get_context(method), start_worker)
     try:
         sizes = {pool.submit(_read_encoded, msgspec.json.encode(chunk)): _size(chunk) for chunk in chunks}
         for future in as_completed(sizes):
@@ -102,17 +97,3 @@ def _read_in_pool(
         raise
     finally:
         pool.shutdown(cancel_futures=True)
-
-
-def _start_worker() -> None:
-    gc.disable()
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=_exit_with_parent, daemon=True).start()
-
-
-def _exit_with_parent() -> None:
-    import multiprocessing
-
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os._exit(1)

@@ -64,10 +64,13 @@ def _close_outdated(change: Change, instructions: list[StanceIndex[Instruction]]
 
 
 def _is_firm(observation: Observation) -> bool:
-    """Scripted and rewound turns, passing remarks and failed commands open no conflict."""
+    """Scripted and rewound turns, passing remarks, an agent's words and failed commands open no conflict."""
     if not observation.alive or observation.form == "failed-command" or observation.needs_edit:
         return False
-    return observation.verdict == "accepted" or (observation.worthy and observation.form != "repeated")
+    if observation.category == "idea":
+        return False
+    said = observation.worthy and observation.form != "repeated" and observation.provenance != "ai-suggested"
+    return said or observation.verdict == "accepted"
 
 
 def _identity(side: Side) -> str:

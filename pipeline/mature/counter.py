@@ -57,9 +57,12 @@ class CounterSearch:
         rule = stance(observation.rule)
         own = {cited.event for cited in observation.evidence}
         shared = Counter(chain.from_iterable(self._by_term[term][-_MOST_COMPARED:] for term in rule.topic))
-        # One word in common says little, unless the rule turns on a single word.
-        least = min(2, len(rule.banned or rule.wanted))
-        near = [self._clauses[position] for position, count in shared.items() if count >= least]
+        size = len(rule.topic)
+        near = [
+            clause
+            for position, count in shared.items()
+            if 2 * count > min(size, len((clause := self._clauses[position]).terms)) or 2 * count == size
+        ]
         found = [c.cite() for c in near if c.turn.id not in own and self._goes_against(rule, c)]
         return sorted(found, key=lambda cited: (cited.timestamp, cited.quote))
 

@@ -14,10 +14,6 @@ _NOTES_KEPT = 40
 
 def index_sessions(change: Change, history: History) -> None:
     state = change.state
-    staged = Counter(session for o in state.observations.values() for session in o.sessions)
-    promoted = Counter(session for entry in state.entries.values() for session in entry.sessions)
-    sides = [state.observations.get(conflict.new.observation) for conflict in state.conflicts.values()]
-    flagged = Counter(observation.session_id for observation in sides if observation)
     for session_id, transcripts in history.sessions.items():
         source = transcripts[0].source
         turns = [turn for transcript in transcripts for turn in transcript.turns]
@@ -31,11 +27,26 @@ def index_sessions(change: Change, history: History) -> None:
             file_size_kb=sum(transcript.size for transcript in transcripts) // 1024,
             summary=one_line(opening[:400], 100),
             events_extracted=sum(len(transcript.events) for transcript in transcripts),
-            observations_staged=staged[session_id],
-            crystallizations=promoted[session_id],
-            contradictions_flagged=flagged[session_id],
         )
         change.put(session)
+
+
+def credit_sessions(change: Change) -> None:
+    """Count what each session has contributed."""
+    state = change.state
+    staged = Counter(session for o in state.observations.values() for session in o.sessions)
+    promoted = Counter(session for entry in state.entries.values() for session in entry.sessions)
+    sides = [state.observations.get(conflict.new.observation) for conflict in state.conflicts.values()]
+    flagged = Counter(observation.session_id for observation in sides if observation)
+    for key, session in list(state.sessions.items()):
+        change.put(
+            derive(
+                session,
+                observations_staged=staged[key],
+                crystallizations=promoted[key],
+                contradictions_flagged=flagged[key],
+            )
+        )
 
 
 def log_run(change: Change, sessions: list[str], notes: list[str]) -> None:

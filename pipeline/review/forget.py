@@ -80,6 +80,7 @@ class _Eraser:
         versions = [record for transaction in self.transactions for record in (*transaction.put, *transaction.before)]
         lessons = [record for record in versions if isinstance(record, Observation)]
         self._touched = {o.id for o in lessons if any(c.session in self._sessions for c in o.evidence)}
+        self._touched |= {o.id for o in lessons if not o.evidence and o.session_id in self._sessions}
         self._opposed = {
             o.id
             for o in lessons

@@ -1,25 +1,25 @@
 """Tells one transcript as a story: each request, and under it what was tried, decided, dropped or redirected."""
 
-from dataclasses import dataclass, field
 from typing import Any
+
+from msgspec import Struct, field, structs
 
 from pipeline.harvest.history import Transcript
 from pipeline.route.rulebook import Rulebook
 from pipeline.store.events import Action, Break, Call, Event, Reply, Turn
-from pipeline.store.records import NOT_EXPLORED, NodeType
+from pipeline.store.records import NOT_EXPLORED, Node, NodeType
 from pipeline.text.literal import one_line, plural
 
 _TITLE = 80
 _DETAIL = 240
+_HOUSEKEEPING = frozenset({"/clear", "/compact", "/exit", "/model", "/login", "/resume", "/branch", "/plugin", "/copy"})
 
 
-@dataclass(eq=False, slots=True)
-class Draft:
-    """A node that has no id yet."""
+class Draft(Struct, array_like=True, gc=False):
+    """A node that has no id yet; `node.key` names it."""
 
-    key: str
-    fields: dict[str, Any]
-    children: list["Draft"] = field(default_factory=list)
+    node: Node
+    children: list[str] = field(default_factory=list)
     links: list[str] = field(default_factory=list)
     """Files and failures that may tie it to a node of another session."""
     attempts: int = 0
@@ -45,24 +45,27 @@ class Story:
             elif type(event) is Break:
                 self._trigger = "rewind" if event.kind == "rewind" else "interruption"
             elif type(event) is Reply and self._request and not event.subagent:
-                self._request.fields["status"] = "resolved"
+                self._request.node = structs.replace(self._request.node, status="resolved")
 
     def _add(self, event: Event, kind: NodeType, title: str, *, root: bool = False, **fields: Any) -> Draft:
-        source = self._source
-        provenance = "user" if isinstance(event, Turn) else "ai-executed"
-        fields = {"provenance": provenance, "timestamp": event.time, "line": event.line} | fields
-        fields |= {
-            "type": kind,
-            "title": one_line(title[:400], _TITLE),
-            "session_id": source.session,
-            "file": source.name,
-        }
-        draft = Draft(f"{kind}:{event.id}", fields)
+        fields.setdefault("provenance", "user" if type(event) is Turn else "ai-executed")
+        node = Node(
+            id="N0",
+            key=f"{kind}:{event.id}",
+            type=kind,
+            title=one_line(title[:400], _TITLE),
+            timestamp=event.time,
+            session_id=self._source.session,
+            file=self._source.name,
+            line=event.line,
+            **fields,
+        )
+        draft = Draft(node)
         self.drafts.append(draft)
         if root:
             self._request, self._series = draft, {}
         elif self._request:
-            self._request.children.append(draft)
+            self._request.children.append(node.key)
         return draft
 
     def _turn(self, turn: Turn) -> None:
@@ -79,9 +82,9 @@ class Story:
         elif self._rules.says("driving", text):
             return
         elif self._request and self._rules.says("abandon", text):
-            self._dead_end(turn, text, self._request.fields["title"], text)
+            self._dead_end(turn, text, self._request.node.title, text)
         elif self._request and (trigger or turn.kind == "feedback" or self._rules.says("correction", text)):
-            before = self._doing or self._request.fields["title"]
+            before = self._doing or self._request.node.title
             self._add(turn, "pivot", text, from_=one_line(before, _DETAIL), to=text, trigger=trigger or "correction")
         elif self._rules.says("choice", text):
             self._add(turn, "decision", text, root=self._request is None, choice=text)
@@ -120,7 +123,7 @@ class Story:
         elif check := self._rules.first("check", call.command[:160]):
             self._attempt(call, check[1][check[1].lastindex or 0])
         elif call.status == "ok" and self._rules.says("revert", call.command[:160]):
-            tried = self._request.fields["title"] if self._request else ""
+            tried = self._request.node.title if self._request else ""
             self._dead_end(call, f"Reverted: {call.command}", tried, "the change was reverted")
 
     def _attempt(self, call: Call, name: str) -> None:
@@ -130,11 +133,10 @@ class Story:
         series.failures += failed
         outcome = "failed" if failed else "passed" if call.status == "ok" and not call.error else "result unclear"
         tally = f" ({plural(series.attempts, 'run')}, {series.failures} failed)" if series.attempts > 1 else ""
-        series.fields |= {"result": outcome + tally, "status": "unresolved" if failed else "resolved"}
+        series.node = structs.replace(
+            series.node, result=outcome + tally, status="unresolved" if failed else "resolved"
+        )
         if failed and call.error:
             error = one_line(call.error.partition("\n")[0], _DETAIL)
-            series.fields["evidence"] = (error,)
+            series.node = structs.replace(series.node, evidence=(error,))
             series.links.append(f"failure:{name}:{error}")
-
-
-_HOUSEKEEPING = frozenset({"/clear", "/compact", "/exit", "/model", "/login", "/resume", "/branch", "/plugin", "/copy"})

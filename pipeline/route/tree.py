@@ -2,7 +2,9 @@
 
 from bisect import bisect_right
 from collections import defaultdict
-from typing import Any
+from operator import attrgetter
+
+from msgspec import structs
 
 from pipeline.harvest.history import History
 from pipeline.route.rulebook import Rulebook
@@ -22,16 +24,20 @@ def draft_tree(history: History, rules: Rulebook) -> list[Draft]:
 def grow_tree(change: Change, drafts: list[Draft]) -> None:
     """Store the nodes, and bind each observation to the nodes at which its quotes were said."""
     known = {node.key: node for node in change.state.nodes.values() if node.key}
-    ids = {draft.key: known[draft.key].id if draft.key in known else change.new_id("N") for draft in drafts}
-    topics = _bind(change, drafts, ids)
-    edges = _cross_edges(drafts, topics)
+    keys = (draft.node.key for draft in drafts)
+    ids = {key: known[key].id if key in known else change.new_id("N") for key in keys}
+    edges = _cross_edges(drafts, _bind(change, drafts, ids))
     for draft in drafts:
-        fields: dict[str, Any] = draft.fields | {
-            "children": tuple([ids[child.key] for child in draft.children]),
-            "also_depends_on": tuple([ids[earlier.key] for earlier in edges.get(draft, ())]),
-        }
-        old = known.pop(draft.key, None)
-        node = derive(old, **fields) if old else Node(id=ids[draft.key], key=draft.key, **fields)
+        key = draft.node.key
+        node = structs.replace(
+            draft.node,
+            id=ids[key],
+            children=tuple([ids[child] for child in draft.children]),
+            also_depends_on=tuple([ids[earlier] for earlier in edges.get(key, ())]),
+        )
+        old = known.pop(key, None)
+        if old and (old.pinned or old.hidden):
+            node = structs.replace(node, **{name: getattr(old, name) for name in (*old.pinned, "pinned", "hidden")})
         if node != old:
             change.put(node)
     for superseded in known.values():  # such as a request that a rewind has since made a dead end
@@ -39,37 +45,39 @@ def grow_tree(change: Change, drafts: list[Draft]) -> None:
             change.drop(superseded)
 
 
-def _bind(change: Change, drafts: list[Draft], ids: dict[str, str]) -> dict[Draft, list[str]]:
-    by_file: defaultdict[tuple[str, str], list[Draft]] = defaultdict(list)
+def _bind(change: Change, drafts: list[Draft], ids: dict[str, str]) -> dict[str, list[str]]:
+    """Returns, by node key, the lessons that came up there."""
+    by_file: defaultdict[tuple[str, str], list[Node]] = defaultdict(list)
     for draft in drafts:
-        by_file[draft.fields["session_id"], draft.fields["file"]].append(draft)
-    topics: defaultdict[Draft, list[str]] = defaultdict(list)
+        by_file[draft.node.session_id, draft.node.file].append(draft.node)
+    topics: defaultdict[str, list[str]] = defaultdict(list)
     for observation in list(change.state.observations.values()):
-        bound: dict[Draft, None] = {}
+        titles: dict[str, str] = {}
         for cited in observation.evidence:
             own = by_file.get((cited.session, cited.file), [])
-            if position := bisect_right(own, cited.line, key=lambda draft: draft.fields["line"]):
-                bound[own[position - 1]] = None
-        if bound:
-            context = observation.context or next(iter(bound)).fields["title"]
-            change.put(derive(observation, bound_to=tuple(ids[draft.key] for draft in bound), context=context))
-        for draft in bound:
-            topics[draft].append(f"lesson:{observation.id}")
+            if position := bisect_right(own, cited.line, key=attrgetter("line")):
+                titles[own[position - 1].key] = own[position - 1].title
+        if titles:
+            context = observation.context or next(iter(titles.values()))
+            change.put(derive(observation, bound_to=tuple(ids[key] for key in titles), context=context))
+        for key in titles:
+            topics[key].append(f"lesson:{observation.id}")
     return topics
 
 
-def _cross_edges(drafts: list[Draft], topics: dict[Draft, list[str]]) -> dict[Draft, list[Draft]]:
+def _cross_edges(drafts: list[Draft], topics: dict[str, list[str]]) -> dict[str, list[str]]:
     """Edges lead only to earlier sessions, which keeps the graph acyclic."""
-    earlier: dict[str, Draft] = {}
-    current: dict[str, Draft] = {}
+    earlier: dict[str, str] = {}
+    current: dict[str, str] = {}
     session = None
     edges = {}
     for draft in drafts:
-        if draft.fields["session_id"] != session:
+        key = draft.node.key
+        if draft.node.session_id != session:
             earlier.update(current)
-            session, current = draft.fields["session_id"], {}
-        fresh = [link for link in (*topics.get(draft, ()), *draft.links) if link not in current]
-        current.update(dict.fromkeys(fresh, draft))
-        if targets := list(dict.fromkeys(earlier[link] for link in fresh if link in earlier)):
-            edges[draft] = targets[:_MOST_EDGES]
+            session, current = draft.node.session_id, {}
+        fresh = [link for link in (*topics.get(key, ()), *draft.links) if link not in current]
+        current.update(dict.fromkeys(fresh, key))
+        if targets := [earlier[link] for link in fresh if link in earlier]:
+            edges[key] = list(dict.fromkeys(targets))[:_MOST_EDGES]
     return edges

@@ -16,10 +16,11 @@ from pipeline.project import Project
 from pipeline.store import intent
 from pipeline.store.cache import Cache
 from pipeline.store.change import Change
-from pipeline.store.files import inside, write_whole
+from pipeline.store.files import identity, inside, write_whole
 from pipeline.store.journal import Splice, State, Transaction
 from pipeline.store.ledger import Ledger
 from pipeline.store.log import Log, Position
+from pipeline.store.views.layout import VIEWS
 from pipeline.store.views.sync import Views
 
 LOCK_WAIT_SECONDS = 30.0
@@ -48,6 +49,8 @@ class KnowledgeBase:
         self._intent = self.private / "intent.json"
         self._current = _Snapshot(Position(), State())
         self._snapshot_offset = 0
+        self.loaded = False
+        """Whether the journal has been read. That waits until `state` is needed."""
 
     @classmethod
     def open(cls, project: Project) -> "KnowledgeBase":
@@ -57,6 +60,8 @@ class KnowledgeBase:
 
     @property
     def state(self) -> State:
+        if not self.loaded:
+            self.refresh()
         return self._current.state
 
     @property
@@ -82,6 +87,11 @@ class KnowledgeBase:
 
     def path(self, name: str) -> Path:
         return inside(self.project.forge, name)
+
+    def files_stamp(self) -> str:
+        """Changes whenever the journal or a readable file does, or an interrupted change awaits recovery."""
+        paths = [self.journal.path, self._intent, *(self.project.forge / view.name for view in VIEWS)]
+        return str([identity(path) for path in paths])
 
     def refresh(self) -> State:
         """Catch up with other processes and with hand edits."""
@@ -178,6 +188,7 @@ class KnowledgeBase:
         # A reader without the lock must not put an older state over one that another thread just committed.
         if self._current is known or self._lock.is_locked:
             self._current = _Snapshot(end, state)
+        self.loaded = True
         return self.state
 
     def _take_hand_edits(self) -> None:

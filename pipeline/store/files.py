@@ -15,6 +15,15 @@ def inside(folder: Path, name: str) -> Path:
     return path
 
 
+def identity(path: Path) -> tuple[int, int] | None:
+    """Changes when the file does; None if it is missing."""
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_mtime_ns ^ status.st_ino, status.st_size
+
+
 def read_if_present(path: Path) -> bytes | None:
     try:
         return path.read_bytes()

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from pipeline.errors import BrokenFile
 from pipeline.store.change import Change
-from pipeline.store.files import inside, read_if_present, write_whole
+from pipeline.store.files import identity, inside, read_if_present, write_whole
 from pipeline.store.journal import TABLES, State
 from pipeline.store.views.document import Syntax, Unreadable, patch
 from pipeline.store.views.generated import write_generated
@@ -106,21 +106,14 @@ class Views:
         if sheet is None or read_if_present(path) == sheet.raw:  # else an editor has just saved: its turn first
             write_whole(path, content)
 
-    def _identity(self, view: View) -> tuple[int, int] | None:
-        try:
-            status = (self._forge / view.name).stat()
-        except OSError:
-            return None
-        return status.st_mtime_ns ^ status.st_ino, status.st_size
-
     def _clean_seq(self, view: View) -> int | None:
-        identity, seq = self._clean.get(view.name, (None, None))
-        return seq if identity == self._identity(view) else None
+        seen, seq = self._clean.get(view.name, (None, None))
+        return seq if seen == identity(self._forge / view.name) else None
 
     def _read(self, view: View, state: State) -> Sheet | None:
-        identity = self._identity(view)
+        seen = identity(self._forge / view.name)
         raw = read_if_present(inside(self._forge, view.name))
-        if not raw or raw.isspace() or identity is None:
+        if not raw or raw.isspace() or seen is None:
             self.problems.pop(view.name, None)
             return None
         body = raw.removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n")
@@ -131,7 +124,7 @@ class Views:
             return Sheet(view, raw, body, None, stamp is not None, customised=True, edited=True)
         edited = zlib.crc32(body) != int(stamp[4], 16)
         if not edited:
-            self._clean[view.name] = (identity, int(stamp[2]))
+            self._clean[view.name] = (seen, int(stamp[2]))
             self.problems.pop(view.name, None)
         return Sheet(view, raw, body, int(stamp[2]), True, edited or stamp[3] == b"edited", edited)
 
