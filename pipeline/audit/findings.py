@@ -34,7 +34,7 @@ def quoted(text: str) -> str:
 
 def rewriting(sentence: Written, new: str, reason: str) -> tuple[Proposal, ...]:
     """Put `new` in place of one sentence, or with no `new` take it out. A line that carries a list stays."""
-    parts = sentences(sentence.whole)
+    parts = [sentence.whole] if sentence.text == sentence.whole else sentences(sentence.whole)
     parts[parts.index(sentence.text)] = new
     text = " ".join(filter(None, parts))
     if not text and sentence.has_children:

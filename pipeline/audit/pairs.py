@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import lru_cache
 
 from pipeline.audit.findings import Finding, quoted, rewriting
@@ -32,9 +33,10 @@ def same_rule(first: str, second: str) -> bool:
 
 def duplicates_and_conflicts(rules: list[Written]) -> Iterator[Finding]:
     by_term: defaultdict[str, list[Written]] = defaultdict(list)
+    copied = None
     for rule in rules:
         own = rule.stance
-        if not rule.readers or (len(own.topic) < 4 and _POINTER.search(rule.meaning)):
+        if not rule.readers or rule.statement is copied or (len(own.topic) < 4 and _POINTER.search(rule.meaning)):
             continue
         # Whatever repeats or opposes a rule has one of its rarest terms, or a rival of the tool that it chooses.
         rarest = sorted((term for term in own.topic if term in by_term), key=lambda term: (len(by_term[term]), term))
@@ -43,6 +45,7 @@ def duplicates_and_conflicts(rules: list[Written]) -> Iterator[Finding]:
         if finding := next((found for earlier in near if (found := _compare(earlier, rule))), None):
             yield finding
             if finding.kind == "duplicate" and (finding.file, finding.line) == (rule.source.name, rule.line):
+                copied = rule.statement if finding.rule == rule.whole else None
                 continue
         for term in own.topic:
             by_term[term].append(rule)
@@ -107,6 +110,7 @@ def _duplicate(earlier: Written, later: Written) -> Finding | None:
         same_people = spare.source.audience in (kept.source.audience, "local")
         if same_people and spare.readers <= kept.readers and kept.source.scope in ("", spare.source.scope):
             detail = f"Repeats {kept.place}: {quoted(kept.text)}"
+            spare = replace(spare, text=spare.whole) if spare.whole == kept.whole else spare
             fixes = rewriting(spare, "", detail) if spare.stance.core <= kept.stance.core else ()
             advice = "Merge the two into the other one."
             return Finding(

@@ -28,6 +28,8 @@ _NEGATIVE_LEAD = re.compile(
     r"|anti-?patterns|bad|wrong)\W*",
     re.IGNORECASE,
 )
+_NO_RULE = re.compile(r"[:?]$|\b(?:no need|need not|(?:not|n['’]t) (?:need|have to|required))\b", re.IGNORECASE)
+_LEANS_BACK = re.compile(r"(?:Must|Should|This|These|It|They|Then|Otherwise|Only \w+s)\b")
 _CONDITION = re.compile(r"^\W*(?:when|if|for|in|on|during|adding|creating|option|step|phase|example)\b", re.IGNORECASE)
 
 
@@ -73,8 +75,7 @@ class Written:
     @cached_property
     def is_rule(self) -> bool:
         """It tells the agent what to do, rather than describing something or introducing a list."""
-        unfinished = self.meaning.endswith(":") or self.text.startswith("|")
-        return not unfinished and len(self.text) <= _LONGEST_RULE and _DIRECTIVE.search(self.meaning) is not None
+        return not _NO_RULE.search(self.meaning) and not self.text.startswith("|") and len(self.text) <= _LONGEST_RULE and _DIRECTIVE.search(self.meaning) is not None
 
     @cached_property
     def setting(self) -> str:
@@ -87,7 +88,8 @@ class Written:
             return self.lead
         if _CONDITION.match(self.heading) or self.statement.marker[:1].isdigit():
             return f"{self.heading} {self.lead}".strip()
-        return self.whole if self.text != self.whole and _CONDITION.match(self.whole) else ""
+        follows = not self.whole.startswith(self.text)
+        return self.whole if follows and (_CONDITION.match(self.whole) or _LEANS_BACK.match(self.text)) else ""
 
     @cached_property
     def readers(self) -> frozenset[Agent]:
@@ -95,7 +97,24 @@ class Written:
 
 
 def written_in(files: list[Surveyed]) -> list[Written]:
-    return [sentence for own in files for section in own.file.outline.sections for sentence in _section(own, section)]
+    written: list[Written] = []
+    for own in files:
+        examples = _example_lines(own.file.text)
+        for section in own.file.outline.sections:
+            written += (sentence for sentence in _section(own, section) if sentence.statement.start not in examples)
+    return written
+
+
+def _example_lines(text: str) -> set[int]:
+    lines: set[int] = set()
+    opened = None
+    for number, line in enumerate(text.split("\n") if "<example" in text else ()):
+        if opened is None and line.lstrip().startswith("<example"):
+            opened = number
+        if opened is not None and "</example" in line:
+            lines.update(range(opened, number + 1))
+            opened = None
+    return lines
 
 
 def _section(source: Surveyed, section: Section) -> Iterator[Written]:

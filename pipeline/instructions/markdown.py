@@ -9,6 +9,7 @@ _HEADING = re.compile(r" {0,3}(#{1,6})\s+(.*)")
 _UNDERLINE = re.compile(r" {0,3}(=+|-+)\s*$")
 _BULLET = re.compile(r"(\s*)([-*+]|\d+[.)])\s+")
 _IMPORT = re.compile(r"(?<!\S)@((?:\\ |[^\s`])+)")
+_LONE_TAG = re.compile(r"\s*</?[a-zA-Z][\w-]*(?: [^<>]*)?>\s*")
 _CODE_SPAN = re.compile(r"(`+).*?\1")
 
 
@@ -100,7 +101,7 @@ def outline(text: str) -> Outline:
 
 
 def _statement(section: Section, current: Statement | None, line: str, number: int) -> Statement | None:
-    if line.startswith("<!--") and line.rstrip().endswith("-->"):
+    if (line.startswith("<!--") and line.rstrip().endswith("-->")) or _LONE_TAG.fullmatch(line):
         return None
     if bullet := _BULLET.match(line):
         current = Statement(line[bullet.end() :].strip(), number, number + 1, bullet[2], len(bullet[1]))
