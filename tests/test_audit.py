@@ -9,6 +9,7 @@ from pipeline.audit.activity import Activity
 from pipeline.audit.bans import bans_in
 from pipeline.audit.report import MOST_PROPOSED, audit, check, propose_fixes
 from pipeline.config import config_path
+from pipeline.errors import ForgeError
 from pipeline.propose.proposals import pending_proposals
 from pipeline.review.apply import undo
 from pipeline.review.verdicts import reject
@@ -297,3 +298,32 @@ def test_check_fails_on_a_finding_and_writes_nothing(world):
     (finding,) = json.loads(world.cli("audit", "--check", "--json", code=1).stdout)
     assert [finding[name] for name in ("kind", "file", "line")] == ["dead-reference", "CLAUDE.md", 1]
     assert "docs/a.md" in finding["detail"] and not world.forge.exists()
+
+
+def test_a_wrapped_paragraph_is_reported_by_line_and_keeps_its_breaks(world):
+    world.write("CLAUDE.md", "Prices are cents,\nnot floats. See\n`docs/a.md` for more. Round\ndown.\n")
+    assert found(world) == [("dead-reference", "CLAUDE.md", 3)]
+    fix(world)
+    assert world.read("CLAUDE.md") == "Prices are cents,\nnot floats. Round\ndown.\n"
+
+
+def test_settling_a_conflict_one_way_withdraws_the_other(world):
+    world.write("CLAUDE.md", "Always squash commits\nKeep it short\nNever squash commits\n")
+    assert found(world) == [("conflict", "CLAUDE.md", 3)]
+    fix(world)
+    assert (world.read("CLAUDE.md"), pending_proposals(world.state)) == ("Keep it short\nNever squash commits\n", [])
+    undo(world.base)
+    assert len(pending_proposals(world.state)) == 2
+
+
+def test_examples_and_permissions_are_no_rules(world):
+    example = "<example>\n\nAlways ask before deleting data.\n\n</example>\n"
+    world.write("CLAUDE.md", example * 2 + "- Always recreate the parser.\n- No need to recreate the parser.\n")
+    assert found(world) == []
+
+
+@pytest.mark.skipif(os.name != "posix" or os.geteuid() == 0, reason="root may write any file")
+def test_a_read_only_file_is_audited_but_not_changed(world):
+    world.write("CLAUDE.md", "- See `docs/a.md`.\n").chmod(0o444)
+    with pytest.raises(ForgeError, match="read-only"):
+        fix(world)

@@ -33,7 +33,7 @@ def test_a_ban_is_one_insertion_and_undo_restores_every_byte(world, settings, sa
     world.apply(deny(world))
     after = world.read(CLAUDE_SHARED)
     old = settings.get("permissions", {})
-    denied = ["Bash(git push --force:*)", *old.get("deny", [])]
+    denied = [*old.get("deny", []), "Bash(git push --force:*)"]
     assert json.loads(after.lstrip("\ufeff")) == settings | {"permissions": old | {"deny": denied}}
     added = len(after) - len(before)
     assert any(after[:at] + after[at + added :] == before for at in range(len(before)))

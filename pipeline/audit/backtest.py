@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from pipeline.audit.activity import Activity, Use
 from pipeline.audit.bans import Ban, bans_in
+from pipeline.mature.counter import MOST_KEPT
 from pipeline.propose.proposals import lesson_of
 from pipeline.store.journal import State
 from pipeline.store.records import Evidence, Observation, Proposal
@@ -28,7 +29,8 @@ class Backtest:
         again = f"again in {plural(self.later_sessions, 'later session')}" if self.later_sessions else "not since"
         parts = [f"first came up on {self.first_said[:10]}, {again}"]
         parts += [f"would have saved {plural(self.failed_calls, 'failed call')}"] * bool(self.failed_calls)
-        parts += [f"would have been wrong {plural(len(self.wrong), 'time')}"] * bool(self.wrong)
+        at_least = "at least " * (len(self.wrong) >= MOST_KEPT)
+        parts += [f"would have been wrong {at_least}{plural(len(self.wrong), 'time')}"] * bool(self.wrong)
         return "; ".join(parts)
 
 

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Literal
 
 from pipeline.audit.written import Written
-from pipeline.instructions.loading import sentences
 from pipeline.store.records import Evidence, Proposal
 from pipeline.text.literal import one_line
 
@@ -34,9 +33,8 @@ def quoted(text: str) -> str:
 
 def rewriting(sentence: Written, new: str, reason: str) -> tuple[Proposal, ...]:
     """Put `new` in place of one sentence, or with no `new` take it out. A line that carries a list stays."""
-    parts = [sentence.whole] if sentence.text == sentence.whole else sentences(sentence.whole)
-    parts[parts.index(sentence.text)] = new
-    text = " ".join(filter(None, parts))
+    before, after = sentence.whole[: sentence.offset], sentence.whole[sentence.offset + len(sentence.text) :]
+    text = " ".join(filter(None, (before.strip(), new, after.strip())))
     if not text and sentence.has_children:
         return ()
     fix = Proposal(
@@ -44,7 +42,7 @@ def rewriting(sentence: Written, new: str, reason: str) -> tuple[Proposal, ...]:
         action="rewrite" if text else "remove",
         target=sentence.source.name,
         old=sentence.whole,
-        line=sentence.line,
+        line=sentence.statement.start + 1,
         text=text,
         reason=reason,
     )

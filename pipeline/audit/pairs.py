@@ -6,9 +6,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import lru_cache
 
+from msgspec import structs
+
 from pipeline.audit.findings import Finding, quoted, rewriting
 from pipeline.audit.written import Written
 from pipeline.mature.conflicts import open_conflicts
+from pipeline.propose.proposals import EITHER
+from pipeline.store.intent import digest
 from pipeline.store.journal import State
 from pipeline.text.stance import StanceIndex, stance
 from pipeline.text.words import overlap
@@ -36,7 +40,7 @@ def duplicates_and_conflicts(rules: list[Written]) -> Iterator[Finding]:
     copied = None
     for rule in rules:
         own = rule.stance
-        if not rule.readers or rule.statement is copied or (len(own.topic) < 4 and _POINTER.search(rule.meaning)):
+        if not rule.readers or rule.block == copied or (len(own.topic) < 4 and _POINTER.search(rule.meaning)):
             continue
         # Whatever repeats or opposes a rule has one of its rarest terms, or a rival of the tool that it chooses.
         rarest = sorted((term for term in own.topic if term in by_term), key=lambda term: (len(by_term[term]), term))
@@ -45,7 +49,7 @@ def duplicates_and_conflicts(rules: list[Written]) -> Iterator[Finding]:
         if finding := next((found for earlier in near if (found := _compare(earlier, rule))), None):
             yield finding
             if finding.kind == "duplicate" and (finding.file, finding.line) == (rule.source.name, rule.line):
-                copied = rule.statement if finding.rule == rule.whole else None
+                copied = rule.block if finding.rule == rule.whole else None
                 continue
         for term in own.topic:
             by_term[term].append(rule)
@@ -80,7 +84,7 @@ def _specifics(text: str) -> frozenset[str]:
 
 
 def _compare(earlier: Written, later: Written) -> Finding | None:
-    if earlier.statement is later.statement or earlier.setting != later.setting:
+    if earlier.place == later.place or earlier.setting != later.setting:
         return None
     if same_rule(earlier.meaning, later.meaning):
         return None if _for_different_areas(earlier, later) else _duplicate(earlier, later)
@@ -97,7 +101,8 @@ def _for_different_areas(first: Written, second: Written) -> bool:
 
 
 def _other_limit(first: Written, second: Written) -> bool:
-    if len(first.stance.core ^ second.stance.core) != 2 or not _LIMIT.search(first.meaning):
+    differing = first.stance.core ^ second.stance.core
+    if len(differing) != 2 or not all(term[0].isdigit() for term in differing) or not _LIMIT.search(first.meaning):
         return False
     a, b = (stance(_NUMBER.sub("", rule.meaning)) for rule in (first, second))
     return a.core == b.core and a.repeats(b)
@@ -110,7 +115,8 @@ def _duplicate(earlier: Written, later: Written) -> Finding | None:
         same_people = spare.source.audience in (kept.source.audience, "local")
         if same_people and spare.readers <= kept.readers and kept.source.scope in ("", spare.source.scope):
             detail = f"Repeats {kept.place}: {quoted(kept.text)}"
-            spare = replace(spare, text=spare.whole) if spare.whole == kept.whole else spare
+            if spare.whole == kept.whole and spare.block != kept.block:
+                spare = replace(spare, text=spare.whole, offset=0)
             fixes = rewriting(spare, "", detail) if spare.stance.core <= kept.stance.core else ()
             advice = "Merge the two into the other one."
             return Finding(
@@ -121,8 +127,9 @@ def _duplicate(earlier: Written, later: Written) -> Finding | None:
 
 def _conflict(earlier: Written, later: Written) -> Finding:
     """Only the person knows which is right, so there is a proposal for each side. Global rules serve elsewhere too."""
+    choice = f"{EITHER}{digest(repr((earlier.text, later.text)).encode())}"
     fixes = tuple(
-        fix
+        structs.replace(fix, key=choice)
         for loser, winner in ((earlier, later), (later, earlier))
         if loser.source.audience != "global" or winner.source.audience == "global"
         for fix in rewriting(loser, "", f"Accept this to keep the opposite rule, {winner.place}: {quoted(winner.text)}")

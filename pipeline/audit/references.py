@@ -74,7 +74,13 @@ def dead_references(tree: FileTree, written: list[Written]) -> Iterator[Finding]
             advice = f"Name `{dead.successor}` instead." if new else "Correct or remove it."
             fixes = rewriting(sentence, new, detail)
             yield Finding(
-                "dead-reference", sentence.source.name, sentence.line, detail, sentence.text, advice, fixes=fixes
+                "dead-reference",
+                sentence.source.name,
+                sentence.line_of(dead.name),
+                detail,
+                sentence.text,
+                advice,
+                fixes=fixes,
             )
 
 

@@ -128,7 +128,7 @@ class _Saver:
         """The key outlasts a change of line number. Copies of one line are counted, but a command is denied once."""
         key = digest(repr((finding.kind, fix.action, fix.source, fix.target, fix.old, fix.text)).encode())
         self._seen[key] += finding.kind == "duplicate"
-        return structs.replace(fix, key=f"{_KEY_PREFIX}{key}:{self._seen[key]}")
+        return structs.replace(fix, key=f"{_KEY_PREFIX}{key}:{self._seen[key]} {fix.key}".strip())
 
     def _save(self, fix: Proposal) -> Proposal | None:
         change, known = self._change, self._known.get(fix.key)

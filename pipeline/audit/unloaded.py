@@ -6,17 +6,17 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from pipeline.audit.findings import UNSAVED, Finding
-from pipeline.audit.written import Written
+from pipeline.audit.written import EMPHATIC, Written
 from pipeline.instructions.loading import CLAUDE_NAMES, CODEX_NAMES, codex_byte_limit, label, read_instructions
 from pipeline.instructions.markdown import imports_in
 from pipeline.instructions.survey import Survey, Surveyed
+from pipeline.places import claude_home
 from pipeline.store.events import Agent
 from pipeline.store.records import Proposal
 from pipeline.text.literal import plural
 from pipeline.text.stance import StanceIndex
 
 _MOST_MOVED = 3
-_EMPHATIC = re.compile(r"\b(?:never|always|must|important|do not|don['’]t)\b", re.IGNORECASE)
 _GLOB = re.compile(r"^paths\s*:(.*(?:\n[ \t-].*)*)", re.MULTILINE)
 _UTF16_MARKS = ("\udcff\udcfe", "\udcfe\udcff")
 
@@ -65,13 +65,14 @@ def _hidden_from_claude(survey: Survey, own: Surveyed, missed: list[Written]) ->
     path = own.file.path
     if path.name != "AGENTS.md":
         return
-    claude_files = [
-        other for other in survey.files if other.file.path.name in CLAUDE_NAMES and other.audience != "global"
+    hiders = [
+        o for o in survey.files if o.file.path.name in CLAUDE_NAMES and not o.file.path.is_relative_to(claude_home())
     ]
-    beside = [other for other in claude_files if other.scope == own.scope]
-    hider = next(iter(beside or claude_files), None)
+    beside = [other for other in hiders if other.scope == own.scope and other.audience != "global"]
+    if not hiders:
+        return
     target = beside[0].file.path if beside else path.with_name("CLAUDE.md")
-    cause = f"Claude Code does not read this file, because {hider.name if hider else 'a CLAUDE.md further up'} exists."
+    cause = f"Claude Code does not read this file, because {(beside or hiders)[0].name} exists."
     line = "@" + Path(os.path.relpath(path, target.parent)).as_posix()
     name = label(survey.project, target)
     fix = Proposal(id=UNSAVED, action="write", target=name, text="\n" * bool(beside) + line, reason=cause)
@@ -104,7 +105,7 @@ def _importer(survey: Survey, own: Surveyed) -> Surveyed | None:
 def _moves(missed: list[Written], target: str, reason: str) -> tuple[Proposal, ...]:
     """For the few rules that are put most strongly and mean the same anywhere."""
     movable = [s for s in missed if s.is_rule and not (s.has_children or s.setting or s.negated)]
-    strongest = {s.whole: s for s in sorted(movable, key=lambda sentence: not _EMPHATIC.search(sentence.text))}
+    strongest = {s.whole: s for s in sorted(movable, key=lambda sentence: not EMPHATIC.search(sentence.text))}
     return tuple(
         Proposal(
             id=UNSAVED, action="move", source=s.source.name, target=target, old=s.whole, line=s.line, reason=reason

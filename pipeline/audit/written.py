@@ -1,9 +1,11 @@
 """The sentences of the instruction files, each with what its surroundings add to its meaning."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 from pipeline.instructions.loading import sentences, shown_text
 from pipeline.instructions.markdown import Section, Statement
@@ -14,12 +16,17 @@ from pipeline.text.stance import Stance, stance
 KEEP_MARK = "<!-- audit: keep -->"
 _LONGEST_RULE = 600
 _LABEL = re.compile(r"^\W*(?:(?:important|critical|note|rule|warning|remember)\W*:\W*)?", re.IGNORECASE)
-_DIRECTIVE = re.compile(
-    r"(?:^|[:,;—] )(?:add|ask|avoid|branch|bump|call|check|commit|create|delete|deploy|do|document|edit|ensure|favou?r"
-    r"|follow|format|include|indent|install|keep|leave|limit|log|make|merge|mock|name|no|only|open|pin|place|prefer"
-    r"|prefix|push|put|read|rebase|remove|return|run|set|sign|skip|sort|squash|store|treat|update|use|validate|verify"
-    r"|wrap|write|utilise[rz]?)\s"
-    r"|\b(?:always|never|must|should|don['’]t|do not|forbidden|not allowed|maximum|toujours|jamais)\b|不要|禁止|必须",
+_VERBS = """
+add allow apply ask assume avoid branch bump call catch check choose commit confirm create declare define delete
+deploy describe disable do document edit enable ensure explain export favor favour fix follow format group handle
+import include indent install keep leave limit lint log maintain make mark merge mock name no only open organize pass
+pin place prefer prefix preserve push put raise read rebase remove reply report require respond return reuse review
+run sanitize set sign skip sort split squash store tag throw treat update use utilise utiliser utilisez validate
+verify wait wrap write
+"""
+_IMPERATIVE = re.compile(rf"(?:^|[:,;—] )(?:we |please )?(?:{'|'.join(_VERBS.split())})\s", re.IGNORECASE)
+EMPHATIC = re.compile(
+    r"\b(?:always|never|must|should|don['’]t|do not|forbidden|not allowed|maximum|toujours|jamais)\b|不要|禁止|必须",
     re.IGNORECASE,
 )
 _NEGATIVE_LEAD = re.compile(
@@ -30,6 +37,7 @@ _NEGATIVE_LEAD = re.compile(
 )
 _NO_RULE = re.compile(r"[:?]$|\b(?:no need|need not|(?:not|n['’]t) (?:need|have to|required))\b", re.IGNORECASE)
 _LEANS_BACK = re.compile(r"(?:Must|Should|This|These|It|They|Then|Otherwise|Only \w+s)\b")
+_RULE_LIST = re.compile(r"\b(?:rules|guidelines|conventions|principles)\b", re.IGNORECASE)
 _CONDITION = re.compile(r"^\W*(?:when|if|for|in|on|during|adding|creating|option|step|phase|example)\b", re.IGNORECASE)
 
 
@@ -42,6 +50,8 @@ class Written:
     whole: str
     """The list item or paragraph that holds it, redacted."""
     text: str
+    offset: int
+    """Where `text` starts in `whole`."""
     lead: str
     """The line that introduces its list, if any."""
     heading: str
@@ -49,7 +59,18 @@ class Written:
 
     @property
     def line(self) -> int:
-        return self.statement.start + 1
+        return self.line_of(self.text)
+
+    def line_of(self, words: str) -> int:
+        """The line, counted from 1, on which these words of it start."""
+        return (
+            self.statement.start + 1 + bisect_left(self.statement.breaks, self.offset + max(0, self.text.find(words)))
+        )
+
+    @property
+    def block(self) -> tuple[Surveyed, int]:
+        """The same for all sentences of one list item or paragraph."""
+        return self.source, self.statement.start
 
     @property
     def place(self) -> str:
@@ -59,7 +80,7 @@ class Written:
     def negated(self) -> bool:
         """An item under "Don't:" is a ban, though its own words do not say so."""
         marked = self.text.startswith("❌") or _NEGATIVE_LEAD.fullmatch(self.lead or self.heading)
-        return bool(marked) and not stance(self.text).banned
+        return bool(marked and _IMPERATIVE.match(self.text.lstrip("❌* "))) and not stance(self.text).banned
 
     @cached_property
     def meaning(self) -> str:
@@ -68,28 +89,27 @@ class Written:
         plain = plain if plain.startswith("`") else _LABEL.sub("", plain)
         return f"Do not {plain}" if self.negated else plain
 
-    @property
+    @cached_property
     def stance(self) -> Stance:
         return stance(self.meaning)
 
     @cached_property
     def is_rule(self) -> bool:
         """It tells the agent what to do, rather than describing something or introducing a list."""
-        return not _NO_RULE.search(self.meaning) and not self.text.startswith("|") and len(self.text) <= _LONGEST_RULE and _DIRECTIVE.search(self.meaning) is not None
+        if len(self.text) > _LONGEST_RULE or self.text.startswith("|") or _NO_RULE.search(self.meaning):
+            return False
+        return bool(_IMPERATIVE.search(self.meaning) or EMPHATIC.search(self.meaning))
 
     @cached_property
     def setting(self) -> str:
-        """What it holds for, if it is a step of a procedure or stands under a condition; else empty."""
-        if (
-            self.lead
-            and not _NEGATIVE_LEAD.fullmatch(self.lead)
-            and (self.statement.indent or _CONDITION.match(self.lead))
-        ):
-            return self.lead
-        if _CONDITION.match(self.heading) or self.statement.marker[:1].isdigit():
-            return f"{self.heading} {self.lead}".strip()
-        follows = not self.whole.startswith(self.text)
-        return self.whole if follows and (_CONDITION.match(self.whole) or _LEANS_BACK.match(self.text)) else ""
+        """What it holds for, if it stands under a condition or is a step of a procedure; else empty."""
+        if self.offset and (_CONDITION.match(self.whole) or _LEANS_BACK.match(self.text)):
+            return self.whole
+        if condition := next(filter(_CONDITION.match, (self.lead, self.heading)), None):
+            return condition
+        is_step = self.statement.marker[:1].isdigit() or (self.lead and self.statement.indent)
+        stands_alone = EMPHATIC.search(self.meaning) or _RULE_LIST.search(self.lead or self.heading)
+        return f"{self.heading} {self.lead}".strip() if is_step and not stands_alone else ""
 
     @cached_property
     def readers(self) -> frozenset[Agent]:
@@ -128,8 +148,25 @@ def _section(source: Surveyed, section: Section) -> Iterator[Written]:
             continue
         whole = shown_text(statement)
         has_children = following is not None and _introduces(statement, following)
-        for text in sentences(whole):
-            yield Written(source, statement, whole, text, lead, section.title, has_children)
+        offset = 0
+        for text in _sentences(statement, whole):
+            offset = whole.index(text, offset)
+            yield Written(source, statement, whole, text, offset, lead, section.title, has_children)
+            offset += len(text)
+
+
+def _sentences(statement: Statement, whole: str) -> list[str]:
+    """People also write a rule to a line, with no full stop. A table's row stays whole."""
+    starts = [at + 1 for at in statement.breaks if whole == statement.text]
+    own = [
+        at
+        for at in starts
+        if whole[at].isupper()
+        and whole[at + 1 : at + 2].islower()
+        and (_IMPERATIVE.match(whole[at : at + 30]) or EMPHATIC.match(whole, at))
+    ]
+    lines = [whole[start:end].rstrip() for start, end in pairwise([0, *own, len(whole)])]
+    return lines if whole.startswith("|") else [text for line in lines for text in sentences(line)]
 
 
 def _introduces(statement: Statement, item: Statement) -> bool:

@@ -22,6 +22,8 @@ class Statement:
     end: int
     marker: str = ""
     indent: int = 0
+    breaks: list[int] = field(default_factory=list)
+    """Where in `text` a space stands for the end of a line."""
 
 
 @dataclass
@@ -108,6 +110,7 @@ def _statement(section: Section, current: Statement | None, line: str, number: i
     elif current is None or line.lstrip().startswith("|"):
         current = Statement(line.strip(), number, number + 1)
     else:
+        current.breaks.append(len(current.text))
         current.text, current.end = f"{current.text} {line.strip()}", number + 1
         return current
     section.statements.append(current)

@@ -2,27 +2,18 @@
 
 import json
 import re
-from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
 
 from pipeline.errors import ForgeError
 from pipeline.project import Project
 from pipeline.store.files import inside
+from pipeline.text.json_text import appended, children, member, removed, value_at
 
 CLAUDE_SHARED = ".claude/settings.json"
 CLAUDE_LOCAL = ".claude/settings.local.json"
 CODEX_RULES = ".codex/rules/insight-forge.rules"
 _PLAIN_COMMAND = re.compile(r"[\w./][\w./+-]*(?: [\w./:=@+-]+){0,7}", re.ASCII)
-_GAP = re.compile(r"[\s,:]*")
-_SPACE = re.compile(r"\s*")
 _BASH_ENTRY = re.compile(r'"Bash\([^"\\]*\)"')
-
-
-class _Value(NamedTuple):
-    start: int
-    value: Any
-    end: int
 
 
 def settings_path(project: Project, target: str) -> Path:
@@ -53,30 +44,25 @@ def with_denial(target: str, text: str, command: str) -> str:
     entry = f"Bash({command}:*)"
     if not text.strip():
         return text + json.dumps({"permissions": {"deny": [entry]}}, indent=2).replace("\n", newline) + newline
-    root = _value_at(text, 0)
-    permissions = _member(text, root, "permissions")
+    root = value_at(text)
+    permissions = member(text, root, "permissions")
     if permissions is None:
-        return _prepend(text, root, {"permissions": {"deny": [entry]}})
-    deny = _member(text, permissions, "deny")
-    return _prepend(text, deny, [entry]) if deny else _prepend(text, permissions, {"deny": [entry]})
+        return appended(text, root, {"permissions": {"deny": [entry]}})
+    deny = member(text, permissions, "deny")
+    return appended(text, deny, [entry]) if deny else appended(text, permissions, {"deny": [entry]})
 
 
-def without_denial(text: str, inserted: str, removed: str) -> str | None:
-    """Take our entry out of settings that have been rewritten since, as Claude Code does. None if it is not there."""
-    ours = set(_BASH_ENTRY.findall(inserted)) - set(_BASH_ENTRY.findall(removed))
+def without_denial(text: str, after: str, before: str) -> str | None:
+    """Take what a splice added out of settings that have been rewritten since. None if it is not there."""
+    ours = set(_BASH_ENTRY.findall(after)) - set(_BASH_ENTRY.findall(before))
     try:
-        root = _value_at(text, 0)
+        permissions = member(text, value_at(text), "permissions")
     except ValueError:
         return None
-    permissions = _member(text, root, "permissions")
-    deny = _member(text, permissions, "deny") if permissions else None
-    items = list(_children(text, deny)) if deny and isinstance(deny.value, list) else []
-    for index, item in enumerate(items):
-        if text[item.start : item.end] in ours:
-            if index + 1 < len(items):
-                return text[: item.start] + text[items[index + 1].start :]
-            return text[: items[index - 1].end if index else item.start] + text[item.end :]
-    return None
+    deny = member(text, permissions, "deny") if permissions else None
+    if deny is None or not isinstance(deny.value, list):
+        return None
+    return next((removed(text, deny, item) for item in children(text, deny) if json.dumps(item.value) in ours), None)
 
 
 def _codex_rule(command: str) -> str:
@@ -93,41 +79,3 @@ def _denied(target: str, text: str) -> list[object]:
     if not isinstance(denied, list):
         raise ForgeError(f"In {target}, `permissions.deny` is not a list. Correct it and try again.")
     return denied
-
-
-def _skip(pattern: re.Pattern[str], text: str, at: int) -> int:
-    found = pattern.match(text, at)
-    return found.end() if found else at
-
-
-def _value_at(text: str, at: int) -> _Value:
-    start = _skip(_GAP, text, at)
-    return _Value(start, *json.JSONDecoder().raw_decode(text, start))
-
-
-def _children(text: str, parent: _Value) -> Iterator[_Value]:
-    """A list's items, or an object's keys and values in turn."""
-    at = parent.start + 1
-    while _skip(_GAP, text, at) < parent.end - 1:
-        yield (child := _value_at(text, at))
-        at = child.end
-
-
-def _member(text: str, parent: _Value, name: str) -> _Value | None:
-    children = list(_children(text, parent)) if isinstance(parent.value, dict) else []
-    return {key.value: value for key, value in zip(children[::2], children[1::2], strict=True)}.get(name)
-
-
-def _prepend(text: str, parent: _Value, addition: object) -> str:
-    """Make `addition`'s content the first of `parent`, laid out like what follows. No existing line needs a comma."""
-    at = parent.start + 1
-    lead = text[at : _skip(_SPACE, text, at)]
-    comma = "," if parent.value else ""
-    if "\n" not in lead or not parent.value:
-        return text[:at] + json.dumps(addition)[1:-1] + comma + " " * bool(comma and not lead) + text[at:]
-    unit = re.search(r"\n([ \t]+)", text)
-    step = unit[1] if unit else ""
-    line_start = "\r\n" * ("\r" in lead) or "\n"
-    line_start += lead.rpartition("\n")[2]
-    lines = json.dumps(addition, indent=step).split("\n")[1:-1]
-    return text[:at] + "".join(line_start + line.removeprefix(step) for line in lines) + comma + text[at:]

@@ -5,6 +5,7 @@ import difflib
 import os
 import re
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
 from pipeline.errors import ForgeError
@@ -19,7 +20,7 @@ from pipeline.instructions.loading import (
     shown,
     shown_text,
 )
-from pipeline.instructions.markdown import imports_in, outline, split_lines
+from pipeline.instructions.markdown import Statement, imports_in, outline, split_lines
 from pipeline.project import Project
 from pipeline.propose.permissions import settings_path, with_denial
 from pipeline.propose.placement import place
@@ -201,7 +202,16 @@ def _replace(project: Project, target: str, proposal: Proposal, new: str) -> tup
         raise ForgeError(f"{target} no longer holds the rule that this would change. Reject the proposal.")
     statement = min(found, key=lambda s: abs(s.start + 1 - proposal.line)) if proposal.line else found[-1]
     lead = " " * statement.indent + f"{statement.marker} " if statement.marker else ""
-    return splice(path, before, statement.start, statement.end, [lead + new] if new else [])
+    return splice(path, before, statement.start, statement.end, _wrapped(statement, lead, new) if new else [])
+
+
+def _wrapped(statement: Statement, lead: str, new: str) -> list[str]:
+    """The new text, with the statement's own line breaks wherever it is unchanged."""
+    head, tail = common_ends(statement.text, new)
+    growth = len(new) - len(statement.text)
+    kept = [at if at < head else at + growth for at in statement.breaks if not head <= at < len(statement.text) - tail]
+    pieces = [new[start + 1 : end] for start, end in pairwise([-1, *kept, len(new)])]
+    return [lead + pieces[0], *(" " * len(lead) + piece for piece in pieces[1:])]
 
 
 def _tokens(content: bytes | None) -> int:

@@ -11,6 +11,9 @@ from pipeline.store.change import Change
 from pipeline.store.journal import State
 from pipeline.store.records import Entry, Observation, Proposal
 
+EITHER = "either:"
+"""Starts the last word of the keys of proposals that are alternatives: applying one makes the others needless."""
+
 
 def pending_proposals(state: State) -> list[Proposal]:
     """Proposals that await a verdict; one whose lesson is rejected, snoozed or contested does not."""
@@ -27,6 +30,9 @@ def _current(state: State, proposal: Proposal, held: Container[str]) -> bool:
     # A draft's key lists the lessons that it was made from, after its name.
     if any(not state.observations[word].alive for word in proposal.key.split()[1:] if word in state.observations):
         return False
+    if (choice := proposal.key.rpartition(" ")[2]).startswith(EITHER):
+        applied = (p for p in state.proposals.values() if p.state == "applied" and p.decided >= proposal.created)
+        return not any(other.key.endswith(choice) for other in applied)
     if not proposal.entry or proposal.action != "add":
         return True
     lesson = lesson_of(state, proposal)

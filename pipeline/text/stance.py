@@ -61,7 +61,10 @@ class Stance:
     topic: frozenset[str]
     areas: frozenset[str] = frozenset()
     """Languages, platforms and parts of a system that it names. Rules for different ones are unrelated."""
-    order: frozenset[str] = frozenset()
+    order: tuple[frozenset[str], frozenset[str]] = (frozenset(), frozenset())
+    """What must come first, and what after it."""
+    gated: bool = False
+    """It gives that order as a ban, as in "never push before testing"."""
 
     @cached_property
     def core(self) -> frozenset[str]:
@@ -81,6 +84,9 @@ class Stance:
     def opposes(self, other: "Stance") -> bool:
         if self.scoped or other.scoped or self._is_apart_from(other):
             return False
+        if self._reverses(other):
+            # A thing can be done both before and after, unless one of the two forbids that.
+            return self.gated != other.gated and self.core == other.core
         return self._bans(other) or other._bans(self) or self._picks_a_rival(other)
 
     def repeats(self, other: "Stance") -> bool:
@@ -94,11 +100,15 @@ class Stance:
         return self.repeats(other) or (contained and self._sides_with(other))
 
     def _is_apart_from(self, other: "Stance") -> bool:
-        return any(a and b and not a & b for a, b in ((self.areas, other.areas), (self.order, other.order)))
+        return bool(self.areas and other.areas and not self.areas & other.areas)
+
+    def _reverses(self, other: "Stance") -> bool:
+        (first, then), (other_first, other_then) = self.order, other.order
+        return bool(first & other_then and then & other_first) and not (first & other_first or then & other_then)
 
     def _sides_with(self, other: "Stance") -> bool:
         crossed = self.wanted & (other.banned - other.wanted) or other.wanted & (self.banned - self.wanted)
-        return not crossed and not self._is_apart_from(other) and not self._picks_a_rival(other)
+        return not (crossed or self._is_apart_from(other) or self._reverses(other) or self._picks_a_rival(other))
 
     def _bans(self, other: "Stance") -> bool:
         banned, asked = self.banned - self.wanted, other.wanted - self.wanted
@@ -164,8 +174,20 @@ def stance(sentence: str) -> Stance:
         bool(_SCOPED.search(sentence)),
         frozenset(wanted | banned | gated),
         frozenset(area.lower().replace("-", "") for area in _AREA.findall(sentence)),
-        frozenset(() if gated else map(str.lower, _ORDER.findall(sentence))),
+        _order(sentence, negated=bool(gated)),
+        bool(gated),
     )
+
+
+def _order(sentence: str, *, negated: bool) -> tuple[frozenset[str], frozenset[str]]:
+    found = (_PRECONDITION if negated else _ORDER).search(sentence)
+    if found is None:
+        return frozenset(), frozenset()
+    action, event = sentence[: found.start()], sentence[found.end() :]
+    if not terms(action):  # "Before you push, test."
+        event, _, action = event.partition(",")
+    first, then = (event, action) if negated or found[0].lower() == "after" else (action, event)
+    return frozenset(terms(first)) - _FILLER, frozenset(terms(then)) - _FILLER
 
 
 class StanceIndex(Generic[Item]):
