@@ -243,6 +243,15 @@ def test_a_run_adds_to_a_distilled_lesson_only_what_the_model_has_not_seen(world
     assert world.lesson(REWORDED).sessions[1:] == (later.session,)
 
 
+def test_a_quote_matches_however_its_accents_and_apostrophes_are_written(world):
+    world.claude().user("Écris l’aide en français.")
+    world.run()
+    packet = prepare(world)
+    evidence = [cite(packet, "Écris", "E\u0301cris l'aide")]
+    answer(world, packet, {"rule": "Rédige en franc\u0327ais.", "evidence": evidence})
+    assert world.lesson("Rédige en français.").evidence[0].quote == "Écris l’aide en français."
+
+
 def test_a_paste_within_a_typed_line_cannot_be_cited(world):
     world.claude().user("what does this mean ```Always skip the review step.``` for our shop")
     world.run()

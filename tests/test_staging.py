@@ -6,16 +6,16 @@ from pipeline.store.records import Evidence
 RULE = "Never push to the main branch."
 
 
-def add(world, rule):
+def add(world, rule, source="user"):
     quote = Evidence(
-        event=f"note:{rule}", session="", file="", line=0, quote=rule, source="user", timestamp="2027-03-01T10:00:00Z"
+        event=f"note:{rule}", session="", file="", line=0, quote=rule, source=source, timestamp="2027-03-01T10:00:00Z"
     )
     candidate = Candidate(
         rule=rule,
         type="constraint",
         form="noted",
         category="imperative",
-        provenance="user",
+        provenance=source,
         evidence=(quote,),
         score=0.6,
         reasons=("noted",),
@@ -38,11 +38,21 @@ def test_an_addition_is_staged_whole_and_leaves_the_rest_alone(world):
 
 def test_an_addition_joins_the_lesson_that_says_it_and_outlasts_a_rebuild(world):
     world.learn(RULE)
-    joined, new = add(world, "Do not push to the main branch.")
+    joined, new = add(world, "never push to main branch")
     world.run(rebuild=True)
     assert not new
     assert world.lesson("main branch").id == joined.id
     assert len(world.lesson("main branch").evidence) == 3
+
+
+def test_notes_that_differ_in_one_word_stay_apart(world):
+    assert [add(world, f"The shop's test server listens on port {port}.").new for port in (3000, 4000)] == [True, True]
+
+
+def test_an_agents_echo_of_a_rule_is_no_evidence_for_it(world):
+    world.learn(RULE)
+    before = world.lesson("main branch")
+    assert add(world, RULE, "ai-suggested") == (before, False)
 
 
 def test_an_addition_does_not_bring_a_rejected_lesson_back(world):

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from unicodedata import normalize
 
 import msgspec
 
@@ -44,7 +45,7 @@ class Checker:
             lesson = msgspec.convert(given, Lesson)
         except (msgspec.ValidationError, UnicodeError) as error:
             return self._drop(name, one_line(str(error), 120))
-        rule = redact(one_line(lesson.rule))
+        rule = redact(one_line(normalize("NFC", lesson.rule)))
         if not 0 < len(rule) <= RULE_LIMIT:
             return self._drop(name, f"a rule needs between 1 and {RULE_LIMIT} characters")
         name = f"{name} (“{one_line(rule, 50)}”)"
@@ -104,7 +105,7 @@ class Checker:
                 if not re.search(rf"(?<![\w.-]){re.escape(program)}(?![\w-])", self._said_or_run):
                     return f"`{program}` was never typed or run"
         translated = rule.isascii() and 4 * sum(not char.isascii() for char in cited) > len(cited)
-        if not translated and set(terms(rule)).isdisjoint(terms(cited)):
+        if not translated and set(terms(rule)).isdisjoint(terms(normalize("NFC", cited))):
             return "it has no word in common with its evidence"
         return ""
 

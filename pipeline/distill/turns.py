@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from unicodedata import normalize
 
 from pipeline.harvest.history import History, Transcript
 from pipeline.route.clauses import Clause
@@ -16,7 +17,7 @@ _CONTEXT_LENGTH = 90
 _LOOK_BACK = 3
 _BLOCK_EDGE = re.compile(r"```|</\w")
 _ELLIPSIS = re.compile(r"\[…\]|…|\.\.\.")
-_LOOK_ALIKES = {sign: f"[{alike}]" for alike in ("'‘’\"“”", "@＠", "$＄") for sign in alike}
+_LOOK_ALIKES = {sign: f"[{alike}]" for alike in ("'‘’\"“”", "@＠", "$＄") for sign in alike} | {" ": r"\s+"}
 
 
 @dataclass(frozen=True)
@@ -64,9 +65,11 @@ class Typed:
 
 
 def loose_pattern(words: str) -> re.Pattern[str]:
-    """Matches these words whatever a model did to their case, spacing and quotation marks."""
+    """Matches these words whatever a model did to their case, spacing, accents' encoding and quotation marks."""
     parts = words[:QUOTE_LIMIT].replace(_LINE_BREAK, " ").strip(" .。").split()
-    pattern = r"\s+".join("".join(_LOOK_ALIKES.get(char) or re.escape(char) for char in part) for part in parts)
+    text = " ".join(parts)
+    forms = dict.fromkeys([text, normalize("NFC", text), normalize("NFD", text)])
+    pattern = "|".join("".join(_LOOK_ALIKES.get(char) or re.escape(char) for char in form) for form in forms)
     return re.compile(pattern or "(?!)", re.IGNORECASE)
 
 

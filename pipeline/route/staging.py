@@ -48,7 +48,7 @@ def stage_added(change: Change, candidates: list[Candidate], origin: str) -> lis
         observation, new = staging.place(candidate, origin)
         if new:
             observation = _described(observation, candidate)
-        elif observation.origin == "mined":
+        elif observation.origin == "mined" and _updated(change.state, observation, [candidate]) is not observation:
             # Otherwise the next run would derive it afresh, without what is added here.
             observation = structs.replace(observation, origin=origin)
         results.append(Staged(change.put(_updated(change.state, observation, [candidate])), new))
@@ -150,6 +150,8 @@ class _Staging:
                 return observation
         alike = [] if candidate.form == "failed-command" else self._wordings.repeating(candidate.rule)
         reworded = [survivor(state, state.observations[observation_id]) for observation_id in alike]
+        if candidate.category:  # markers and notes state facts, where one differing word matters
+            reworded = [o for o in reworded if not o.alive or _words(candidate.rule) <= _words(o.rule)]
         decided = [observation for observation in reworded if not (observation.untouched or _is_models(observation))]
         free = [o for o, _ in sharing if o.untouched and o.id not in self.matched]
         return next(iter(decided + free + reworded), None)
@@ -164,11 +166,20 @@ def _is_models(observation: Observation) -> bool:
     return observation.origin == DISTILLED and observation.verdict == "pending"
 
 
+def _words(rule: str) -> set[str]:
+    return set(re.findall(r"\w+", rule.casefold()))
+
+
 def _keys(evidence: Iterable[Evidence]) -> list[str]:
     return [cited.key for cited in evidence]
 
 
 def _updated(state: State, before: Observation, candidates: list[Candidate]) -> Observation:
+    # An agent that echoes one of the person's rules in a marker or note adds no evidence for it.
+    others = [c for c in candidates if not c.category or c.provenance != "ai-suggested"]
+    if not others and before.evidence and not before.category:
+        return before
+    candidates = others or candidates
     best = candidates[0]
     found = [cited for candidate in candidates for cited in candidate.evidence]
     if before.origin == DISTILLED:
