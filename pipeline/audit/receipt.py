@@ -13,7 +13,7 @@ from pipeline.store.base import KnowledgeBase
 from pipeline.store.events import Agent
 from pipeline.store.records import Evidence, Observation, Proposal
 from pipeline.text.literal import plural
-from pipeline.text.shell import Words, program, simple_commands
+from pipeline.text.shell import Words
 from pipeline.text.stance import stance
 from pipeline.text.words import overlap
 
@@ -38,7 +38,7 @@ class Period:
 
     def summary(self) -> str:
         counts = f"{plural(self.repeats, 'repeat')} and {plural(self.violations, 'violation')}"
-        rate = f" ({sum(self.by_session) / self.opportunities:.1f} a session)" if self.by_session else ""
+        rate = f" ({sum(self.by_session) / self.opportunities:.2f} a session)" if self.by_session else ""
         return f"{counts} in {plural(self.opportunities, 'session')}{rate}"
 
 
@@ -112,8 +112,9 @@ def _rule_receipt(
     repeats += [cited for cited in (lesson.evidence if lesson else ()) if cited.source == "user" and not cited.weak]
     if lesson and lesson.form == "failed-command":
         violations = list(lesson.evidence)
-        commands = [w for cited in lesson.remedies for w in simple_commands(cited.quote)[-1:]]
-        subjects = [tuple(lesson.failing.split()[:2]), *((program(words),) for words in commands)]
+        # The command that fails, and those that the rule names in its place.
+        named = [lesson.failing, *proposal.text.split("`")[1::2]]
+        subjects = [_job(tuple(command.split())) for command in named if command.strip()[:1].isalpha()]
     else:
         violations = [use.cite() for text in wordings for use in activity.violations(text)]
         subjects = [words for text in wordings for ban in bans_in(text) for words in _subjects(ban)]
@@ -140,11 +141,16 @@ def _subjects(ban: Ban) -> list[Words]:
         return [(tool,) for tool in family]
     if first.startswith("-"):
         return []
-    return [ban.words[:2] if len(ban.words) > 2 and not ban.words[1].startswith("-") else (first,)]
+    return [_job(ban.words) if len(ban.words) > 2 else (first,)]
+
+
+def _job(words: Words) -> Words:
+    """The program and its subcommand."""
+    return words[:2] if words[1:] and not words[1].startswith("-") else words[:1]
 
 
 def _running(activity: Activity, subjects: list[Words]) -> set[str]:
-    return {session for words in subjects if words and words[0] for session in activity.sessions_running(words)}
+    return {session for words in subjects for session in activity.sessions_running(words)}
 
 
 def _periods(
