@@ -3,12 +3,10 @@
 import argparse
 import os
 import statistics
-import subprocess
-import sys
-import tempfile
-import time
 from itertools import product
 from pathlib import Path
+
+from benchmarks.measure import scratch
 
 _AREAS = [
     "billing",
@@ -60,29 +58,20 @@ def write_project(root: Path) -> None:
         (root / "src" / area / f"{part}.ts").touch()
 
 
-def measure(program: str, folders: list[Path]) -> list[float]:
+def measure(folders: list[Path]) -> list[float]:
     """The run is timed before there is an instruction file, so that the rules do not slow it."""
-    with tempfile.TemporaryDirectory() as scratch:
-        (root := Path(scratch, "project")).mkdir()
-
-        def timed(*arguments: str) -> float:
-            start = time.perf_counter()
-            env = {"HOME": scratch, "PATH": os.defpath}
-            subprocess.run([program, *arguments], cwd=root, env=env, check=True, capture_output=True)
-            return time.perf_counter() - start
-
-        first_run = timed("run", *(f"--from={folder.resolve()}" for folder in folders))
-        write_project(root)
-        return [first_run, timed("audit"), timed("queue"), timed("queue", "--json")]
+    with scratch() as place:
+        first_run = place.time("run", *(f"--from={folder.resolve()}" for folder in folders))
+        write_project(place.project)
+        return [first_run, place.time("audit"), place.time("queue"), place.time("queue", "--json")]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("transcripts", type=Path, nargs="+")
-    parser.add_argument("--program", default=str(Path(sys.executable).with_name("insight-forge")))
     parser.add_argument("--repeats", type=int, default=5)
     args = parser.parse_args()
-    rows = [measure(args.program, args.transcripts) for _ in range(args.repeats)]
+    rows = [measure(args.transcripts) for _ in range(args.repeats)]
     run, audit, queue, queue_json = (statistics.median(times) for times in zip(*rows, strict=True))
     print(f"first run {run:.2f} s, audit {audit:.2f} s: {audit / run:.2f} of a first run")
     print(f"queue {queue:.2f} s, with backtests (--json) {queue_json:.2f} s")

@@ -288,6 +288,19 @@ def test_an_unclosed_fence_is_reported(world):
     assert check(world.project).notices[0].startswith("CLAUDE.md:2: this code fence")
 
 
+def test_line_ends_that_cannot_be_read_are_named(world):
+    world.write("CLAUDE.md", "# Shop\r- See `docs/a.md`.\r")
+    assert "bare CR" in check(world.project).notices[0]
+
+
+@pytest.mark.parametrize(("said", "kinds"), [("verify it and commit", ["ignored"]), ("commit with --no-verify", [])])
+def test_only_naming_the_command_asks_for_it(world, said, kinds):
+    written_long_ago(world, "- Never use `--no-verify`.\n")
+    world.claude().user(said).ran("git commit --no-verify -m x")
+    world.run()
+    assert [kind for kind, _, _ in found(world)] == kinds
+
+
 def test_check_fails_on_a_finding_and_writes_nothing(world):
     config_path().parent.mkdir(parents=True)
     config_path().write_text("token_budget: 3\n")

@@ -1,5 +1,6 @@
 """What happened in the sessions, looked up by rule. Nothing is read or indexed until it is asked for."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cached_property
@@ -13,7 +14,8 @@ from pipeline.store.base import KnowledgeBase
 from pipeline.store.events import Call, Source, Turn
 from pipeline.store.records import Evidence
 from pipeline.text.shell import Words, simple_commands
-from pipeline.text.stance import stance
+from pipeline.text.stance import polarities, stance
+from pipeline.text.words import terms
 
 _MOST_COMPARED = 200
 
@@ -147,6 +149,12 @@ class Activity:
 
 
 def _asks_for(turn: Turn, ban: Ban) -> bool:
-    named = stance(" ".join(word for word in ban.words if word not in ("git", "origin")).replace("-", " ")).topic
-    said = stance(turn.text[:1000])
-    return bool(named) and named <= said.wanted and not named <= said.banned and not turn.text.rstrip().endswith("?")
+    """The turn names the command, as typed or in words such as "force push", and not to forbid it."""
+    asked = " ".join(wanted for wanted, _ in polarities(turn.text[:1000]))
+    if turn.text.rstrip().endswith("?"):
+        return False
+    if re.search(rf"(?<![\w-]){re.escape(str(ban).removeprefix('git '))}(?![\w-])", asked):
+        return True
+    named = {term for word in ban.words if word not in ("git", "origin") for term in terms(word)}
+    telling = {"amend"} if "--amend" in ban.words else named if len(named) > 1 else None
+    return telling is not None and telling <= set(terms(asked))

@@ -99,6 +99,11 @@ def _report(surveyed: Survey, findings: list[Finding]) -> Audit:
         for own in surveyed.files
         if (line := own.file.outline.unclosed) is not None
     ]
+    notices += [
+        f"{own.name} has lines that end in a bare CR, which are read as one. Save it with LF or CRLF."
+        for own in surveyed.files
+        if "\r" in own.file.text.replace("\r\n", "")
+    ]
     return Audit(sorted(findings, key=lambda f: (_WORST_FIRST.index(f.kind), f.file, f.line)), files, notices)
 
 

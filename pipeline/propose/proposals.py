@@ -41,16 +41,26 @@ def _current(state: State, proposal: Proposal, held: Container[str]) -> bool:
     return state.entries[proposal.entry].status != "refuted"
 
 
+class _Files:
+    """What the instruction files say and where rules go, read once for any number of entries."""
+
+    def __init__(self, change: Change) -> None:
+        project, state = change.project, change.state
+        self.in_force = [instructions_in_force(project, agent) for agent in agents_in_use(state)]
+        self.targets = {personal: default_targets(project, state, personal=personal) for personal in (False, True)}
+
+
 def propose_entry(change: Change, entry: Entry) -> list[Proposal]:
     """The entry's pending proposals, made if there are none. None if the instruction files already say it."""
-    state, project = change.state, change.project
-    if pending := [p for p in state.proposals.values() if p.entry == entry.id and p.state == "pending"]:
-        return pending
-    agents = agents_in_use(state)
-    lacking = [not instructions_in_force(project, agent).covering(entry.rule) for agent in agents]
-    source = state.observations.get(entry.from_staging)
-    targets = default_targets(project, state, personal=bool(source and source.personal))
-    if len(targets) == len(agents):
+    pending = [p for p in change.state.proposals.values() if p.entry == entry.id and p.state == "pending"]
+    return pending or _propose(change, entry, _Files(change))
+
+
+def _propose(change: Change, entry: Entry, files: _Files) -> list[Proposal]:
+    lacking = [not index.covering(entry.rule) for index in files.in_force]
+    source = change.state.observations.get(entry.from_staging)
+    targets = files.targets[bool(source and source.personal)]
+    if len(targets) == len(lacking):
         targets = [target for target, lacks in zip(targets, lacking, strict=True) if lacks]
     return [new_proposal(change, entry=entry.id, target=target) for target in targets if any(lacking)]
 
@@ -69,10 +79,10 @@ def propose_all(change: Change) -> list[Proposal]:
         if needless and proposal.state == "pending" and proposal.action == "add" and not proposal.pinned:
             change.drop(proposal)
     held = contested(state)
-    made = []
+    made, files = [], _Files(change)
     for entry in list(state.entries.values()):
         lesson = state.observations.get(entry.from_staging)
         wanted = lesson and lesson.alive and not lesson.covered_by and not lesson.needs_edit and lesson.id not in held
         if wanted and entry.id not in proposed and entry.status != "refuted":
-            made += propose_entry(change, entry)
+            made += _propose(change, entry, files)
     return made

@@ -27,9 +27,14 @@ _PRECONDITION = re.compile(r"\b(?:without|before|until|sans)\b", re.IGNORECASE)
 _LAST_OF_LIST = re.compile(r"\b(?:or|nor|ou|ni)\b", re.IGNORECASE)
 _CONTRAST = re.compile(r"\b(?:use|always|prefer|just|only|instead|but|run|ask|utilise)\b", re.IGNORECASE)
 _SCOPED = re.compile(r"\b(?:unless|except|only (?:in|for|when|if)|sauf)\b", re.IGNORECASE)
-_AREA = re.compile(
-    r"(?<=\w )Go\b|^Go$|(?i:\b(?:front-?end|back-?end|python|rust|java|javascript|typescript|ruby|yaml|makefile"
-    r"|markdown|windows|macos|linux|production|staging)(?=s?\b))"
+_AREAS = frozenset(
+    terms("frontend backend python rust java javascript typescript ruby yaml makefile markdown macos linux production")
+)
+_GO = re.compile(r"(?<=\w )Go\b|^Go$")
+# Most sentences hold no word that the patterns here look for, and one pass over them shows that.
+_QUALIFIED = re.compile(
+    r"\b(?:no|never|avoid|stop|without|instead|rather|cannot|(?:do|does|should|must|can)n?['’]?t\b|over|forbidden"
+    r"|prohibited|banned|unless|except|only|before|after|jamais|pas\b|sans|évite|lieu|sauf)|不要|禁止"
 )
 _ORDER = re.compile(r"\b(?:before|after)\b", re.IGNORECASE)
 # Words that one wording of a rule has and another leaves out.
@@ -159,6 +164,10 @@ def _end_of_list(pieces: list[str], start: int) -> int:
 
 @lru_cache(maxsize=65536)
 def stance(sentence: str) -> Stance:
+    said = frozenset(terms(sentence))
+    areas = said & _AREAS | {"go"} if "Go" in sentence and _GO.search(sentence) else said & _AREAS
+    if not _QUALIFIED.search(sentence.lower()):
+        return Stance(said, frozenset(), False, said, areas)
     wanted: set[str] = set()
     banned: set[str] = set()
     gated: set[str] = set()
@@ -173,7 +182,7 @@ def stance(sentence: str) -> Stance:
         frozenset(banned),
         bool(_SCOPED.search(sentence)),
         frozenset(wanted | banned | gated),
-        frozenset(area.lower().replace("-", "") for area in _AREA.findall(sentence)),
+        areas,
         _order(sentence, negated=bool(gated)),
         bool(gated),
     )

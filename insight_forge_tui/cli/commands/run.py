@@ -11,7 +11,6 @@ from insight_forge_tui.cli.output import say, warn
 from pipeline.harvest.collect import ReportProgress
 from pipeline.harvest.discover import Selection
 from pipeline.project import Project
-from pipeline.review.queue import short_queue
 from pipeline.run import RunOptions, run
 from pipeline.store.base import KnowledgeBase
 
@@ -53,8 +52,7 @@ def command(
         )
     for notice in report.notices + base.problems:
         warn(notice)
-    waiting = len(short_queue(base.state, base.author)) if base.state.seq else 0
-    say(report.summary() + (f" {waiting} to review: insight-forge tui" if waiting else ""))
+    say(report.summary() + (f" {report.waiting} to review: insight-forge tui" if report.waiting else ""))
     if challenge:
         from insight_forge_tui.cli.commands.challenge import say_challenges
         from pipeline.propose.patches import publish
