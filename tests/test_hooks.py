@@ -265,6 +265,6 @@ def test_captured_lists_one_sessions_markers_and_notes(world, monkeypatch):
     assert [item["category"] for item in world.json("captured")] == ["decision"]
     monkeypatch.setenv("CODEX_THREAD_ID", session.session)
     world.cli("note", "--kind", "idea", "Try a read replica")
-    assert [item["category"] for item in world.json("captured")] == ["idea", "learned"]
+    assert {item["category"] for item in world.json("captured")} == {"idea", "learned"}
     assert len(world.json("captured", "--all")) == 3
     assert "No session" in world.cli("captured", "--session", "zzz", code=1).stderr

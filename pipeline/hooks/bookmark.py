@@ -22,7 +22,6 @@ class Bookmark:
     def __init__(self, key: str) -> None:
         name = key.encode(errors="replace")
         self._path = os.path.join(_folder(), f"{zlib.crc32(name):08x}{zlib.crc32(name[::-1]):08x}")
-        self.transcript = ""
         self.offset = 0
         self.seal = 0
         """Checksum of the bytes just before `offset`."""

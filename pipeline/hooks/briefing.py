@@ -106,7 +106,7 @@ def _rediscoveries(undecided: list[Observation], shown: set[str]) -> list[Item]:
     sunk = [
         lesson
         for lesson in undecided
-        if (lesson.worthy or lesson.category)
+        if (lesson.worthy or lesson.category == IDEA)
         and not (lesson.id in shown or lesson.covered_by or lesson.needs_edit)
         and clock.days_since(lesson.timestamp) >= _RECENT_DAYS
     ]

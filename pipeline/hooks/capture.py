@@ -1,12 +1,9 @@
 """Stages the markers of a running session without a whole run, and tells what a session has captured."""
 
-from pathlib import Path
-
 from pipeline.errors import ForgeError
 from pipeline.harvest.collect import collect
 from pipeline.harvest.discover import Selection
 from pipeline.harvest.history import History
-from pipeline.propose.patches import publish
 from pipeline.route.markers import NOTE, is_marker, marker_lessons
 from pipeline.route.staging import stage_added, with_more_evidence
 from pipeline.store.base import KnowledgeBase
@@ -15,44 +12,31 @@ from pipeline.store.records import Observation
 from pipeline.text.literal import one_line
 
 
-def capture(base: KnowledgeBase, transcripts: list[Path]) -> None:
+def capture(base: KnowledgeBase, selection: Selection) -> None:
+    """Read what is new and stage its markers. Everything else in it waits in the ledger for the next run."""
     base.refresh()
-    paths = set(collect(base, Selection(folders=tuple(transcripts)), lambda done, total: None).found.paths)
-    _stage_markers(base, paths)
-
-
-def _stage_markers(base: KnowledgeBase, paths: set[str]) -> None:
+    candidates = marker_lessons(History(collect(base, selection, lambda done, total: None).batches))
+    if not candidates:
+        return
     with base.change("capture") as change:
-        batches = base.ledger.batches()
-        sessions = {batch.source.session for batch in batches if batch.path in paths}
-        # Forks copy their parent's markers, so the whole ledger decides which session said what.
-        candidates = [
-            candidate
-            for candidate in marker_lessons(History(batches))
-            if any(cited.session in sessions for cited in candidate.evidence)
-        ]
         known = dict(change.state.observations)
         for candidate, staged in zip(candidates, stage_added(change, candidates, "mined"), strict=True):
             # Only a run sees all of a known lesson's evidence, so here it may gain a quote and no more.
             lesson = known.setdefault(staged.observation.id, staged.observation)
             known[lesson.id] = change.put(with_more_evidence(lesson, candidate.evidence))
-    publish(base)
+    base.write_views()
 
 
 def catch_up(base: KnowledgeBase, prefix: str) -> str:
     """Capture what is new, and return the id of the session that starts with `prefix`; for "", the latest one."""
-    collect(base, Selection(), lambda done, total: None)
+    capture(base, Selection())
     read = base.ledger.progress().values()
     own = [known for known in read if known.source.session.startswith(prefix)]
     sessions = {known.source.session for known in own}
     if prefix and len(sessions) != 1:
         count = f"{len(sessions)} sessions of this project start" if own else "No session of this project starts"
         raise ForgeError(f"{count} with {one_line(prefix, 60)}. Give --session a full id.")
-    if not own:
-        return ""
-    session = max(own, key=lambda known: known.source.ended).source.session
-    _stage_markers(base, {known.path for known in own if known.source.session == session})
-    return session
+    return max(own, key=lambda known: known.source.ended).source.session if own else ""
 
 
 def captured(state: State, session: str | None) -> list[Observation]:

@@ -26,9 +26,7 @@ _WORK = (b'"user"', b'"user_message"', b'"UserMessage"', b'"tool_use"', b'_call"
 def glance(path: str, bookmark: Bookmark) -> None:
     """Move the bookmark to the last whole line."""
     with open(path, "rb", buffering=1 << 18) as file:
-        if path != bookmark.transcript:  # a rewind in Codex goes on in a new file
-            bookmark.transcript, bookmark.offset = path, 0
-        elif _seal(file, bookmark.offset) != bookmark.seal:
+        if _seal(file, bookmark.offset) != bookmark.seal:  # rewritten, or continued in another file
             bookmark.offset = bookmark.tool_turns = bookmark.user_messages = 0
         file.seek(bookmark.offset)
         while line := file.readline(_LINE_LIMIT):

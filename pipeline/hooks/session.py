@@ -32,6 +32,7 @@ def greet(call: Call) -> str:
 
 def store_markers(call: Call, transcript: str) -> bool:
     """False if it is worth trying again at the next call. Either way, the next run reads the transcript."""
+    from pipeline.harvest.discover import Selection
     from pipeline.harvest.stream import read_header
     from pipeline.hooks.capture import capture
 
@@ -39,7 +40,7 @@ def store_markers(call: Call, transcript: str) -> bool:
         # A session belongs to the folder that it started in, wherever the agent has gone since.
         started_in = read_header(transcript).cwd
         if base := _existing_base(call, started_in if os.path.isdir(started_in) else call.text("cwd")):
-            capture(base, [Path(transcript)])
+            capture(base, Selection(folders=(Path(transcript),)))
     except (ForgeError, OSError) as error:
         call.problems.append(explain(error))
         return False
