@@ -120,7 +120,10 @@ class Desk:
                 self.notices = report.notices
                 found = report.staged or report.crystallized or report.conflicts or report.proposals
                 summary = report.summary() if found or not quietly else ""
-                self._tell(self.base.problems + (report.notices if self.base.state.sessions else []))
+                # What `doctor` can list later need not interrupt now; with no session, the empty pane explains.
+                minor = [notice for notice in report.notices if "doctor`" in notice or not self.base.state.sessions]
+                summary = " ".join([summary, *minor]) if summary and self.base.state.sessions else summary
+                self._tell(self.base.problems + [notice for notice in report.notices if notice not in minor])
             except Exception as error:
                 self.notices = [describe_failure(error)]
                 self._tell(self.notices, failed=True)

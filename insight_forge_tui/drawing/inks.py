@@ -32,17 +32,21 @@ INKS = {
 
 class Inks:
     def __init__(self, base: Style, variables: dict[str, str]) -> None:
-        self._base = base
-        self._variables = variables
+        self.base = base
+        self.variables = variables
         self._styles: dict[str, RichStyle] = {}
 
     def strip(self, line: Line, width: int) -> Strip:
         return Strip([Segment(text, self._style(ink)) for text, ink in fit(line, width) if text], width)
 
+    def _parse(self, ink: str) -> Style:
+        # Textual tokenizes every variable that it is given, and a theme has hundreds.
+        return parse_style(ink, {word[1:]: self.variables[word[1:]] for word in ink.split() if word[0] == "$"})
+
     def _style(self, names: str) -> RichStyle:
         if names not in self._styles:
-            style = self._base
+            style = self.base
             for name in names.split():
-                style += parse_style(INKS[name], self._variables)
+                style += self._parse(INKS[name])
             self._styles[names] = style.rich_style
         return self._styles[names]

@@ -83,7 +83,7 @@ def _standing(page: Page, board: Board, lesson: Observation) -> None:
     if lesson.evidence:
         first, last = ago(lesson.evidence[0].timestamp), ago(lesson.evidence[-1].timestamp)
         span = first if first == last else f"first {first}, last {last}"
-        mentions = [*sparkline(lesson.evidence, 24 if page.width > 76 else 16), (f"  {span}", "muted")]
+        mentions = [*sparkline(board, lesson.evidence, 24 if page.width > 76 else 16), (f"  {span}", "muted")]
     page.fields(
         {
             "Why here": "; ".join(lesson.reasons),

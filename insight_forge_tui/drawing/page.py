@@ -13,6 +13,8 @@ class Page:
         self.width = width
         self.full = full
         """The reader asked for everything, so nothing is abridged."""
+        self.cramped = False
+        """The window is so low that the first quote would otherwise be out of sight."""
         self.lines: list[Line] = []
 
     def text(self, text: str | Line, ink: str = "", *, lead: Line | None = None, hang: Line | None = None) -> None:
@@ -41,8 +43,11 @@ class Page:
     def fields(self, fields: Mapping[str, str | Line], labels: int = 11) -> None:
         """Labelled values, aligned; empty ones are left out."""
         for label, value in fields.items():
-            if value:
-                self.text(value, lead=[(label.ljust(labels), "muted")])
+            lead = [(label.ljust(labels), "muted")]
+            if value and self.cramped:
+                self.line(lead + (with_code(value) if isinstance(value, str) else value))
+            elif value:
+                self.text(value, lead=lead)
 
     def split(self, least: int, right: int = 0) -> tuple["Page", "Page"]:
         """Two pages to write on and then `join`: side by side if this one is `least` wide, else one under the other."""

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from itertools import groupby
 
 from insight_forge_tui.drawing.lines import Line, dotted, spread, wrap
 from insight_forge_tui.drawing.page import Page
@@ -12,6 +13,7 @@ from pipeline.text.literal import one_line
 
 _ABRIDGED_TO = 4
 _LONGEST_MOMENT = 1500
+_LONGEST_COMMAND = 140
 _BARS = "▁▂▃▄▅▆▇█"
 _SPEAKERS = {"you": "you", "agent": "agent", "command": "ran", "action": "did"}
 _SOURCES = {"user": "you", "user-revised": "you", "ai-executed": "ran", "ai-suggested": "agent"}
@@ -24,16 +26,14 @@ def ago(timestamp: str) -> str:
     return f"{days} days ago" if days < 60 else f"{days // 30} months ago"
 
 
-def sparkline(quotes: Sequence[Evidence], cells: int) -> Line:
-    """Mentions from the first one until today."""
-    ages = [max(0, clock.days_since(cited.timestamp)) for cited in quotes]
-    oldest = max([*ages, cells - 1])
-    counts = Counter(round((oldest - age) / oldest * (cells - 1)) for age in ages)
+def sparkline(board: Board, quotes: Sequence[Evidence], cells: int) -> Line:
+    """Mentions over the project's whole history, so that lessons can be compared."""
+    ages = [clock.days_since(cited.timestamp) for cited in quotes]
+    youngest, oldest = min(*ages, *board.ages), max(*ages, *board.ages)
+    counts = Counter(cells - 1 - round((age - youngest) / max(oldest - youngest, 1) * (cells - 1)) for age in ages)
     top = max([*counts.values(), 2])
-    return [
-        (_BARS[max(1, 7 * counts[cell] // top)], "accent") if counts[cell] else (_BARS[0], "rule")
-        for cell in range(cells)
-    ]
+    bars = [_BARS[max(1, 6 * counts[cell] // top) if counts[cell] else 0] for cell in range(cells)]
+    return [("".join(run), "rule" if empty else "accent") for empty, run in groupby(bars, _BARS[0].__eq__)]
 
 
 def draw_quotes(
@@ -63,25 +63,32 @@ def _short_name(file: str) -> str:
 
 
 def _draw_conversation(page: Page, board: Board, cited: Evidence, ink: str) -> bool:
+    """False if the ledger has nothing on the quote."""
     if board.history is None:
         return False
     from pipeline.review.context import conversation
 
-    moments = conversation(board.history, cited, before=3 if page.full else 2, after=2 if page.full else 1)
+    moments = conversation(
+        board.history, cited, before=3 if page.full else 2 - page.cramped, after=2 if page.full else 1
+    )
     for moment in moments:
         bar = ("┃ ", ink) if moment.cited else ("│ ", "rule")
         lead = [bar, (_SPEAKERS[moment.speaker].ljust(6), ink if moment.cited else "faint")]
         hang = [bar, (" " * 6, "")]
         said = one_line(moment.text[: 2 * _LONGEST_MOMENT], _LONGEST_MOMENT)
         if moment.cited:
-            page.text(_in_its_turn(said, one_line(cited.quote), page.full), lead=lead, hang=hang)
+            long_command = moment.speaker == "command" and not page.full
+            quote = one_line(cited.quote, _LONGEST_COMMAND if long_command else None)
+            page.text(_in_its_turn(said, quote, page.full), lead=lead, hang=hang)
         elif page.full:
             page.text([(said, "muted")], lead=lead, hang=hang)
         else:
             page.line([*lead, (said, "muted")])
         if moment.detail not in ("", "ok", "unknown"):
             failed = moment.speaker != "you"
-            detail = [("✗ " * failed + one_line(moment.detail[:600]), "bad" if failed else "faint")]
+            detail = [
+                ("✗ " * failed + one_line(moment.detail[:600].removeprefix("failed: ")), "bad" if failed else "faint")
+            ]
             lines = wrap(detail, page.width - 8) if page.full else [detail]
             for line in lines:
                 page.line(hang + line)

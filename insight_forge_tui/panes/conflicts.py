@@ -35,8 +35,8 @@ class ConflictsPane(Pane[Conflict]):
 
     def describe(self, page: Page, item: Conflict) -> None:
         sides = page.split(60)
-        self._describe_side(sides[0], item.old, "Old", f"{self.review.key('reject')} keeps it", "info")
-        self._describe_side(sides[1], item.new, "New", f"{self.review.key('accept')} takes it", "accent")
+        self._describe_side(sides[0], item.old, "Old", f"· press {self.review.key('reject')} to keep it", "info")
+        self._describe_side(sides[1], item.new, "New", f"· press {self.review.key('accept')} to take it", "accent")
         page.join(sides)
 
     def _describe_side(self, page: Page, side: Side, title: str, hint: str, ink: str) -> None:

@@ -91,7 +91,7 @@ class EntriesPane(Pane[Entry]):
     views = tuple(map(_view, ["", *ENTRY_PREFIX]))
 
     def row_height(self) -> int:
-        return 2 if self.wide else 1
+        return 3 if self.wide else 1
 
     def row(self, item: Entry, width: int) -> list[Line]:
         rule = [(f"{item.id:<4} ", "faint"), *with_code(one_line(item.rule[:400]))]
@@ -99,7 +99,7 @@ class EntriesPane(Pane[Entry]):
         if not self.wide:
             return [spread(rule, [(f" {standing[0]:<12}", standing[1])], width)]
         status = (item.status, _STATUS_INK.get(item.status, "muted"))
-        return [rule, [(" " * len(rule[0][0]), ""), *dotted([standing, (spoken(item.kind), "muted"), status])]]
+        return [rule, [(" " * len(rule[0][0]), ""), *dotted([standing, (spoken(item.kind), "muted"), status])], []]
 
     def describe(self, page: Page, item: Entry) -> None:
         for section in SECTIONS:

@@ -99,6 +99,9 @@ class Pane(Widget, Generic[Item], can_focus=True):
     def wide(self) -> bool:
         return self.app.size.width >= WIDE_FROM
 
+    def watch_has_focus(self, _has_focus: bool) -> None:
+        """No style depends on focus, so changing panes need not restyle them."""
+
     def compose(self) -> ComposeResult:
         yield self.rows
         yield self.sheet
@@ -117,7 +120,7 @@ class Pane(Widget, Generic[Item], can_focus=True):
         self.rows.show(items, cursor)
         if asked:
             self.rows.move(cursor)
-        self.set_class(not items, "-empty")
+        self.set_class(not items and not self.agenda, "-empty")
         if not items:
             self.set_expanded(False)
         self._follow_cursor(moved=held is None or self.current is None or held.id != self.current.id)

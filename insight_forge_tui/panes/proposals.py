@@ -19,6 +19,14 @@ from pipeline.store.records import Proposal
 from pipeline.text.literal import one_line
 
 _ACTION_INK = {"add": "good", "remove": "bad", "deny": "bad"}
+_DOES = {
+    "add": "Adds a rule to",
+    "rewrite": "Rewrites a rule in",
+    "move": "Moves a rule to",
+    "remove": "Removes a rule from",
+    "write": "Writes",
+    "deny": "Bans a command in",
+}
 _BESIDE = 38
 _OTHER_FILE, _SOME_PATHS = "\0file", "\0paths"
 
@@ -64,10 +72,10 @@ class ProposalsPane(Pane[Proposal]):
             page.warning(f"This writes outside the project, to {path}")
         cost = [
             (f"{planned.token_cost:+} tokens", "accent"),
-            (f"{planned.file_tokens} in the file afterwards", "muted"),
+            (f"{planned.file_tokens} in all", "muted"),
         ]
         scope = (f"only for {', '.join(item.paths)}" if item.paths else "", "muted")
-        page.text(dotted([(f"{item.action.capitalize()}: {item.target}", "strong"), *cost, scope]))
+        page.text(dotted([(f"{_DOES[item.action]} {item.target}", "strong"), *cost, scope]))
         if item.reason:
             page.text(one_line(item.reason, 1000), "muted")
         lesson = lesson_of(self.board.state, item)

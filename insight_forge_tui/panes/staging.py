@@ -21,7 +21,7 @@ class LessonPane(Pane[Observation]):
     """The verdicts that the queue and stale triage share."""
 
     def row_height(self) -> int:
-        return 2 if self.wide else 1
+        return 3 if self.wide else 1
 
     def row(self, item: Observation, width: int) -> list[Line]:
         rule = [self.mark_of(item), (" ", ""), *with_code(one_line(item.rule[:400]), "" if item.alive else "muted")]
@@ -29,12 +29,17 @@ class LessonPane(Pane[Observation]):
             count = f"{len(item.evidence)}×" if item.evidence else ""
             return [spread(rule, [(" ", ""), *dotted(tags(self.board, item)[:1]), (f" {count:>3}", "muted")], width)]
         about = [("  ", ""), *dotted([(tally(item), "muted"), *tags(self.board, item)])]
-        return [rule, spread(about, [(" ", ""), *sparkline(item.evidence, 10)] if item.evidence else [], width)]
+        return [
+            rule,
+            spread(about, [(" ", ""), *sparkline(self.board, item.evidence, 10)] if item.evidence else [], width),
+            [],
+        ]
 
     def mark_of(self, item: Observation) -> tuple[str, str]:
         return state_mark(self.board, item)
 
     def describe(self, page: Page, item: Observation) -> None:
+        page.cramped = self.sheet.size.height < 16 and not page.full
         draw_lesson(page, self.board, item)
 
     def caption(self, item: Observation) -> str:

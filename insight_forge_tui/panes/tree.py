@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING
 
 from insight_forge_tui import keys
 from insight_forge_tui.drawing.lesson import PROVENANCE, spoken, state_mark
-from insight_forge_tui.drawing.lines import Line, Span, dotted, spread
+from insight_forge_tui.drawing.lines import Line, Span, dotted, spread, width_of
 from insight_forge_tui.drawing.page import Page
+from insight_forge_tui.drawing.quotes import draw_quotes
 from insight_forge_tui.panes.pane import Pane, View, fuzzy
-from pipeline.review.outline import Branch, Outline
+from pipeline.review.outline import Branch, Outline, source_of
 from pipeline.store.journal import State
 from pipeline.store.records import NOT_EXPLORED, Node, Session
 from pipeline.text.literal import one_line, plural
@@ -93,7 +94,8 @@ class TreePane(Pane[Branch]):
             title = record.summary or self.outline.children[item.id][0].title
             count = sum(1 for _ in self.outline.below(item.id))
             about = [(f" {record.agent if record.date else ''} {count:>3}", "faint")]
-            return [spread([*head, (title, "muted" if item.unfolded else "")], about, width)]
+            rest = ("─" * (width - width_of(head + about)), "rule") if item.unfolded else (title, "muted")
+            return [spread([*head, rest], about, width)]
         guides = "".join("  " if last else "│ " for last in item.lasts[:-1]) + ("└ " if item.lasts[-1] else "├ ")
         left = [(guides, "rule"), _mark(record), (f" {record.title}", "")]
         if record.result:
@@ -123,7 +125,7 @@ class TreePane(Pane[Branch]):
         node = item.record
         page.text(one_line(node.description or node.choice or node.to or node.title, 2000), "strong")
         symbol, ink = _mark(node)
-        about = [node.status, PROVENANCE[node.provenance], node.timestamp[:16].replace("T", " ")]
+        about = [node.status, PROVENANCE[node.provenance], node.timestamp[:10]]
         page.text(dotted([(f"{symbol} {spoken(node.type)}", ink), *((part, "muted") for part in about)]))
         page.gap()
         fields = {
@@ -138,11 +140,16 @@ class TreePane(Pane[Branch]):
             "Evidence": "; ".join(node.evidence),
         }
         page.fields({label: one_line(value, 2000) for label, value in fields.items()})
-        page.fields({"Source": [(f"{node.file}:{node.line}", "faint")] if node.file else ""})
         self._list_nodes(page, "← Builds on", node.also_depends_on)
         self._list_nodes(page, "→ Led to", self.outline.dependents[node.id])
         self._list_lessons(page, [node.id])
         self._list_nodes(page, "Steps", node.children, dated=False)
+        if cited := source_of(self.board, node):
+            page.heading("In the session")
+            draw_quotes(page, self.board, [cited], talk=True)
+        elif node.file:
+            page.gap()
+            page.text(f"{node.file}:{node.line}", "faint")
 
     def _describe_session(self, page: Page, item: Branch, session: Session) -> None:
         nodes = list(self.outline.below(item.id))

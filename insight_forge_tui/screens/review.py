@@ -14,9 +14,10 @@ from insight_forge_tui import keys, themes
 from insight_forge_tui.desk import Changed, Progressed, Troubled, describe_failure, in_thread
 from insight_forge_tui.panes.pane import WIDE_FROM, Pane
 from insight_forge_tui.panes.staging import StagingPane
-from insight_forge_tui.widgets.bar import Bar, Chip, key_chip
+from insight_forge_tui.screens import chrome
+from insight_forge_tui.screens.chrome import TABS
+from insight_forge_tui.widgets.bar import Bar
 from pipeline.errors import ForgeError
-from pipeline.review.board import Board
 from pipeline.review.verdicts import Outcome
 from pipeline.store.base import KnowledgeBase
 from pipeline.text.literal import one_line
@@ -27,13 +28,6 @@ if TYPE_CHECKING:
 Verdict = Callable[[KnowledgeBase], Outcome]
 Then = Callable[[Outcome], Awaitable[None]]
 
-TABS: dict[str, Callable[[Board], int]] = {
-    "staging": lambda board: len(board.queue),
-    "tree": lambda board: len(board.state.nodes),
-    "entries": lambda board: len(board.entries),
-    "conflicts": lambda board: len(board.conflicts),
-    "proposals": lambda board: len(board.proposals),
-}
 _PANES = {
     "tree": "tree.TreePane",
     "entries": "entries.EntriesPane",
@@ -56,18 +50,23 @@ class ReviewScreen(Screen[None], inherit_bindings=False):
         super().__init__()
         self.forge = forge
         self.desk = forge.desk
-        self.trail: list[tuple[str, str]] = []
-        """The panes and items to go back to."""
+        self.trail: list[tuple[str, int, str]] = []
+        """The panes, views and items to go back to."""
         self.activity = "Reading…"
         self.showing = "staging"
         self._panes: dict[str, Pane[Any]] = {"staging": StagingPane(self)}
-        self._said = ("", "")
+        self.said = ("", "")
         self._tabs, self._status, self._keys = Bar(id="tabs"), Bar(id="status"), Bar(id="keys")
         self._publishing: Timer | None = None
 
     @property
     def pane(self) -> Pane[Any]:
         return self._panes[self.showing]
+
+    @property
+    def tab(self) -> str:
+        """The pane in use, or the one that a flow was entered from."""
+        return next(name for name in (self.showing, *(step[0] for step in self.trail[::-1])) if name in TABS)
 
     def key(self, name: str) -> str:
         return keys.key_names(name, self.forge.remapped)[0]
@@ -161,9 +160,10 @@ class ReviewScreen(Screen[None], inherit_bindings=False):
             await jump(*choices)
 
     async def go_back(self) -> None:
-        name, item_id = self.trail.pop()
+        name, view, item_id = self.trail.pop()
+        self._panes[name].view = view
         await self._open(name)
-        if (item_id and name in TABS and name != "staging") or any(i.id == item_id for i in self.pane.rows.items):
+        if item_id:
             self.pane.reveal(item_id)
 
     async def ask_filter(self) -> None:
@@ -173,7 +173,7 @@ class ReviewScreen(Screen[None], inherit_bindings=False):
         self.set_focus(box)
 
     def say(self, text: str, ink: str = "") -> None:
-        self._said = one_line(text, 400), ink
+        self.said = one_line(text, 400), ink
         self.update_bars()
 
     def reload(self, *, asked: bool = True) -> None:
@@ -185,33 +185,9 @@ class ReviewScreen(Screen[None], inherit_bindings=False):
         return own + keys.EVERYWHERE
 
     def update_bars(self) -> None:
-        board, project = self.desk.board, self.desk.base.project
-        here = next(name for name in (self.showing, *(name for name, _ in self.trail[::-1])) if name in TABS)
-        tabs = []
-        for name, count in TABS.items():
-            number = count(board)
-            urgency = "faint" if not number else {"conflicts": "warn", "tree": "muted", "entries": "muted"}.get(name)
-            inks = ("tab",) * 3 if name == here else ("faint", "", urgency or "accent")
-            texts = (
-                f" {self.key(name)} ",
-                name.capitalize(),
-                f" ({number}) " if self.size.width > 84 else f" {number} ",
-            )
-            tabs.append(Chip(list(zip(texts, inks, strict=True)), name))
-        title = Chip([("Insight Forge", "key"), (f" · {one_line(project.root.name, 20)} ", "muted")])
-        self._tabs.show(tabs, [title] if self.size.width >= WIDE_FROM else [])
-
-        state = [Chip([(f" {self.activity} ", "accent")])] if self.activity else []
-        state += [Chip([(" ● watching ", "good")], "watch")] if self.desk.watching else []
-        self._status.show([Chip([(f" {self._said[0]}", self._said[1] or "muted")])], state)
-
-        shown = [binding for binding in self.offered() if binding.show]
-        first = [binding for binding in shown if binding in self.pane.KEYS[:4] or binding.action in ("back", "undo")]
-        chips = [
-            key_chip(self.key(b.action), b.description, f"press('{b.action}')")
-            for b in first + [binding for binding in shown if binding not in first]
-        ]
-        self._keys.show(chips, [key_chip(self.key(name), name.capitalize(), name) for name in ("help", "quit")])
+        self._tabs.show(*chrome.tabs(self))
+        self._status.show(*chrome.status(self))
+        self._keys.show(*chrome.key_bar(self))
 
     async def _record(self, verdict: Verdict) -> Outcome:
         slow = asyncio.get_running_loop().call_later(_SLOW_SECONDS, self.say, "Waiting for a run to finish writing…")
@@ -227,7 +203,7 @@ class ReviewScreen(Screen[None], inherit_bindings=False):
 
     async def _show(self, outcome: Outcome, then: Then | None) -> None:
         with self.app.batch_update():
-            self._said = f"✓ {one_line(outcome.message, 400)}", "good"
+            self.said = f"✓ {one_line(outcome.message, 400)}", "good"
             self.reload()
             if self.showing == "diffs" and not self.pane.current:
                 await self.go_back()
@@ -235,7 +211,8 @@ class ReviewScreen(Screen[None], inherit_bindings=False):
                 await then(outcome)
 
     async def _enter(self, name: str, agenda: tuple[str, ...] = ()) -> None:
-        self.trail.append((self.showing, self.pane.current.id if self.pane.current else ""))
+        left = self.pane.current.id if self.pane.current and not agenda else ""
+        self.trail.append((self.showing, self.pane.view, left))
         await self._open(name)
         self.pane.begin(agenda)
 
@@ -259,6 +236,7 @@ class ReviewScreen(Screen[None], inherit_bindings=False):
 
     async def _switch(self, name: str) -> None:
         self.trail.clear()
+        self.said = ("", "")
         await self._open(name)
 
     async def action_staging(self) -> None:
@@ -278,7 +256,7 @@ class ReviewScreen(Screen[None], inherit_bindings=False):
 
     async def action_next_pane(self, step: int = 1) -> None:
         names = list(TABS)
-        await self._switch(names[(names.index(self.showing) + step) % len(names) if self.showing in TABS else 0])
+        await self._switch(names[(names.index(self.tab) + step) % len(names)])
 
     async def action_previous_pane(self) -> None:
         await self.action_next_pane(-1)

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from textual import events
+from textual.geometry import Region, Size
 from textual.strip import Strip
 from textual.widget import Widget
 
@@ -16,18 +17,21 @@ _WHEEL_LINES = 3
 class Canvas(Widget):
     ALLOW_SELECT = False
     _inks: Inks | None = None
+    area = Size()
+    """The size while painting; Textual works `size` out anew each time."""
 
     def line(self, y: int) -> Line:
         raise NotImplementedError
 
     def render_line(self, y: int) -> Strip:
-        if self._inks is None:
-            self._inks = Inks(self.visual_style, self.app.theme_variables)
-        return self._inks.strip(self.line(y), self.size.width)
+        return self._inks.strip(self.line(y), self.area.width) if self._inks else Strip.blank(0)
 
-    def notify_style_update(self) -> None:
-        super().notify_style_update()
-        self._inks = None
+    def render_lines(self, crop: Region) -> list[Strip]:
+        base, variables = self.visual_style, self.app.theme_variables
+        if self._inks is None or (self._inks.base, self._inks.variables) != (base, variables):
+            self._inks = Inks(base, variables)
+        self.area = self.size
+        return super().render_lines(crop)
 
 
 class Viewport(Canvas):
@@ -43,7 +47,7 @@ class Viewport(Canvas):
         raise NotImplementedError
 
     def line(self, y: int) -> Line:
-        (width, height), total = self.size, self.total
+        (width, height), total = self.area, self.total
         self.top = max(0, min(self.top, total - height))
         line = self.content_line(self.top + y, width - 1) if self.top + y < total else []
         if total > height:
@@ -86,7 +90,7 @@ class Sheet(Viewport):
 
     @property
     def page(self) -> Page:
-        width = max(10, self.size.width - 2)
+        width = max(10, self.area.width - 2)
         if self._page is None or self._page.width != width:
             self._page = Page(width)
             self._write(self._page)

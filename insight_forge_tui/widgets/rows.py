@@ -68,9 +68,10 @@ class Rows(Viewport, Generic[Item]):
     def content_line(self, index: int, width: int) -> Line:
         row, part = divmod(index, self._height())
         if (row, width) not in self._drawn:
-            self._drawn[row, width] = [fit(line, width - 2) for line in self._draw(self.items[row], width - 2)]
+            lines = self._draw(self.items[row], width - 2)
+            self._drawn[row, width] = [line and fit(line, width - 2) for line in lines]
         line = self._drawn[row, width][part]
-        if row != self.cursor:
+        if row != self.cursor or not line:
             return [(" ", ""), *line]
         return [("▌", "cursor accent"), *((text, f"cursor {ink}") for text, ink in line), (" ", "cursor")]
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from pipeline import clock
 from pipeline.mature.conflicts import contested, open_conflicts
 from pipeline.project import Project
 from pipeline.propose.proposals import pending_proposals
@@ -71,6 +72,12 @@ class Board:
             for node in lesson.bound_to:
                 bound[node].append(lesson)
         return dict(bound)
+
+    @cached_property
+    def ages(self) -> tuple[int, int]:
+        """Of the newest and the oldest session, in days."""
+        dates = [session.date for session in self.state.sessions.values() if session.date] or [""]
+        return clock.days_since(max(dates)), clock.days_since(min(dates))
 
     @cached_property
     def rules(self) -> "Rulebook":

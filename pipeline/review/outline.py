@@ -4,8 +4,16 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
+from pipeline.review.board import Board
+from pipeline.review.context import moment
 from pipeline.store.journal import State
-from pipeline.store.records import Node, Session
+from pipeline.store.records import Evidence, Node, Session
+
+
+def source_of(board: Board, node: Node) -> Evidence | None:
+    """The turn or call that a node was derived from, if the ledger has it."""
+    place = board.history.places.get(node.key.partition(":")[2]) if board.history else None
+    return place.transcript.cite(place.event, moment(place.event).text, node.provenance) if place else None
 
 
 class Branch(NamedTuple):

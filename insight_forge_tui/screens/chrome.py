@@ -1,0 +1,62 @@
+"""What the three bars of the review screen say, each as its left and its right side."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from insight_forge_tui.drawing.lines import width_of
+from insight_forge_tui.widgets.bar import Chip, key_chip
+from pipeline.review.board import Board
+from pipeline.text.literal import one_line
+
+if TYPE_CHECKING:
+    from insight_forge_tui.screens.review import ReviewScreen
+
+Sides = tuple[list[Chip], list[Chip]]
+
+TABS: dict[str, Callable[[Board], int]] = {
+    "staging": lambda board: len(board.queue),
+    "tree": lambda board: len(board.state.nodes),
+    "entries": lambda board: len(board.entries),
+    "conflicts": lambda board: len(board.conflicts),
+    "proposals": lambda board: len(board.proposals),
+}
+_COUNT_INK = {"staging": "accent", "conflicts": "warn", "proposals": "accent"}
+_ALWAYS_IN_SIGHT = ("back", "undo")
+
+
+def tabs(review: "ReviewScreen") -> Sides:
+    """As much as fits of the counts' brackets and the title."""
+    board = review.desk.board
+    for count_format in (" ({}) ", " {} ", " "):
+        chips = []
+        for name, count_of in TABS.items():
+            count = count_of(board)
+            inks = (
+                ["tab"] * 3
+                if name == review.tab
+                else ["faint", "", _COUNT_INK.get(name, "muted") if count else "faint"]
+            )
+            texts = [f" {review.key(name)} ", name.capitalize(), count_format.format(count)]
+            chips.append(Chip(list(zip(texts, inks, strict=True)), name))
+        room = review.app.size.width - sum(width_of(chip.line) for chip in chips)
+        if room >= 0:
+            break
+    title = Chip([("Insight Forge", "key"), (f" · {one_line(board.project.root.name, 24)} ", "muted")])
+    return chips, [title] if width_of(title.line) < room else []
+
+
+def status(review: "ReviewScreen") -> Sides:
+    text, ink = review.said
+    state = [Chip([(f" {review.activity} ", "accent")])] if review.activity else []
+    if review.desk.watching:
+        state.append(Chip([(" ● watching ", "good")], "watch"))
+    return [Chip([(f" {text}", ink or "muted")])], state
+
+
+def key_bar(review: "ReviewScreen") -> Sides:
+    """The most needed keys come first, because a narrow terminal drops the last."""
+    offers_triage = review.showing == "staging" and review.desk.board.stale
+    shown = [b for b in review.offered() if b.show or (b.action == "triage" and offers_triage)]
+    shown.sort(key=lambda binding: binding not in review.pane.KEYS[:4] and binding.action not in _ALWAYS_IN_SIGHT)
+    chips = [key_chip(review.key(b.action), b.description, f"press('{b.action}')") for b in shown]
+    return chips, [key_chip(review.key(name), name.capitalize(), name) for name in ("help", "quit")]
