@@ -4,7 +4,7 @@ A binding's id is also its action, and the name under which `config.yaml` remaps
 """
 
 from textual.binding import Binding
-from textual.keys import format_key, key_to_character
+from textual.keys import _character_to_key, format_key
 
 
 def _key(keys: str, name: str, label: str, tooltip: str, *, show: bool = True) -> Binding:
@@ -126,11 +126,11 @@ def remap_fault(remapped: dict[str, str]) -> str:
         taken: dict[str, str] = {}
         for binding in group if group is FORMS else EVERYWHERE + LISTS + group:
             for key in _keys(binding.action, remapped):
-                character = key_to_character(key) if key not in ("enter", "tab") else None
-                if (other := taken.setdefault(character or key, binding.action)) != binding.action:
+                if (other := taken.setdefault(key, binding.action)) != binding.action:
                     return f"`{format_key(key)}` would be both `{other}` and `{binding.action}` in {title}"
     return ""
 
 
 def _keys(name: str, remapped: dict[str, str]) -> list[str]:
-    return [key.strip() for key in remapped.get(name, DEFAULTS[name]).split(",")]
+    keys = [key.strip() for key in remapped.get(name, DEFAULTS[name]).split(",")]
+    return [_character_to_key(key) if len(key) == 1 else key for key in keys]

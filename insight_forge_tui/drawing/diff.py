@@ -9,7 +9,7 @@ from itertools import groupby, zip_longest
 from insight_forge_tui.drawing.lines import Line, fit, wrap
 from insight_forge_tui.drawing.page import Page
 
-SPLIT_FROM = 112
+SPLIT_FROM = 115
 """What a terminal of 120 columns leaves inside the frame."""
 _FILE = re.compile(r"^--- (.*)\n\+\+\+ (?:b/)?(.*)\n(?=@@ )", re.MULTILINE)
 _HUNK = re.compile(r"@@ -(\d+)(?:,\d+)? \+(\d+)")

@@ -74,6 +74,7 @@ class ProposalsPane(Pane[Proposal]):
             (f"{planned.token_cost:+} tokens", "accent"),
             (f"{planned.file_tokens} in all", "muted"),
         ]
+        cost = [("no tokens", "muted")] if item.action == "deny" else cost
         scope = (f"only for {', '.join(item.paths)}" if item.paths else "", "muted")
         page.text(dotted([(f"{_DOES[item.action]} {item.target}", "strong"), *cost, scope]))
         if item.reason:

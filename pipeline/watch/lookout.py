@@ -49,6 +49,8 @@ class Lookout:
             for count, changes in enumerate(events):
                 if not count:
                     self._report(None)
+                if any(kind is watchfiles.Change.deleted and Path(path) in self.folders for kind, path in changes):
+                    raise FileNotFoundError  # a new folder of the same name would go unwatched
                 if changes:
                     self._report({path for _, path in changes})
         except Exception as error:

@@ -73,7 +73,7 @@ class Watcher:
                 touched |= report
             elif report is None or isinstance(report, FileNotFoundError):
                 catch_up, look = catch_up or recursive, True
-                if report:  # a folder went away as the lookout started
+                if report:  # one of its folders has gone, so it will be replaced
                     self._lookouts[recursive].close()
             else:
                 raise ForgeError(f"Cannot watch for changes: {report}. Set WATCHFILES_FORCE_POLLING=1 to poll instead.")

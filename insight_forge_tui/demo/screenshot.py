@@ -1,0 +1,30 @@
+"""Draws the demo's first screen: `python -m insight_forge_tui.demo.screenshot docs/screenshot.svg`."""
+
+import asyncio
+import os
+import sys
+from pathlib import Path
+
+from insight_forge_tui.app import ForgeApp
+from insight_forge_tui.demo.project import demo_project
+from pipeline.config import Config
+from pipeline.harvest.discover import Selection
+from pipeline.store.base import KnowledgeBase
+
+SIZE = (132, 34)
+
+
+async def screenshot() -> str:
+    with demo_project() as project:
+        app = ForgeApp(KnowledgeBase.open(project), Selection(), Config())
+        async with app.run_test(size=SIZE) as pilot:
+            while app.desk.reading:
+                await pilot.pause(0.05)
+            await app.workers.wait_for_complete()
+            await pilot.pause()
+            return app.export_screenshot(simplify=True)
+
+
+if __name__ == "__main__":
+    os.environ.pop("NO_COLOR", None)
+    Path(sys.argv[1]).write_text(asyncio.run(screenshot()), encoding="utf-8")

@@ -1,0 +1,168 @@
+"""Drives the app, and fills a knowledge base with explicit records, so that no mining heuristic shapes the screen."""
+
+import asyncio
+from contextlib import asynccontextmanager
+
+import pytest
+
+from insight_forge_tui.app import ForgeApp
+from pipeline.config import Config
+from pipeline.harvest.discover import Selection
+from pipeline.run import RunReport
+from pipeline.store.events import Batch, Call, Cursor, Reply, Source, Turn
+from pipeline.store.records import Conflict, Entry, Evidence, Node, Observation, Proposal, Session, Side
+
+INSTRUCTIONS = "# Shop\n\n## Style\n\n- Prices are integer cents.\n- Indent with tabs, four columns wide.\n"
+DAYS = {"a": "2027-01-12", "b": "2027-02-03", "c": "2027-02-26"}
+PNPM = "Use `pnpm`, never `npm`."
+
+
+@pytest.fixture
+def no_runs(monkeypatch):
+    monkeypatch.setattr("pipeline.run.run", lambda *_: RunReport())
+
+
+def quote(session, line, text):
+    when = f"{DAYS[session]}T09:{line:02}:00Z"
+    return Evidence(
+        event=f"{session}{line}",
+        session=session,
+        file=f"{session}.jsonl",
+        line=line,
+        quote=text,
+        source="user",
+        timestamp=when,
+    )
+
+
+def lesson(number, rule, *quotes, **fields):
+    defaults = {
+        "type": "heuristic",
+        "form": "stated",
+        "provenance": "user",
+        "worthy": True,
+        "score": 20 - number,
+        "reasons": ("stated as a rule",),
+        "signal_note": "Not yet stated as a rule in two sessions.",
+        "searched": "31 turns in 3 sessions",
+        "last_referenced": quotes[-1].timestamp[:10] if quotes else "",
+    }
+    return Observation(id=f"O{number:02}", rule=rule, evidence=quotes, **defaults | fields)
+
+
+def node(number, kind, session, title, **fields):
+    when = f"{DAYS[session]}T09:{number:02}:00Z"
+    return Node(id=f"N{number:02}", type=kind, title=title, session_id=session, timestamp=when, **fields)
+
+
+def put(world, *records):
+    with world.base.change("run") as change:
+        for record in records:
+            change.put(record)
+
+
+def furnish(world):
+    world.write("CLAUDE.md", INSTRUCTIONS)
+    said = {"a": "no, use pnpm, never npm", "c": "I told you: pnpm, not npm"}
+    with world.base.locked():
+        for session, text in said.items():
+            when = f"{DAYS[session]}T09:00:00Z"
+            events = [
+                Call(f"{session}1", 1, when, "npm install date-fns", "failed", "ERESOLVE unable to resolve"),
+                Reply(f"{session}2", 2, when, "I will retry with --force."),
+                Turn(f"{session}3", 3, when, text),
+                Call(f"{session}4", 4, when, "pnpm add date-fns", "ok"),
+            ]
+            source = Source("claude", f"{session}.jsonl", session, str(world.root), started=when)
+            world.base.ledger.append([Batch(source.name, source, Cursor(), events)])
+    promoted = {"crystallized_via": "verbal-affirmation", "signal_note": "You stated it as a rule in 2 sessions."}
+    spaces = "Indent with spaces, four columns wide."
+    put(
+        world,
+        *(Session(id=key, date=day, turn_count=10) for key, day in DAYS.items()),
+        lesson(1, PNPM, *(quote(key, 3, text) for key, text in said.items()), form="corrected", bound_to=("N02", "N07")),
+        lesson(
+            2,
+            "Never push to main; open a pull request.",
+            quote("a", 8, "don't push to main, open a pull request"),
+            quote("b", 5, "never push to main"),
+            against=(quote("c", 9, "push to main just this once"),),
+            promoted_to="H01",
+            **promoted,
+        ),
+        lesson(3, spaces, quote("c", 12, "always indent with spaces from now on")),
+        lesson(4, "Write commit messages in the imperative.", quote("a", 14, "imperative commits please"), stale=True),
+        lesson(5, "Update the changelog with each feature.", quote("a", 16, "update the changelog"), stale=True),
+        lesson(6, "not like that, the other way", quote("b", 7, "not like that, the other way"), needs_edit=True),
+        lesson(7, "Store money as whole cents.", quote("b", 9, "money is whole cents"), verdict="accepted",
+               verdict_by=world.base.author, promoted_to="R01", **promoted),
+        lesson(8, "Try the blue button.", quote("b", 11, "try the blue button"), worthy=False),
+        Entry(id="H01", kind="heuristic", rule="Never push to main; open a pull request.", from_staging="O02",
+              counter="Not for an urgent fix before opening time.", proof=("a.jsonl:8",)),
+        Entry(id="R01", kind="constraint", rule="Store money as whole cents.", from_staging="O07"),
+        Proposal(id="P01", entry="R01", action="rewrite", target="CLAUDE.md", old="Prices are integer cents."),
+        Proposal(id="P02", entry="H01", target="CLAUDE.md"),
+        Conflict(id="X01", old=Side(rule="Indent with tabs, four columns wide.", file="CLAUDE.md", line=6),
+                 new=Side(rule=spaces, observation="O03", timestamp=DAYS["c"])),
+        node(1, "question", "a", "Add a pickup time picker", children=("N02", "N03")),
+        node(2, "pivot", "a", "no, use pnpm, never npm", key="pivot:a3", from_="npm install", trigger="correction"),
+        node(3, "experiment", "a", "pnpm test", result="passed (2 runs, 1 failed)"),
+        node(4, "question", "b", "Cache the daily menu", children=("N05", "N06")),
+        node(5, "decision", "b", "Cache in process", alternatives=("Redis", "At the CDN")),
+        node(6, "dead_end", "b", "Reverted the cache", failure_mode="sold-out loaves stayed on sale"),
+        node(7, "pivot", "c", "I told you: pnpm, not npm", key="pivot:c3", also_depends_on=("N02",)),
+        node(8, "question", "c", "Should gift cards expire?", status="open"),
+    )  # fmt: skip
+
+
+class Seat:
+    """A person at the app."""
+
+    def __init__(self, app, pilot):
+        self.app, self.pilot = app, pilot
+
+    async def press(self, *keys):
+        for key in keys:
+            await self.pilot.press(key)
+            await self.pilot.pause()
+
+    async def type(self, text):
+        await self.pilot.press(*text)
+
+    async def click(self, text):
+        y, line = next((y, line) for y, line in enumerate(self.text.splitlines()) if text in line)
+        await self.pilot.click(offset=(line.index(text), y))
+        await self.pilot.pause()
+
+    async def until(self, condition):
+        async with asyncio.timeout(30):
+            while not condition():
+                await self.pilot.pause(0.02)
+
+    async def settle(self):
+        await self.until(lambda: not self.app.desk.reading)
+        await self.until(lambda: all(w.is_finished or w.group == "watch" for w in self.app.workers))
+        await self.pilot.pause()
+
+    @property
+    def text(self):
+        return "\n".join(strip.text for strip in self.app.screen._compositor.render_strips())
+
+    @property
+    def at(self):
+        """The pane in use and the id under its cursor."""
+        review = self.app.review
+        return review.showing, review.pane.current and review.pane.current.id
+
+    @property
+    def listed(self):
+        return [item.id for item in self.app.review.pane.rows.items]
+
+
+@asynccontextmanager
+async def seated(world, size=(160, 45), watch=False, **settings):
+    app = ForgeApp(world.base, Selection(), Config(**settings), watch=watch)
+    async with app.run_test(size=size, notifications=True) as pilot:
+        seat = Seat(app, pilot)
+        await seat.settle()
+        yield seat

@@ -1,0 +1,48 @@
+"""Pictures of the app. After a deliberate change: `make test ARGS=--snapshot-update`, then look at `snapshots/`."""
+
+import re
+
+import pytest
+from syrupy.extensions.single_file import SingleFileSnapshotExtension, WriteMode
+
+from tests.reviewing import furnish, no_runs, seated  # noqa: F401
+
+pytestmark = pytest.mark.usefixtures("no_runs")
+PANES = {"staging": "1", "tree": "2 j", "entries": "3", "conflicts": "4", "proposals": "5"}
+OTHERS = {
+    "diff": "y",
+    "stale": "S r",
+    "marked": "space space",
+    "expanded": "enter",
+    "form": "3 e",
+    "help": "question_mark",
+    "light": "T 5",
+}
+
+
+class Svg(SingleFileSnapshotExtension):
+    file_extension = "svg"
+    _write_mode = WriteMode.TEXT
+
+
+async def picture(world, size, keys):
+    async with seated(world, size=size) as seat:
+        await seat.press(*keys.split())
+        return re.sub(r"terminal-\d+", "terminal", seat.app.export_screenshot(simplify=True))
+
+
+@pytest.mark.parametrize("name", PANES)
+async def test_wide(world, snapshot, name):
+    furnish(world)
+    assert await picture(world, (160, 45), PANES[name]) == snapshot(extension_class=Svg)
+
+
+@pytest.mark.parametrize("name", PANES | OTHERS)
+async def test_narrow(world, snapshot, name):
+    furnish(world)
+    assert await picture(world, (80, 24), (PANES | OTHERS)[name]) == snapshot(extension_class=Svg)
+
+
+@pytest.mark.parametrize("name", PANES)
+async def test_empty(world, snapshot, name):
+    assert await picture(world, (80, 24), PANES[name]) == snapshot(extension_class=Svg)
