@@ -112,7 +112,8 @@ def _observation(record_id: str, number: int) -> Observation:
     rule = "Keep " + " ".join("".join(words.choices("abcdefghiklmnoprstu", k=6)) for _ in range(6)) + "."
     when = clock.stamp(clock.now() - timedelta(days=number % 12))
     quotes = tuple(
-        Evidence(event=f"{number}:{n}", session=f"s{n}", file=f"s{n}.jsonl", line=number + 1, quote=rule, source="user", timestamp=when)
+        Evidence(event=f"{number}:{n}", session=f"s{n}", file=f"s{n}.jsonl", line=number + 1,
+                 quote=rule, source="user", timestamp=when)
         for n in range(2)
     )  # fmt: skip
     ranked = {"worthy": number < 200, "score": 100 - number / 2 if number < 200 else 0}

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from pipeline.watch.watcher import Watcher
 
 Result = TypeVar("Result")
+_LAST_RUN_SECONDS = 1.0
 
 
 @dataclass
@@ -160,8 +161,10 @@ class Desk:
         from pipeline.review.recap import recap
 
         self.stop_watching()
+        finished = self._running.acquire(timeout=_LAST_RUN_SECONDS)
         self.publish()
-        return recap(self.latest(), self._opened_at)
+        *done, waiting = recap(self.latest(), self._opened_at)
+        return [*done, waiting if finished else "Transcripts were still being read; the next launch reads them."]
 
     def _read_history(self) -> None:
         from pipeline.harvest.history import History

@@ -23,14 +23,14 @@ EVERYWHERE = [
     _quiet("5", "proposals", "Proposals", "Go to the pending diffs"),
     _quiet("tab", "next_pane", "Next pane", "Go to the next pane"),
     _quiet("shift+tab", "previous_pane", "Previous pane", "Go to the previous pane"),
-    _key("z", "undo", "Undo", "Take back the latest verdict, even one from an earlier sitting"),
+    _quiet("z", "undo", "Undo", "Take back the latest verdict, even one from an earlier sitting"),
     _quiet("S", "triage", "Triage stale", "Go through the stale lessons one at a time"),
     _quiet("R", "harvest", "Read transcripts", "Read new transcripts now"),
     _quiet("w", "watch", "Watch", "Start or stop following running agents"),
     _quiet("T", "theme", "Light or dark", "Switch between the light and the dark theme"),
     _quiet("ctrl+p,colon", "palette", "Commands", "Search the commands and themes"),
     _quiet("question_mark", "help", "Help", "List the keys"),
-    _quiet("q", "quit", "Quit", "Leave, and print a summary of the review"),
+    _quiet("q,ctrl+c", "quit", "Quit", "Leave, and print a summary of the review"),
 ]
 LISTS = [
     _quiet("j,down", "down", "Down", "Move down; in a full page, scroll"),

@@ -80,7 +80,8 @@ def furnish(world):
     put(
         world,
         *(Session(id=key, date=day, turn_count=10) for key, day in DAYS.items()),
-        lesson(1, PNPM, *(quote(key, 3, text) for key, text in said.items()), form="corrected", bound_to=("N02", "N07")),
+        lesson(1, PNPM, *(quote(key, 3, text) for key, text in said.items()), form="corrected",
+               bound_to=("N02", "N07")),
         lesson(
             2,
             "Never push to main; open a pull request.",

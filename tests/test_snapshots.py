@@ -28,6 +28,7 @@ class Svg(SingleFileSnapshotExtension):
 async def picture(world, size, keys):
     async with seated(world, size=size) as seat:
         await seat.press(*keys.split())
+        await seat.pilot.pause(0.05)  # a frame, so that a new pane is laid out
         return re.sub(r"terminal-\d+", "terminal", seat.app.export_screenshot(simplify=True))
 
 

@@ -6,6 +6,7 @@ from itertools import zip_longest
 from insight_forge_tui.drawing.lines import Line, fit, width_of, with_code, wrap
 
 _GUTTER = 3
+_FIRST_SCREEN = 9
 
 
 class Page:
@@ -29,7 +30,7 @@ class Page:
         self.lines.append(fit(line, self.width))
 
     def gap(self) -> None:
-        if self.lines and self.lines[-1]:
+        if self.lines and self.lines[-1] and not (self.cramped and len(self.lines) < _FIRST_SCREEN):
             self.lines.append([])
 
     def heading(self, title: str, note: str = "", ink: str = "heading") -> None:

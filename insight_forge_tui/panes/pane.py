@@ -241,16 +241,12 @@ class Pane(Widget, Generic[Item], can_focus=True):
 
     def _follow_cursor(self, *, moved: bool) -> None:
         item, rows = self.current, self.rows
-        names = [
-            f"[b $text-primary]{view.name}[/]" if index == self.view else f"[@click=screen.view({index})]{view.name}[/]"
-            for index, view in enumerate(self.views)
-        ]
-        title = " · ".join(names)
-        if rows.border_title != title:
-            rows.border_title = title
+        rows.name_views([view.name for view in self.views], self.view)
         place = f"{rows.cursor + 1} of {len(rows.items)}" if item else ""
         rows.border_subtitle = Content(" · ".join(filter(None, [*self.remarks(), place])))
         self.sheet.border_title = Content(safe(self.caption(item)) if item else "")
+        scroll = f"{self.review.key('detail_down')}/{self.review.key('detail_up')} scroll"
+        self.sheet.border_subtitle = Content(scroll if item else "")
         self.sheet.rewrite(from_top=moved)
         self.review.update_bars()
 

@@ -55,8 +55,9 @@ def status(review: "ReviewScreen") -> Sides:
 
 def key_bar(review: "ReviewScreen") -> Sides:
     """The most needed keys come first, because a narrow terminal drops the last."""
-    offers_triage = review.showing == "staging" and review.desk.board.stale
-    shown = [b for b in review.offered() if b.show or (b.action == "triage" and offers_triage)]
+    board = review.desk.board
+    due = {"undo": board.state.undo_stack, "triage": review.showing == "staging" and board.stale}
+    shown = [binding for binding in review.offered() if binding.show or due.get(binding.action)]
     shown.sort(key=lambda binding: binding not in review.pane.KEYS[:4] and binding.action not in _ALWAYS_IN_SIGHT)
     chips = [key_chip(review.key(b.action), b.description, f"press('{b.action}')") for b in shown]
     return chips, [key_chip(review.key(name), name.capitalize(), name) for name in ("help", "quit")]

@@ -36,6 +36,7 @@ class Rows(Viewport, Generic[Item]):
         self._drawn: dict[tuple[int, int], list[Line]] = {}
         self.items: Sequence[Item] = ()
         self.cursor = 0
+        self._views: tuple[list[str], int, int] = ([], 0, 0)
 
     @property
     def current(self) -> Item | None:
@@ -56,6 +57,18 @@ class Rows(Viewport, Generic[Item]):
         self.top += (cursor - self.cursor) * self._height()
         self.items, self.cursor, self._drawn = items, cursor, {}
         self.refresh(layout=resized and bool(self.styles.height and self.styles.height.is_auto))
+
+    def name_views(self, names: list[str], active: int) -> None:
+        """List the views in the frame, starting late enough for the active one to fit."""
+        room = self.outer_size.width - 12
+        if names and self._views != (names, active, room):
+            self._views = names, active, room
+            first = next((n for n in range(active) if len(" · ".join(names[n : active + 1])) <= room), active)
+            shown = [
+                f"[b $text-primary]{name}[/]" if index == active else f"[@click=screen.view({index})]{name}[/]"
+                for index, name in enumerate(names)
+            ]
+            self.border_title = " · ".join(["…"] * bool(first) + shown[first:])
 
     def move(self, cursor: int) -> None:
         self.cursor = max(0, min(cursor, len(self.items) - 1))
@@ -80,6 +93,7 @@ class Rows(Viewport, Generic[Item]):
 
     def on_resize(self) -> None:
         self._drawn = {}
+        self.name_views(*self._views[:2])
         self.move(self.cursor)
 
     def on_click(self, event: events.Click) -> None:
