@@ -30,7 +30,7 @@ _GENERATED = (
 PLAN_HANDOVER = "Implement the following plan:"
 _CODEX_PLAN_HANDOVER = "PLEASE IMPLEMENT THIS PLAN:"
 _PLAN_FEEDBACK = "User feedback on this plan:"
-_WRAPPED = re.compile(r"<(system[-_]reminder|system[-_]instruction|ide_\w+)>.*?(?:</\1>|\Z)", re.DOTALL)
+_WRAPPED = re.compile(r"<(system[-_]reminder|system[-_]instruction|ide_\w+)>(?:[^<]++|<(?!/\1>))*+(?:</\1>|\Z)")
 _PASTED = re.compile(r'\s*<pasted_content id="(\w+)">.*?(?:</pasted_content(?: id="\1")?>\s*|\Z)', re.DOTALL)
 _IDE_REQUEST = "## My request for Codex:"
 
