@@ -44,14 +44,17 @@ def _said(lesson: Observation) -> list[str]:
     return [cited.quote for cited in lesson.evidence if cited.source == "user"]
 
 
-def _words(lesson: Observation) -> set[str]:
-    return {word for quote in _said(lesson) for word in _WORD.findall(normal(quote)) if terms(word)}
+def _typical_words(lesson: Observation) -> set[str]:
+    """The content words in at least half of a lesson's quotes."""
+    said = _said(lesson)
+    counts = Counter(word for quote in said for word in set(_WORD.findall(normal(quote))) if terms(word))
+    return {word for word, count in counts.items() if 2 * count >= len(said)}
 
 
 def _telling_words(wrong: list[Observation], opposite: list[Observation], wanted: bool) -> Iterator[Edit]:
-    """Words that the misjudged lessons share, and that no lesson with the other verdict has."""
-    elsewhere = {word for lesson in opposite for word in _words(lesson)}
-    counts = Counter(word for lesson in wrong for word in sorted(_words(lesson) - elsewhere))
+    """Words typical of the misjudged lessons, and of no lesson with the other verdict."""
+    elsewhere = {word for lesson in opposite for word in _typical_words(lesson)}
+    counts = Counter(word for lesson in wrong for word in sorted(_typical_words(lesson) - elsewhere))
     for word, count in counts.most_common():
         if count >= LEAST_FIXED:
             # The examples are made from the word, so that no conversation gets into the file.
