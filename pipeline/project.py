@@ -61,7 +61,12 @@ def normal_remote(url: str) -> str:
 
 
 def enclosing_checkout(folder: Path) -> Path | None:
-    return next((parent for parent in (folder, *folder.parents) if os.path.exists(parent / ".git")), None)
+    return next((parent for parent in (folder, *folder.parents) if _is_checkout(parent)), None)
+
+
+def _is_checkout(folder: Path) -> bool:
+    # An empty `.git` is only a placeholder, such as a sandbox leaves.
+    return os.path.exists(folder / ".git" / "HEAD") or _read(folder / ".git").startswith("gitdir:")
 
 
 def main_checkout(checkout: Path) -> Path:

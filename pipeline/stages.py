@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from pipeline import clock
 from pipeline.harvest.history import History
+from pipeline.instincts.registry import register
 from pipeline.mature.advance import mature
 from pipeline.mature.index import credit_sessions, index_sessions, log_run
 from pipeline.processes import beside
@@ -42,6 +43,7 @@ def digest(
     while gains is None:
         gains = _attempt(base, rules, sessions, inputs, rebuild, include_subagents)
     publish(base)
+    register(base)
     latest = list(base.state.sessions)[-1:]
     write_whole(base.path(".last_run"), " ".join([clock.stamp(), *latest]).encode() + b"\n")
     return gains

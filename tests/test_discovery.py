@@ -70,6 +70,12 @@ def test_the_default_project_is_the_enclosing_git_root(repo, monkeypatch):
     assert Project.locate().root == repo.root
 
 
+def test_an_empty_git_folder_makes_no_project(world, tmp_path, monkeypatch):
+    (tmp_path / ".git").mkdir()
+    monkeypatch.chdir(world.root)
+    assert Project.locate().root == world.root
+
+
 def test_nothing_found_says_where_we_looked_and_leaves_no_folder(world):
     (notice,) = world.run().notices
     assert os.environ["CLAUDE_CONFIG_DIR"] in notice and os.environ["CODEX_HOME"] in notice and "--from" in notice

@@ -34,7 +34,8 @@ class ClaudeReader(Reader):
     def feed(self, line: bytes) -> None:
         row = _ROW.decode(line)
         if row.timestamp:
-            self.tick(row.timestamp)
+            self.time = row.timestamp
+            self.started = self.started or row.timestamp
         if row.cwd and not self.source.cwd:
             self._identify(row)
         kind = row.type

@@ -45,7 +45,8 @@ class CodexReader(Reader):
     def feed(self, line: bytes) -> None:
         row = _ROW.decode(line)
         if row.timestamp:
-            self.tick(row.timestamp)
+            self.time = row.timestamp
+            self.started = self.started or row.timestamp
         self._ordinal = row.ordinal
         if row.payload is None:
             self._bare(row, line)

@@ -32,7 +32,7 @@ class Reader:
     def __init__(self, source: Source) -> None:
         self.source = source
         self.line = 0
-        self.time = source.ended
+        self.started, self.time = source.started, source.ended
         self.messages = 0
         self.skipped: Counter[str] = Counter()
         self._events: dict[str, Event] = {}
@@ -42,17 +42,12 @@ class Reader:
         raise NotImplementedError
 
     def finish(self) -> list[Event]:
-        self.source.ended = self.time
+        self.source.started, self.source.ended = self.started, self.time
         self.source.cwd = redact(self.source.cwd)
         for event in self._events.values():
             if isinstance(event, Reply):  # most replies are replaced by a later one, so they are redacted last
                 event.text = clip(event.text, REPLY_LIMIT)
         return list(self._events.values())
-
-    def tick(self, timestamp: str) -> None:
-        self.time = timestamp
-        if not self.source.started:
-            self.source.started = timestamp
 
     def emit(self, event: Event) -> None:
         self._events[event.id] = event

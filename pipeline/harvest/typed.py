@@ -31,14 +31,16 @@ PLAN_HANDOVER = "Implement the following plan:"
 _CODEX_PLAN_HANDOVER = "PLEASE IMPLEMENT THIS PLAN:"
 _PLAN_FEEDBACK = "User feedback on this plan:"
 _WRAPPED = re.compile(r"<(system[-_]reminder|system[-_]instruction|ide_\w+)>(?:[^<]++|<(?!/\1>))*+(?:</\1>|\Z)")
-_PASTED = re.compile(r'\s*<pasted_content id="(\w+)">.*?(?:</pasted_content(?: id="\1")?>\s*|\Z)', re.DOTALL)
+_PASTED = re.compile(r'\s{0,9}<pasted_content id="(\w+)">.*?(?:</pasted_content(?: id="\1")?>\s*|\Z)', re.DOTALL)
 _IDE_REQUEST = "## My request for Codex:"
 
 
 def typed_words(text: str) -> tuple[TurnKind | None, str]:
     """The person's part of a message, or "". The kind is given when the wrapping reveals it."""
     if "<" in text:
-        text = _PASTED.sub(f"\n{PASTE}\n", _WRAPPED.sub("", text))
+        text = _WRAPPED.sub("", text)
+    if "<pasted_content" in text:
+        text = _PASTED.sub(f"\n{PASTE}\n", text)
     text = text.strip()
     if text.startswith(_GENERATED):
         return None, ""
