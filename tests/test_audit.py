@@ -102,6 +102,8 @@ def test_a_moved_file_is_renamed_in_place(shop):
         ("- Always squash commits.\n- Never squash commits.", ["conflict"]),
         ("- Use pnpm.\n- Install dependencies with npm.", ["conflict"]),
         ("- Keep lines under 80 characters.\n- Keep lines under 120 characters.", ["conflict"]),
+        ("- Use single quotes.\n- Use double quotes for strings.", ["conflict"]),
+        ("- Never log secrets.\n\n## In general\n\n1. Never log secrets.", ["duplicate"]),
         ("## Frontend\n- Use tabs.\n## Backend\n- Use spaces.", []),
         ("- Never use inline styles.\n\n### Do NOT:\n- Use inline styles in emails or use tables", []),
         ("- Always squash commits.\n- Never squash commits unless they are fixups.", []),
@@ -335,8 +337,9 @@ def test_examples_and_permissions_are_no_rules(world):
     assert found(world) == []
 
 
-@pytest.mark.skipif(os.name != "posix" or os.geteuid() == 0, reason="root may write any file")
-def test_a_read_only_file_is_audited_but_not_changed(world):
+def test_a_read_only_file_is_audited_but_not_changed(world, monkeypatch):
+    # Root may write any file, so go by the mode.
+    monkeypatch.setattr(os, "access", lambda path, mode, **_: os.path.exists(path) and os.stat(path).st_mode & 0o200)
     world.write("CLAUDE.md", "- See `docs/a.md`.\n").chmod(0o444)
     with pytest.raises(ForgeError, match="read-only"):
         fix(world)

@@ -38,7 +38,10 @@ _NEGATIVE_LEAD = re.compile(
 _NO_RULE = re.compile(r"[:?]$|\b(?:no need|need not|(?:not|n['’]t) (?:need|have to|required))\b", re.IGNORECASE)
 _LEANS_BACK = re.compile(r"(?:Must|Should|This|These|It|They|Then|Otherwise|Only \w+s)\b")
 _RULE_LIST = re.compile(r"\b(?:rules|guidelines|conventions|principles)\b", re.IGNORECASE)
-_CONDITION = re.compile(r"^\W*(?:when|if|for|in|on|during|adding|creating|option|step|phase|example)\b", re.IGNORECASE)
+_CONDITION = re.compile(
+    r"^\W*(?!in general|for (?:all|every))(?:when|if|for|in|on|during|adding|creating|option|step|phase|example)\b",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True, eq=False)

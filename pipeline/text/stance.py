@@ -51,6 +51,7 @@ _RIVALS = {
         "npm pnpm yarn bun": "install package dependency dependencies deps manager manage management script command",
         "pip poetry uv pipenv": "install package dependency dependencies deps manager manage management python",
         "tabs spaces": "indent indentation 2 4 two four",
+        "single double": "quote string literal",
         "jest vitest mocha": "test unit runner framework",
         "pytest unittest": "test unit runner framework",
     }.items()
