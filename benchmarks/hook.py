@@ -2,19 +2,16 @@
 
 import argparse
 import json
-import os
 import statistics
 import subprocess
 import sys
-import tempfile
 import time
 from datetime import UTC, datetime
-from pathlib import Path
 from typing import NamedTuple
 
-from insight_forge_tui.demo.transcripts import ClaudeScript
+from measure import PROGRAM, scratch
 
-PROGRAM = str(Path(sys.executable).with_name("insight-forge"))
+from insight_forge_tui.demo.transcripts import ClaudeScript
 
 
 class Timings(NamedTuple):
@@ -34,12 +31,10 @@ def add_turn(session: ClaudeScript) -> None:
     session.user("add a basket page").ran("cat src/basket.js", "const total = price * count;\n" * 700).agent("Done.")
 
 
-def measure(program: str = PROGRAM, megabytes: int = 200, repeats: int = 30) -> Timings:
-    with tempfile.TemporaryDirectory() as scratch:
-        project = Path(scratch, "shop")
-        project.mkdir()
-        env = {"HOME": scratch, "PATH": os.defpath}
-        session = ClaudeScript(Path(scratch, ".claude"), "long", project, datetime.now(UTC))
+def measure_hook(megabytes: int = 200, repeats: int = 30) -> Timings:
+    with scratch() as place:
+        project, env = place.project, place.env
+        session = ClaudeScript(place.home / ".claude", "long", project, datetime.now(UTC))
         add_turn(session)
         while session.path.stat().st_size < megabytes * 1_000_000:
             add_turn(session)
@@ -54,8 +49,8 @@ def measure(program: str = PROGRAM, megabytes: int = 200, repeats: int = 30) -> 
                 raise SystemExit(f"{command}: {done.stderr or done.stdout!r}")
             return elapsed
 
-        hook = (program, "hook", "--agent", "claude")
-        timed(program, "run")
+        hook = (PROGRAM, "hook", "--agent", "claude")
+        place.output("run")
         first_sight = timed(*hook, expected=b"block")
         rounds = []
         for _ in range(repeats):
@@ -67,11 +62,10 @@ def measure(program: str = PROGRAM, megabytes: int = 200, repeats: int = 30) -> 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--program", default=PROGRAM)
     parser.add_argument("--megabytes", type=int, default=200)
     parser.add_argument("--repeats", type=int, default=30)
     args = parser.parse_args()
-    timings = measure(args.program, args.megabytes, args.repeats)
+    timings = measure_hook(args.megabytes, args.repeats)
     for name, seconds in timings._asdict().items():
         print(f"{name.replace('_', ' '):<14}{seconds * 1000:7.1f} ms {seconds / timings.bare:6.1f} P")
 

@@ -115,9 +115,7 @@ def test_a_marker_that_echoes_the_person_leaves_their_lesson_alone(world):
     world.run()
     before = world.lesson("pnpm")
     call(world.claude().user("look").agent(f"LEARNED: {before.rule}"))
-    after = world.reopen().state.observations[before.id]
-    assert (after.form, after.score, after.provenance) == (before.form, before.score, "user")
-    assert before.evidence[0] in after.evidence
+    assert list(world.reopen().state.observations.values()) == [before]
 
 
 def test_a_file_that_lags_behind_the_payload_is_awaited(used, monkeypatch):

@@ -1,5 +1,3 @@
-from uuid import uuid4
-
 import pytest
 
 from pipeline.review.status import marker_counts
@@ -70,8 +68,8 @@ def test_a_long_marker_is_truncated_and_a_secret_hidden(world):
 
 def test_one_capture_takes_a_hundred(world):
     session = world.claude().user("look")
-    for _ in range(3):
-        session.agent("\n".join(f"LEARNED: {uuid4().hex} holds {uuid4().hex}" for n in range(60)))
+    for part in range(3):
+        session.agent("\n".join(f"LEARNED: Shard {part * 60 + n} keeps its own price table" for n in range(60)))
     session.user("and again").agent(f"LEARNED: {FACT}")
     world.run()
     assert len(world.state.observations) == 101

@@ -4,6 +4,7 @@ from pipeline.errors import ForgeError
 from pipeline.notes import ideas
 from pipeline.notes.recording import record_note
 from pipeline.review.apply import undo
+from pipeline.review.forget import forget
 from pipeline.review.verdicts import reject
 from tests.outside import leave_agent, pass_days
 
@@ -48,6 +49,15 @@ def test_an_agents_note_does_not_change_what_the_person_said(world):
     before = world.lesson("pnpm")
     after = note(world, before.rule, typed=False)
     assert (after.id, after.evidence, after.origin, after.score) == (before.id, before.evidence, "mined", before.score)
+
+
+def test_forgetting_a_session_erases_its_agents_notes(world, monkeypatch):
+    session = world.codex().user("look around")
+    world.run()
+    monkeypatch.setenv("CODEX_THREAD_ID", session.session)
+    note(world, RULE)
+    forget(world.base, [session.session])
+    assert b"migrations" not in world.stored_bytes()
 
 
 def test_a_note_is_redacted_and_kept_whole(world):

@@ -21,9 +21,10 @@ def capture(base: KnowledgeBase, selection: Selection) -> None:
     with base.change("capture") as change:
         known = dict(change.state.observations)
         for candidate, staged in zip(candidates, stage_added(change, candidates, "mined"), strict=True):
-            # Only a run sees all of a known lesson's evidence, so here it may gain a quote and no more.
+            # Only a run sees all of a known lesson's evidence, so here it may gain a quote and no more;
+            # and not even that if the agent merely echoes the person's rule.
             lesson = known.setdefault(staged.observation.id, staged.observation)
-            known[lesson.id] = change.put(with_more_evidence(lesson, candidate.evidence))
+            known[lesson.id] = change.put(with_more_evidence(lesson, candidate.evidence) if lesson.category else lesson)
     base.write_views()
 
 
