@@ -9,7 +9,7 @@ from pipeline.errors import ForgeError
 from pipeline.instincts.confidence import confidence_of
 from pipeline.instincts.library import Library
 from pipeline.instincts.promotion import find_promotions, named_promotion, propose_promotions
-from pipeline.instincts.registry import identify, register
+from pipeline.instincts.registry import identify
 from pipeline.instincts.traits import domain_of, trigger_of
 from pipeline.places import claude_home, codex_home, data_home
 from pipeline.propose.proposals import pending_proposals
@@ -29,7 +29,6 @@ def project(tmp_path):
         if remote:
             world.write(".git/config", f'[remote "origin"]\n\turl = {remote}\n')
         world.learn(*rules)
-        register(world.base)
         return world
 
     return make
