@@ -118,3 +118,12 @@ def test_challenge_takes_unexamined_entries_first_and_only_supported_ones(world)
     edit(world.base, third, status="weakened")
     assert [result["id"] for result in world.json("challenge")] == [second, first]
     assert "Nothing found on: accessibility, performance" in world.cli("run", "--challenge").stdout
+
+
+def test_show_gives_the_councils_verdict(world):
+    world.learn(SAID)
+    (entry,) = world.state.entries
+    world.cli("council", entry)
+    (folder,) = (world.forge / "council").glob(f"{entry}-*")
+    (folder / "verdict.md").write_text("Verdict: revise. It fails offline.\n")
+    assert "It fails offline" in world.cli("show", entry).stdout

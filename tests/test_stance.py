@@ -28,6 +28,7 @@ def relation(first, second):
         ("Never squash commits before merging.", "Before merging, squash commits.", "opposed"),
         ("Never push before testing.", "Test before you push.", "same"),
         ("Use tabs in Go files.", "Use spaces in Python files.", "unrelated"),
+        ("Always use pnpm to install packages.", "Always use yarn to install packages.", "opposed"),
         ("Run the linter before merging.", "Run the linter after merging.", "unrelated"),
         ("Never force push unless I ask.", "Force push.", "unrelated"),
     ],

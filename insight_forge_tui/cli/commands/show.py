@@ -17,6 +17,7 @@ from pipeline.audit.activity import Activity
 from pipeline.audit.backtest import Backtest, backtest, backtest_proposal
 from pipeline.audit.challenge import empty_axes
 from pipeline.audit.receipt import Receipt, receipts
+from pipeline.council.verdict import council_verdict
 from pipeline.mature.conflicts import contested
 from pipeline.mature.entries import quadrant
 from pipeline.propose.plan import plan, rule_text
@@ -106,6 +107,7 @@ def _say_lesson(base: KnowledgeBase, lesson: Observation, entry: Entry | None, t
             "provenance": lesson.provenance,
             "why": lesson.reasons,
             "backtest": tested.summary(),
+            "council": verdict.headline if entry and (verdict := council_verdict(base, entry.id)) else "",
             "closure": lesson.signal_note,
             "quadrant": quadrant(entry, Rulebook.load(base.project.forge)),
             "counter": entry.counter if entry else "",
