@@ -8,7 +8,8 @@ from textual.keys import _character_to_key, format_key
 
 
 def _key(keys: str, name: str, label: str, tooltip: str, *, show: bool = True) -> Binding:
-    return Binding(keys, name, label, show=show, tooltip=tooltip, id=name)
+    # Priority bindings run one after another as keys arrive, so a key typed ahead meets what the last one left.
+    return Binding(keys, name, label, show=show, tooltip=tooltip, id=name, priority=True)
 
 
 def _quiet(keys: str, name: str, label: str, tooltip: str) -> Binding:

@@ -4,6 +4,7 @@ import asyncio
 from contextlib import asynccontextmanager
 
 import pytest
+from textual import events
 
 from insight_forge_tui.app import ForgeApp
 from pipeline.config import Config
@@ -129,6 +130,11 @@ class Seat:
 
     async def type(self, text):
         await self.pilot.press(*text)
+
+    def burst(self, *keys):
+        """Keys that arrive all at once, as over a slow connection."""
+        for key in keys:
+            self.app.post_message(events.Key(key, key if len(key) == 1 else None))
 
     async def click(self, text):
         y, line = next((y, line) for y, line in enumerate(self.text.splitlines()) if text in line)

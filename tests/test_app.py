@@ -5,10 +5,11 @@ from contextlib import nullcontext
 
 import pytest
 from msgspec import structs
-from textual import events
 
 from pipeline.errors import ForgeError
 from pipeline.places import claude_home
+from pipeline.review.verdicts import reject
+from pipeline.store.base import KnowledgeBase
 from pipeline.store.records import Conflict, Entry, Proposal, Side
 from tests.reviewing import INSTRUCTIONS, PNPM, furnish, lesson, no_runs, node, put, quote, seated  # noqa: F401
 
@@ -23,7 +24,7 @@ def shop(world):
 
 
 def stored(world, record_id):
-    state = world.base.__class__.open(world.project).state
+    state = KnowledgeBase.open(world.project).state
     tables = (state.observations, state.entries, state.proposals, state.conflicts)
     return next((table[record_id] for table in tables if record_id in table), None)
 
@@ -68,11 +69,26 @@ async def test_undo_goes_back_many_steps_across_restarts(shop):
 
 async def test_keys_typed_ahead_each_act_on_the_next_lesson(shop):
     async with seated(shop) as seat:
-        for key in "nnjs":
-            seat.app.post_message(events.Key(key, key))
+        seat.burst(*"nnjs")
         await seat.until(lambda: len(seat.listed) == 3)
     assert stored(shop, "O01").verdict == stored(shop, "O02").verdict == "rejected"
     assert stored(shop, "O04").snoozed_until
+
+
+async def test_text_typed_ahead_lands_whole_in_its_field(shop):
+    async with seated(shop) as seat:
+        seat.burst("e", *"nyq1", "enter", "d", "j", "enter", "slash", *"changelog", "enter", "n")
+        await seat.until(lambda: len(shop.state.undo_stack) == 3)
+    assert (stored(shop, "O01").rule, len(stored(shop, "O01").evidence)) == (f"{PNPM}nyq1", 1)
+    assert [o.id for o in shop.state.observations.values() if not o.alive] == ["O05"]
+
+
+async def test_a_diff_that_was_never_painted_is_not_written(shop):
+    async with seated(shop) as seat:
+        with seat.app.batch_update():
+            seat.burst("y", "y")
+            await seat.until(lambda: "Nothing was written" in seat.app.review.said[0])
+    assert shop.read("CLAUDE.md") == INSTRUCTIONS
 
 
 async def test_a_rejected_lesson_can_be_restored_from_its_view(shop):
@@ -359,6 +375,17 @@ async def test_every_theme_draws(shop):
             seat.app.theme = theme
             await seat.pilot.pause()
             assert "whole cents" in seat.text
+
+
+async def test_background_work_waits_for_a_yes(shop):
+    async with seated(shop) as seat:
+        for answer in "ny":
+            assert shop.state.observations["O01"].alive
+            seat.app.review.launch("Working…", lambda base: reject(base, ["O01"]).message, ask="Really [now]?")
+            await seat.until(lambda: "Really [now]?" in seat.text)
+            await seat.press(answer)
+            await seat.settle()
+        assert "Rejected O01." in seat.text
 
 
 async def test_failures_become_notifications(shop, monkeypatch):

@@ -1,10 +1,9 @@
 """Pictures of the app. After a deliberate change: `make test ARGS=--snapshot-update`, then look at `snapshots/`."""
 
-import re
-
 import pytest
 from syrupy.extensions.single_file import SingleFileSnapshotExtension, WriteMode
 
+from insight_forge_tui.demo.screenshot import picture_of
 from tests.reviewing import furnish, no_runs, seated  # noqa: F401
 
 pytestmark = pytest.mark.usefixtures("no_runs")
@@ -29,7 +28,7 @@ async def picture(world, size, keys):
     async with seated(world, size=size) as seat:
         await seat.press(*keys.split())
         await seat.pilot.pause(0.05)  # a frame, so that a new pane is laid out
-        return re.sub(r"terminal-\d+", "terminal", seat.app.export_screenshot(simplify=True))
+        return picture_of(seat.app)
 
 
 @pytest.mark.parametrize("name", PANES)

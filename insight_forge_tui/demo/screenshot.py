@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 import sys
 from pathlib import Path
 
@@ -14,6 +15,12 @@ from pipeline.store.base import KnowledgeBase
 SIZE = (132, 34)
 
 
+def picture_of(app: ForgeApp) -> str:
+    """The screen as an SVG that fetches no font, and whose ids are the same every time."""
+    svg = re.sub(r"\s*@font-face {.*?}", "", app.export_screenshot(simplify=True), flags=re.DOTALL)
+    return re.sub(r"terminal-\d+", "terminal", svg)
+
+
 async def screenshot() -> str:
     with demo_project() as project:
         app = ForgeApp(KnowledgeBase.open(project), Selection(), Config())
@@ -22,7 +29,7 @@ async def screenshot() -> str:
                 await pilot.pause(0.05)
             await app.workers.wait_for_complete()
             await pilot.pause()
-            return app.export_screenshot(simplify=True)
+            return picture_of(app)
 
 
 if __name__ == "__main__":

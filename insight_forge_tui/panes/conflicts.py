@@ -70,9 +70,9 @@ class ConflictsPane(Pane[Conflict]):
     async def action_dismiss(self) -> None:
         await self._settle("dismiss")
 
-    def action_edit(self) -> None:
+    async def action_edit(self) -> None:
         if conflict := self.current:
-            self.review.edit(
+            await self.review.edit(
                 "Say when each rule holds",
                 {"Old rule": self._rule(conflict.old), "New rule": self._rule(conflict.new)},
                 lambda base, old, new: resolve(base, conflict.id, "scope-both", old, new),

@@ -121,7 +121,7 @@ class EntriesPane(Pane[Entry]):
         if entry := self.current:
             await self.review.decide(lambda base: verdicts.reject(base, [entry.id]))
 
-    def action_edit(self) -> None:
+    async def action_edit(self) -> None:
         if (entry := self.current) is None:
             return
         clause = "" if entry.counter == NOT_EXPLORED else entry.counter
@@ -136,11 +136,11 @@ class EntriesPane(Pane[Entry]):
             )
 
         fields = {"Rule": entry.rule, "Counter clause: when does it not hold?": clause}
-        self.review.edit(f"Edit {entry.id}", fields, save)
+        await self.review.edit(f"Edit {entry.id}", fields, save)
 
-    def action_status(self) -> None:
+    async def action_status(self) -> None:
         if entry := self.current:
-            self.review.pick(
+            await self.review.pick(
                 f"Status of {entry.id}",
                 {status: status for status in get_args(EntryStatus)},
                 lambda status: self.review.decide(

@@ -59,7 +59,7 @@ class Pane(Widget, Generic[Item], can_focus=True):
         self.agenda: tuple[str, ...] = ()
         """In a flow, the items that it began with, so that its end does not move."""
         self.rows: Rows[Item] = Rows(self.row, self.row_height)
-        self.sheet = Sheet(self._write)
+        self.sheet = Sheet(self._write, f"{review.key('detail_down')}/{review.key('detail_up')} scroll")
         self._lingering = ""
         """An item that something else took off the list, and that stays until the cursor leaves it."""
 
@@ -245,8 +245,6 @@ class Pane(Widget, Generic[Item], can_focus=True):
         place = f"{rows.cursor + 1} of {len(rows.items)}" if item else ""
         rows.border_subtitle = Content(" · ".join(filter(None, [*self.remarks(), place])))
         self.sheet.border_title = Content(safe(self.caption(item)) if item else "")
-        scroll = f"{self.review.key('detail_down')}/{self.review.key('detail_up')} scroll"
-        self.sheet.border_subtitle = Content(scroll if item else "")
         self.sheet.rewrite(from_top=moved)
         self.review.update_bars()
 

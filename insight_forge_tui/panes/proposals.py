@@ -113,9 +113,9 @@ class ProposalsPane(Pane[Proposal]):
         if proposal := self.current:
             await self.review.decide(lambda base: verdicts.reject(base, [proposal.id]))
 
-    def action_edit(self) -> None:
+    async def action_edit(self) -> None:
         if proposal := self.current:
-            self.review.edit(
+            await self.review.edit(
                 f"Edit {proposal.id}",
                 {
                     "Text" if proposal.action == "write" else "Rule": rule_text(self.board.state, proposal)
@@ -125,19 +125,19 @@ class ProposalsPane(Pane[Proposal]):
                 multiline=proposal.action == "write",
             )
 
-    def action_target(self) -> None:
+    async def action_target(self) -> None:
         if (proposal := self.current) is None:
             return
 
         async def retarget(choice: str) -> None:
             if choice == _OTHER_FILE:
-                self.review.edit(
+                await self.review.edit(
                     "Write to another file",
                     {"Markdown file, relative to the project": proposal.target},
                     lambda base, target: editing.edit(base, proposal.id, target=target.strip()),
                 )
             elif choice == _SOME_PATHS:
-                self.review.edit(
+                await self.review.edit(
                     "Load the rule only for some paths",
                     {"Globs with spaces between them, such as src/api/**": " ".join(proposal.paths)},
                     lambda base, globs: editing.edit(base, proposal.id, paths=tuple(globs.split())),
@@ -149,7 +149,7 @@ class ProposalsPane(Pane[Proposal]):
         personal = default_targets(project, state, personal=True)
         choices = {name: f"{name} (personal)" if name in personal else name for name in target_choices(project, state)}
         choices |= {_SOME_PATHS: "A rules file for some paths only…", _OTHER_FILE: "Another file…"}
-        self.review.pick(f"Where should {proposal.id} go?", choices, retarget, proposal.target)
+        await self.review.pick(f"Where should {proposal.id} go?", choices, retarget, proposal.target)
 
 
 class DiffStep(ProposalsPane):

@@ -69,7 +69,7 @@ class LessonPane(Pane[Observation]):
             async def accept(_: verdicts.Outcome) -> None:
                 await self._accept(lesson.id)
 
-            self.review.edit(
+            await self.review.edit(
                 "Word it as a rule, then accept",
                 {"Rule": lesson.rule},
                 lambda base, rule: editing.edit(base, lesson.id, rule=rule),
@@ -93,9 +93,9 @@ class LessonPane(Pane[Observation]):
         if lesson := self.current:
             await self.review.decide(lambda base: verdicts.keep(base, lesson.id))
 
-    def action_edit(self) -> None:
+    async def action_edit(self) -> None:
         if lesson := self.current:
-            self.review.edit(
+            await self.review.edit(
                 f"Edit {lesson.id}", {"Rule": lesson.rule}, lambda base, rule: editing.edit(base, lesson.id, rule=rule)
             )
 
@@ -194,10 +194,10 @@ class StagingPane(LessonPane):
         if await self.review.decide(lambda base: verdicts.merge(base, ids)):
             self.reveal(ids[0])
 
-    def action_drop_quote(self) -> None:
+    async def action_drop_quote(self) -> None:
         if lesson := self.current:
             quotes = {cited.key: f"{cited.timestamp[:10]}  {cited.quote}" for cited in lesson.evidence[::-1]}
-            self.review.pick(
+            await self.review.pick(
                 "Drop which quote?",
                 quotes,
                 lambda key: self.review.decide(lambda base: verdicts.drop_quote(base, lesson.id, key)),

@@ -221,7 +221,7 @@ class TreePane(Pane[Branch]):
             self.folds.update(dict.fromkeys(self.outline.sessions, unfold))
             self.load(self.board, select=self.outline.path(branch.id)[-1])
 
-    def action_session(self) -> None:
+    async def action_session(self) -> None:
         async def narrow(session_id: str) -> None:
             self.session = session_id
             self.relist()
@@ -229,7 +229,7 @@ class TreePane(Pane[Branch]):
         firsts = {session.id: self.outline.children[key][0] for key, session in self.outline.sessions.items()}
         choices = {key: f"{node.timestamp[:10]}  {node.title}" for key, node in firsts.items() if key}
         here = self.current and self.outline.sessions.get(self.outline.path(self.current.id)[-1])
-        self.review.pick("Show which session?", {"": "All sessions"} | choices, narrow, here.id if here else "")
+        await self.review.pick("Show which session?", {"": "All sessions"} | choices, narrow, here.id if here else "")
 
 
 def _words(node: Node) -> str:

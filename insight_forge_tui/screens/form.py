@@ -1,10 +1,10 @@
 """Editing one or more texts, in place or in the person's own editor."""
 
 from collections.abc import Awaitable, Callable
-from dataclasses import replace
 
 import click
 from textual.app import ComposeResult, SuspendNotSupported
+from textual.binding import Binding
 from textual.containers import Vertical
 from textual.content import Content
 from textual.screen import ModalScreen
@@ -13,12 +13,13 @@ from textual.widgets import Label, TextArea
 from insight_forge_tui import keys
 from insight_forge_tui.desk import describe_failure
 from insight_forge_tui.widgets.bar import Bar, key_chip
+from insight_forge_tui.widgets.typed import typed_in
 from pipeline.review.verdicts import Outcome
 from pipeline.text.literal import one_line, visible
 
 
 class Form(ModalScreen[Outcome]):
-    BINDINGS = [replace(binding, priority=True) for binding in keys.FORMS]  # noqa: RUF012
+    BINDINGS = [*keys.FORMS, Binding("tab", "next_field", priority=True)]  # noqa: RUF012
 
     def __init__(
         self,
@@ -48,16 +49,26 @@ class Form(ModalScreen[Outcome]):
         for area in self._areas.values():
             area.cursor_blink = False
             area.move_cursor(area.document.end)
+        self.set_focus(next(iter(self._areas.values())))
         chips = [key_chip(self._key(b.action), b.description, b.action) for b in keys.FORMS]
         if self._multiline:
             chips.append(key_chip("ctrl+j", "New line"))
         self.query_one(Bar).show(chips + [key_chip("tab", "Next field")] * (len(self._areas) > 1))
 
     def key_ctrl_j(self) -> None:
-        if self._multiline and isinstance(self.focused, TextArea):
-            self.focused.insert("\n")
+        if self._multiline:
+            self._area.insert("\n")
+
+    def action_next_field(self) -> None:
+        areas = list(self._areas.values())
+        self.set_focus(areas[(areas.index(self._area) + 1) % len(areas)])
+
+    @property
+    def _area(self) -> TextArea:
+        return self.focused if isinstance(self.focused, TextArea) else next(iter(self._areas.values()))
 
     async def action_save(self) -> None:
+        await typed_in(*self._areas.values())
         try:
             outcome = await self._save([area.text for area in self._areas.values()])
         except Exception as error:
@@ -68,8 +79,8 @@ class Form(ModalScreen[Outcome]):
     def action_cancel(self) -> None:
         self.dismiss()
 
-    def action_editor(self) -> None:
-        area = self.focused if isinstance(self.focused, TextArea) else next(iter(self._areas.values()))
+    async def action_editor(self) -> None:
+        await typed_in(area := self._area)
         try:
             with self.app.suspend():
                 text, fault = _in_editor(area.text)

@@ -12,13 +12,15 @@ from insight_forge_tui.drawing.lines import safe
 
 class Choices(OptionList):
     BINDINGS = [  # noqa: RUF012
-        Binding(keys.DEFAULTS["down"], "cursor_down", id="down"),
-        Binding(keys.DEFAULTS["up"], "cursor_up", id="up"),
+        Binding(keys.DEFAULTS["down"], "cursor_down", id="down", priority=True),
+        Binding(keys.DEFAULTS["up"], "cursor_up", id="up", priority=True),
+        Binding("home", "first", priority=True),
+        Binding("end", "last", priority=True),
     ]
 
 
 class Picker(ModalScreen[str]):
-    BINDINGS = [Binding("escape,q", "dismiss")]  # noqa: RUF012
+    BINDINGS = [Binding("escape,q", "dismiss", priority=True), Binding("enter", "choose", priority=True)]  # noqa: RUF012
 
     def __init__(self, title: str, choices: dict[str, str], current: str) -> None:
         super().__init__()
@@ -31,6 +33,12 @@ class Picker(ModalScreen[str]):
     def compose(self) -> ComposeResult:
         yield self._list
 
-    def on_option_list_option_selected(self, selected: OptionList.OptionSelected) -> None:
+    def on_mount(self) -> None:
+        self.set_focus(self._list)
+
+    def action_choose(self) -> None:
         if self.is_active:
-            self.dismiss(self._values[selected.option_index])
+            self.dismiss(self._values[self._list.highlighted or 0])
+
+    def on_option_list_option_selected(self) -> None:
+        self.action_choose()

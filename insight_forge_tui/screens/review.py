@@ -96,7 +96,7 @@ class ReviewScreen(Screen[None], inherit_bindings=False):
         await self._show(outcome, then)
         return outcome
 
-    def edit(
+    async def edit(
         self,
         title: str,
         fields: dict[str, str],
@@ -113,9 +113,9 @@ class ReviewScreen(Screen[None], inherit_bindings=False):
                 await self._show(outcome, then)
 
         form = Form(title, fields, lambda texts: self._record(lambda base: save(base, *texts)), self.key, multiline)
-        self.app.push_screen(form, saved)
+        await self.app.push_screen(form, saved)
 
-    def pick(
+    async def pick(
         self, title: str, choices: dict[str, str], then: Callable[[str], Awaitable[object]], current: str = ""
     ) -> None:
         from insight_forge_tui.screens.picker import Picker
@@ -124,10 +124,11 @@ class ReviewScreen(Screen[None], inherit_bindings=False):
             if choice is not None:
                 await then(choice)
 
-        self.app.push_screen(Picker(title, choices, current), picked)
+        await self.app.push_screen(Picker(title, choices, current), picked)
 
-    def launch(self, activity: str, work: Callable[[KnowledgeBase], str]) -> None:
-        """Run slow work while the review goes on. What it returns is shown in the status line."""
+    def launch(self, activity: str, work: Callable[[KnowledgeBase], str], *, ask: str = "") -> None:
+        """Run slow work, after a yes to `ask`, while the review goes on. What it returns goes to the status line."""
+        from insight_forge_tui.screens.confirm import Confirm
 
         def carry_out() -> None:
             self.app.post_message(Progressed(activity))
@@ -137,7 +138,10 @@ class ReviewScreen(Screen[None], inherit_bindings=False):
                 self.app.post_message(Progressed(""))
             self.desk.publish()
 
-        self.forge.in_background(carry_out)
+        if ask:
+            self.app.push_screen(Confirm(ask), lambda yes: self.forge.in_background(carry_out) if yes else None)
+        else:
+            self.forge.in_background(carry_out)
 
     async def show_diffs(self, outcome: Outcome) -> None:
         if outcome.proposals:
@@ -155,7 +159,7 @@ class ReviewScreen(Screen[None], inherit_bindings=False):
 
         choices = link_labels(self.desk.board, ids)
         if len(choices) > 1:
-            self.pick("Go to", choices, jump)
+            await self.pick("Go to", choices, jump)
         elif choices:
             await jump(*choices)
 
@@ -227,6 +231,7 @@ class ReviewScreen(Screen[None], inherit_bindings=False):
             self.pane.display = True
             self.set_focus(self.pane, scroll_visible=False)
             self.pane.load(self.desk.board)
+            self.refresh(layout=True)  # asked for here, it makes the next frame rather than the one after
 
     # Keys.
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from textual import events
+from textual.content import Content
 from textual.geometry import Region, Size
 from textual.strip import Strip
 from textual.widget import Widget
@@ -83,8 +84,10 @@ class Viewport(Canvas):
 class Sheet(Viewport):
     """Shows a page, which is written when it is first painted and again whenever the width changes."""
 
-    def __init__(self, write: Callable[[Page], None]) -> None:
+    def __init__(self, write: Callable[[Page], None], scroll_hint: str = "") -> None:
         super().__init__()
+        self._scroll_hint = scroll_hint
+        self._hinted = False
         self._write = write
         self._page: Page | None = None
 
@@ -94,6 +97,9 @@ class Sheet(Viewport):
         if self._page is None or self._page.width != width:
             self._page = Page(width)
             self._write(self._page)
+            if self._scroll_hint and self._hinted != (len(self._page.lines) > self.area.height):
+                self._hinted = not self._hinted
+                self.call_later(setattr, self, "border_subtitle", Content(self._scroll_hint * self._hinted))
         return self._page
 
     @property
