@@ -9,7 +9,7 @@ from tests.reviewing import furnish, no_runs, seated  # noqa: F401
 pytestmark = pytest.mark.usefixtures("no_runs")
 PANES = {"staging": "1", "tree": "2 j", "entries": "3", "conflicts": "4", "proposals": "5"}
 OTHERS = {
-    "diff": "y",
+    "diff": "3 j y",
     "stale": "S r",
     "marked": "space space",
     "expanded": "enter",

@@ -27,7 +27,7 @@ _DOES = {
     "write": "Writes",
     "deny": "Bans a command in",
 }
-_BESIDE = 38
+_BESIDE = 36
 _OTHER_FILE, _SOME_PATHS = "\0file", "\0paths"
 
 
