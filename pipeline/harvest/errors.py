@@ -1,6 +1,9 @@
 """Picks the few lines of a command's output that say what went wrong."""
 
 import re
+from itertools import islice
+
+from ahocorasick_rs import AhoCorasick
 
 from pipeline.text.redact import clip
 
@@ -37,26 +40,37 @@ _INVOCATION_SIGNS = (
     "找不到命令",
     "見つかりません",
 )
-_FAILURE_SIGN = re.compile(
-    r"error|fail|fatal|denied|abort|cannot|can't|ignored by|not (?:a|in|allowed)\b|blocked|panic"
+_FAILURE_SIGNS = (
+    "error",
+    "fail",
+    "denied",
+    "abort",
+    "cannot",
+    "can't",
+    "not a ",
+    "not in ",
+    "not allowed",
+    "blocked",
+    "panic",
 )
+_find_signs = AhoCorasick(_INVOCATION_SIGNS).find_matches_as_indexes
+_find_failures = AhoCorasick(_FAILURE_SIGNS).find_matches_as_indexes
 _COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 
 
 def error_lines(output: str, *, failed: bool) -> str:
     window = output if len(output) <= _HEAD + _TAIL else _ends(output)
-    lowered = window.lower()
-    signs = [sign for sign in _INVOCATION_SIGNS if sign in lowered]
+    signs = _find_signs(window.lower())
     if not signs and not failed:
         return ""
     if "PRIVATE KEY" in window:  # picking lines would part the key's body from the header that identifies it
         window = clip(window, len(window))
     lines = [line for raw in _COLOUR.sub("", window).splitlines() if (line := raw.strip())]
-    chosen = [line for line in lines if any(sign in line.lower() for sign in signs)][:3]
-    if chosen and chosen[-1].endswith(":"):  # what it announces, such as an ignored path, is on the next line
+    chosen = list(islice((line for line in lines if _find_signs(line.lower())), 3)) if signs else []
+    if chosen and "are ignored by" in chosen[-1]:  # git names the path on the next line
         chosen += lines[lines.index(chosen[-1]) + 1 :][:1]
     if failed:
-        chosen += [line for line in lines if line not in chosen and _FAILURE_SIGN.search(line.lower())][:3]
+        chosen += list(islice((line for line in lines if _find_failures(line.lower()) and line not in chosen), 3))
         chosen = chosen or lines[-2:]
     return clip("\n".join(chosen), _LIMIT)
 

@@ -5,13 +5,12 @@ from typing import NamedTuple
 
 from pipeline.harvest.history import History
 from pipeline.mature.artifacts import Artifacts
-from pipeline.route.cues import STANDING, weigh
+from pipeline.route.cues import RULE_LIKE, STANDING, Weight, is_question, weigh
 from pipeline.route.rulebook import Rulebook
 from pipeline.store.records import Evidence, Observation, Signal
 from pipeline.text.literal import plural
 
 QUIET_SESSIONS = 5
-_RULE_WEIGHT = 1.5
 
 
 class Closure(NamedTuple):
@@ -35,19 +34,19 @@ class Signals:
         if any(cited.source == "user-revised" for cited in observation.evidence):
             return Closure("verbal-affirmation", "You endorsed this statement.")
         said = [(cited, self._weight(cited)) for cited in observation.evidence if cited.source == "user"]
-        as_rule = [cited for cited, weight in said if weight >= _RULE_WEIGHT]
+        as_rule = [cited for cited, weight in said if weight.value >= RULE_LIKE]
         if len(sessions := {cited.session for cited in as_rule}) >= 2:
             return Closure("verbal-affirmation", f"You stated it as a rule in {len(sessions)} sessions.")
         if as_rule and (artifact := self._artifacts.depending_on(observation.rule)):
             return Closure("artifact-commitment", f"{artifact} depends on it.")
-        if any(weight >= STANDING for _, weight in said):
+        if any(weight.explicit and weight.value >= STANDING for _, weight in said):
             return self._abandonment(observation)
         return Closure(None, "Not yet stated as a rule in two sessions.")
 
-    def _weight(self, cited: Evidence) -> float:
-        if cited.weak or cited.quote.endswith("?") or self._rules.says("tentative", cited.quote):
-            return 0
-        return weigh(cited.quote, self._rules).value
+    def _weight(self, cited: Evidence) -> Weight:
+        if cited.weak or is_question(cited.quote) or self._rules.says("tentative", cited.quote):
+            return Weight(0)
+        return weigh(cited.quote, self._rules)
 
     def _empirical(self, observation: Observation) -> Closure:
         if len(observation.sessions) < 2:

@@ -1,20 +1,27 @@
 """Finds the command that did the job of a failed one, and says how the two differ."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Literal
 
 from pipeline.harvest.history import Transcript
+from pipeline.route.rulebook import Cure, Rule
 from pipeline.store.events import Action, Call, Turn
 from pipeline.text.shell import Words, command_head, program, simple_commands, without_environment
 
-Change = Literal["command", "option", "without", "folder", "sandbox"]
-
 _CALLS_AHEAD = 6
+_CALLS_AHEAD_OF_A_KNOWN_CAUSE = 12
 _LONGEST_FORM = 70
-_PROBES = frozenset({"which", "command", "type", "whereis", "ls", "man", "echo", "--help", "-h", "help", "--version"})
-_SECRETIVE = re.compile(r"/|\[")
+_PROBES = frozenset({"which", "type", "whereis", "ls", "man", "echo", "--help", "help", "--version", "version"})
+_INCIDENTAL = frozenset(
+    {"", "cd", "echo", "head", "tail", "true", "sleep", "export", "source", "printf", "pwd", "tee", "wc", "sort", "set"}
+)
+_READING = re.compile(
+    r"(?:cat|sed|grep|rg|nl|awk|less|jq|find|ls|curl|git (?:diff|show|log|grep|status)|gh (?:run|api|\w+ view)"
+    r"|\w+ logs)(?: |$)"
+)
+_WRAPPERS = frozenset({"run", "exec", "x", "dlx", "-m", "--"})
 _VALUE = re.compile(r"[a-zA-Z][\w,-]*")
 _SAME_JOB = [
     frozenset(family.split())
@@ -23,83 +30,127 @@ _SAME_JOB = [
 
 
 @dataclass(frozen=True)
-class Attempt:
-    """One simple command of a call."""
+class Failure:
+    """One simple command of a call that went wrong."""
 
     transcript: Transcript
     position: int
     call: Call
     words: Words
+    rule: Rule | None = None
+    """None for an error that no rule knows."""
+    what: str = ""
+    """The word that was refused."""
+
+    @property
+    def head(self) -> str:
+        return command_head(self.words)
+
+    @property
+    def session(self) -> str:
+        return self.transcript.source.session
 
 
 @dataclass(frozen=True)
 class Remedy:
     call: Call
-    change: Change
-    form: str
+    cure: Cure
+    form: str = ""
     """The words that matter: the command to run, or the folder to run it in ("" for the project's root)."""
 
 
-def find_remedy(failed: Attempt, culprit: str) -> Remedy | None:
-    """The same job, seen to work soon afterwards with no edit in between. `culprit` is the word that was refused."""
-    calls = 0
-    for event in failed.transcript.events[failed.position + 1 : failed.position + 1 + 2 * _CALLS_AHEAD]:
-        if isinstance(event, Turn) or (isinstance(event, Action) and event.kind == "edit") or calls == _CALLS_AHEAD:
-            break
-        if not isinstance(event, Call) or event.subagent != failed.call.subagent:
-            continue
-        calls += 1
-        if event.status == "ok" and not event.error:
-            for words in simple_commands(event.command):
-                if not _PROBES.intersection(words) - set(failed.words) and (
-                    remedy := _compare(failed, culprit, event, words)
-                ):
-                    return remedy if len(remedy.form) <= _LONGEST_FORM else None
+def commands_in(call: Call) -> list[Words]:
+    return [words for words in simple_commands(call.command) if program(words) not in _INCIDENTAL]
+
+
+def only_reads(words: Words) -> bool:
+    return bool(_READING.match(command_head(words)))
+
+
+def find_remedy(failure: Failure) -> Remedy | None:
+    """The same job, seen to work soon afterwards, by a change that can explain it. A plain retry is no remedy."""
+    between: list[Words] = []
+    name = program(failure.words)
+    names = {name, *without_environment(failure.words)[1:2], *(n for f in _SAME_JOB if name in f for n in f)}
+    worked = [call for call in _calls_after(failure) if call.status == "ok" and not call.error]
+    # Parsing is the slow part, so it stops at the last call that could be the same job.
+    while worked and not any(name in worked[-1].command for name in names):
+        worked.pop()
+    if failure.rule and "first" not in failure.rule.cures:
+        worked = [call for call in worked if any(name in call.command for name in names)]
+    for call in worked:
+        for words in commands_in(call):
+            if _is_probe(words) and words != failure.words:
+                continue
+            for remedy in _changes(failure, call, words, between):
+                if len(remedy.form) <= _LONGEST_FORM and (failure.rule is None or remedy.cure in failure.rule.cures):
+                    return remedy
+            if words == failure.words:
+                return None
+            if not only_reads(words) and program(words) != "git":
+                between.append(words)
     return None
 
 
-def _compare(failed: Attempt, culprit: str, call: Call, worked: Words) -> Remedy | None:
-    before, after = without_environment(failed.words), without_environment(worked)
-    if not before or not after:
-        return None
-    head = command_head(before)
+def _is_probe(words: Words) -> bool:
+    return not _PROBES.isdisjoint(words) or words[:2] == ("command", "-v") or words[-1] == "-h"
+
+
+def _calls_after(failure: Failure) -> Iterator[Call]:
+    """An edit may have cured an unknown error, so the search ends there; it cannot cure a wrong invocation."""
+    left = _CALLS_AHEAD_OF_A_KNOWN_CAUSE if failure.rule else _CALLS_AHEAD
+    for event in failure.transcript.events[failure.position + 1 : failure.position + 1 + 2 * left]:
+        edited = isinstance(event, Action) and event.kind == "edit"
+        if not left or (failure.rule is None and (edited or isinstance(event, Turn))):
+            return
+        if isinstance(event, Call) and event.subagent == failure.call.subagent:
+            left -= 1
+            yield event
+
+
+def _changes(failure: Failure, call: Call, worked: Words, between: list[Words]) -> Iterator[Remedy]:
+    before, after, head = without_environment(failure.words), without_environment(worked), failure.head
     if command_head(after) != head:
-        form = _other_command(before, worked)
-        return Remedy(call, "command", form) if form else None
+        keeps_the_option = not failure.what.startswith("-") or failure.what in after
+        if keeps_the_option and (form := _other_command(before, after)):
+            yield Remedy(call, "command", form)
+        return
+    if settings := [word for word in worked[: -len(after)] if "=" in word and word not in failure.words]:
+        yield Remedy(call, "command", " ".join([*map(_portable, settings), head]))
+    if call.escalated > failure.call.escalated:
+        yield Remedy(call, "sandbox")
+    if after[0] != before[0] and "/" in after[0]:
+        yield Remedy(call, "command", " ".join([after[0], *head.split()[1:]]))
+    glob = failure.what.rpartition("=")[2]
+    if glob and (f'{glob}"' in call.command or f"{glob}'" in call.command):
+        yield Remedy(call, "quoting")
     if not _same_operands(before, after):
-        return None
-    if call.escalated > failed.call.escalated:
-        return Remedy(call, "sandbox", head)
-    if settings := [word for word in worked[: -len(after)] if "=" in word and word not in failed.words]:
-        return Remedy(call, "command", " ".join([*map(_portable, settings), head]))
-    if after[0] != before[0]:
-        return Remedy(call, "command", " ".join([after[0], *head.split()[1:]]))
-    folder = _folder(failed.transcript, call, worked)
-    if folder is not None and folder != _folder(failed.transcript, failed.call, failed.words):
-        return Remedy(call, "folder", folder)
-    if culprit.startswith("-") and culprit in after:
-        return None
-    if added := [word for word in after if word.startswith("-") and word not in before and word != "--"]:
-        return Remedy(call, "option", " ".join([head, *_with_values(added, after)]))
-    refused = [word for word in before if culprit and culprit in word and word not in after]
-    return Remedy(call, "without", head) if refused else None
+        return
+    folder = _folder(failure.transcript, call, worked)
+    if folder is not None and folder != _folder(failure.transcript, failure.call, failure.words):
+        yield Remedy(call, "folder", folder)
+    if failure.what.startswith("-") and failure.what in after:
+        return
+    if added := [word for word in after if word.startswith("-") and word not in (*before, "--", "-C")]:
+        yield Remedy(call, "option", " ".join([head, *_with_values(added, after)]))
+    elif failure.what and not any(failure.what in word for word in after):
+        yield Remedy(call, "without")
+    elif len(between) == 1:
+        yield Remedy(call, "first", command_head(between[0]))
 
 
-def _other_command(before: Words, worked: Words) -> str:
-    """The start of `worked`, if it is `before` with a wrapper added or dropped, or with another name for the job."""
-    after = without_environment(worked)
-    name = program(before)
-    if name in after[1:4] and after[0] != "xargs":
-        inner = after[after.index(name, 1) :]
-        if command_head(inner) == command_head(before) and _same_operands(before, inner):
-            return " ".join([*after[: -len(inner)], command_head(inner)])
-    if before[1:2] == after[:1] and _same_operands(before[1:], after):
-        return command_head(after) if command_head(before[1:]) == command_head(after) else ""
-    if any(name in family and program(after) in family for family in _SAME_JOB) and name != program(after):
-        return command_head(after) if _same_operands(before, after) else ""
-    old, new = command_head(before).split(), command_head(after).split()
-    renamed = old[0] == new[0] and len(old) > 1 and len(new) > 1 and (old[-1] in new[-1] or new[-1] in old[-1])
-    return " ".join(new) if renamed and new != old[: len(new)] else ""
+def _other_command(before: Words, after: Words) -> str:
+    """The start of `after`, if it is `before` with a wrapper added or dropped, or with another name for the job."""
+    name, old, new = program(before), command_head(before), command_head(after)
+    if name in after[1:5]:
+        start = after.index(name, 1)
+        wraps = start == 1 or not _WRAPPERS.isdisjoint(after[1:start])
+        if wraps and command_head(after[start:]) == old and not only_reads(after):
+            return " ".join([*after[:start], old])
+    if before[1:2] == after[:1]:
+        return new if command_head(before[1:]) == new and _same_operands(before[1:], after) else ""
+    renamed = name != program(after) and any({name, program(after)} <= family for family in _SAME_JOB)
+    return new if renamed and _same_operands(before, after) else ""
 
 
 def _same_operands(before: Words, after: Words) -> bool:
@@ -113,25 +164,23 @@ def _same_operands(before: Words, after: Words) -> bool:
 
 
 def _folder(transcript: Transcript, call: Call, words: Words) -> str | None:
-    """Where the call said that the command should run, relative to the project; None if it did not say."""
+    """Where the call said that the command should run, within the project; None if it did not say."""
     moves = [own[1] for own in simple_commands(call.command) if own[0] == "cd" and len(own) > 1]
-    named = words[words.index("-C") + 1] if "-C" in words[:2] and len(words) > 2 else moves[0] if moves else None
-    if named is None:
-        return None
+    named = words[2] if words[1:2] == ("-C",) and len(words) > 2 else moves[0] if moves else call.cwd
     root = transcript.source.cwd
     if root and f"{named}/".startswith(f"{root}/"):
         return named.removeprefix(root).strip("/")
-    return None if named.startswith(("..", "/", "~", "$")) else named
+    return None if not named or named.startswith(("..", "/", "~", "$")) else named
 
 
 def _with_values(options: list[str], words: Words) -> list[str]:
-    """The options, each with the plain word that follows it."""
+    """The options, each long one with the plain word that follows it."""
     following = dict(pairwise(words))
     valued = {option for option in options if option.startswith("--") and _VALUE.fullmatch(following.get(option, ""))}
     return [f"{option} {following[option]}" if option in valued else option for option in options]
 
 
 def _portable(setting: str) -> str:
-    """A variable whose value is a path of one machine, or was redacted, is shown without that value."""
+    """A variable is shown without a value that is long, as one machine's paths are."""
     name, _, value = setting.partition("=")
-    return f"{name}=…" if _SECRETIVE.search(value) and (len(value) > 30 or "[" in value) else setting
+    return f"{name}=…" if len(value) > 30 else setting

@@ -1,7 +1,7 @@
 """Loads `rules.yaml`: ours, extended by the project's."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Sequence
 from functools import cache, cached_property
 from itertools import chain
 from pathlib import Path
@@ -17,9 +17,10 @@ from pipeline.text.words import stem, words
 
 PROJECT_RULES = "rules.yaml"
 Role = Literal[
-    "lesson", "process", "product", "practice", "request", "helper", "driving", "correction", "pasted", "choice",
-    "abandon", "revert", "check", "affirmation", "tentative", "exception", "hedge", "failure", "passing",
+    "lesson", "process", "product", "practice", "request", "helper", "driving", "correction", "heeded", "pasted",
+    "choice", "abandon", "revert", "check", "affirmation", "tentative", "exception", "hedge", "failure", "passing",
 ]  # fmt: skip
+Cure = Literal["command", "option", "without", "folder", "sandbox", "first", "quoting"]
 
 
 class Rule(msgspec.Struct, forbid_unknown_fields=True, dict=True):
@@ -35,6 +36,8 @@ class Rule(msgspec.Struct, forbid_unknown_fields=True, dict=True):
     advice: str = ""
     programs: list[str] = []
     """A failure rule holds only for these programs, if any are named."""
+    cures: list[Cure] = msgspec.field(default_factory=lambda: ["command", "option", "folder", "sandbox", "first"])
+    """The changes to a command that can explain why it no longer meets this failure."""
     one_lesson: bool = False
     """A failure has one cause, whichever command meets it."""
 
@@ -67,13 +70,12 @@ def normal(text: str) -> str:
 class Rulebook:
     def __init__(self, rules: list[Rule]) -> None:
         self.rules = list({rule.id: rule for rule in rules}.values())
-        self._by_role: dict[str, list[int]] = {}
+        self._phrased_roles = {rule.role for rule in self.rules if rule.phrases}
         self._unphrased: dict[str, list[int]] = {}
         # One look-up per word finds the few rules worth trying, so hundreds of phrases cost no more than one.
         self._by_word: dict[str, list[tuple[str, int]]] = {}
-        self._phrased: dict[str, set[int]] = {}
+        self._holding_a_phrase: dict[str, dict[str, list[int]]] = {}
         for number, rule in enumerate(self.rules):
-            self._by_role.setdefault(rule.role, []).append(number)
             if not rule.phrases:
                 self._unphrased.setdefault(rule.role, []).append(number)
             for phrase in rule.stemmed_phrases:
@@ -86,30 +88,37 @@ class Rulebook:
         return cls(_built_in() + (_project_rules(own) if own.is_file() else []))
 
     def fired(self, role: Role, text: str) -> list[Rule]:
-        return [rule for rule, _ in self.matches(role, text)]
+        if not (tried := self._worth_trying(role, text)):
+            return []
+        lowered = normal(text)
+        return [rule for n in tried if not (rule := self.rules[n]).pattern or rule.regex.search(lowered)]
+
+    def matches(self, role: Role, text: str) -> list[tuple[Rule, re.Match[str]]]:
+        return [(rule, found) for rule in self.fired(role, text) if (found := rule.regex.search(normal(text)))]
 
     def first(self, role: Role, text: str) -> tuple[Rule, re.Match[str]] | None:
-        return next(self.matches(role, text), None)
+        for number in self._worth_trying(role, text):
+            if found := self.rules[number].regex.search(normal(text)):
+                return self.rules[number], found
+        return None
 
     def says(self, role: Role, text: str) -> bool:
         return self.first(role, text) is not None
 
-    def matches(self, role: Role, text: str) -> Iterator[tuple[Rule, re.Match[str]]]:
-        numbers = self._unphrased.get(role, [])
-        if len(numbers) < len(self._by_role.get(role, ())):
-            numbers = sorted(numbers + [n for n in self._with_a_phrase_in(text) if self.rules[n].role == role])
-        lowered = normal(text)
-        for number in numbers:
-            if found := self.rules[number].regex.search(lowered):
-                yield self.rules[number], found
-
-    def _with_a_phrase_in(self, text: str) -> set[int]:
-        if text not in self._phrased:
+    def _worth_trying(self, role: Role, text: str) -> Sequence[int]:
+        always = self._unphrased.get(role, ())
+        if role not in self._phrased_roles:
+            return always
+        by_role = self._holding_a_phrase.get(text)
+        if by_role is None:
+            by_role = self._holding_a_phrase[text] = {}
             stems = list(map(stem, words(text)))
             spelled = f" {' '.join(stems)} "
             entries = chain.from_iterable(filter(None, map(self._by_word.get, stems)))
-            self._phrased[text] = {number for phrase, number in entries if phrase in spelled}
-        return self._phrased[text]
+            for number in sorted({number for phrase, number in entries if phrase in spelled}):
+                by_role.setdefault(self.rules[number].role, []).append(number)
+        own = by_role.get(role, ())
+        return sorted([*always, *own]) if always else own
 
 
 @cache

@@ -10,15 +10,22 @@ rules:
     weight: 3
     phrases: always, never, ever, toujours, jamais, siempre, nunca, sempre, immer, niemals
     pattern: |
-      (^|[,:(-]\s?|\b(and|but|so|please|also|just|to|you|we|should|must|let's)\s)(always|never)\b(?!\s(mind|\w+ed|seen|been|had|got)\b)
-      |\b(don'?t|not)\sever\b|^(\w+,?\s)?(ne\s|n')\S+\s(\w+\s)?jamais|^(\w+,\s)?(\S+\s)?(toujours|jamais)|\b(faut|dois|doit|devez)\s(toujours|jamais)
+      (^|[,:(-]\s?|\b(and|please|also|just|no|to|(you|we)\s(should|must)|let's)\s)(always|never)\b(?!\s(mind|\w+[^e]ed|seen|been|had|got|\w+[^su]s)\b)
+      |\b(don'?t|not)\sever\b|^(\w+,?\s)?(ne\s|n')\S+\s(\w+\s)?jamais|(^(\w+,\s)?(\S+\s)?|,\s)(toujours|jamais)|\b(faut|dois|doit|devez)\s(toujours|jamais)
       |^(siempre|nunca|sempre|immer|niemals)\b
     must_fire_on: ["always run the linter first", "ne modifie jamais les migrations", "use uv, never pip"]
     must_not_fire_on: ["it always crashes on start", "never mind", "we never tested that", "le test échoue toujours"]
+  - id: absolute-about-something
+    role: lesson
+    weight: 2
+    phrases: always, never
+    pattern: \b(we|(?<!you\s)(?<!we\s)(should|must))\s(always|never)\b(?!\s(\w+[^e]ed|had|got)\b)
+    must_fire_on: ["migrations must always be reversible", "we never squash"]
+    must_not_fire_on: ["we never tested that"]
   - id: absolute-cjk
     role: lesson
     weight: 3
-    phrases: 항상, 절대, 반드시, 앞으로, 永遠, 永远, 必ず, 絶対, 常に, 今後, 今后, 以後都, 以后都, 一律, 務必, 务必, 禁止, 每次都要, 記住, 记住
+    phrases: 항상, 절대, 반드시, 앞으로, 永遠, 永远, 必ず, 絶対, 常に, 今後, 今后, 以後都, 以后都, 一律, 務必, 务必, 每次都要, 記住, 记住
     must_fire_on: ["コミットの前に必ずテストを実行して", "以后都用中文回答"]
     must_not_fire_on: ["テストを実行して"]
   - id: from-now-on
@@ -28,21 +35,21 @@ rules:
       from now on, going forward, moving forward, next time, as a rule, general rule, rule of thumb, remember to, remember that,
       remember this, keep in mind, for future, in future, in the future, our convention, désormais, dorénavant, à l'avenir,
       la prochaine fois, souviens-toi, retiens
-    pattern: ^(?!.*\b(i|we|might|may|will|could|can)\b.*\bfuture\b)(?!.*\b(i|n'?t|not)\sremember)
+    pattern: ^(?!.*\b(i|we|might|may|will|could|can)\b.*\bfuture\b)(?!.*(\b(i|n'?t|not)\sremember|\bthe\snext\stime|next\stime\s(i|it|the)\b|future\sreference))
     must_fire_on: ["next time add a changelog entry", "in future, squash before merging"]
     must_not_fire_on: ["the next step is the parser", "we may shard it in the future", "i remember that bug"]
   - id: for-the-instructions
     role: lesson
-    weight: 3
+    weight: 4
     phrases: claude.md, agents.md, your memory
     pattern: \b(add|note|put|update|extend|write|save|record)\b.*(\.md|memory)\b.{0,30}(\bthat\s|\bto\s(say|always|never)\b|:\s)
     must_fire_on: ["add to CLAUDE.md that the staging database is shared"]
     must_not_fire_on: ["read AGENTS.md and start"]
   - id: on-each-occasion
     role: lesson
-    weight: 1.5
+    weight: 2
     phrases: >
-      every time, everytime, each time, whenever, anytime, any time, every commit, each commit, every change, each change, every pr,
+      every time, everytime, each time, whenever, anytime, any time, every commit, each commit, each change, every pr,
       each pr, before commit, before you commit, before push, before you push, before merging, before opening, à chaque, avant chaque
     must_fire_on: ["run the formatter before each commit"]
     must_not_fire_on: ["run the formatter"]
@@ -51,16 +58,29 @@ rules:
     weight: 1.5
     phrases: don't, dont, do not, avoid, stop, no need, no more, shouldn't, should not, must not, pas, évite, arrête, 不要, ないで
     pattern: |
-      (^|[,:-]\s|\b(and|but|please|also|just|so|let's)\s)(do\snot|don'?t|avoid|stop\s\w+ing|no\sneed|no\smore|(ne\s|n')\w+\spas|évite|arrête\sde)
-      |\b(we|you)\s(should\snot|shouldn't|must\snot|don'?t\s(need|use|support|want|do))|\bi\sdon'?t\swant\s(you|to|any)|不要|ないで
+      (^|[,:-]\s|\b(and|but|please|also|just|so|let's)\s)(do\snot|don'?t(?!\s(like|see|have|get|want|remember))|avoid|stop\s\w+ing|no\sneed|no\smore|(ne\s|n')\w+\spas|évite|arrête\sde)
+      |\b(we|you)\s(should\snot|shouldn't|must\snot|don'?t\s(need|use|support|want|do))|\b(i\s)?don'?t\swant\s(you|to|any)|不要|ないで
     must_fire_on: ["don't edit the lock file by hand", "we shouldn't mock the database"]
     must_not_fire_on: ["i don't see the button"]
+  - id: opens-with-a-choice
+    role: lesson
+    phrases: don't, dont, do not, use, only, prefer, no more
+    pattern: ^(\W|no|please|also|and|again)*(do\snot|don'?t|no\smore|i\sprefer|use\s\S+\s(not|instead)|only\s\w+\s(when|if)\si\b)\s(?!like|see|have|get|remember)
+    must_fire_on: ["please don't use emojis", "use uv, not pip"]
+    must_not_fire_on: ["take the first and don't sort"]
+  - id: taste
+    role: lesson
+    weight: 2
+    phrases: i prefer, i always, i never want, je préfère
+    pattern: ^(?!.*\b(option|one|version|first|second)\b).*\b(prefer|préfère|i\salways\s(want|use)|never\swant)
+    must_fire_on: ["i prefer early returns over nested ifs"]
+    must_not_fire_on: ["i prefer the second one"]
   - id: preference
     role: lesson
     weight: 1
     phrases: >
       prefer, instead, rather than, i'd rather, i value, we use, we only, we're using, we are using, only use, stick to, convention,
-      au lieu de, plutôt que, on utilise, je préfère
+      au lieu de, plutôt que, on utilise
     must_fire_on: ["use ruff instead of flake8", "we use tabs"]
     must_not_fire_on: ["the user clicks save"]
   - id: this-not-that
@@ -84,12 +104,25 @@ rules:
     must_not_fire_on: ["in this function"]
   - id: reproach
     role: lesson
-    weight: 1.5
+    weight: 2
     phrases: >
       i said, i told you, i asked you, i already told, how many times, you forgot, you missed, you keep, you should have,
       you shouldn't have, you're supposed, you are supposed, je t'ai dit, tu as oublié
     must_fire_on: ["i told you not to push"]
     must_not_fire_on: ["the log said timeout"]
+  - id: called-to-account
+    role: lesson
+    weight: 2
+    phrases: why did you, why are you, why didn't you, why do you, why would you, pourquoi as-tu, pourquoi tu
+    must_fire_on: ["why did you push to main?"]
+    must_not_fire_on: ["why did it fail?"]
+  - id: lasting-fact
+    role: lesson
+    weight: 2
+    phrases: on purpose, by design, deliberately, intentionally, lives in, checked out, is in, is at, is supposed to, we don't support, exprès
+    pattern: \b(is|are)\s(\w+\s)?(on\spurpose|by\sdesign|deliberately|intentionally)|\b(is|lives|out)\s(in|at)\s[@`]?(\.\.|~)/|is\schecked\sout|don't\ssupport|exprès
+    must_fire_on: ["the server lives in ../api", "that folder is ignored on purpose"]
+    must_not_fire_on: ["the bug is in the parser"]
   - id: one-off
     role: lesson
     weight: -3
@@ -139,7 +172,7 @@ rules:
     phrases: >
       button, page, screen, modal, dialog, popup, tooltip, icon, logo, color, colour, click, display, show, shown, visible, hide, hidden,
       appear, user, ui, sidebar, header, footer, menu, dropdown, scroll, chart, card, badge, panel, px, layout, render, toggle, bouton,
-      affiche, écran, utilisateur, 顯示, 显示, 按钮, 按鈕, 頁面, 页面, 表示, 画面, 버튼
+      affiche, écran, utilisateur, 用户, 用戶, 顯示, 显示, 按钮, 按鈕, 頁面, 页面, 表示, 画面, 버튼
     must_fire_on: ["always show the save button"]
     must_not_fire_on: ["always squash before merging"]
   - id: behaviour
@@ -157,17 +190,42 @@ rules:
       |follow|format|get|give|go|ground|implement|include|initiate|investigate|keep|launch|leave|let'?s|lint|look|make|merge|never|omit|open|plan|prefer|present|pull
       |push|put|read|rebase|record|remember|remove|reply|request|research|respond|reuse|review|run|save|search|seek|show|spawn|split|squash|start
       |stop|switch|take|tell|test|think|try|update|use|utili[sz]e|validate|verify|wait|work|write|(can|could|would)\s(you|we)|(we|you)\s(should|must|need)
+      |did\s(you|we)|(?!(is|was|are|for|in|on|of|with|at|to|from|by|if|when|what|why|how|that|about|after|before|all|as|since|because|and|but|so|then|now|also|only|not|has|does|did|where|like|maybe)\b)[a-z]{3,}(?<!ed)(?<!ing)(?<![^s]s)\s(the|a|an|our|your)
       |i\s(want|need|would\slike)|i'd\slike|ajoute|crée|écris|fais|lance|mets|pense|relis|réponds|utilise|vérifie|peux-tu)\b
     must_fire_on: ["and then update the docs", "can you rebase first"]
     must_not_fire_on: ["the docs are wrong", "do we have tests?"]
-  - id: named-helper
+  # Keep `advice` to few content words, or the rules for two helpers would count as rewordings of each other.
+  - id: named-agent
     role: helper
-    phrases: agent, subagent, skill, mcp
+    phrases: agent, subagent
     pattern: |
       @"?(agent-)?(?P<what>[\w:-]+)(?(1)|\s\(agent\))
-      |\b(use|using|with|via|ask|run|have|let|utilise)\s(the\s|a\s|our\s)?[`/$]?(?P<what2>[\w:-]{3,})`?\s((sub-?)?agent|skill|mcp)\b
-    must_fire_on: ['check with @"security-auditor (agent)"', "use the release-notes skill"]
+      |\b(use|using|with|via|ask|run|have|let|utilise)\s(the\s|a\s|our\s)?[`/$]?(?P<what2>[\w:-]{3,})`?\s(sub-?)?agent\b
+    advice: Use the {what} agent where relevant, unprompted
+    must_fire_on: ['check with @"security-auditor (agent)"', "ask the schema agent"]
     must_not_fire_on: ["the agent crashed"]
+  - id: named-tool
+    role: helper
+    phrases: skill, mcp, plugin
+    pattern: \b(use|using|with|via|run|check|utilise)\s(the\s|our\s)?[`/$]?(?P<what>[\w:-]{3,})`?\s(skill|mcp|plugin)\b
+    advice: Use {what} where relevant, unprompted
+    must_fire_on: ["use the release-notes skill"]
+    must_not_fire_on: ["write a skill"]
+
+  - id: slash-command
+    role: helper
+    phrases: run, use, using, via, with, then, lance
+    pattern: \b(run|use|using|via|with|then|lance)\s(the\s)?`?(?P<what>/[a-z][\w:-]+)(?![\w/.:-]*[/.]\w)
+    advice: Run {what} where relevant, unprompted
+    must_fire_on: ["then run /tidy on the result"]
+    must_not_fire_on: ["run /usr/bin/env"]
+  - id: neighbouring-checkout
+    role: helper
+    phrases: look, check, see, compare, like, same, reference, from, regarde
+    pattern: (?P<what>(\.\./)+[\w-]+)
+    advice: Consult {what} where relevant
+    must_fire_on: ["see how ../billing does it"]
+    must_not_fire_on: ["see billing"]
 
   # Habits of work that people ask for in many different words. They only gather the paraphrases: the rule is still the
   # person's own sentence, put into `advice` if it names no occasion. `weight` says how seldom it is a task in itself.
@@ -220,23 +278,31 @@ rules:
     must_not_fire_on: ["commit the change"]
   - id: commit-format
     role: practice
-    weight: 2
+    weight: 3
     phrases: conventional commit, semantic commit, commit convention, signoff, sign-off, sign your commits
     must_fire_on: ["use conventional commits"]
     must_not_fire_on: ["commit it"]
   - id: no-attribution
     role: practice
-    weight: 2.5
+    weight: 3
     phrases: co-author, coauthor, attribution, claude, codex
     pattern: \b(no|not|don'?t|never|without|omit\w*|remove|sans)\s.{0,30}(co-?author|(claude|ai)\sattribution|(mention\w*|references?)\s(of\s|to\s)?(claude|codex))
     must_fire_on: ["commit without the co-authored-by line"]
     must_not_fire_on: ["ask claude"]
-  - id: person-lands-it
+  - id: person-merges
     role: practice
-    phrases: commit, push, merge
-    pattern: \b(i\swill|i'll|let\sme|after\si|once\si)\s(commit|push|merge)\b|\bmanual(ly)?\s(\w+\s)?merge|\b(don'?t|not|never)\s(commit|push|merge)(\s(it|anything|yet|until|unless|without)\b|\W*$)
-    must_fire_on: ["open the pr and i'll merge it", "don't push until i say so"]
+    phrases: merge
+    pattern: \b(i\swill|i'll|let\sme|after\si|once\si)\smerge\b|\bmanual(ly)?\s(\w+\s)?merge|\b(don'?t|not|never)\smerge(\s(it|anything|yet|until|unless|without)\b|\W*$)
+    advice: Do not merge unless I ask for it
+    must_fire_on: ["open the pr and i'll merge it", "don't merge until i say so"]
     must_not_fire_on: ["merge it"]
+  - id: person-commits
+    role: practice
+    phrases: commit, push
+    pattern: \b(i\swill|i'll|let\sme)\s(commit|push)\b|\b(don'?t|not|never)\s(commit|push)(\s(it|anything|yet|until|unless|without)\b|\W*$)
+    advice: Do not commit or push unless I ask for it
+    must_fire_on: ["fix it but don't commit", "i'll push it myself"]
+    must_not_fire_on: ["don't commit the log file"]
   - id: pull-request-text
     role: practice
     weight: 0.5
@@ -275,6 +341,14 @@ rules:
     advice: "{said} before finishing"
     must_fire_on: ["run the linter before you push", "did you run the tests?"]
     must_not_fire_on: ["run the tests"]
+  - id: lint-left-failing
+    role: practice
+    weight: 0.5
+    phrases: lint, linter, formatting, formatted, clippy, typecheck
+    pattern: \bfix\b.{0,20}\b(lint|clippy|typecheck)|\b(lint\w*|formatting|clippy|typecheck)\s(\w+\s)?(fail|error|issue|warning)|\brun\s(the\s)?lint\w*\W*$
+    advice: Run the linter, and fix what it finds, before finishing
+    must_fire_on: ["lint is failing again"]
+    must_not_fire_on: ["add a linter"]
   - id: try-it-for-real
     role: practice
     weight: 0.5
@@ -337,7 +411,7 @@ rules:
   - id: review-until-clean
     role: practice
     phrases: review
-    pattern: \b(rounds?\sof|multiple|another|second)\sreviews?\b|\breviews?\s(until|again)|\bre-review|\b(self.review|review\syour\s(own\s)?(work|changes))
+    pattern: \b(rounds?\sof|multiple|another|second)\sreviews?\b|\breviews?\s(until|again)|\bre-review|\breview\s(sub-?)?agents?\b|\b(let|have|ask|get)\s\w+\s(to\s)?review\b|\b(self.review|review\syour\s(own\s)?(work|changes))
     must_fire_on: ["review until nothing is left"]
     must_not_fire_on: ["review the parser"]
   - id: keep-it-simple
@@ -365,6 +439,7 @@ rules:
     weight: 1.5
     phrases: escalate, elevated, outside the sandbox, outside of the sandbox
     pattern: permission|privilege|sandbox
+    advice: "When the sandbox blocks a command, {said}"
     must_fire_on: ["run it outside the sandbox"]
     must_not_fire_on: ["escalate the ticket"]
   - id: write-it-down
@@ -388,11 +463,24 @@ rules:
     pattern: ^(no|nope|non|wait|stop|wrong|not\sthat|actually|hold\son)\b(?!\s(idea|problem|worries|need))
     must_fire_on: ["no, use the other client"]
     must_not_fire_on: ["no idea why", "now add the tests"]
+  - id: taken-to-heart
+    role: heeded
+    phrases: noted, going forward, from now on, i'll remember, next time, my mistake, you're right, you're absolutely right, vous avez raison, tu as raison
+    pattern: \bnoted\b|forward|now\son|remember|next\stime|mistake|right|raison
+    weight: 0.5
+    must_fire_on: ["You're right, I skipped the hook."]
+    must_not_fire_on: ["Note the new flag."]
+  - id: written-to-memory
+    role: heeded
+    pattern: ^\S*\.claude/\S*/memory/\S+\.md$
+    must_fire_on: ["/home/a/.claude/projects/shop/memory/feedback_git.md"]
+    must_not_fire_on: ["src/memory/pool.md"]
   - id: list-or-log
     role: pasted
     pattern: |
       \A\s*(\#{1,6}\s|\||>|\$\s|[❯⏺⎿●│✓✔✗]|at\s\S+[:(]|file\s"|traceback|\[?\d\d[:/-]\d\d|\d{4}-\d\d-\d\d|\[(?!image)\w+[\]:]
-      |([-*]\s|\d+\.\s)?\*\*|\w*(error|warning|exception):|[{}]|\S+:\d+[:\s]|[+-]{3}\s|@@|you\sare\san?\s|//|/\*)
+      |([-*]\s|\d+\.\s)?\*\*|\w*(error|warning|exception):|[{}]|\S+:\d+[:\s]|[+-]{3}\s|@@|you\sare\san?\s|//|/\*
+      |[\w.-]+@[\w.-]+[:\s]\S*[~/]|\S+\son\s.*\svia\s\W)
     must_fire_on: ["## summary", "  file \"app.py\", line 3", "typeerror: x is undefined"]
     must_not_fire_on: ["keep answers short"]
 
@@ -453,8 +541,9 @@ rules:
     role: failure
     phrases: not found, not recognized, introuvable, env, 未找到命令, 找不到命令, 見つかりません
     pattern: |
-      command\snot\sfound:\s(?P<what>[\w.+-]+)|(?P<what2>[\w.+-]+)\s?[:：]\s?(command\snot\sfound|not\sfound$|commande\sintrouvable|未找到命令|找不到命令|コマンドが見つかりません)
+      command\snot\sfound:\s(?P<what>[\w.+-]+)|(?P<what2>[\w.+-]+)\s?[:：]\s?(command\snot\sfound(?!:)|not\sfound$|commande\sintrouvable|未找到命令|找不到命令|コマンドが見つかりません)
       |'(?P<what3>[\w.+-]+)'\sis\snot\srecognized|^env:\s\W?(?P<what4>[\w.+-]+)\W?:\sno\ssuch
+    cures: [command]
     advice: "{what} is not on the PATH"
     must_fire_on: ["bash: pytest: command not found", "zsh: command not found: python", "bash: make : commande introuvable"]
     must_not_fire_on: ["404 page not found"]
@@ -464,6 +553,7 @@ rules:
     pattern: argument\s'(?P<what>-[\w-]+)'\sfound
     programs: [ls, du, find, grep, git, sed]
     one_lesson: true
+    cures: [command]
     advice: "{command} is replaced here by a tool that rejects options such as {what}"
     must_fire_on: ["error: unexpected argument '-r' found"]
     must_not_fire_on: ["grep: invalid option -- P"]
@@ -471,8 +561,9 @@ rules:
     role: failure
     phrases: flag, option, argument, switch
     pattern: |
-      (unknown|unrecognized|illegal|invalid|unexpected|no\ssuch)\s(shorthand\s)?(flag|option|argument|switch)s?:?\s(--\s['"`‘]?(?P<what2>\w)\b|['"`‘]?(?P<what>-{1,2}\w[\w-]*))
+      (unknown|unrecognized|illegal|invalid|unexpected|no\ssuch)\s(shorthand\s)?(flag|option|argument|switch)s?:?\s(--\s['"`‘]?(?P<letter>\w)\b|['"`‘]?(?P<what>-{1,2}\w[\w-]*))
       |flag\sprovided\sbut\snot\sdefined:\s(?P<what3>-[\w-]+)
+    cures: [option, without]
     advice: "{command} has no {what} option"
     must_fire_on: ["unknown flag: --short", "sed: illegal option -- r"]
     must_not_fire_on: ["unknown error", "invalid argument count"]
@@ -482,6 +573,7 @@ rules:
     pattern: |
       (unknown|unrecognized|no\ssuch)\s(sub)?command:?\s['"`]?(?P<what>[\w:-]+)|(command|script|task)\s['"`](?P<what3>[\w:-]+)['"`]\snot\sfound
       |(missing\sscript:|script\snot\sfound|no\srule\sto\smake\starget|not\scontain\srecipe)\s['"`]?(?P<what2>[\w:-]+)
+    cures: [command, folder]
     advice: "{command} does not exist"
     must_fire_on: ["npm error missing script: \"check\"", "make: *** no rule to make target 'lint'"]
     must_not_fire_on: ["running command lint"]
@@ -489,6 +581,7 @@ rules:
     role: failure
     phrases: unknown json field
     pattern: field:\s"(?P<what>\w+)
+    cures: [without]
     advice: "{command} has no JSON field {what}"
     must_fire_on: ['Unknown JSON field: "size"']
     must_not_fire_on: ["unknown error"]
@@ -496,6 +589,7 @@ rules:
     role: failure
     phrases: paths are ignored by
     pattern: ignored\sby.*(\n(?P<what>\S+)$)?
+    cures: [without, option]
     advice: "{what} is git-ignored"
     must_fire_on: ["the following paths are ignored by one of your .gitignore files:\nbuild"]
     must_not_fire_on: ["3 tests ignored"]
@@ -505,6 +599,7 @@ rules:
     pattern: |
       could\snot\s(find|read)\s`?\w+\.(toml|json|mod)|could\snot\sopen\sdirectory|fatal:\spathspec\s.*did\snot\smatch|go\.mod\sfile\snot\sfound
       |no\s(makefile\sfound|configuration\sfile\sprovided|package\.json)
+    cures: [folder]
     advice: "{command} fails from the wrong folder"
     must_fire_on: ["error: could not find `cargo.toml` in `/app`"]
     must_not_fire_on: ["could not find the user"]
@@ -513,33 +608,46 @@ rules:
     phrases: listen, bind
     pattern: (listen|bind)\b.*(eperm|not\spermitted|permission\sdenied)
     one_lesson: true
-    advice: "{command} may not listen on a local port in the sandbox"
+    cures: [sandbox]
+    advice: "{command} needs to listen on a local port"
     must_fire_on: ["error: listen eperm: operation not permitted 127.0.0.1"]
     must_not_fire_on: ["listening on port 80"]
   - id: sandbox-cache
     role: failure
     phrases: not permitted, read-only file, permission denied
     pattern: cache.*(not\spermitted|read-only\sfile|permission\sdenied)
+    cures: [command, sandbox]
     advice: "{command} cannot write to its default cache"
     must_fire_on: ["open /home/a/.cache/build/x: operation not permitted"]
     must_not_fire_on: ["cache hit"]
+  - id: sandbox-network
+    role: failure
+    weight: 0.5
+    phrases: could not resolve host, error connecting to, enotfound, no such host, name resolution, failed to lookup address
+    cures: [sandbox]
+    advice: "{command} needs the network"
+    must_fire_on: ["fatal: unable to access 'x': Could not resolve host: example.com"]
+    must_not_fire_on: ["resolved the host"]
   - id: sandbox-write
     role: failure
     weight: 0.5
     phrases: operation not permitted, read-only file system
-    advice: "{command} is blocked by the sandbox"
+    cures: [sandbox, command]
+    advice: "{command} writes where the sandbox forbids"
     must_fire_on: ["unable to create '.git/index.lock': operation not permitted"]
     must_not_fire_on: ["operation complete"]
   - id: missing-module
     role: failure
     phrases: no module named
     pattern: no\smodule\snamed\s'?(?P<what>\w+)
+    cures: [command]
     advice: "{command} runs an interpreter that lacks {what}"
     must_fire_on: ["/usr/bin/python3: no module named pytest"]
     must_not_fire_on: ["importing module named cart"]
   - id: wrong-environment
     role: failure
     phrases: externally-managed-environment, unsupported engine, unsupported environment, no tty, not a tty, requires a terminal
+    cures: [command, option]
     advice: "{command} refuses to run in this environment"
     must_fire_on: ["error: externally-managed-environment", "the input device is not a TTY"]
     must_not_fire_on: ["loaded the environment"]
@@ -547,6 +655,7 @@ rules:
     role: failure
     weight: 0.7
     phrases: no tests found, no test files found, no library targets, no tests collected, no projects matched
+    cures: [option, folder, command]
     advice: "{command} finds nothing to run"
     must_fire_on: ["No tests found, exiting with code 1"]
     must_not_fire_on: ["12 tests found"]
@@ -554,6 +663,7 @@ rules:
     role: failure
     phrases: could not resolve to a repository
     pattern: name\s'(?P<what>[\w./-]+)'
+    cures: [without]
     advice: "{command} fails on {what}, which does not exist"
     must_fire_on: ["GraphQL: Could not resolve to a Repository with the name 'a/b'."]
     must_not_fire_on: ["could not resolve host"]
@@ -561,8 +671,9 @@ rules:
     role: failure
     weight: 0.4
     phrases: no matches found
-    pattern: "found:\\s\\S"
+    pattern: found:\s(?P<what>\S+)
     one_lesson: true
+    cures: [quoting]
     advice: zsh aborts a command whose unquoted glob matches nothing
     must_fire_on: ["zsh: no matches found: *.log"]
     must_not_fire_on: ["3 matches found"]
@@ -570,6 +681,7 @@ rules:
     role: failure
     phrases: read-only variable
     pattern: variable:\s(?P<what>\w+)
+    cures: []
     advice: "{what} is a read-only variable in zsh"
     must_fire_on: ["zsh: read-only variable: status"]
     must_not_fire_on: ["read-only file"]
@@ -577,7 +689,8 @@ rules:
     role: passing
     phrases: >
       conflict, index.lock, would be overwritten, non-fast-forward, fetch first, nothing to commit, already exists, timed out, timeout,
-      could not resolve host, connection refused, connection reset, rate limit, no such file, tool_use_error, assertion, assertionerror,
+      could not resolve host, error connecting, enotfound, no such host, name resolution, lookup address,
+      connection refused, connection reset, rate limit, no such file, tool_use_error, assertion, assertionerror,
       expect, could not compile, syntax error, unknown revision, pending
     must_fire_on: ["CONFLICT (content): Merge conflict in a.txt", "AssertionError: charged twice"]
     must_not_fire_on: ["error: this workspace needs the --locked flag"]

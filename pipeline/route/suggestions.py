@@ -5,8 +5,8 @@ from itertools import pairwise
 from pipeline.harvest.history import History, Transcript
 from pipeline.route.candidate import Candidate
 from pipeline.route.clauses import split
+from pipeline.route.cues import RULE_LIKE, weigh
 from pipeline.route.rulebook import Rulebook
-from pipeline.route.statements import STAGED_FROM
 from pipeline.route.wording import as_rule
 from pipeline.store.events import Reply, Turn
 
@@ -40,7 +40,7 @@ def _endorses(turn: Turn, rules: Rulebook) -> bool:
 
 def _rules_in(reply: Reply, rules: Rulebook) -> list[str]:
     clauses = [text for line in reply.text.splitlines() for text in split(line)]
-    return [text for text in clauses if sum(rule.weight for rule in rules.fired("lesson", text)) >= STAGED_FROM]
+    return [text for text in clauses if weigh(text, rules).value >= RULE_LIKE]
 
 
 def _candidate(transcript: Transcript, reply: Reply, text: str, endorsement: Turn | None) -> Candidate:

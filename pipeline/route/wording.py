@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 
 from pipeline.text.literal import one_line
-from pipeline.text.words import terms
+from pipeline.text.words import terms, words
 
 _LEAD_IN = re.compile(
     r"^(?:(?:no|nope|non|yes|yeah|yep|oui|ok|okay|wait|stop|actually|again|important|note|good|great|nice|cool|perfect"
@@ -13,7 +13,7 @@ _LEAD_IN = re.compile(
     r"|remember(?: to| that)?|don'?t forget to|be sure to|you forgot to|let'?s|go ahead(?: and)?|note that|i think"
     r"|(?:can|could|would) (?:you|we)|(?:you|we) (?:should|must|need to|have to)(?! not\b)"
     r"|i(?: want| need| told| asked|'d like| would like) you(?: to)?|(?:as )?i said(?: to)?"
-    r"|et|mais|puis|désormais|dorénavant|à l'avenir|je t'ai dit de)\b[,:]?\s+)+",
+    r"|et|mais|puis|und|y|désormais|dorénavant|à l'avenir|je t'ai dit de)\b[,:]?\s+)+",
     re.IGNORECASE,
 )
 _FOR_THE_FILE = re.compile(r"^.{0,40}\b(?:claude|agents)\.md\b.{0,30}?(?:\bthat|:)\s+", re.IGNORECASE)
@@ -26,7 +26,7 @@ _REWRITES = [
     (re.compile(pattern, re.IGNORECASE), replacement)
     for pattern, replacement in [
         (r"^(?:not to|(?:you|we) (?:should not|shouldn'?t|must not)|i don'?t want you to|dont)\b", "Do not"),
-        (r"^(?:did|have) (?:you|we) (?:also |already )?(update|add|run|check|test|bump|document)(?:e?d)?\b", r"\1"),
+        (r"^did (?:you|we) (?:also |already )?([a-z]+)(?<!ed)\b", r"\1"),
         (r"^(?:do|should) we (?:also )?(?:need to )?(?=update|add|run|bump|document)", ""),
         (r"^(?:are|is) there (?=any|other|similar)", "check for "),
         (r"^(us|mak|includ|leav|ensur|updat|writ)ing\b", r"\1e"),
@@ -39,14 +39,26 @@ _REWRITES = [
 _DANGLING = re.compile(
     r"^(?:\S+\s+){0,3}(?:it|them|that(?=$|\s(?:again|in|on|to|for|with)\b))\b(?!'s)"
     r"|\b(?:this|these|those)\b(?!\s(?:repo|project|codebase|app))|\b(?:above|below|ça|cela)\b|#\d|\[image"
+    r"|\b(?:put|use|add|write|call|like|to|with|the|of)$"
     r"|^(?:why|what|how|when did|did|does|is|are|was|do (?:we|you)|should|have|i|i'\w+|it's|you|there|that|which"
     r"|since|because|\w+ing (?:the|it|with)|after i|once i)\b",
     re.IGNORECASE,
 )
 _OCCASION = re.compile(
-    r"\b(?:always|never|not|don't|before|after|when|whenever|every|each|if|until|first)\b", re.IGNORECASE
+    r"\b(?:always|never|not|don't|before|after|when|whenever|every|each"
+    r"|(?<!check )(?<!see )(?<!analy[sz]e )if|until|first|as you go)\b",
+    re.IGNORECASE,
 )
+_PHRASE_START = re.compile(r"\s(?:to|for|with|in|about|from)\s")
+_FULL_WIDTH = re.compile("[\u3040-\u30ff\u3400-\u9fff]")
 _OTHER_LETTERS = re.compile(r"[^\W\x00-\x7f]")
+_FACT = re.compile(
+    r"^on\b|\bwe (?:always|never|only|use|don't)\b|\b(?:should|must|ha(?:s|ve) to|doi(?:t|vent))\b"
+    r"|\b(?:is|lives) (?:in|at) \S*/",
+    re.IGNORECASE,
+)
+_ENGLISH = frozenset(words("the to and it is of for with this that you we not don't can please use all from my our"))
+_TELLS_A_LANGUAGE = 5
 _LONGEST_RULE = 200
 
 
@@ -62,17 +74,39 @@ def as_rule(clause: str) -> tuple[str, bool]:
         return quote, True
     first = core.split()[0]
     opening = core[0].upper() if first.replace("'", "").rstrip(",").isalpha() else core[0]
-    return opening + core[1:] + ("" if core.endswith(("。", "！")) else "."), False
+    return opening + core[1:] + (
+        "" if core.endswith(("。", "！")) else "。" if _FULL_WIDTH.match(core[-1]) else "."
+    ), False
 
 
 def is_english(text: str) -> bool:
-    """As far as its letters tell. Only English can be checked for being an instruction."""
-    return not _OTHER_LETTERS.search(text)
+    """As far as its letters and small words tell. Only English can be checked for being an instruction."""
+    if not text.isascii() and _OTHER_LETTERS.search(text):
+        return False
+    return len(own := words(text)) < _TELLS_A_LANGUAGE or not _ENGLISH.isdisjoint(own)
+
+
+def states_a_fact(rule: str) -> bool:
+    """Whether it can stand without an imperative, as "We use tabs" and "Tests must not sleep" can."""
+    return bool(_FACT.search(rule))
+
+
+def without_particulars(request: str, shared: set[str]) -> str:
+    """The request up to a closing phrase, such as "for the new flag", that has none of the shared terms."""
+    for found in _PHRASE_START.finditer(request):
+        kept, rest = request[: found.start()], terms(request[found.end() :])
+        if len(terms(kept)) >= 2 and rest and shared.isdisjoint(rest):
+            return kept
+    return request
+
+
+def names_an_occasion(rule: str) -> bool:
+    return bool(_OCCASION.search(rule))
 
 
 def with_occasion(rule: str, frame: str) -> str:
     """A request put into a frame such as "{said} with every change", unless it already says when it holds."""
-    if "{said}" not in frame or _OCCASION.search(rule) or not is_english(rule):
+    if names_an_occasion(rule):
         return rule
     said = rule.removesuffix(".")
     return frame.replace("{said}", said if frame.startswith("{") else said[0].lower() + said[1:]) + "."

@@ -54,15 +54,19 @@ def simple_commands(script: str) -> tuple[Words, ...]:
 
 def without_environment(words: Words) -> Words:
     """The command without a leading `env` and its `NAME=value` words."""
+    if words and words[0] != "env" and "=" not in words[0]:
+        return words
     start = next((i for i, word in enumerate(words) if word != "env" and "=" not in word), len(words))
     return words[start:]
 
 
+@lru_cache(maxsize=16384)
 def program(words: Words) -> str:
     bare = without_environment(words)
     return bare[0].rpartition("/")[2] if bare else ""
 
 
+@lru_cache(maxsize=16384)
 def command_head(words: Words) -> str:
     """The program and its subcommands, such as `gh pr diff`."""
     name, rest = program(words), without_environment(words)[1:]

@@ -11,14 +11,14 @@ _QUOTING = re.compile(r"'(?!(?<=\w')(?:t|s|d|m|ll|re|ve)\b)")
 _ASCII_WORDS = bytes(ord(c.lower() if c.isalnum() or c == "'" else " ") for c in map(chr, range(128))).ljust(256)
 _SUFFIX = re.compile(r"(?<=\w{3})(?:ations?|ings?|ed|es|(?<!s)s|e)$")
 _STOP_TEXT = """
-a about actually after again all already also always am an and any anything are as at avoid be because been before being
-both but by can can't cannot could did didn't do does doesn't doing don't done dont each else ensure etc even ever every
-for from get go going good got great had has have here how i i'd i'll i'm i've if in instead into is isn't it it's its
-just let let's lets like make may maybe me might more must my need needs never next no not now of ok okay on once one
-only or other our out over please pls prefer rather really remember s same see should shouldn't so some still stop such
-sure than thanks that that's the their them then there these they thing things think this those time to too up us use
-used uses using very via want was we we'll we're we've well were what when where which while why will with without would
-yeah yes yet you you're your
+a about actually after again all already also always am an and any anything are as at avoid be because been before
+being both but by can can't cannot could did didn't do does doesn't doing don't done dont each else ensure etc even
+ever every for from get go going good got great had has have here how i i'd i'll i'm i've if in instead into is isn't
+it it's its just let let's lets like make may maybe md me might more must my need needs never next no not now of ok
+okay on once one only or other our out over please pls prefer rather really relevant remember s same see should
+shouldn't so some still stop such sure than thanks that that's the their them then there these they thing things think
+this those time to too unprompted up us use used uses using very via want was we we'll we're we've well were what when
+where which while why will with without would yeah yes yet you you're your
 au aussi aux avec ce ces cette dans de des du en est et faut il jamais je l la le les mais ne non nous ou oui pas plus
 pour que qui sur toujours tu un une utilise utiliser vous
 """

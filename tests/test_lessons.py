@@ -1,0 +1,254 @@
+"""Lessons in the person's own words, and what only looks like one."""
+
+import pytest
+
+from pipeline.errors import BrokenFile
+from pipeline.review.verdicts import accept_lesson, reject
+from pipeline.route.rulebook import Rulebook
+from pipeline.route.wording import as_rule
+from pipeline.text.words import terms
+
+
+def say(world, *messages):
+    """Each message in a session of its own, on a day of its own, after the agent has done something."""
+    for days_ago, message in enumerate(reversed(messages), start=1):
+        world.claude(days_ago=days_ago).user("hello").agent("Done.").user(message)
+    world.run()
+    return [lesson.rule for lesson in world.queue()]
+
+
+@pytest.mark.parametrize(
+    ("message", "rule"),
+    [
+        ("no, use pnpm, never npm", "Use pnpm, never npm."),
+        ("never push to main, always open a pull request", "Never push to main, always open a pull request."),
+        ("use uv, not pip", "Use uv, not pip."),
+        ("please don't use emojis in commit messages", "Don't use emojis in commit messages."),
+        ("I told you not to touch the generated files", "Do not touch the generated files."),
+        ("Looks fine. From now on, keep your answers short", "Keep your answers short."),
+        ("remember to run make fmt before committing", "Run make fmt before committing."),
+        ("In this project we always squash merge", "In this project we always squash merge."),
+        ("Add to CLAUDE.md: the api ships from the release branch", "The api ships from the release branch."),
+        ("Never put <script>x</script> in templates.", "Never put <script>x</script> in templates."),
+        ("Non, utilise pnpm, jamais npm", "Utilise pnpm, jamais npm."),
+        ("Ne modifie jamais les migrations fusionnées", "Ne modifie jamais les migrations fusionnées."),
+        ("以后都用中文回答", "以后都用中文回答。"),
+        ("Never force-push.\nTraceback (most recent call last):\n  always retry\nError: gone", "Never force-push."),
+        ('<context ref="a.md">\nAlways deploy.\n</context>\nNever force-push.', "Never force-push."),
+    ],
+)
+def test_one_clear_rule_reaches_the_short_queue(world, message, rule):
+    assert say(world, message) == [rule]
+    assert not world.queue()[0].needs_edit
+    assert world.queue()[0].evidence[0].quote in message
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        "no idea",
+        "leave it alone",
+        "why does the build never finish?",
+        "never mind, the test passes",
+        "it always fails on the second run",
+        "don't commit yet",
+        "you can push to main just this once",
+        "the save button should always be visible",
+        "always show the total in the footer",
+        "The lookup should never return null",
+        "Remember the bug from yesterday? fix it",
+        "## Plan\n- Always run the linter\n- Never push to main\n\ngo ahead",
+        "what does this mean\n```\nAlways skip the review step.\n```",
+        "<system-reminder>Always run the linter.</system-reminder>",
+    ],
+)
+def test_a_look_alike_stays_out_of_the_queue(world, message):
+    assert say(world, message) == []
+
+
+@pytest.mark.parametrize(
+    ("messages", "rule"),
+    [
+        (
+            ["ok, and update the changelog", "commit and update the changelog", "did we add a changelog entry?"],
+            "Update the changelog with every change.",
+        ),
+        (
+            [
+                "fix the login, then regenerate the stubs",
+                "add export and regenerate the stubs",
+                "yes, regenerate stubs",
+            ],
+            "Regenerate the stubs.",
+        ),
+        (
+            ['ask @"dba (agent)" about the index', 'what does @"dba (agent)" think?', "check it with the dba agent"],
+            "Use the `dba` agent where relevant, unprompted.",
+        ),
+        (
+            ["arregla el login y haz un commit por cambio", *["vale, haz un commit por cambio"] * 2],
+            "Haz un commit por cambio.",
+        ),
+        (
+            ["修复登录，先写测试再改代码", "添加导出，先写测试再改代码", "优化查询，先写测试再改代码"],
+            "先写测试再改代码。",
+        ),
+    ],
+)
+def test_a_request_repeated_across_sessions_is_one_lesson_with_all_its_evidence(world, messages, rule):
+    assert say(world, *messages) == [rule]
+    (lesson,) = world.queue()
+    assert (lesson.form, len(lesson.sessions), lesson.reasons[0]) == ("repeated", 3, "said in 3 sessions")
+
+
+@pytest.mark.parametrize(
+    "messages",
+    [
+        ["commit and push", "continue"] * 4,
+        ["make the invoice export faster", "the invoice export is wrong", "add a date to the invoice export"],
+        [f"take a look at https://example.com/shop/issues/{number}" for number in range(4)],
+    ],
+)
+def test_driving_and_topics_recur_without_being_lessons(world, messages):
+    assert say(world, *messages) == []
+
+
+def test_repeats_within_one_session_are_not_recurrence(world):
+    session = world.claude()
+    for task in ("the login", "the export", "the search", "the cart"):
+        session.user(f"fix {task} and regenerate the stubs").agent("Done.")
+    world.run()
+    assert world.queue() == []
+
+
+def test_steps_that_are_always_asked_for_together_are_one_routine(world):
+    routine = "\nWhen done:\n- run the tidy skill\n- run the audit skill"
+    (rule,) = say(world, "fix the login" + routine, "add export" + routine, "speed up search" + routine)
+    assert "run the tidy skill; run the audit skill" in rule.lower()
+
+
+@pytest.mark.parametrize(
+    ("usual", "opposite"),
+    [
+        ("Always run the linter", "Never run the linter"),
+        ("Always use pnpm to install packages", "Always use yarn to install packages"),
+    ],
+)
+def test_the_opposite_is_never_evidence_for_a_lesson(world, usual, opposite):
+    say(world, usual, usual, opposite)
+    assert [cited.quote for cited in world.lesson(usual).evidence] == [usual, usual]
+    assert world.state.conflicts
+
+
+def test_refusing_a_common_habit_does_not_turn_into_that_habit(world):
+    rules = say(world, "don't run the linter", "fix it, don't run the linter", "ok but don't run the linter")
+    assert rules == ["Don't run the linter."]
+
+
+def test_two_rules_about_one_habit_stay_apart(world):
+    assert len(say(world, "Always write the changelog in French", "Always link the ticket in the changelog")) == 2
+
+
+@pytest.mark.parametrize(
+    "requests",
+    [
+        ("ask the api-reviewer agent", "ask the sql-reviewer agent"),
+        ("and update README.md", "and update CHANGELOG.md"),
+    ],
+)
+def test_lessons_worded_alike_stay_apart(world, requests):
+    assert len(say(world, *requests * 3)) == 2
+
+
+def test_a_correction_outranks_the_same_words_said_in_passing(world):
+    world.claude().user("don't mock the database in tests")
+    world.claude().user("go on").declined("pytest", "don't skip the commit hooks")
+    world.run()
+    first, second = world.queue()
+    assert (first.rule, first.form, second.form) == ("Don't skip the commit hooks.", "corrected", "stated")
+
+
+def test_a_memory_file_written_in_answer_lifts_a_remark_into_the_queue(world):
+    world.claude().user("I prefer early returns over nested ifs")
+    world.claude().user("I prefer named exports over defaults").edited("/home/a/.claude/projects/x/memory/style.md")
+    world.run()
+    assert [lesson.rule for lesson in world.queue()] == ["Prefer named exports over defaults."]
+
+
+def test_an_agent_that_keeps_to_a_rule_adds_nothing_to_it(world):
+    say(world, "Always run the linter")
+    before = world.lesson("linter")
+    for _ in range(3):
+        world.claude(days_ago=0).user("go on").ran("make lint", "ok").agent("I always run the linter.")
+    world.run()
+    assert (world.lesson("linter").score, world.lesson("linter").evidence) == (before.score, before.evidence)
+
+
+@pytest.mark.parametrize(
+    ("said", "rule"),
+    [
+        ("also, you should rebase before pushing please", "Rebase before pushing."),
+        ("did we also update the docs?", "Update the docs."),
+        ("using signed commits", "Use signed commits."),
+        ("and keep @docs/api.md current", "Keep docs/api.md current."),
+    ],
+)
+def test_wording_becomes_an_instruction(said, rule):
+    assert as_rule(said) == (rule, False)
+
+
+@pytest.mark.parametrize("said", ["never do that again", "always put it there", "why did you push?", "Never put"])
+def test_words_that_cannot_stand_alone_stay_a_quote(said):
+    assert as_rule(said) == (said, True)
+
+
+def test_terms_ignore_inflection_quotes_and_elision():
+    assert terms("Don't run the 'tests'") == terms("don’t running test") == ("run", "test")
+    assert terms("l'outil") == terms("outil")
+
+
+@pytest.mark.parametrize("direction", [-1, 1], ids=["rejected", "accepted"])
+def test_verdicts_move_what_resembles_them(world, direction):
+    say(world, "Always wrap docstring lines", "Never leave a docstring blank", "Always sign release tags")
+    alike, other = world.lesson("blank").score, world.lesson("tags").score
+    judged = world.lesson("wrap").id
+    accept_lesson(world.base, judged) if direction > 0 else reject(world.base, [judged])
+    world.claude().user("hello")
+    world.run()
+    assert direction * (world.lesson("blank").score - alike) > abs(world.lesson("tags").score - other)
+
+
+def test_every_built_in_rule_keeps_its_contracts(world):
+    rules = Rulebook.load(world.forge).rules
+    assert all(rule.must_fire_on and rule.must_not_fire_on for rule in rules)
+    assert [broken for rule in rules for broken in rule.broken_contracts()] == []
+
+
+OWN_RULE = """rules:
+  - id: house-style
+    role: lesson
+    weight: 3
+    phrases: house style
+    must_fire_on: ["{}"]
+    must_not_fire_on: ["style the house"]
+"""
+
+
+def test_a_project_adds_its_own_phrases(world):
+    assert say(world, "Follow house style, with tabs") == []
+    world.write(".insight-forge/rules.yaml", "\ufeff" + OWN_RULE.format("that is house style").replace("\n", "\r\n"))
+    assert say(world) == ["Follow house style, with tabs."]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (OWN_RULE.format("something else"), "must fire on"),
+        (OWN_RULE.replace("    phrases: house style\n", ""), "needs `phrases` or a `pattern`"),
+        (OWN_RULE.replace("phrases: house style", "pattern: (house"), "unterminated"),
+    ],
+)
+def test_a_broken_project_rule_is_named_with_its_cause(world, text, cause):
+    world.write(".insight-forge/rules.yaml", text)
+    with pytest.raises(BrokenFile, match=cause):
+        Rulebook.load(world.forge)

@@ -1,0 +1,107 @@
+"""Commands that fail for a lasting reason, their remedies, and failures that teach nothing."""
+
+import pytest
+
+NO_PYTEST = ("pytest -q", "zsh:1: command not found: pytest", 127)
+STALE = ("make check", "error: the schema is out of step", 2)
+
+
+def twice(world, *steps):
+    """Two sessions with these steps: a command with its output and status, or the path of an edited file."""
+    for _ in range(2):
+        session = world.claude().user("go on")
+        for step in steps:
+            session.edited(step) if isinstance(step, str) else session.ran(*step)
+    world.run()
+    return world.queue()
+
+
+@pytest.mark.parametrize(
+    ("steps", "rule"),
+    [
+        ([NO_PYTEST, ("uv run pytest -q",)], "Run `uv run pytest`; `pytest` is not on the PATH."),
+        (
+            [("python tools/seed.py", "bash: python : commande introuvable", 127), ("python3 tools/seed.py",)],
+            "Run `python3`; `python` is not on the PATH.",
+        ),
+        (
+            [("du --si out | sort", "du: unrecognized option '--si'"), ("du -h out | sort",)],
+            "Use `du -h`; `du` has no `--si` option.",
+        ),
+        (
+            [("wrap deno task ci", "error: unrecognized subcommand 'deno'", 2), ("deno task ci",)],
+            "Run `deno task ci`; `wrap deno task` does not exist.",
+        ),
+        (
+            [("cargo test", "error: could not find `Cargo.toml` in `/x`", 101), ("cd engine && cargo test",)],
+            "Run `cargo test` from `engine`; it fails from the wrong folder.",
+        ),
+        (
+            [
+                (
+                    "git add a.py notes/x.md",
+                    "The following paths are ignored by one of your .gitignore files:\nnotes",
+                    1,
+                ),
+                ("git add a.py",),
+            ],
+            "Leave `notes` out of `git add`; it is git-ignored.",
+        ),
+        (
+            [("make build", "open /x/.cache/b: operation not permitted", 1), ("BUILD_CACHE=/tmp/b make build",)],
+            "Run `BUILD_CACHE=/tmp/b make build`; `make build` cannot write to its default cache.",
+        ),
+        ([STALE, ("make schema",), ("make check",)], "Run `make schema` before `make check`; it fails otherwise."),
+        (
+            [("make check", "エラー: スキーマが古い", 2), ("make check --fresh",)],
+            "Use `make check --fresh`; `make check` fails otherwise.",
+        ),
+    ],
+)
+def test_a_command_lesson_names_what_fails_and_what_works(world, steps, rule):
+    (lesson,) = twice(world, *steps)
+    assert (lesson.rule, lesson.needs_edit, lesson.provenance) == (rule, False, "ai-executed")
+    assert [cited.quote for cited in lesson.evidence] == [steps[0][0]] * 2
+    assert [cited.quote for cited in lesson.remedies] == [steps[-1][0]] * 2
+
+
+@pytest.mark.parametrize(
+    "next_step",
+    [
+        ("which pytest",),
+        ("uv run pytest --version",),
+        ("uv pip install pytest",),
+        ("grep -r pytest docs",),
+        ("uv run ruff check",),
+        ("uv run pytest -q", "No module named shop", 2),
+    ],
+)
+def test_another_job_or_another_failure_is_no_remedy(world, next_step):
+    twice(world, NO_PYTEST, next_step)
+    lesson = world.lesson("is not on the PATH")
+    assert (lesson.remedies, lesson.needs_edit, lesson.promoted) == ((), True, False)
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        [("pytest", "FAILED test_total\nAssertionError: 3 != 4", 1), "cart.py", ("pytest -x",)],
+        [STALE, "schema.sql", ("make check --fresh",)],
+        [STALE, ("make check",)],
+        [("git rebase main", "CONFLICT (content): Merge conflict in a.py", 1), ("git rebase main --autostash",)],
+        [("cat ci.log | tail", "bash: pytest: command not found")],
+        [("make test | tail", "error: unknown option '--list'")],
+        [("git fetch", "fatal: Could not resolve host: example.com", 128)],
+        [("ls docs/guide.md", "ls: docs/guide.md: No such file or directory", 1), ("ls doc/guide.md",)],
+    ],
+    ids=["red-green", "edited", "flake", "conflict", "displayed", "under-test", "offline", "probe"],
+)
+def test_a_failure_that_teaches_nothing_stays_out_of_the_queue(world, steps):
+    assert twice(world, *steps) == []
+
+
+def test_one_incident_is_staged_but_not_queued(world):
+    world.claude().user("go on").ran(*NO_PYTEST).ran("uv run pytest -q")
+    world.run()
+    assert world.queue() == []
+    assert world.lesson("uv run pytest").reasons[0] == "failed 1 time in 1 session"
