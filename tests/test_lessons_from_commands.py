@@ -100,6 +100,20 @@ def test_a_failure_that_teaches_nothing_stays_out_of_the_queue(world, steps):
     assert twice(world, *steps) == []
 
 
+@pytest.mark.parametrize(
+    ("refused", "forced"),
+    [
+        ("git branch -d old", "git branch -D old"),
+        ("git commit -m wip", "git commit --no-verify -m wip"),
+        ("git commit -m wip", "HUSKY=0 git commit -m wip"),
+        ("git push origin main", "git push --force-with-lease origin main"),
+        ("make install", "sudo make install"),
+    ],
+)
+def test_forcing_past_a_safeguard_is_never_offered(world, refused, forced):
+    assert twice(world, (refused, "error: refused by policy", 1), (forced,)) == []
+
+
 def test_one_incident_is_staged_but_not_queued(world):
     world.claude().user("go on").ran(*NO_PYTEST).ran("uv run pytest -q")
     world.run()

@@ -22,6 +22,10 @@ _READING = re.compile(
     r"|\w+ logs)(?: |$)"
 )
 _WRAPPERS = frozenset({"run", "exec", "x", "dlx", "-m", "--"})
+_OVERRIDE = re.compile(
+    r"sudo|-D|-r?fr?|-k|--(?:force|no-verify|no-gpg|admin|hard|insecure|break-system|dangerous|skip|unsafe)\S*"
+    r"|(?:HUSKY|LEFTHOOK|\w*(?:SKIP|NO_VERIFY|UNAUTHORIZED)\w*)=\S*"
+)
 _VALUE = re.compile(r"[a-zA-Z][\w,-]*")
 _SAME_JOB = [
     frozenset(family.split())
@@ -83,6 +87,8 @@ def find_remedy(failure: Failure) -> Remedy | None:
             if _is_probe(words) and words != failure.words:
                 continue
             for remedy in _changes(failure, call, words, between):
+                if _overrides(failure, words, remedy):
+                    break
                 if len(remedy.form) <= _LONGEST_FORM and (failure.rule is None or remedy.cure in failure.rule.cures):
                     return remedy
             if words == failure.words:
@@ -90,6 +96,12 @@ def find_remedy(failure: Failure) -> Remedy | None:
             if not only_reads(words) and program(words) != "git":
                 between.append(words)
     return None
+
+
+def _overrides(failure: Failure, worked: Words, remedy: Remedy) -> bool:
+    """Forcing past a safeguard works, but is no advice to give an agent."""
+    added = {*worked, *remedy.form.split()} - set(failure.words)
+    return any(map(_OVERRIDE.fullmatch, added)) or (failure.head == "git commit" and "-n" in added)
 
 
 def _is_probe(words: Words) -> bool:
