@@ -105,6 +105,7 @@ def test_a_request_repeated_across_sessions_is_one_lesson_with_all_its_evidence(
     "messages",
     [
         ["commit and push", "continue"] * 4,
+        ["プッシュして"] * 5,
         ["make the invoice export faster", "the invoice export is wrong", "add a date to the invoice export"],
         [f"take a look at https://example.com/shop/issues/{number}" for number in range(4)],
     ],
@@ -189,6 +190,7 @@ def test_an_agent_that_keeps_to_a_rule_adds_nothing_to_it(world):
     [
         ("also, you should rebase before pushing please", "Rebase before pushing."),
         ("did we also update the docs?", "Update the docs."),
+        ("- also sign the tags", "Sign the tags."),
         ("using signed commits", "Use signed commits."),
         ("and keep @docs/api.md current", "Keep docs/api.md current."),
     ],
@@ -200,6 +202,11 @@ def test_wording_becomes_an_instruction(said, rule):
 @pytest.mark.parametrize("said", ["never do that again", "always put it there", "why did you push?", "Never put"])
 def test_words_that_cannot_stand_alone_stay_a_quote(said):
     assert as_rule(said) == (said, True)
+
+
+def test_a_fragment_with_a_strong_cue_asks_for_an_edit(world):
+    say(world, "good for the tests going forward")
+    assert [lesson.needs_edit for lesson in world.queue()] == [True]
 
 
 def test_terms_ignore_inflection_quotes_and_elision():

@@ -51,6 +51,10 @@ def twice(world, *steps):
             [("make build", "open /x/.cache/b: operation not permitted", 1), ("BUILD_CACHE=/tmp/b make build",)],
             "Run `BUILD_CACHE=/tmp/b make build`; `make build` cannot write to its default cache.",
         ),
+        (
+            [("shfmt a.sh", "bash: shfmt: command not found", 127), ("box x shfmt -- shfmt a.sh",)],
+            "Run `box x shfmt -- shfmt`; `shfmt` is not on the PATH.",
+        ),
         ([STALE, ("make schema",), ("make check",)], "Run `make schema` before `make check`; it fails otherwise."),
         (
             [("make check", "エラー: スキーマが古い", 2), ("make check --fresh",)],
@@ -112,6 +116,20 @@ def test_a_failure_that_teaches_nothing_stays_out_of_the_queue(world, steps):
 )
 def test_forcing_past_a_safeguard_is_never_offered(world, refused, forced):
     assert twice(world, (refused, "error: refused by policy", 1), (forced,)) == []
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        [("make test", "make: *** No targets specified and no makefile found.", 2), ("cd .trees/a && make test",)],
+        [("npm test", "No tests found", 1), ("npm test --match='cart total'",)],
+    ],
+    ids=["scratch-folder", "one-test"],
+)
+def test_a_detail_of_one_task_is_no_remedy(world, steps):
+    twice(world, *steps)
+    (lesson,) = world.state.observations.values()
+    assert lesson.needs_edit
 
 
 def test_one_incident_is_staged_but_not_queued(world):

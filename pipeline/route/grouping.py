@@ -95,8 +95,9 @@ def by_helper(said: list[Mention], rules: Rulebook) -> list[Group]:
         for rule in rules.fired("helper", mention.part):
             for found in rule.regex.finditer(normal(mention.part)):
                 name = next((name for name in found.groupdict().values() if name), "")
-                if not _EVERYDAY.issuperset(terms(name)):
+                if not _EVERYDAY.issuperset(terms(name.partition(" ")[0])):
                     own = mention.narrowed(part for part in parts(mention.part) if name in normal(part))
+                    name = name.replace("`", "")
                     groups.setdefault(name, Group([], rule.weight, rule, name)).mentions.append(own)
     return list(groups.values())
 
@@ -135,9 +136,9 @@ def _habit_weight(mentions: list[Mention], rules: Rulebook) -> float:
     asked = total = 0.0
     for mention in mentions:
         likeness = overlap(centre, _topic(mention.part))
-        # Outside English no verb tells a request, so only near copies count as one.
-        asked += _topic(mention.part) in requests or (likeness > _SAME_RULE and not mention.english)
         riding = len(mention.clause.turn.text) > len(mention.part) + 3
+        # Outside English no word list tells a request from bare driving, so only near copies that ride along count.
+        asked += _topic(mention.part) in requests or (likeness > _SAME_RULE and riding and not mention.english)
         total += 2.5 * likeness + riding + rules.says("process", mention.clause.text)
     if 2 * asked < len(mentions):
         return 0

@@ -6,7 +6,14 @@ from typing import NamedTuple
 from pipeline.route.cues import RULE_LIKE, STANDING
 from pipeline.route.grouping import Group, Mention, most_typical
 from pipeline.route.rulebook import Rulebook
-from pipeline.route.wording import as_rule, names_an_occasion, states_a_fact, with_occasion, without_particulars
+from pipeline.route.wording import (
+    as_rule,
+    is_dictated,
+    names_an_occasion,
+    states_a_fact,
+    with_occasion,
+    without_particulars,
+)
 from pipeline.text.literal import code_span, one_line
 from pipeline.text.stance import stance
 from pipeline.text.words import terms
@@ -58,7 +65,7 @@ def _phrasing(mention: Mention, shared: set[str], rules: Rulebook) -> Phrasing:
     said = mention.clause.text if stated else without_particulars(mention.part, shared) if trimmed else mention.part
     rule, needs_edit = as_rule(said)
     instructs = rules.says("request", rule) or not mention.english
-    instructs = instructs or (stated and (mention.weight.explicit or states_a_fact(rule)))
+    instructs = instructs or (stated and (states_a_fact(rule) or is_dictated(said)))
     particular = trimmed and len(set(terms(rule)) - shared) > _MOST_UNSHARED
     if needs_edit or particular or not instructs or rule.count("(") != rule.count(")"):
         return Phrasing(mention, one_line(mention.clause.text), True)

@@ -26,6 +26,8 @@ _OVERRIDE = re.compile(
     r"sudo|-D|-r?fr?|-k|--(?:force|no-verify|no-gpg|admin|hard|insecure|break-system|dangerous|skip|unsafe)\S*"
     r"|(?:HUSKY|LEFTHOOK|\w*(?:SKIP|NO_VERIFY|UNAUTHORIZED)\w*)=\S*"
 )
+_PASSING_FOLDER = re.compile(r"^[/~$]|(?:^|/)\.[.\w]|worktree")
+_OPTION = re.compile(r"-[\w-]+(?:[= ][\w,-]+)?")
 _VALUE = re.compile(r"[a-zA-Z][\w,-]*")
 _SAME_JOB = [
     frozenset(family.split())
@@ -143,11 +145,13 @@ def _changes(failure: Failure, call: Call, worked: Words, between: list[Words]) 
         yield Remedy(call, "folder", folder)
     if failure.what.startswith("-") and failure.what in after:
         return
-    if added := [word for word in after if word.startswith("-") and word not in (*before, "--", "-C")]:
-        yield Remedy(call, "option", " ".join([head, *_with_values(added, after)]))
+    added = [word for word in after if word.startswith("-") and word not in (*before, "--", "-C")]
+    # With several new options, or one that names a particular file or test, the cure cannot be told from the task.
+    if added and sum(word.startswith("--") for word in added) <= 1 and (options := _with_values(added, after)):
+        yield Remedy(call, "option", f"{head} {options}")
     elif failure.what and not any(failure.what in word for word in after):
         yield Remedy(call, "without")
-    elif len(between) == 1:
+    elif not added and len(between) == 1:
         yield Remedy(call, "first", command_head(between[0]))
 
 
@@ -155,7 +159,8 @@ def _other_command(before: Words, after: Words) -> str:
     """The start of `after`, if it is `before` with a wrapper added or dropped, or with another name for the job."""
     name, old, new = program(before), command_head(before), command_head(after)
     if name in after[1:5]:
-        start = after.index(name, 1)
+        command = after.index("--") + 1 if "--" in after[:5] else 0
+        start = command if after[command : command + 1] == (name,) and command else after.index(name, 1)
         wraps = start == 1 or not _WRAPPERS.isdisjoint(after[1:start])
         if wraps and command_head(after[start:]) == old and not only_reads(after):
             return " ".join([*after[:start], old])
@@ -181,15 +186,18 @@ def _folder(transcript: Transcript, call: Call, words: Words) -> str | None:
     named = words[2] if words[1:2] == ("-C",) and len(words) > 2 else moves[0] if moves else call.cwd
     root = transcript.source.cwd
     if root and f"{named}/".startswith(f"{root}/"):
-        return named.removeprefix(root).strip("/")
-    return None if not named or named.startswith(("..", "/", "~", "$")) else named
+        named = named.removeprefix(root).strip("/") or "."
+    if not named or _PASSING_FOLDER.search(named):
+        return None
+    return "" if named == "." else named
 
 
-def _with_values(options: list[str], words: Words) -> list[str]:
-    """The options, each long one with the plain word that follows it."""
+def _with_values(options: list[str], words: Words) -> str:
+    """The options, each long one with the plain word that follows it; "" if any is given more than a plain word."""
     following = dict(pairwise(words))
     valued = {option for option in options if option.startswith("--") and _VALUE.fullmatch(following.get(option, ""))}
-    return [f"{option} {following[option]}" if option in valued else option for option in options]
+    spelled = [f"{option} {following[option]}" if option in valued else option for option in options]
+    return " ".join(spelled) if all(map(_OPTION.fullmatch, spelled)) else ""
 
 
 def _portable(setting: str) -> str:

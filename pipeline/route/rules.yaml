@@ -33,7 +33,7 @@ rules:
     weight: 3
     phrases: >
       from now on, going forward, moving forward, next time, as a rule, general rule, rule of thumb, remember to, remember that,
-      remember this, keep in mind, for future, in future, in the future, our convention, désormais, dorénavant, à l'avenir,
+      remember this, keep in mind, in future, in the future, our convention, désormais, dorénavant, à l'avenir,
       la prochaine fois, souviens-toi, retiens
     pattern: ^(?!.*\b(i|we|might|may|will|could|can)\b.*\bfuture\b)(?!.*(\b(i|n'?t|not)\sremember|\bthe\snext\stime|next\stime\s(i|it|the)\b|future\sreference))
     must_fire_on: ["next time add a changelog entry", "in future, squash before merging"]
@@ -184,7 +184,7 @@ rules:
   - id: imperative
     role: request
     pattern: |
-      ^(\W|\d|(yes|no|ok|okay|and|then|also|now|so|but|first|finally|just|please|important|\w+ly)\b)*
+      ^(\W|\d|(yes|no|ok|okay|and|then|also|now|so|but|first|finally|just|only|please|important|\w+ly)\b)*
       (add|address|always|analy[sz]e|answer|apply|ask|avoid|be|branch|build|bump|call|capture|check|checkout|clean|come|commit|compare|complete
       |confirm|consult|continue|create|delegate|deploy|discuss|do(?!\s(we|you|i)\b)|document|don'?t|ensure|escalate|explain|explore|fetch|find|fix
       |follow|format|get|give|go|ground|implement|include|initiate|investigate|keep|launch|leave|let'?s|lint|look|make|merge|never|omit|open|plan|prefer|present|pull
@@ -207,8 +207,8 @@ rules:
   - id: named-tool
     role: helper
     phrases: skill, mcp, plugin
-    pattern: \b(use|using|with|via|run|check|utilise)\s(the\s|our\s)?[`/$]?(?P<what>[\w:-]{3,})`?\s(skill|mcp|plugin)\b
-    advice: Use {what} where relevant, unprompted
+    pattern: \b(use|using|with|via|run|check|utilise)\s(the\s|our\s)?[`/$]?(?P<what>[\w:-]{3,}`?\s(skill|mcp|plugin))\b
+    advice: Use the {what} where relevant, unprompted
     must_fire_on: ["use the release-notes skill"]
     must_not_fire_on: ["write a skill"]
 

@@ -7,7 +7,7 @@ from pipeline.text.literal import one_line
 from pipeline.text.words import terms, words
 
 _LEAD_IN = re.compile(
-    r"^(?:(?:no|nope|non|yes|yeah|yep|oui|ok|okay|wait|stop|actually|again|important|note|good|great|nice|cool|perfect"
+    r"^(?:[-*•]\s+|(?:no|nope|non|yes|yeah|yep|oui|ok|okay|wait|stop|actually|again|important|note|good|great|nice|cool|perfect"
     r"|thanks|looks good|lgtm|btw|hey|hmm|sure)\s*[,.:!-]+\s*"
     r"|(?:also|and|but|so|then|now|ok|okay|yes|please|pls|just|next time|from now on|going forward|in (?:the )?future"
     r"|remember(?: to| that)?|don'?t forget to|be sure to|you forgot to|let'?s|go ahead(?: and)?|note that|i think"
@@ -53,12 +53,17 @@ _PHRASE_START = re.compile(r"\s(?:to|for|with|in|about|from)\s")
 _FULL_WIDTH = re.compile("[\u3040-\u30ff\u3400-\u9fff]")
 _OTHER_LETTERS = re.compile(r"[^\W\x00-\x7f]")
 _FACT = re.compile(
-    r"^on\b|\bwe (?:always|never|only|use|don't)\b|\b(?:should|must|ha(?:s|ve) to|doi(?:t|vent))\b"
+    r"\b(?:always|never|toujours|jamais|we (?:only|use|don't))\b|\b(?:should|must|ha(?:s|ve) to|doi(?:t|vent))\b"
     r"|\b(?:is|lives) (?:in|at) \S*/",
     re.IGNORECASE,
 )
-_ENGLISH = frozenset(words("the to and it is of for with this that you we not don't can please use all from my our"))
-_TELLS_A_LANGUAGE = 5
+_ENGLISH = frozenset(
+    words(
+        "the to and it it's is are be of off for with this that these you you're we we're i i'm not don't can should "
+        "please use all from my our your at by up or but if when then always never just"
+    )
+)
+_TELLS_A_LANGUAGE = 4
 _LONGEST_RULE = 200
 
 
@@ -83,7 +88,12 @@ def is_english(text: str) -> bool:
     """As far as its letters and small words tell. Only English can be checked for being an instruction."""
     if not text.isascii() and _OTHER_LETTERS.search(text):
         return False
-    return len(own := words(text)) < _TELLS_A_LANGUAGE or not _ENGLISH.isdisjoint(own)
+    return sum(map(str.isalpha, text.split())) < _TELLS_A_LANGUAGE or not _ENGLISH.isdisjoint(words(text))
+
+
+def is_dictated(clause: str) -> bool:
+    """Whether the person gave these words for an instruction file, as in "add to CLAUDE.md that …"."""
+    return bool(_FOR_THE_FILE.match(clause))
 
 
 def states_a_fact(rule: str) -> bool:

@@ -15,6 +15,7 @@ _HEREDOC = re.compile(r"""(?:"?\$\(cat\s*)?<<-?\s*['"]?\w[\s\S]*""")
 _PLAIN = re.compile(r"[\w ./=:@%+,~*-]+")
 _SHELLS = frozenset({"bash", "sh", "zsh"})
 _SUBCOMMAND = re.compile(r"[a-z][\w:-]*")
+_SELECTORS = frozenset({"-C", "--filter", "--prefix", "--dir", "--cwd", "--workspace"})
 _NO_SUBCOMMANDS = frozenset(
     {"cat", "cd", "cp", "echo", "find", "grep", "ls", "mkdir", "mv", "pytest", "rg", "rm", "sed", "which"}
 )
@@ -70,7 +71,7 @@ def program(words: Words) -> str:
 def command_head(words: Words) -> str:
     """The program and its subcommands, such as `gh pr diff`."""
     name, rest = program(words), without_environment(words)[1:]
-    if rest[:1] == ("-C",):
+    if rest and rest[0] in _SELECTORS:
         rest = rest[2:]
     if rest[:1] == ("-m",) and name.startswith("py"):
         return " ".join([name, *rest[:2]])
