@@ -503,7 +503,7 @@ rules:
   - id: check-command
     role: check
     pattern: |
-      (?:^|&&\s|;\s)(?:\w+=\S+\s|(?:env|rtk|time|npx|corepack|uv\srun|poetry\srun|bundle\sexec|python3?\s-m)\s)*
+      (?:^|&&\s|;\s)(?:\w+=\S+\s|(?:env|time|npx|corepack|uv\srun|poetry\srun|bundle\sexec|python3?\s-m)\s)*
       ((?:npm|pnpm|yarn|bun|make|just|mise|cargo|go|dotnet|mvn|gradle|\./gradlew|swift|mix|node)\s(?:(?:--)?run\s)?
       (?:test|build|bench|check|lint|vet|clippy|typecheck)[\w:-]*|pytest|vitest|jest|tsc|rspec|mypy|tox|ctest|phpunit)\b
     must_fire_on: ["cd api && pnpm run test:unit", "uv run pytest -q"]
