@@ -17,7 +17,7 @@ _JS_STRING = r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|`(?:[^`\\]|\\.)*`"""
 _JS_COMMAND = re.compile(rf"""\b(?:cmd|command)["']?\s*:\s*({_JS_STRING})""", re.DOTALL)
 _JS_WORKDIR = re.compile(rf"""\bworkdir["']?\s*:\s*({_JS_STRING})""")
 _JS_HANDLE = re.compile(r"""write_stdin\(\{[^}]*?session_id["']?\s*:\s*(\d+)""")
-_PATCHED = re.compile(r"\*\*\* (?:Update|Add|Delete) File: (.+?)(?:\\n|$)", re.MULTILINE)
+_PATCHED = re.compile(r"\*\*\* (?:Update|Add|Delete) File: ((?:[^\\\n]+|\\(?!n))+)")
 
 
 class _Printed(msgspec.Struct):

@@ -3,9 +3,8 @@
 import re
 from itertools import islice
 
-from ahocorasick_rs import AhoCorasick
-
 from pipeline.text.redact import clip
+from pipeline.text.scan import Literals
 
 _LIMIT = 360
 _HEAD, _TAIL = 700, 900
@@ -53,24 +52,24 @@ _FAILURE_SIGNS = (
     "blocked",
     "panic",
 )
-_find_signs = AhoCorasick(_INVOCATION_SIGNS).find_matches_as_indexes
-_find_failures = AhoCorasick(_FAILURE_SIGNS).find_matches_as_indexes
+_has_sign = Literals(_INVOCATION_SIGNS).occur_in
+_has_failure = Literals(_FAILURE_SIGNS).occur_in
 _COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 
 
 def error_lines(output: str, *, failed: bool) -> str:
     window = output if len(output) <= _HEAD + _TAIL else _ends(output)
-    signs = _find_signs(window.lower())
+    signs = _has_sign(window)
     if not signs and not failed:
         return ""
     if "PRIVATE KEY" in window:  # picking lines would part the key's body from the header that identifies it
         window = clip(window, len(window))
     lines = [line for raw in _COLOUR.sub("", window).splitlines() if (line := raw.strip())]
-    chosen = list(islice((line for line in lines if _find_signs(line.lower())), 3)) if signs else []
+    chosen = list(islice(filter(_has_sign, lines), 3)) if signs else []
     if chosen and "are ignored by" in chosen[-1]:  # git names the path on the next line
         chosen += lines[lines.index(chosen[-1]) + 1 :][:1]
     if failed:
-        chosen += list(islice((line for line in lines if _find_failures(line.lower()) and line not in chosen), 3))
+        chosen += list(islice((line for line in lines if _has_failure(line) and line not in chosen), 3))
         chosen = chosen or lines[-2:]
     return clip("\n".join(chosen), _LIMIT)
 

@@ -32,12 +32,8 @@ def mature(change: Change, history: History, clauses: list[Clause], rules: Ruleb
     instructions = [instructions_in_force(change.project, agent) for agent in agents_in_use(state)]
     counter = CounterSearch(history, clauses, rules)
     for observation in [observation for observation in state.observations.values() if observation.alive]:
-        against, searched = counter.search(observation)
-        if observation.origin == DISTILLED:  # the search would not find again what a model cited
-            both = dict.fromkeys([*observation.against, *against])
-            against = tuple(sorted(both, key=lambda cited: cited.timestamp)[-MOST_KEPT:])
-        if against != observation.against or observation.worthy or not observation.searched:
-            observation = derive(observation, against=against, searched=searched)
+        if observation.worthy or observation.promoted or not observation.untouched:
+            observation = _with_counter_evidence(observation, counter)
         change.put(derive(observation, stale=is_stale(observation), covered_by=_covered_by(observation, instructions)))
     result = Maturing(conflicts=flag_conflicts(change, instructions))
     result.notes += [f"Flagged {conflict.id}: two rules contradict each other." for conflict in result.conflicts]
@@ -48,6 +44,14 @@ def mature(change: Change, history: History, clauses: list[Clause], rules: Ruleb
         elif source := state.observations.get(entry.from_staging):
             change.put(refreshed(entry, source))
     return result
+
+
+def _with_counter_evidence(observation: Observation, counter: CounterSearch) -> Observation:
+    against, searched = counter.search(observation)
+    if observation.origin == DISTILLED:  # the search would not find again what a model cited
+        both = dict.fromkeys([*observation.against, *against])
+        against = tuple(sorted(both, key=lambda cited: cited.timestamp)[-MOST_KEPT:])
+    return derive(observation, against=against, searched=searched)
 
 
 def is_stale(observation: Observation) -> bool:

@@ -134,7 +134,8 @@ class _Staging:
         observation = known or self._change.put(
             Observation(id=self._change.new_id("O"), rule=candidate.rule, origin=origin)
         )
-        if known is None:
+        # The miner has grouped its weak finds already; comparing them again would only cost time.
+        if known is None and (candidate.worthy or candidate.form == "noted" or origin != "mined"):
             index_wording(self._wordings, structs.replace(observation, form=candidate.form))
         self.matched.setdefault(observation.id, []).append(candidate)
         return Staged(observation, known is None)

@@ -11,7 +11,7 @@ CODE_OMITTED = "[code omitted]"
 WORDS = ("pattern", "antipattern", "learned", "decision", "insight")
 
 # Left to `re` to compile on first use: a hook imports this module, and mostly finds nothing.
-_HINTS = ("pattern:", "learned:", "decision:", "insight:", "n**:", "d**:", "t**:", "★")
+_HINT = r":(?i:(?<=pattern:|learned:|insight:)|(?<=decision:)|(?<=[ndt]\*\*:))"  # colon first, for a fast scan
 _MARKER = rf"(?i)\s*([-*+]\s+|\d+[.)]\s+)?(?:\*\*)?({'|'.join(WORDS)})(?::\*\*(?!\S)|\*\*:|:(?!:))"
 _BLOCK_OPENS = r"(?i)\s*`?★ Insight[\s─—-]*+`?\s*$"
 _BLOCK_CLOSES = r"\s*`?[─—]{3,}`?\s*$"
@@ -20,8 +20,7 @@ _FENCE = r"\s*(?:[-*+]\s+|\d+[.)]\s+)?(`{3,}(?=[^`]*$)|~{3,})"
 
 def find_markers(text: str) -> list[tuple[str, str]]:
     """Each marker's word, as written, and its text, which runs to the next marker or the end of the message."""
-    lowered = text.lower()
-    if not any(hint in lowered for hint in _HINTS):
+    if "★" not in text and not (":" in text and re.search(_HINT, text)):
         return []
     found: list[tuple[str, list[str]]] = []
     own: list[str] = []

@@ -6,7 +6,7 @@ One pass finds every hint, such as `ghp_` or `password`; only there is a pattern
 import re
 from functools import cache
 
-from ahocorasick_rs import AhoCorasick
+from pipeline.text.scan import Literals
 
 MASK = "[REDACTED]"
 _CLIP_SLACK = 300  # a secret that straddles a cut must still be recognised
@@ -56,7 +56,7 @@ _PATTERNS: tuple[tuple[tuple[str, ...], str], ...] = (
     (_PASSWORDS, rf" ?: *{_LITERAL}(?!{_NOT_A_PASSWORD})(?P<word>[^\s\[]{{6,}})[ \t]*(?:\n|\Z)"),
 )
 _HINTS = tuple(dict.fromkeys(hint for hints, _ in _PATTERNS for hint in hints))
-_find_hints = AhoCorasick(_HINTS).find_matches_as_indexes
+_find_hints = Literals(_HINTS).places
 
 
 @cache
@@ -66,8 +66,7 @@ def _patterns_after(hint: int) -> list[re.Pattern[str]]:
 
 def _secrets(text: str) -> list[tuple[int, int]]:
     spans: list[tuple[int, int]] = []
-    # İ is the one character whose lower case is longer, which would shift every position.
-    for hint, start, end in _find_hints(text.replace("İ", "I").lower(), overlapping=True):
+    for hint, start, end in _find_hints(text):
         if spans and spans[-1][0] <= start and end < spans[-1][1] - _CLIP_SLACK:
             continue  # deep inside a secret already found
         for pattern in _patterns_after(hint):
