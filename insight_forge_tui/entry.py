@@ -1,5 +1,6 @@
 """The `insight-forge` executable."""
 
+import gc
 import os
 import sys
 
@@ -15,9 +16,15 @@ def main() -> None:
         options = dict(zip(words, words, strict=False))
         hook(options.get("--agent", ""), options.get("--project", ""), options.get("--forge-dir", ""))
         return
+    # Only the app and the watcher live long enough for collecting garbage to repay its cost.
+    if not {"tui", "watch"}.intersection(arguments):
+        gc.disable()
     from insight_forge_tui.cli.main import main as command_line
 
-    command_line()
+    try:
+        command_line()
+    finally:
+        gc.freeze()  # spares the collection at exit
 
 
 def hook(agent: str, project: str, forge: str) -> None:

@@ -47,7 +47,8 @@ class RunReport:
         parts += [f"{self.crystallized} crystallized"] * bool(self.crystallized)
         if not self.sessions and not parts:
             return "Nothing new."
-        return f"Read {plural(self.sessions, 'session')}: {', '.join(parts) or 'no new lesson'}."
+        lead = f"Read {plural(self.sessions, 'session')}" if self.sessions else "No new sessions"
+        return f"{lead}: {', '.join(parts) or 'no new lesson'}."
 
 
 class _Settled(msgspec.Struct):

@@ -7,15 +7,18 @@ from pipeline import clock
 from pipeline.harvest.history import History
 from pipeline.instincts.registry import register
 from pipeline.mature.advance import mature
+from pipeline.mature.counter import CounterSearch
 from pipeline.mature.index import credit_sessions, index_sessions, log_run
 from pipeline.processes import beside
 from pipeline.propose.patches import publish
 from pipeline.propose.proposals import propose_all
+from pipeline.route.candidate import Candidate
 from pipeline.route.clauses import clauses_of
-from pipeline.route.lessons import find_lessons
+from pipeline.route.lessons import agent_lessons, best_first
 from pipeline.route.rebuild import discard_derived
 from pipeline.route.rulebook import Rulebook
 from pipeline.route.staging import stage
+from pipeline.route.statements import statement_lessons
 from pipeline.route.story import Draft
 from pipeline.route.taste import reranked
 from pipeline.route.tree import draft_tree, grow_tree
@@ -56,10 +59,16 @@ def _attempt(
     end = base.ledger.end()
     history = History(base.ledger.batches())
     large = len(history.sessions) >= _SECOND_CORE_FROM_SESSIONS
-    with beside(lambda: draft_tree(history, rules), list[Draft], worthwhile=large) as drafted:
+
+    def agent_side() -> tuple[list[Draft], list[Candidate]]:
+        return draft_tree(history, rules), agent_lessons(history, rules, subagents)
+
+    with beside(agent_side, tuple[list[Draft], list[Candidate]], worthwhile=large) as finished:
         clauses = clauses_of(history, rules)
-        candidates = find_lessons(history, clauses, rules, include_subagents=subagents)
-        drafts = drafted()
+        stated = statement_lessons(clauses, rules)
+        counter = CounterSearch(history, clauses, rules)
+        drafts, observed = finished()
+    candidates = best_first(stated, observed)
     with base.change("rebuild" if rebuild else "run") as change:
         if base.ledger.end() != end:
             return None
@@ -68,7 +77,7 @@ def _attempt(
         staged = stage(change, reranked(change.state, candidates))
         grow_tree(change, drafts)
         index_sessions(change, history)
-        matured = mature(change, history, clauses, rules)
+        matured = mature(change, history, counter, rules)
         credit_sessions(change)
         proposals = propose_all(change)
         log_run(

@@ -14,6 +14,7 @@ from pipeline.distill.packet import Packet, build_packet, split_into_parts
 from pipeline.errors import ForgeError
 from pipeline.harvest.history import Place
 from pipeline.mature.advance import mature
+from pipeline.mature.counter import CounterSearch
 from pipeline.propose.proposals import propose_all
 from pipeline.store.base import KnowledgeBase
 from pipeline.store.files import write_whole
@@ -118,7 +119,8 @@ def _take(base: KnowledgeBase, answer: dict[str, Any], key: PacketKey) -> Report
                 continue
             merged = Merger(change).merge(lessons, [i for i in _names(answer, "not_lessons") if i in key.known])
             mark_seen(change.state, key)
-            mature(change, material.history, material.clauses, material.rules)
+            counter = CounterSearch(material.history, material.clauses, material.rules)
+            mature(change, material.history, counter, material.rules)
             propose_all(change)
             change.label = f"Distilled {plural(len(lessons), 'lesson')}"
         break

@@ -10,7 +10,6 @@ from pipeline.mature.conflicts import contested, flag_conflicts
 from pipeline.mature.counter import MOST_KEPT, CounterSearch
 from pipeline.mature.entries import crystallize, refreshed, refute
 from pipeline.mature.signals import Signals
-from pipeline.route.clauses import Clause
 from pipeline.route.rulebook import Rulebook
 from pipeline.route.staging import DISTILLED
 from pipeline.store.change import Change
@@ -27,10 +26,9 @@ class Maturing:
     notes: list[str] = field(default_factory=list)
 
 
-def mature(change: Change, history: History, clauses: list[Clause], rules: Rulebook) -> Maturing:
+def mature(change: Change, history: History, counter: CounterSearch, rules: Rulebook) -> Maturing:
     state = change.state
     instructions = [instructions_in_force(change.project, agent) for agent in agents_in_use(state)]
-    counter = CounterSearch(history, clauses, rules)
     for observation in [observation for observation in state.observations.values() if observation.alive]:
         if observation.worthy or observation.promoted or not observation.untouched:
             observation = _with_counter_evidence(observation, counter)

@@ -13,7 +13,14 @@ from pipeline.route.suggestions import suggested_lessons
 def find_lessons(
     history: History, clauses: list[Clause], rules: Rulebook, *, include_subagents: bool
 ) -> list[Candidate]:
-    found = statement_lessons(clauses, rules) + failure_lessons(history, rules)
-    found += suggested_lessons(history, rules, include_subagents=include_subagents)
-    found += marker_lessons(history)
-    return sorted(found, key=lambda candidate: -candidate.score)
+    return best_first(statement_lessons(clauses, rules), agent_lessons(history, rules, include_subagents))
+
+
+def agent_lessons(history: History, rules: Rulebook, include_subagents: bool) -> list[Candidate]:
+    """Those that rest on what the agent did or said."""
+    suggested = suggested_lessons(history, rules, include_subagents=include_subagents)
+    return failure_lessons(history, rules) + suggested + marker_lessons(history)
+
+
+def best_first(stated: list[Candidate], others: list[Candidate]) -> list[Candidate]:
+    return sorted(stated + others, key=lambda candidate: -candidate.score)

@@ -135,7 +135,7 @@ class _Staging:
             Observation(id=self._change.new_id("O"), rule=candidate.rule, origin=origin)
         )
         # The miner has grouped its weak finds already; comparing them again would only cost time.
-        if known is None and (candidate.worthy or candidate.form == "noted" or origin != "mined"):
+        if known is None and (candidate.worthy or origin != "mined"):
             index_wording(self._wordings, structs.replace(observation, form=candidate.form))
         self.matched.setdefault(observation.id, []).append(candidate)
         return Staged(observation, known is None)
