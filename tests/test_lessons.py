@@ -167,6 +167,7 @@ def test_a_correction_outranks_the_same_words_said_in_passing(world):
     world.run()
     first, second = world.queue()
     assert (first.rule, first.form, second.form) == ("Don't skip the commit hooks.", "corrected", "stated")
+    assert first.reasons == ("said in 1 session", "corrected the agent", "forbids something")
 
 
 def test_a_memory_file_written_in_answer_lifts_a_remark_into_the_queue(world):

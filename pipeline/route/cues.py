@@ -7,7 +7,7 @@ from itertools import takewhile
 from operator import attrgetter
 
 from pipeline.route.clauses import Clause
-from pipeline.route.rulebook import Rulebook
+from pipeline.route.rulebook import Rule, Rulebook
 from pipeline.store.events import Action, Reply, Turn
 
 STANDING = 3.0
@@ -25,7 +25,7 @@ _CORRECTING = 1.0
 @dataclass(frozen=True, slots=True)
 class Weight:
     value: float
-    cues: tuple[str, ...] = ()
+    cues: tuple[Rule, ...] = ()
     explicit: bool = False
     """One of the cues says outright that it is meant to last."""
 
@@ -46,7 +46,7 @@ def weigh(sentence: str, rules: Rulebook) -> Weight:
     value -= bool(_PARTICULAR.search(sentence)) + rules.says("tentative", sentence)
     if is_question(sentence):
         value -= 0.5 if rules.says("request", sentence) or sentence[:4].lower() == "why " else 2
-    return Weight(value, tuple(rule.id for rule in for_it), for_it[0].weight >= STANDING)
+    return Weight(value, tuple(for_it), for_it[0].weight >= STANDING)
 
 
 def weigh_in_context(clause: Clause, rules: Rulebook) -> Weight:

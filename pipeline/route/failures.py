@@ -119,7 +119,6 @@ def _candidate(group: list[Failure], rules: Rulebook) -> Candidate | None:
         reasons=(
             f"failed {plural(len(group), 'time')} in {plural(sessions, 'session')}",
             "a remedy was seen to work" if remedy else "no remedy was seen",
-            *([f"cue: {kind.id}"] if kind else []),
         ),
         worthy=recurrence >= WORTHY_FROM,
         needs_edit=remedy is None,

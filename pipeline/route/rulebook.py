@@ -34,6 +34,8 @@ class Rule(msgspec.Struct, forbid_unknown_fields=True, dict=True):
     phrases: str = ""
     weight: float = 1.0
     advice: str = ""
+    reason: str = ""
+    """Shown with a lesson that this cue found."""
     programs: list[str] = []
     """A failure rule holds only for these programs, if any are named."""
     cures: list[Cure] = msgspec.field(default_factory=lambda: ["command", "option", "folder", "sandbox", "first"])

@@ -7,6 +7,7 @@ rules:
   # Cues that a sentence is a lesson, or is not
   - id: absolute
     role: lesson
+    reason: said as an absolute
     weight: 3
     phrases: always, never, ever, toujours, jamais, siempre, nunca, sempre, immer, niemals
     pattern: |
@@ -17,6 +18,7 @@ rules:
     must_not_fire_on: ["it always crashes on start", "never mind", "we never tested that", "le test échoue toujours"]
   - id: absolute-about-something
     role: lesson
+    reason: said as an absolute
     weight: 2
     phrases: always, never
     pattern: \b(we|(?<!you\s)(?<!we\s)(should|must))\s(always|never)\b(?!\s(\w+[^e]ed|had|got)\b)
@@ -24,12 +26,14 @@ rules:
     must_not_fire_on: ["we never tested that"]
   - id: absolute-cjk
     role: lesson
+    reason: said as an absolute
     weight: 3
     phrases: 항상, 절대, 반드시, 앞으로, 永遠, 永远, 必ず, 絶対, 常に, 今後, 今后, 以後都, 以后都, 一律, 務必, 务必, 每次都要, 記住, 记住
     must_fire_on: ["コミットの前に必ずテストを実行して", "以后都用中文回答"]
     must_not_fire_on: ["テストを実行して"]
   - id: from-now-on
     role: lesson
+    reason: meant for the future
     weight: 3
     phrases: >
       from now on, going forward, moving forward, next time, as a rule, general rule, rule of thumb, remember to, remember that,
@@ -40,6 +44,7 @@ rules:
     must_not_fire_on: ["the next step is the parser", "we may shard it in the future", "i remember that bug"]
   - id: for-the-instructions
     role: lesson
+    reason: meant for the instruction file
     weight: 4
     phrases: claude.md, agents.md, your memory
     pattern: \b(add|note|put|update|extend|write|save|record)\b.*(\.md|memory)\b.{0,30}(\bthat\s|\bto\s(say|always|never)\b|:\s)
@@ -47,6 +52,7 @@ rules:
     must_not_fire_on: ["read AGENTS.md and start"]
   - id: on-each-occasion
     role: lesson
+    reason: names when it holds
     weight: 2
     phrases: >
       every time, everytime, each time, whenever, anytime, any time, every commit, each commit, each change, every pr,
@@ -55,6 +61,7 @@ rules:
     must_not_fire_on: ["run the formatter"]
   - id: prohibition
     role: lesson
+    reason: forbids something
     weight: 1.5
     phrases: don't, dont, do not, avoid, stop, no need, no more, shouldn't, should not, must not, pas, évite, arrête, 不要, ないで
     pattern: |
@@ -70,6 +77,7 @@ rules:
     must_not_fire_on: ["take the first and don't sort"]
   - id: taste
     role: lesson
+    reason: states a preference
     weight: 2
     phrases: i prefer, i always, i never want, je préfère
     pattern: ^(?!.*\b(option|one|version|first|second)\b).*\b(prefer|préfère|i\salways\s(want|use)|never\swant)
@@ -77,6 +85,7 @@ rules:
     must_not_fire_on: ["i prefer the second one"]
   - id: preference
     role: lesson
+    reason: states a preference
     weight: 1
     phrases: >
       prefer, instead, rather than, i'd rather, i value, we use, we only, we're using, we are using, only use, stick to, convention,
@@ -85,6 +94,7 @@ rules:
     must_not_fire_on: ["the user clicks save"]
   - id: this-not-that
     role: lesson
+    reason: states a preference
     weight: 1.5
     phrases: use, using, utilise
     pattern: \b(use|we're\susing|utilise)\s.{1,40}\b(not|instead\sof|rather\sthan|pas)\s\S
@@ -98,12 +108,14 @@ rules:
     must_not_fire_on: ["make the header blue"]
   - id: in-this-project
     role: lesson
+    reason: said of the whole project
     weight: 1
     phrases: in this repo, in this project, in this codebase, in this repository, for this project, in general, dans ce projet, dans ce dépôt
     must_fire_on: ["we squash in this repo"]
     must_not_fire_on: ["in this function"]
   - id: reproach
     role: lesson
+    reason: you had to say it again
     weight: 2
     phrases: >
       i said, i told you, i asked you, i already told, how many times, you forgot, you missed, you keep, you should have,
@@ -112,12 +124,14 @@ rules:
     must_not_fire_on: ["the log said timeout"]
   - id: called-to-account
     role: lesson
+    reason: you asked why the agent did it
     weight: 2
     phrases: why did you, why are you, why didn't you, why do you, why would you, pourquoi as-tu, pourquoi tu
     must_fire_on: ["why did you push to main?"]
     must_not_fire_on: ["why did it fail?"]
   - id: lasting-fact
     role: lesson
+    reason: states a lasting fact
     weight: 2
     phrases: on purpose, by design, deliberately, intentionally, lives in, checked out, is in, is at, is supposed to, we don't support, exprès
     pattern: \b(is|are)\s(\w+\s)?(on\spurpose|by\sdesign|deliberately|intentionally)|\b(is|lives|out)\s(in|at)\s[@`]?(\.\.|~)/|is\schecked\sout|don't\ssupport|exprès

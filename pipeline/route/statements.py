@@ -58,8 +58,10 @@ def _candidate(group: Group, rules: Rulebook) -> Candidate:
     reasons = [
         f"said in {plural(group.sessions, 'session')}" if group.sessions else "only in scripted or rewound turns"
     ]
-    reasons += ["corrected the agent"] * source.clause.corrects + [f"cue: {cue}" for cue in source.weight.cues]
-    reasons += [f"habit: {group.rule.id}"] if group.rule else []
+    reasons += ["corrected the agent"] * source.clause.corrects
+    reasons += dict.fromkeys(cue.reason for cue in source.weight.cues if cue.reason)
+    if group.rule:
+        reasons.append("asks for the same helper" if group.name else "about the way of working")
     clauses = {id(mention.clause): mention.clause for mention in group.mentions}
     return Candidate(
         rule=rule,

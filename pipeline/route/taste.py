@@ -10,6 +10,7 @@ from pipeline.text.words import terms
 
 _UNSEEN = 2
 """Imagined verdicts of no opinion on every trait, so that a single real one moves little."""
+_RESEMBLES = "resembles lessons that you"
 _PULL = 0.6
 _NOTICED = 0.1
 _LEAVES_THE_QUEUE = -0.45
@@ -35,13 +36,13 @@ def reranked(state: State, candidates: list[Candidate]) -> list[Candidate]:
 
 
 def _kinds(lesson: Candidate | Observation) -> set[str]:
-    """Its form, and the rules that found it."""
-    return {f"form: {lesson.form}", *(reason for reason in lesson.reasons if reason.startswith(("cue: ", "habit: ")))}
+    """Its form, and why it was found. The first reason is only a count."""
+    return {f"form: {lesson.form}", *(reason for reason in lesson.reasons[1:] if not reason.startswith(_RESEMBLES))}
 
 
 def _moved(candidate: Candidate, liking: float) -> Candidate:
     room = candidate.score if liking < 0 else 1 - candidate.score
-    reason = f"resembles lessons that you {'rejected' if liking < 0 else 'accepted'}"
+    reason = f"{_RESEMBLES} {'rejected' if liking < 0 else 'accepted'}"
     return replace(
         candidate,
         score=candidate.score + _PULL * liking * room,
