@@ -7,7 +7,7 @@ from itertools import cycle
 from pathlib import Path
 from typing import NamedTuple
 
-from measure import bare_loop, peak_megabytes, scratch
+from benchmarks.measure import bare_loop, peak_megabytes, scratch
 
 
 class Indexing(NamedTuple):

@@ -9,8 +9,7 @@ import time
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from measure import PROGRAM, scratch
-
+from benchmarks.measure import PROGRAM, scratch
 from insight_forge_tui.demo.transcripts import ClaudeScript
 
 
