@@ -3,11 +3,14 @@ import json
 import pytest
 
 from pipeline.errors import ForgeError
-from pipeline.propose.permissions import CLAUDE_SHARED, CODEX_RULES
+from pipeline.propose.permissions import CLAUDE_SHARED, CODEX_RULES, stops, with_denial
 from pipeline.propose.proposals import new_proposal
 from pipeline.review.apply import undo
 
 FULL = {"model": "opus", "permissions": {"allow": ["Bash(ls:*)"], "deny": ["Read(.env)"]}}
+
+
+FORCE = [f"Bash(git push {form.format(flag)})" for flag in ("--force", "-f") for form in ("{}:*", "* {}", "* {} *")]
 
 
 def propose(world, **fields):
@@ -33,7 +36,7 @@ def test_a_ban_is_one_insertion_and_undo_restores_every_byte(world, settings, sa
     world.apply(deny(world))
     after = world.read(CLAUDE_SHARED)
     old = settings.get("permissions", {})
-    denied = [*old.get("deny", []), "Bash(git push --force:*)"]
+    denied = [*old.get("deny", []), *FORCE]
     assert json.loads(after.lstrip("\ufeff")) == settings | {"permissions": old | {"deny": denied}}
     added = len(after) - len(before)
     assert any(after[:at] + after[at + added :] == before for at in range(len(before)))
@@ -43,9 +46,33 @@ def test_a_ban_is_one_insertion_and_undo_restores_every_byte(world, settings, sa
 
 def test_undo_finds_the_ban_in_settings_that_the_agent_rewrote(world):
     world.apply(deny(world))
-    world.write(CLAUDE_SHARED, json.dumps({"permissions": {"deny": ["Read(.env)", "Bash(git push --force:*)"]}}))
+    world.write(CLAUDE_SHARED, json.dumps({"permissions": {"deny": ["Read(.env)", *FORCE]}}))
     undo(world.base)
     assert json.loads(world.read(CLAUDE_SHARED)) == {"permissions": {"deny": ["Read(.env)"]}}
+
+
+@pytest.mark.parametrize(
+    ("call", "by_claude", "by_codex"),
+    [
+        ("git push --force", True, True),
+        ("git push -f origin main", True, True),
+        ("git push origin main --force", True, False),
+        ("git push origin -f main", True, False),
+        ("git push origin main --force-with-lease", False, False),
+        ("git push origin fix-f", False, False),
+        ("git -C web push --force", False, False),
+    ],
+)
+def test_what_a_denial_stops(call, by_claude, by_codex):
+    stopped = [stops(name, with_denial(name, "", "git push --force"), call) for name in (CLAUDE_SHARED, CODEX_RULES)]
+    assert stopped == [by_claude, by_codex]
+
+
+def test_only_the_missing_forms_are_added():
+    after = with_denial(CLAUDE_SHARED, json.dumps({"permissions": {"deny": FORCE[:1]}}), "git push --force")
+    assert json.loads(after)["permissions"]["deny"] == FORCE
+    with pytest.raises(ForgeError, match="already forbids"):
+        with_denial(CLAUDE_SHARED, '{"permissions": {"deny": ["Bash(git push *)"]}}', "git push --force")
 
 
 def test_codex_gets_a_prefix_rule(world):

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 
 from pipeline.audit.activity import Activity, Use
 from pipeline.audit.dating import Dating
@@ -9,7 +10,15 @@ from pipeline.audit.findings import UNSAVED, Finding, rewriting
 from pipeline.audit.written import Written
 from pipeline.errors import ForgeError
 from pipeline.project import Project
-from pipeline.propose.permissions import CLAUDE_LOCAL, CLAUDE_SHARED, CODEX_RULES, denies, settings_path
+from pipeline.propose.permissions import (
+    CLAUDE_LOCAL,
+    CLAUDE_SHARED,
+    CODEX_RULES,
+    gaps,
+    settings_path,
+    stops,
+    with_denial,
+)
 from pipeline.propose.plan import read_target
 from pipeline.propose.splices import lines_of
 from pipeline.store.events import Agent
@@ -24,6 +33,7 @@ _SETTINGS: dict[Agent, tuple[str, ...]] = {"claude": (CLAUDE_SHARED, CLAUDE_LOCA
 
 def ignored(project: Project, state: State, activity: Activity, rules: list[Written]) -> Iterator[Finding]:
     dating = Dating(state)
+    settings = {name: _read(project, name) for names in _SETTINGS.values() for name in names}
     # The ledger cannot tell whether a file for one folder or glob had been loaded, nor whether a condition held.
     for rule in (rule for rule in rules if rule.readers and not rule.source.scope):
         uses = [] if rule.setting else activity.violations(rule.meaning)
@@ -36,8 +46,7 @@ def ignored(project: Project, state: State, activity: Activity, rules: list[Writ
             key for key, own in activity.sessions.items() if own.started[:19] > since[:19] and own.agent in rule.readers
         }
         uses = [use for use in uses if use.transcript.source.session in bound]
-        enforced = {pair for pair in set(map(_agent_and_command, uses)) if _is_denied(project, *pair)}
-        uses = [use for use in uses if not (_agent_and_command(use) in enforced and _starts_with_ban(use))]
+        uses = [use for use in uses if not any(_stops(name, settings[name], use) for name in _files_of(use))]
         repeats = [cited for cited in repeats if cited.session in bound]
         if uses or repeats:
             yield _finding(rule, since, uses, repeats)
@@ -58,31 +67,43 @@ def _finding(rule: Written, since: str, uses: list[Use], repeats: list[Evidence]
     return Finding("ignored", rule.source.name, rule.line, detail, rule.text, advice, evidence=evidence, fixes=fixes)
 
 
-def _agent_and_command(use: Use) -> tuple[Agent, str]:
-    return use.transcript.source.agent, str(use.ban)
-
-
-def _starts_with_ban(use: Use) -> bool:
-    """Permission rules match the start of a command."""
-    return without_environment(use.words)[: len(use.ban.words)] == use.ban.words
+def _files_of(use: Use) -> tuple[str, ...]:
+    return _SETTINGS[use.transcript.source.agent]
 
 
 def _denials(rule: Written, uses: list[Use]) -> Iterator[Proposal]:
-    stoppable = Counter(_agent_and_command(use) for use in uses if _starts_with_ban(use) and not use.ban.implied)
-    for (agent, command), count in stoppable.items():
+    stoppable: Counter[tuple[str, str]] = Counter()
+    for use in (use for use in uses if not use.ban.implied):
+        target, command = _files_of(use)[0 if rule.source.audience == "team" else -1], _command(use)
+        with suppress(ForgeError):  # not plain words
+            stoppable[target, command] += _stops(target, with_denial(target, "", command), use)
+    for (target, command), count in stoppable.items():
         if count >= ENFORCE_FROM:
-            target = _SETTINGS[agent][0 if rule.source.audience == "team" else -1]
-            reason = f"{rule.place} forbids {code_span(command)}. This would have stopped {plural(count, 'call')}."
-            trust = " Codex applies it once you trust the project." * (agent == "codex")
-            yield Proposal(id=UNSAVED, action="deny", target=target, text=command, reason=reason + trust)
+            reason = f"{rule.place} forbids {code_span(command)}. This would have stopped {plural(count, 'call')}. "
+            reason += gaps(target, command) + " It applies once you trust the project." * (target == CODEX_RULES)
+            yield Proposal(id=UNSAVED, action="deny", target=target, text=command, reason=reason)
 
 
-def _is_denied(project: Project, agent: Agent, command: str) -> bool:
+def _command(use: Use) -> str:
+    """A ban on a bare flag, such as `--no-verify`, is enforced for the command that it was given to."""
+    if not use.ban.words[0].startswith("-"):
+        return str(use.ban)
+    head = [word for word in without_environment(use.words)[:2] if not word.startswith("-")]
+    return " ".join((*head, *use.ban.words))
+
+
+def _read(project: Project, name: str) -> str:
     try:
-        texts = {name: "".join(lines_of(read_target(settings_path(project, name)))) for name in _SETTINGS[agent]}
-        return any(denies(name, text, command) for name, text in texts.items())
+        return "".join(lines_of(read_target(settings_path(project, name))))
     except ForgeError:
-        return False  # planning the proposal reports what is wrong with the file
+        return ""  # planning the proposal reports what is wrong with the file
+
+
+def _stops(target: str, text: str, use: Use) -> bool:
+    try:
+        return stops(target, text, " ".join(without_environment(use.words)))
+    except ForgeError:
+        return False
 
 
 def _sharpened(rule: Written, uses: list[Use], reason: str) -> tuple[Proposal, ...]:

@@ -2,6 +2,7 @@
 
 import json
 import re
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 from pipeline.errors import ForgeError
@@ -14,6 +15,7 @@ CLAUDE_LOCAL = ".claude/settings.local.json"
 CODEX_RULES = ".codex/rules/insight-forge.rules"
 _PLAIN_COMMAND = re.compile(r"[\w./][\w./+-]*(?: [\w./:=@+-]+){0,7}", re.ASCII)
 _BASH_ENTRY = re.compile(r'"Bash\([^"\\]*\)"')
+_SAME_COMMAND = ({"git push --force", "git push -f"}, {"git add --all", "git add -A"}, {"rm -rf", "rm -fr"})
 
 
 def settings_path(project: Project, target: str) -> Path:
@@ -22,34 +24,48 @@ def settings_path(project: Project, target: str) -> Path:
     return inside(project.root, target)
 
 
-def denies(target: str, text: str, command: str) -> bool:
-    """Whether the file already forbids the command, or a shorter start of it."""
-    words = command.split()
-    starts = [" ".join(words[:count]) for count in range(1, len(words) + 1)]
+def stops(target: str, text: str, call: str) -> bool:
+    """Whether the file's denials match this command line."""
     if target == CODEX_RULES:
-        return any(_codex_rule(start) in text.splitlines() for start in starts)
-    denied = _denied(target, text)
-    return any(f"Bash({start}{rest})" in denied for start in starts for rest in (":*", " *"))
+        words, lines = call.split(), text.splitlines()
+        return any(_codex_rule(" ".join(words[:count])) in lines for count in range(1, min(len(words), 8) + 1))
+    entries = (entry for entry in _denied(target, text) if isinstance(entry, str) and entry.startswith("Bash("))
+    return any(_matches(entry[5:-1], call) for entry in entries)
+
+
+def gaps(target: str, command: str) -> str:
+    """What a denial of the command lets through, for the person who decides on it."""
+    head, _, flag = command.partition(" -")
+    if flag and target == CODEX_RULES:
+        spread = f"{head} … -{flag}"
+    else:  # Claude Code's wildcards stand only before the flag
+        spread = " … ".join(head.split()) + f" -{flag}" * bool(flag)
+    apart = f"`{spread}`, with other words in between, or " if spread != command else ""
+    return f"It does not stop {apart}a script that runs the command."
 
 
 def with_denial(target: str, text: str, command: str) -> str:
-    """The file's text with one insertion, which forbids commands that start with these words."""
+    """The file's text with one insertion, which forbids the command in each form that the agent can match."""
     if not _PLAIN_COMMAND.fullmatch(command):
         raise ForgeError("A command ban is a program and up to seven plain words, such as `git push --force`. Edit it.")
-    if denies(target, text, command):
+    spellings = [command, *(other for same in _SAME_COMMAND if command in same for other in same - {command})]
+    forms = spellings if target == CODEX_RULES else [form for own in spellings for form in _claude_forms(own)]
+    missing = [form for form in forms if not stops(target, text, form.replace(":*", " *"))]
+    if not missing:
         raise ForgeError(f"{target} already forbids `{command}`. Reject the proposal.")
     newline = "\r\n" if "\r\n" in text else "\n"
     if target == CODEX_RULES:
-        return text + newline * bool(text and not text.endswith("\n")) + _codex_rule(command) + newline
-    entry = f"Bash({command}:*)"
+        added = "".join(_codex_rule(form) + newline for form in missing)
+        return text + newline * bool(text and not text.endswith("\n")) + added
+    entries = [f"Bash({form})" for form in missing]
     if not text.strip():
-        return text + json.dumps({"permissions": {"deny": [entry]}}, indent=2).replace("\n", newline) + newline
+        return text + json.dumps({"permissions": {"deny": entries}}, indent=2).replace("\n", newline) + newline
     root = value_at(text)
     permissions = member(text, root, "permissions")
     if permissions is None:
-        return appended(text, root, {"permissions": {"deny": [entry]}})
+        return appended(text, root, {"permissions": {"deny": entries}})
     deny = member(text, permissions, "deny")
-    return appended(text, deny, [entry]) if deny else appended(text, permissions, {"deny": [entry]})
+    return appended(text, deny, entries) if deny else appended(text, permissions, {"deny": entries})
 
 
 def without_denial(text: str, after: str, before: str) -> str | None:
@@ -62,7 +78,23 @@ def without_denial(text: str, after: str, before: str) -> str | None:
     deny = member(text, permissions, "deny") if permissions else None
     if deny is None or not isinstance(deny.value, list):
         return None
-    return next((removed(text, deny, item) for item in children(text, deny) if json.dumps(item.value) in ours), None)
+    item = next((item for item in children(text, deny) if json.dumps(item.value) in ours), None)
+    if item is None:
+        return None
+    rest = removed(text, deny, item)
+    return without_denial(rest, after, before) or rest
+
+
+def _claude_forms(command: str) -> list[str]:
+    """A flag may also come after the operands. `--force*` would be shorter, but would catch `--force-with-lease`."""
+    head, _, flag = command.partition(" -")
+    return [f"{command}:*", *([f"{head} * -{flag}", f"{head} * -{flag} *"] if flag else [])]
+
+
+def _matches(pattern: str, call: str) -> bool:
+    """`*` is any text. A lone one at the end, also written `:*`, may be nothing at all."""
+    glob = re.sub(r"[\[?]", r"[\g<0>]", re.sub(r":\*$", " *", pattern))
+    return fnmatchcase(call, glob) or (glob.count("*") == 1 and call == glob.removesuffix(" *"))
 
 
 def _codex_rule(command: str) -> str:
