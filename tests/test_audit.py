@@ -72,6 +72,9 @@ def test_dead_reference(shop, line):
         "See https://example.com/docs/a.md, [this](https://x.io/b.md) and `github.com/a/b.go`.",
         "Edit `src/<feature>/index.ts`, `path/to/file.py` or `docs/YYYY-MM-DD.md`.",
         "Keep helpers small, e.g. `src/util/date.ts`.",
+        "Run a single test: `pytest tests/test_cart.py`",
+        "Installers live in the sibling repo, as `public/install.sh`.",
+        "Metadata is defined in `plugin.toml` files.",
         "Create `docs/plan.md` for large work.",
         "Read `docs/local.md` if it exists.",
         "Open `dist/index.html`, `reports/last.html` and `~/notes/a.md`.",
@@ -106,6 +109,28 @@ def test_a_moved_file_is_renamed_in_place(shop):
         ("- Never log secrets.\n\n## In general\n\n1. Never log secrets.", ["duplicate"]),
         ("## Frontend\n- Use tabs.\n## Backend\n- Use spaces.", []),
         ("- Never use inline styles.\n\n### Do NOT:\n- Use inline styles in emails or use tables", []),
+        ("- Remove unused code.\n- Always delete unused code.", ["duplicate"]),
+        ("- Every public API needs a docstring.\n- Public APIs must have docstrings.", ["duplicate"]),
+        ("- Never hard-code a port; the tests run side by side.\n- Do not hardcode ports.", ["duplicate"]),
+        ("- **Style:** Mimic the existing naming.\n- Mimic the existing naming.", ["duplicate"]),
+        ("- **Pages:** Keep the title short.\n- **Dialogs:** Keep the title short.", []),
+        ("## Rules\n- Pages\n  - Use named exports\n- Hooks\n  - Use named exports", []),
+        ("- Never log secrets.\n- Never log secrets in tests.", []),
+        ("- Run the tests - `tox -a`.\n- Run the tests - `tox -b`.", []),
+        ("- Never hardcode sizes.\n\nDon't:\n- Hardcode sizes without a token", []),
+        ("- Never commit secrets.\n- [ ] No secrets committed", []),
+        ("- No asdf plugins. Use aqua instead.\n- No vfox plugins. Use aqua instead.", []),
+        ("- Never use Write, Edit, Read for code.\n- Never edit a file you have not read.", []),
+        ("- Never put logic in views.\n- Keep logic out of views.", ["duplicate"]),
+        ("- Prefer unit tests over API tests.\n- Prefer API tests over browser tests.", []),
+        ("- Prefer unit tests over API tests.\n- Prefer API tests over unit tests.", ["conflict"]),
+        ("- Always set a type.\n- If no type is set, ask.", []),
+        ("- Never merge the PR - leave that.\n- Only the founder merges PRs.", []),
+        ("- PRs must link to an open issue.\n- All work must link to an open issue.", []),
+        ("- Use absolute paths in imports.\n- Use relative paths in imports.", ["conflict"]),
+        ("- Use absolute paths in imports.\n- Use relative paths in links.", []),
+        ("- Line length: 120 chars maximum\n- Keep lines under 100 characters.", ["conflict"]),
+        ("- Keep lines under 100 characters.\n- Keep subjects under 50 characters.", []),
         ("- Always squash commits.\n- Never squash commits unless they are fixups.", []),
     ],
 )
@@ -119,6 +144,28 @@ def test_merging_takes_out_the_named_one_of_two_identical_lines(world):
     first, _ = audited(world).findings
     world.apply(first.fixes[0].id)
     assert world.read("CLAUDE.md") == "- Never log secrets.\n- A.\n- B.\n- Never log secrets.\n"
+
+
+def test_a_copied_item_goes_whole(world):
+    item = "- Never log secrets. Always mask card numbers.\n"
+    world.write("CLAUDE.md", f"{item}- A.\n{item}")
+    fix(world)
+    assert world.read("CLAUDE.md") == f"{item}- A.\n"
+
+
+@pytest.mark.parametrize("copy", ["Do not hardcode ports.", "**Tests:** Never hardcode ports, as they clash."])
+def test_the_copy_that_says_less_or_holds_for_less_goes(world, copy):
+    world.write("CLAUDE.md", f"- {copy}\n- Never hardcode ports, as they clash.\n")
+    fix(world)
+    assert world.read("CLAUDE.md") == "- Never hardcode ports, as they clash.\n"
+
+
+@pytest.mark.parametrize(
+    "item", ["**Use modern syntax**\n  Prefer the newest forms.", "Use modern syntax. It ages well."]
+)
+def test_a_sentence_that_the_next_one_needs_is_not_taken_out(world, item):
+    world.write("CLAUDE.md", f"- Use modern syntax.\n- {item}\n")
+    assert [finding.fixes for finding in audited(world).findings] == [()]
 
 
 def test_imports_rules_folders_and_nested_files_are_read(world):
@@ -224,9 +271,27 @@ def test_a_ban_that_keeps_being_broken_is_enforced(world, agent, target):
     (finding,) = audited(world).findings
     assert (finding.kind, len(finding.evidence)) == ("ignored", 2)
     assert [(p.action, p.target, p.text) for p in finding.fixes] == [("deny", target, "git push --force")]
+    assert ("does not stop `git push … --force`" in finding.fixes[0].reason) == (agent == "codex")
     assert not (world.root / target).exists()
     fix(world)
     assert found(world) == []
+
+
+@pytest.mark.parametrize(
+    ("rule", "call", "denied"),
+    [
+        ("Never force push.", "git push origin main --force", "git push --force"),
+        ("Never use `--no-verify`.", "git commit -m x --no-verify", "git commit --no-verify"),
+    ],
+)
+def test_a_flag_at_the_end_is_enforced_where_the_agent_can_match_it(world, rule, call, denied):
+    written_long_ago(world, f"- {rule}\n", "AGENTS.md")
+    for session in (world.claude, world.codex) * 2:
+        session().user("ship it").ran(call)
+    world.run()
+    assert [(p.target, p.text) for p in audited(world).findings[0].fixes] == [(".claude/settings.json", denied)]
+    fix(world)
+    assert "broke it 2 times" in audited(world).findings[0].detail
 
 
 def test_what_is_no_violation(world):

@@ -35,7 +35,8 @@ def rewriting(sentence: Written, new: str, reason: str) -> tuple[Proposal, ...]:
     """Put `new` in place of one sentence, or with no `new` take it out. A line that carries a list stays."""
     before, after = sentence.whole[: sentence.offset], sentence.whole[sentence.offset + len(sentence.text) :]
     text = " ".join(filter(None, (before.strip(), new, after.strip())))
-    if not text and sentence.has_children:
+    ends_inside_markup = any(sentence.text.count(mark) % 2 for mark in ("**", "`"))
+    if (not text and sentence.has_children) or (not new and ends_inside_markup):
         return ()
     fix = Proposal(
         id=UNSAVED,

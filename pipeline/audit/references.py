@@ -38,14 +38,16 @@ _PLACEHOLDER = re.compile(
 )
 # Before a mention: it is an example, or something that is yet to be made or must not be.
 _NOT_EXPECTED = re.compile(
-    r"\b(?:e\.g|i\.e|examples?|for instance|such as|like|named|called|creat\w+|generat\w+|outputs?|produc\w+"
+    r"\b(?:e\.g|i\.e|examples?|for instance|such as|like|(?:single|specific|individual) (?:test|file)"
+    r"|named|called|creat\w+|generat\w+|outputs?|produc\w+"
     r"|writes?|written"
     r"|sav(?:e|es|ed)|emits?|former\w*|old|removed|deleted|renamed|no|(?:not|never|don['’]t) (?:add|commit|use))\b",
     re.IGNORECASE,
 )
 _MAY_BE_ABSENT = re.compile(
-    r"\b(?:if (?:\S+ ){0,3}(?:exists?|present|missing)|optional|ignored|no longer|(?:was|been) (?:removed|deleted)"
-    r"|(?:is|are|be) (?:created|generated|written))\b",
+    r"` files\b|\b(?:if (?:\S+ ){0,3}(?:exists?|present|missing)|optional|ignored|no longer"
+    r"|(?:was|been) (?:removed|deleted)"
+    r"|(?:is|are|be) (?:\w+ )?(?:created|generated|written)|(?:sibling|separate|other|another) repo\w*)\b",
     re.IGNORECASE,
 )
 _POINTS_AT = re.compile(

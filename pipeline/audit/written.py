@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 
+from pipeline.audit.wording import gist, label_of, plain
 from pipeline.instructions.loading import sentences, shown_text
 from pipeline.instructions.markdown import Section, Statement
 from pipeline.instructions.survey import Surveyed
@@ -17,14 +18,17 @@ KEEP_MARK = "<!-- audit: keep -->"
 _LONGEST_RULE = 600
 _LABEL = re.compile(r"^\W*(?:(?:important|critical|note|rule|warning|remember)\W*:\W*)?", re.IGNORECASE)
 _VERBS = """
-add allow apply ask assume avoid branch bump call catch check choose commit confirm create declare define delete
-deploy describe disable do document edit enable ensure explain export favor favour fix follow format group handle
-import include indent install keep leave limit lint log maintain make mark merge mock name no only open organize pass
-pin place prefer prefix preserve push put raise read rebase remove reply report require respond return reuse review
-run sanitize set sign skip sort split squash store tag throw treat update use utilise utiliser utilisez validate
-verify wait wrap write
+add adhere allow apply ask assert assume avoid branch bump call capitalize catch check choose clean close commit
+confirm consult convert create declare define delete deploy describe disable dispatch do document edit enable end
+ensure escape explain export expose extract favor favour fix focus follow format group handle hardcode implement
+import include indent inline install introduce keep leave limit lint log maintain make mark match mention merge mimic
+minimize mirror mock modify move mutate name no only open organize pass pin place prefer prefix preserve propagate
+push put raise read rebase rebuild refactor regenerate remove rename replace reply report require respect respond
+restart return reuse review run sanitize separate set sign skip sort specify split squash start stick store tag throw
+treat try update upgrade use utilise utiliser utilisez validate verify wait wrap write
 """
 _IMPERATIVE = re.compile(rf"(?:^|[:,;—] )(?:we |please )?(?:{'|'.join(_VERBS.split())})\s", re.IGNORECASE)
+_DEMAND = re.compile(r"^(?:every|each|all|new) .{1,40} (?:needs?|requires?) | required\b", re.IGNORECASE)
 EMPHATIC = re.compile(
     r"\b(?:always|never|must|should|don['’]t|do not|forbidden|not allowed|maximum|toujours|jamais)\b|不要|禁止|必须",
     re.IGNORECASE,
@@ -35,9 +39,14 @@ _NEGATIVE_LEAD = re.compile(
     r"|anti-?patterns|bad|wrong)\W*",
     re.IGNORECASE,
 )
+_BANS = re.compile(r"\W*(?:do not|avoid|no)\b", re.IGNORECASE)
 _NO_RULE = re.compile(r"[:?]$|\b(?:no need|need not|(?:not|n['’]t) (?:need|have to|required))\b", re.IGNORECASE)
-_LEANS_BACK = re.compile(r"(?:Must|Should|This|These|It|They|Then|Otherwise|Only \w+s)\b")
-_RULE_LIST = re.compile(r"\b(?:rules|guidelines|conventions|principles)\b", re.IGNORECASE)
+# A table's row, a checklist's item and a numbered title.
+_RESTATES = re.compile(r"\||\[[ xX]\] |\*\*\d+\. [^*]+\*\*$")
+_LEANS_BACK = re.compile(
+    r".*\b(?:instead(?! of)|too\W*$|as well\W*$)|Instead|(?:Must|Should|This|These|It|They|Then|Otherwise|Only \w+s)\b"
+)
+_RULE_LIST = re.compile(r"\b(?:rules|guidelines|conventions|principles|practices|standards)\b", re.IGNORECASE)
 _CONDITION = re.compile(
     r"^\W*(?!in general|for (?:all|every))(?:when|if|for|in|on|during|adding|creating|option|step|phase|example)\b",
     re.IGNORECASE,
@@ -79,18 +88,40 @@ class Written:
     def place(self) -> str:
         return f"{self.source.name}:{self.line}"
 
+    @property
+    def is_leaned_on(self) -> bool:
+        """It is the title of what follows, or what follows refers to it."""
+        rest = self.whole[self.offset + len(self.text) :].strip()
+        return bool(rest and (_LEANS_BACK.match(rest) or (self.text.startswith("**") and self.text.endswith("**"))))
+
     @cached_property
     def negated(self) -> bool:
         """An item under "Don't:" is a ban, though its own words do not say so."""
         marked = self.text.startswith("❌") or _NEGATIVE_LEAD.fullmatch(self.lead or self.heading)
-        return bool(marked and _IMPERATIVE.match(self.text.lstrip("❌* "))) and not stance(self.text).banned
+        return bool(marked and _IMPERATIVE.match(self.text.lstrip("❌* "))) and not _BANS.match(self.text)
 
     @cached_property
     def meaning(self) -> str:
         """The sentence as it would have to be said on its own."""
-        plain = self.text.replace("**", "").replace("__", "")
-        plain = plain if plain.startswith("`") else _LABEL.sub("", plain)
-        return f"Do not {plain}" if self.negated else plain
+        bare = self.text.replace("**", "").replace("__", "")
+        bare = bare if bare.startswith("`") else _LABEL.sub("", bare)
+        return f"Do not {bare}" if self.negated else bare
+
+    @cached_property
+    def label(self) -> str:
+        """As in "**Tests:** mock nothing". It may limit where the rule holds, or be a mere title."""
+        label = label_of(self.text)
+        tells = _IMPERATIVE.match(f"{label} ") or EMPHATIC.search(label) or stance(label).banned
+        return label if label and not tells and self.meaning.startswith(f"{label}:") else ""
+
+    @cached_property
+    def body(self) -> str:
+        """Its meaning in plain words, without the label."""
+        return plain(self.meaning[len(self.label) + 1 :].strip() if self.label else self.meaning)
+
+    @cached_property
+    def gist(self) -> str:
+        return gist(self.body)
 
     @cached_property
     def stance(self) -> Stance:
@@ -99,9 +130,9 @@ class Written:
     @cached_property
     def is_rule(self) -> bool:
         """It tells the agent what to do, rather than describing something or introducing a list."""
-        if len(self.text) > _LONGEST_RULE or self.text.startswith("|") or _NO_RULE.search(self.meaning):
+        if len(self.text) > _LONGEST_RULE or _RESTATES.match(self.whole) or _NO_RULE.search(self.meaning):
             return False
-        return bool(_IMPERATIVE.search(self.meaning) or EMPHATIC.search(self.meaning))
+        return bool(_IMPERATIVE.search(self.meaning) or EMPHATIC.search(self.meaning) or _DEMAND.search(self.meaning))
 
     @cached_property
     def setting(self) -> str:
@@ -111,7 +142,9 @@ class Written:
         if condition := next(filter(_CONDITION.match, (self.lead, self.heading)), None):
             return condition
         is_step = self.statement.marker[:1].isdigit() or (self.lead and self.statement.indent)
-        stands_alone = EMPHATIC.search(self.meaning) or _RULE_LIST.search(self.lead or self.heading)
+        stands_alone = EMPHATIC.search(self.meaning) or _RULE_LIST.search(
+            f"{self.heading} {self.lead}" if self.statement.indent else self.lead or self.heading
+        )
         return f"{self.heading} {self.lead}".strip() if is_step and not stands_alone else ""
 
     @cached_property
