@@ -107,8 +107,52 @@ def test_challenge_flags_trouble_with_what_the_rule_asks_for(world, said, axis):
     (result,) = challenge(world.base, Activity(world.base))
     assert [(flag.axis, flag.quote.quote) for flag in result.flags] == [(axis, said)] * bool(axis)
     assert empty_axes(result.flags) == tuple(name for name in AXES if name != axis)
-    assert (result.sessions, world.state.entries) == (1, entries)
+    assert (result.sessions, world.state.entries) == (2, entries)
     assert world.state.observations[result.entry.from_staging].flags == result.flags
+
+
+def flags_against(world, rule):
+    (entry,) = world.state.entries
+    edit(world.base, entry, rule=rule)
+    world.run()
+    (result,) = challenge(world.base, Activity(world.base))
+    return [flag.axis for flag in result.flags]
+
+
+@pytest.mark.parametrize(
+    ("rule", "said", "waived"),
+    [
+        ("Use a feature branch for every change.", "yes, commit to master directly", True),
+        ("Use a feature branch for every change.", "don't commit to master directly", False),
+        ("Use a feature branch for every change.", "did you push to main?", False),
+        ("Hold multiple rounds of review.", "open it with a single round of review", True),
+        ("Hold multiple rounds of review.", "review the single sign-on page", False),
+        ("Run the browser tests.", "skip the browser tests today", True),
+        ("Run the browser tests.", "don't skip the browser tests", False),
+        ("Run the browser tests.", "skip the unit tests", False),
+    ],
+)
+def test_challenge_flags_a_rule_that_the_person_waived(world, rule, said, waived):
+    world.learn(SAID)
+    world.claude(days_ago=1).user(said)
+    assert flags_against(world, rule) == ["organizational"] * waived
+
+
+@pytest.mark.parametrize(
+    ("error", "axes"), [("bash: cd: web: No such file or directory", ["maintenance"]), ("error: 2 tests failed", [])]
+)
+def test_challenge_flags_a_rule_that_names_what_is_gone(world, error, axes):
+    world.learn(SAID)
+    world.claude(days_ago=1).user("test it").ran("cd web && cargo test", error, code=1)
+    assert flags_against(world, "Run `cargo test` from `web`; it fails from the wrong folder.") == axes
+
+
+@pytest.mark.parametrize("sandboxed", [True, False])
+def test_challenge_flags_leaving_the_sandbox_needlessly(world, sandboxed):
+    world.learn(SAID)
+    session = world.claude(days_ago=1).user("test it").ran("go test ./...", "ok")
+    session.tool("Bash", {"command": "git fetch", "dangerouslyDisableSandbox": sandboxed}, "")
+    assert flags_against(world, "Run `go test` outside the sandbox.") == ["security"] * sandboxed
 
 
 def test_challenge_takes_unexamined_entries_first_and_only_supported_ones(world):

@@ -89,6 +89,10 @@ class Activity:
         found = {clause.turn.id: clause.cite() for clause in near.values() if self._restates(rule, clause)}
         return sorted(found.values(), key=lambda cited: cited.timestamp)
 
+    def clauses_with(self, topic: frozenset[str]) -> list[Clause]:
+        """The latest that hold any of the terms."""
+        return list({id(own): own for term in topic for own in self._by_term.get(term, [])[-_MOST_COMPARED:]}.values())
+
     def sessions_running(self, words: Words) -> set[str]:
         return {use.transcript.source.session for use in self.uses([Ban(words)])}
 

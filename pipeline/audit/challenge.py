@@ -10,6 +10,8 @@ from msgspec import structs
 
 from pipeline import clock
 from pipeline.audit.activity import Activity
+from pipeline.audit.conduct import conduct_against
+from pipeline.audit.wording import gist
 from pipeline.errors import ForgeError
 from pipeline.mature.entries import Quadrant, quadrant
 from pipeline.review.lookup import find_lesson
@@ -79,7 +81,8 @@ def challenge(base: KnowledgeBase, activity: Activity, ids: tuple[str, ...] = ()
             wanted = entry.id in entry_ids if entry_ids else entry.status == "supported" and not entry.hidden
             if wanted and lesson and lesson.alive:
                 later = _later_sessions(entry, lesson, activity)
-                flags = _flags(stance(entry.rule), later, by_term)
+                found = [*_complaints(stance(gist(entry.rule)), by_term), *conduct_against(entry.rule, activity)]
+                flags = _latest(found, lesson, later)
                 change.put(structs.replace(lesson, flags=flags, challenged=clock.day()))
                 results.append(Challenge(entry, quadrant(entry, activity.rulebook), len(later), flags))
     return sorted(results, key=lambda c: (_LEAST_EXAMINED_FIRST.index(c.quadrant), not c.flags, number(c.entry.id)))
@@ -93,9 +96,9 @@ def _entry_id(state: State, typed: str) -> str:
 
 
 def _later_sessions(entry: Entry, lesson: Observation, activity: Activity) -> set[str]:
-    """Those that began after it first came up, except the ones that it rests on: they would only agree with it."""
+    """Those that began after it first came up."""
     first = (lesson.timestamp or entry.timestamp)[:19]
-    return {key for key, source in activity.sessions.items() if source.started[:19] > first}.difference(lesson.sessions)
+    return {key for key, source in activity.sessions.items() if source.started[:19] > first}
 
 
 def _troubles(activity: Activity) -> Iterator[_Trouble]:
@@ -115,10 +118,17 @@ def _axes(text: str) -> set[str]:
     return {str(match.lastgroup) for match in found if not _DENIED.search(lowered[: match.start()][-30:])}
 
 
-def _flags(rule: Stance, later: set[str], by_term: dict[str, list[_Trouble]]) -> tuple[Flag, ...]:
+def _complaints(rule: Stance, by_term: dict[str, list[_Trouble]]) -> list[Flag]:
     near = {trouble for term in rule.core for trouble in by_term.get(term, [])[-_MOST_COMPARED:]}
-    found = [t.flag for t in near if t.flag.quote.session in later and _speaks_against(rule, t.about)]
+    return [trouble.flag for trouble in near if _speaks_against(rule, trouble.about)]
+
+
+def _latest(flags: list[Flag], lesson: Observation, later: set[str]) -> tuple[Flag, ...]:
+    """What the lesson rests on does not speak against it."""
+    own = {cited.event for cited in (*lesson.evidence, *lesson.remedies)}
+    found = [flag for flag in flags if flag.quote.session in later and flag.quote.event not in own]
     found.sort(key=lambda flag: (flag.quote.timestamp, flag.quote.key))
+    found = list({(flag.axis, flag.quote.quote): flag for flag in found}.values())
     return tuple(flag for axis in AXES for flag in [f for f in found if f.axis == axis][-_MOST_PER_AXIS:])
 
 
