@@ -10,7 +10,8 @@ _UNDERLINE = re.compile(r" {0,3}(=+|-+)\s*$")
 _BULLET = re.compile(r"(\s*)([-*+]|\d+[.)])\s+")
 _IMPORT = re.compile(r"(?<!\S)@((?:\\ |[^\s`])+)")
 _LONE_TAG = re.compile(r"\s*</?[a-zA-Z][\w-]*(?: [^<>]*)?>\s*")
-_CODE_SPAN = re.compile(r"(`+).*?\1")
+_CODE_SPAN = re.compile(r"(?<!`)(`++).*?(?<!`)\1(?!`)")
+_LONGEST_STATEMENT = 20_000
 
 
 @dataclass
@@ -107,7 +108,7 @@ def _statement(section: Section, current: Statement | None, line: str, number: i
         return None
     if bullet := _BULLET.match(line):
         current = Statement(line[bullet.end() :].strip(), number, number + 1, bullet[2], len(bullet[1]))
-    elif current is None or line.lstrip().startswith("|"):
+    elif current is None or len(current.text) > _LONGEST_STATEMENT or line.lstrip().startswith("|"):
         current = Statement(line.strip(), number, number + 1)
     else:
         current.breaks.append(len(current.text))
