@@ -43,7 +43,7 @@ def variant_lines(path: Path, variant: int) -> Iterator[bytes]:
                 if spoken and b'"tool_use_id"' not in line:
                     row = _reworded(json.loads(line), variant)
                     line = json.dumps(row, separators=(",", ":")).encode() + b"\n"
-            yield line
+            yield line if line.endswith(b"\n") else line + b"\n"
 
 
 def multiply(corpus: Path, into: Path, times: int) -> Path:

@@ -12,6 +12,7 @@ _SYSTEM_PATH = os.environ.get("PATH", os.defpath)
 
 
 def pytest_addoption(parser):
+    parser.addoption("--corpus", help="real transcripts, in one folder for each project; without it, those tests skip")
     parser.addoption("--kills", type=int, default=16, help="how many seeded moments the fault tests strike at")
 
 

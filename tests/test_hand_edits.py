@@ -151,6 +151,6 @@ def test_entries_that_arrive_by_clone_are_unreviewed(known, tmp_path, monkeypatc
 @given(st.lists(st.text(), max_size=3))
 def test_any_text_survives_yaml(texts):
     records = [Observation(id=f"O{i}", rule=text) for i, text in enumerate(texts)]
-    written = YamlSyntax().render(VIEWS[0], records)
+    written = YamlSyntax().render(VIEWS[0], records).decode()
     assert [o["content"] for o in yaml.safe_load(written)["observations"]] == texts
     assert [block.fields["content"].value for block in YamlSyntax().parse(VIEWS[0], written)] == texts

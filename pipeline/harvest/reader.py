@@ -2,6 +2,7 @@
 
 import zlib
 from collections import Counter
+from functools import lru_cache
 from typing import Literal
 
 from msgspec import Struct, structs
@@ -16,6 +17,8 @@ COMMAND_LIMIT = 500
 REPLY_LIMIT = 500
 TURN_LIMIT = 100_000
 _MOST_PENDING = 256
+# Folders, paths and commands recur, so they are redacted once and share their memory.
+_clip_shared = lru_cache(maxsize=1024)(clip)
 
 
 class Carry(Struct, omit_defaults=True):
@@ -87,15 +90,23 @@ class Reader:
             self.emit(Reply(reply_id, self.line, self.time, text[: 2 * REPLY_LIMIT], bool(subagent)))
 
     def call(self, call_id: str, command: str, cwd: str, *, escalated: bool = False, subagent: bool = False) -> Call:
-        folder = "" if cwd == self.source.cwd else clip(cwd, COMMAND_LIMIT)
+        folder = "" if cwd == self.source.cwd else _clip_shared(cwd, COMMAND_LIMIT)
         return Call(
-            call_id, self.line, self.time, clip(command, COMMAND_LIMIT), "unknown", "", folder, escalated, subagent
+            call_id,
+            self.line,
+            self.time,
+            _clip_shared(command, COMMAND_LIMIT),
+            "unknown",
+            "",
+            folder,
+            escalated,
+            subagent,
         )
 
     def action(self, call_id: str, kind: Literal["edit", "plan", "delegate", "skill", "other"], detail: str) -> Action:
         if self.source.cwd and detail.startswith((self.source.cwd + "/", self.source.cwd + "\\")):
             detail = detail[len(self.source.cwd) + 1 :]
-        return Action(call_id, self.line, self.time, kind, clip(detail, 200))
+        return Action(call_id, self.line, self.time, kind, _clip_shared(detail, 200))
 
     def await_result(self, key: str, event: Call | Action) -> None:
         pending = self.carry.pending

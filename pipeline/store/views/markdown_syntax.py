@@ -27,8 +27,8 @@ class MarkdownSyntax:
     def new_field(self, block: Block, label: str, value: object) -> str:
         return f"- **{label}**:{self.value(value)}\n"
 
-    def render(self, view: View, records: Iterable[Record]) -> str:
-        return self.append(view, f"# {view.heading}\n", list(records))
+    def render(self, view: View, records: Iterable[Record]) -> bytes:
+        return self.append(view, f"# {view.heading}\n", list(records)).encode()
 
     def append(self, view: View, text: str, records: list[Record]) -> str:
         lines = [text]

@@ -94,7 +94,7 @@ class Views:
         if sheet and customised:
             body = patch(syntax, view, _text(sheet), records).encode()
         else:
-            body = syntax.render(view, records.values()).encode()
+            body = syntax.render(view, records.values())
         kind = "edited" if customised else "generated"
         stamp = f"insight-forge: journal {state.origin}/{state.seq}, {kind} {zlib.crc32(body):08x}. Keep this line."
         content = syntax.comment(stamp).encode() + b"\n" + body

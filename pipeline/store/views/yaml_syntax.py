@@ -3,6 +3,7 @@
 import re
 import textwrap
 from collections.abc import Iterable
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -69,23 +70,24 @@ class YamlSyntax:
     def new_field(self, block: Block, label: str, value: object) -> str:
         return f"{' ' * block.indent}{label}{self.value(value)}\n"
 
-    def render(self, view: View, records: Iterable[Record]) -> str:
+    def render(self, view: View, records: Iterable[Record]) -> bytes:
         blocks = self._blocks(view, records)
-        return f"{view.heading}:\n{blocks}" if blocks else f"{view.heading}: []\n"
+        return view.heading.encode() + (b":\n" + blocks if blocks else b": []\n")
 
-    def _blocks(self, view: View, records: Iterable[Record]) -> str:
-        labels = [(f"\n    {label}: ".encode(), attribute) for label, attribute in view.fields.items()]
-        first, parts = f"  - {view.id_label}: ".encode(), []
+    def _blocks(self, view: View, records: Iterable[Record]) -> bytearray:
+        labels = [f"\n    {label}: ".encode() for label in view.fields]
+        values, every = attrgetter(*view.fields.values()), not view.sparse
+        first, text = f"  - {view.id_label}: ".encode(), bytearray()
         for record in records:
-            parts += [first, _encode(record.id)]
-            for label, attribute in labels:
-                if (value := getattr(record, attribute)) or not view.sparse:
-                    parts += [label, _encode(value)]
-            parts.append(b"\n")
-        return _escaped(b"".join(parts).decode())
+            fields = [
+                label + _encode(value) for label, value in zip(labels, values(record), strict=True) if value or every
+            ]
+            block = b"".join([first, _encode(record.id), *fields, b"\n"])
+            text += block if block.isascii() and b"\x7f" not in block else _escaped(block.decode()).encode()
+        return text
 
     def append(self, view: View, text: str, records: list[Record]) -> str:
-        blocks, added = self.parse(view, text), self._blocks(view, records)
+        blocks, added = self.parse(view, text), self._blocks(view, records).decode()
         if not blocks:
             empty = re.compile(rf"^{view.heading}:[ \t]*(?:\[\s*\]|null|~)?(.*)\n", re.MULTILINE)
             return empty.sub(lambda found: f"{view.heading}: {found[1]}".rstrip() + f"\n{added}", text, count=1)
