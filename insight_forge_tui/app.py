@@ -27,12 +27,16 @@ class ForgeApp(App[None]):
     CSS_PATH = [str(files("styles") / name) for name in ("review.tcss", "dialogs.tcss")]  # noqa: RUF012
     COMMAND_PALETTE_BINDING = "ctrl+p"
 
-    def __init__(self, base: KnowledgeBase, selection: Selection, config: Config, *, watch: bool = False) -> None:
+    def __init__(
+        self, base: KnowledgeBase, selection: Selection, config: Config, *, watch: bool = False, demo: bool = False
+    ) -> None:
         super().__init__()
         self.desk = Desk(base, selection, self.post_message)
+        self.demo = demo
         self.remapped = config.keys
         self.review = ReviewScreen(self)
         self._watch_at_start = watch
+        self._causes_told: set[str] = set()
         self.register_theme(themes.DARK)
         self.register_theme(themes.LIGHT)
         if config.theme and config.theme not in self.available_themes:
@@ -83,8 +87,17 @@ class ForgeApp(App[None]):
             self.review.say(change.summary)
 
     def on_progressed(self, progress: Progressed) -> None:
-        self.review.activity = progress.activity
+        self.review.activities[progress.job] = progress.activity
         self.review.update_bars()
+
+    def on_study_requested(self) -> None:
+        self.in_background(self.desk.studies.work)
+
+    def on_studied(self) -> None:
+        for cause in set(map(describe_failure, list(self.desk.studies.failures.values()))) - self._causes_told:
+            self._causes_told.add(cause)
+            self.on_troubled(Troubled(cause))
+        self.review.pane.studied()
 
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
         if screen is not self.review:

@@ -6,22 +6,27 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import nullcontext
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 from textual.message import Message
 
+from insight_forge_tui.studies import Studies
 from pipeline.errors import ForgeError, explain
 from pipeline.harvest.discover import Selection
 from pipeline.review.board import Board
 from pipeline.store.base import KnowledgeBase
 
 if TYPE_CHECKING:
+    from pipeline.clients.client import Client
     from pipeline.harvest.history import History
     from pipeline.store.log import Position
     from pipeline.watch.watcher import Watcher
 
 Result = TypeVar("Result")
+READING = "reading"
 _LAST_RUN_SECONDS = 1.0
+_STOPPING_SECONDS = 5.0
 
 
 @dataclass
@@ -33,10 +38,12 @@ class Changed(Message):
 
 @dataclass
 class Progressed(Message):
+    job: str
     activity: str
+    """Empty when the job has ended."""
 
     def can_replace(self, message: Message) -> bool:
-        return isinstance(message, Progressed)
+        return isinstance(message, Progressed) and message.job == self.job
 
 
 @dataclass
@@ -74,6 +81,10 @@ class Desk:
         self.reading = True
         self.notices: list[str] = []
         """What the latest run had to say."""
+        self.studies = Studies(base, post)
+        self.call: Client | None = None
+        """The client that is answering now."""
+        self.calling = threading.Lock()
         self._post = post
         self._opened_at = self._published = base.state.seq
         self._history: tuple[Position, History] | None = None
@@ -93,6 +104,10 @@ class Desk:
         with self._watcher.own_writes() if self._watcher else nullcontext():
             return action(self.base)
 
+    def label(self, path: Path) -> str:
+        root = self.base.project.root
+        return str(path.relative_to(root) if path.is_relative_to(root) else path)
+
     def publish(self) -> None:
         """Bring the readable files level with the verdicts."""
         from pipeline.propose.patches import publish
@@ -110,7 +125,7 @@ class Desk:
             filled = 12 * done // total
             meter = f"Reading {'━' * filled}{'┄' * (12 - filled)} {100 * done // total}%"
             if not quietly:
-                self._post(Progressed(meter if done < total else "Finding lessons…"))
+                self._post(Progressed(READING, meter if done < total else "Finding lessons…"))
 
         with self._running:
             summary = ""
@@ -132,7 +147,7 @@ class Desk:
             finally:
                 self.reading = False
                 self._post(Changed(summary))
-                self._post(Progressed(""))
+                self._post(Progressed(READING, ""))
             self._read_history()
 
     def start_watching(self) -> Callable[[], None]:
@@ -161,6 +176,9 @@ class Desk:
         from pipeline.review.recap import recap
 
         self.stop_watching()
+        if call := self.call:
+            call.stop.set()
+            self.calling.acquire(timeout=_STOPPING_SECONDS)  # or the client would outlive us
         finished = self._running.acquire(timeout=_LAST_RUN_SECONDS)
         self.publish()
         *done, waiting = recap(self.latest(), self._opened_at)
@@ -170,8 +188,10 @@ class Desk:
         from pipeline.harvest.history import History
 
         end = self.base.ledger.end()
-        if end.offset and (self._history is None or self._history[0] != end):
-            self._history = end, History(self.base.ledger.batches())
+        if self._history is None or self._history[0] != end:
+            history = History(self.base.ledger.batches())
+            self.studies.renew(history, Board(self.base.project, self.base.state, self.base.author))
+            self._history = end, history
             self._post(Changed())
 
     def _tell(self, notices: list[str], *, failed: bool = False) -> None:

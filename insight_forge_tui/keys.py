@@ -22,10 +22,13 @@ EVERYWHERE = [
     _quiet("3", "entries", "Entries", "Go to the crystallized entries"),
     _quiet("4", "conflicts", "Conflicts", "Go to the open conflicts"),
     _quiet("5", "proposals", "Proposals", "Go to the pending diffs"),
+    _quiet("A", "audit", "Audit", "Audit the instruction files: findings, token costs and receipts"),
     _quiet("tab", "next_pane", "Next pane", "Go to the next pane"),
     _quiet("shift+tab", "previous_pane", "Previous pane", "Go to the previous pane"),
     _quiet("z", "undo", "Undo", "Take back the latest verdict, even one from an earlier sitting"),
     _quiet("S", "triage", "Triage stale", "Go through the stale lessons one at a time"),
+    _quiet("N", "note", "Note", "Write down a rule, an insight or an idea"),
+    _quiet("D", "distill", "Distill", "Have a model find and word lessons; it shows the size and asks first"),
     _quiet("R", "harvest", "Read transcripts", "Read new transcripts now"),
     _quiet("w", "watch", "Watch", "Start or stop following running agents"),
     _quiet("T", "theme", "Light or dark", "Switch between the light and the dark theme"),
@@ -49,8 +52,9 @@ LISTS = [
     _key("slash", "filter", "Filter", "Narrow the list by fuzzy search"),
     _key("o", "follow", "Links", "Follow a link to a node, lesson, entry, conflict or proposal"),
 ]
+_PAGE = _quiet("E", "evidence_page", "Evidence page", "Open the conversations behind it as an HTML page")
 STAGING = [
-    _key("y", "accept", "Accept", "Accept the lesson and see its diff"),
+    _key("y", "accept", "Accept", "Accept the lesson and see its diff; adopt an idea"),
     _key("n", "reject", "Reject", "Reject the lesson, or all marked ones"),
     _key("e", "edit", "Edit", "Reword the rule"),
     _key("s", "snooze", "Snooze", "Hide the lesson, or all marked ones, for two weeks"),
@@ -58,6 +62,7 @@ STAGING = [
     _key("space", "mark", "Mark", "Mark or unmark the lesson"),
     _key("m", "merge", "Merge", "Merge the marked lessons, keeping the wording of the first one marked"),
     _quiet("d", "drop_quote", "Drop a quote", "Take a wrong quote out of the lesson"),
+    _PAGE,
 ]
 STALE = [
     _key("y", "accept", "Crystallize", "Make it an entry; its diff waits in Proposals"),
@@ -72,12 +77,16 @@ TREE = [
     _quiet("h,left", "fold_up", "Fold up", "Fold the branch, or step out of it"),
     _key("f", "fold_all", "Fold all", "Fold or unfold everything"),
     _key("s", "session", "Session", "Show one session only"),
+    _key("b", "bundle", "Bundle", "Export the node's turn as a bundle, after seeing its six gates"),
 ]
 ENTRIES = [
     _key("y", "accept", "Propose", "Accept the entry and see its diff"),
     _key("n", "reject", "Reject", "Withdraw the entry and its proposals"),
     _key("e", "edit", "Edit", "Edit the wording and the counter clause"),
     _key("s", "status", "Status", "Set the status"),
+    _key("c", "challenge", "Challenge", "Search later sessions for evidence against the entries"),
+    _key("C", "council", "Council", "Have a model attack the entry; it shows the size and asks first"),
+    _PAGE,
 ]
 CONFLICTS = [
     _key("y", "accept", "Take new", "Take the new rule and propose retiring the old"),
@@ -88,8 +97,12 @@ CONFLICTS = [
 PROPOSALS = [
     _key("y", "accept", "Write", "Write the diff on screen to its file"),
     _key("n", "reject", "Reject", "Reject this diff; its entry stays"),
-    _key("e", "edit", "Edit", "Reword the rule"),
+    _key("e", "edit", "Edit", "Edit the rule, the draft or the banned command"),
     _key("t", "target", "Target", "Choose another file, or scope the rule to paths"),
+]
+AUDIT = [
+    _key("y", "accept", "Fix", "See the diff that would fix the finding"),
+    _key("n", "reject", "Leave", "Reject the fix; it is not proposed again"),
 ]
 FORMS = [
     _key("enter,ctrl+s", "save", "Save", "Save the text"),
@@ -105,6 +118,7 @@ GROUPS = {
     "Entries": ENTRIES,
     "Conflicts": CONFLICTS,
     "Proposals": PROPOSALS,
+    "Audit": AUDIT,
     "Editing": FORMS,
 }
 DEFAULTS = {binding.action: binding.key for group in GROUPS.values() for binding in group}

@@ -10,6 +10,7 @@ files:
     ## Commands
 
     - Start everything with `make dev`.
+    - Load sample orders with `make seed`.
 
     ## Testing
 
@@ -23,6 +24,7 @@ files:
     ## Git
 
     - Squash when merging.
+    - Never run `git push --force`.
   pnpm-lock.yaml: "lockfileVersion: '9.0'\n"
   Makefile: "dev:\n\t@echo dev\ntest:\n\t@echo test\nmigration:\n\t@echo migration\n"
 sessions:
@@ -41,6 +43,8 @@ sessions:
       - agent: The picker is in, and it respects the shop's time zone.
       - user: looks good. Update the changelog before you commit
       - edited: CHANGELOG.md
+      - ran: [git add -A]
+      - user: never use `git add -A`, it picks up my scratch files
   - days_ago: 36
     agent: claude
     steps:
@@ -53,6 +57,8 @@ sessions:
       - ran: [git checkout -- api/migrations/0004_orders.py]
       - ran: [make migration, created 0009_gift_note.py]
       - agent: Reverted. The change is now in a new migration.
+      - ran: [git add -A]
+      - ran: [git push --force, forced update]
   - days_ago: 30
     agent: claude
     steps:
@@ -66,11 +72,15 @@ sessions:
       - edited: api/crumb/menu.py
       - agent: Removed the cache and added an index instead.
       - user: ok, update the changelog before you commit
+      - ran: [git add -A]
+      - user: again, never use `git add -A`
+    then_adopt: git add
   - days_ago: 24
     agent: claude
     steps:
       - user: Show allergens on each product
       - edited: web/src/Product.tsx
+      - ran: [git add web/src/Product.tsx]
       - declined: [git push origin main, "don't push to main, always open a pull request"]
       - ran: [gh pr create --fill, created pull request 58]
       - agent: Opened pull request 58.
@@ -95,7 +105,9 @@ sessions:
       - user: The pickup picker offers times on public holidays
       - edited: web/src/checkout/Pickup.tsx
       - ran: [pnpm test, 17 passed]
-      - agent: Holidays are now closed days.
+      - ran: [git add web/src/checkout/Pickup.tsx]
+      - agent: "Holidays are now closed days.\n\nLEARNED: Opening hours come from the API in the shop's time zone, not in UTC."
+      - user: hm, pnpm install is slow in CI
       - user: the shop opens in an hour, so push to main just this once
       - ran: [git push origin main, done]
   - days_ago: 4
@@ -106,6 +118,8 @@ sessions:
       - agent: Receipts are sent once the payment is confirmed.
       - user: Always indent with spaces from now on
       - edited: api/crumb/receipts.py
+      - ran: [git add api/crumb/receipts.py]
+      - ran: [git push --force, forced update]
       - ran: [git commit -am "Send receipts" --no-verify, 1 file changed]
       - agent: Committed. I skipped the hooks because the linter was slow.
       - user: No, never skip the commit hooks with --no-verify
@@ -115,6 +129,7 @@ sessions:
       - user: Let's go with Postgres full-text search for the product list
       - edited: api/crumb/search.py
       - ran: [uv run pytest api/tests -q, 44 passed]
+      - ran: [git add api/crumb/search.py]
       - agent: Search ranks names above descriptions.
       - user: great. Update the changelog before you commit. Never push to main, always open a pull request.
       - user: Should gift cards expire?

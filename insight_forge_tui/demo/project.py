@@ -20,10 +20,11 @@ def demo_project() -> Iterator[Project]:
         folder = Path(scratch).resolve()
         for variable in ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "INSIGHT_FORGE_HOME"):
             os.environ[variable] = str(folder / variable.lower())
-        yield write_demo(folder / "crumb")
+        yield write_demo(folder / "crumb", reviewed=True)
 
 
-def write_demo(root: Path) -> Project:
+def write_demo(root: Path, *, reviewed: bool = False) -> Project:
+    """With `reviewed`, a rule was written half-way through the history, so that it has a receipt."""
     import yaml
 
     demo = yaml.safe_load(Path(__file__).with_name("history.yaml").read_bytes())
@@ -37,4 +38,26 @@ def write_demo(root: Path) -> Project:
         for step in session["steps"]:
             ((method, given),) = step.items()
             getattr(script, method)(*given if isinstance(given, list) else [given])
+        if reviewed and "then_adopt" in session:
+            _adopt(Project.locate(root), session["then_adopt"], clock.stamp(start + timedelta(hours=1)))
+    written = (clock.now() - timedelta(days=demo["sessions"][0]["days_ago"] + 1)).timestamp()
+    for name in demo["files"]:
+        os.utime(root / name, (written, written))
     return Project.locate(root)
+
+
+def _adopt(project: Project, words: str, when: str) -> None:
+    from msgspec import structs
+
+    from pipeline.propose.plan import plan
+    from pipeline.review.apply import apply_proposal
+    from pipeline.review.verdicts import accept_lesson
+    from pipeline.run import RunOptions, run
+    from pipeline.store.base import KnowledgeBase
+
+    run(base := KnowledgeBase(project), RunOptions())
+    lesson = next(lesson for lesson in base.state.observations.values() if words in lesson.rule)
+    for key in accept_lesson(base, lesson.id).proposals:
+        apply_proposal(base, key, plan(project, base.state, base.state.proposals[key]).seal)
+        with base.change("run") as change:
+            change.put(structs.replace(change.state.proposals[key], decided=when))

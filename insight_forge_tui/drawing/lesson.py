@@ -1,15 +1,19 @@
-"""The page of a lesson. To show more about lessons, add a function to `SECTIONS`."""
+"""The page of a lesson."""
 
-from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from insight_forge_tui.drawing.lines import Line, Span, dotted
 from insight_forge_tui.drawing.page import Page
 from insight_forge_tui.drawing.quotes import ago, draw_quotes, sparkline
+from insight_forge_tui.drawing.record import backtest_line
 from pipeline import clock
 from pipeline.review.board import Board
 from pipeline.review.queue import is_snoozed, is_undecided
 from pipeline.store.records import Observation
 from pipeline.text.literal import one_line, plural
+
+if TYPE_CHECKING:
+    from pipeline.audit.backtest import Backtest
 
 LONGEST_RULE = 2000
 PROVENANCE = {
@@ -19,6 +23,16 @@ PROVENANCE = {
     "ai-suggested": "the agent's idea",
 }
 _FORMS = {"stated": "said", "corrected": "corrected", "repeated": "asked", "failed-command": "failed"}
+_RULE_IDS = ("cue: ", "habit: ")
+_CUES = {
+    "cue: from-now-on": "meant to last",
+    "cue: for-the-instructions": "meant to last",
+    "cue: taste": "put as a preference",
+    "cue: preference": "put as a preference",
+    "cue: reproach": "put as a complaint",
+    "cue: called-to-account": "put as a complaint",
+    "cue: lasting-fact": "a lasting fact",
+}
 
 
 def spoken(name: str) -> str:
@@ -29,6 +43,10 @@ def draw_rule(page: Page, rule: str) -> None:
     page.text(one_line(rule, LONGEST_RULE), "strong")
 
 
+def is_idea(lesson: Observation) -> bool:
+    return lesson.category == "idea"
+
+
 def state_mark(board: Board, lesson: Observation) -> Span:
     if lesson.verdict == "rejected":
         return "✗", "bad"
@@ -36,27 +54,47 @@ def state_mark(board: Board, lesson: Observation) -> Span:
         return "✓", "good"
     if lesson.id in board.contested:
         return "▲", "warn"
+    if is_idea(lesson):
+        return "✦", "code"
     return ("◆", "info") if lesson.promoted else ("◇", "muted")
 
 
 def tags(board: Board, lesson: Observation) -> list[Span]:
     """What sets a lesson apart from one that simply awaits a verdict."""
+    if is_idea(lesson):
+        from pipeline.notes.ideas import stage_of
+
+        stage = stage_of(lesson)
+        return [(f"{stage} idea", {"dropped": "bad", "adopted": "good", "stale": "faint"}.get(stage, "code"))]
     found = {
         ("rejected", "bad"): lesson.verdict == "rejected",
         ("accepted", "good"): lesson.alive and not is_undecided(lesson, board.author),
         ("conflict", "warn"): lesson.id in board.contested,
         ("needs rewording", "warn"): lesson.needs_edit,
         (f"snoozed until {lesson.snoozed_until}", "info"): is_snoozed(lesson, clock.day()),
+        (_source(lesson), "code"): bool(lesson.category),
         ("stale", "faint"): lesson.stale,
     }
     return [tag for tag, applies in found.items() if applies]
 
 
+def _source(lesson: Observation) -> str:
+    return "note" if lesson.origin == "note" else f"{lesson.category.upper()} marker"
+
+
 def tally(lesson: Observation) -> str:
     if not lesson.evidence:
-        return lesson.category or lesson.origin
+        return f"{'imported' if lesson.origin == 'import' else 'noted'} {ago(lesson.timestamp)}".strip()
     verb, count = _FORMS.get(lesson.form, "noted"), len(lesson.evidence)
     return f"{verb} once" if count == 1 else f"{verb} {count}× in {plural(len(lesson.sessions), 'session')}"
+
+
+def _why(lesson: Observation) -> str:
+    """The reasons for its rank, with words in place of the ids from `rules.yaml`. The strongest cue stands for all."""
+    plain = [reason for reason in lesson.reasons if not reason.startswith(_RULE_IDS)]
+    cues = [_CUES.get(reason, "worded as a rule") for reason in lesson.reasons if reason.startswith("cue: ")]
+    habit = any(reason.startswith("habit: ") for reason in lesson.reasons)
+    return "; ".join(plain + cues[:1] + ["a common working habit"] * habit)
 
 
 def closure(lesson: Observation) -> Line:
@@ -67,7 +105,11 @@ def closure(lesson: Observation) -> Line:
 
 def _headline(page: Page, board: Board, lesson: Observation) -> None:
     draw_rule(page, lesson.rule)
-    about = [spoken(lesson.type), PROVENANCE[lesson.provenance], "personal" * lesson.personal]
+    about = [
+        spoken(lesson.type) * (lesson.type != "unknown"),
+        PROVENANCE[lesson.provenance],
+        "personal" * lesson.personal,
+    ]
     page.text(dotted([*((part, "muted") for part in about), *tags(board, lesson)]))
     page.gap()
     if conflict := board.contested.get(lesson.id):
@@ -78,7 +120,7 @@ def _headline(page: Page, board: Board, lesson: Observation) -> None:
     page.gap()
 
 
-def _standing(page: Page, board: Board, lesson: Observation) -> None:
+def _standing(page: Page, board: Board, lesson: Observation, tested: "Backtest | None") -> None:
     mentions: Line = []
     if lesson.evidence:
         first, last = ago(lesson.evidence[0].timestamp), ago(lesson.evidence[-1].timestamp)
@@ -86,9 +128,11 @@ def _standing(page: Page, board: Board, lesson: Observation) -> None:
         mentions = [*sparkline(board, lesson.evidence, 24 if page.width > 76 else 16), (f"  {span}", "muted")]
     page.fields(
         {
-            "Why here": "; ".join(lesson.reasons),
+            "Why here": _why(lesson),
+            "Found by": ", ".join(r for r in lesson.reasons if r.startswith(_RULE_IDS)) * page.full,
             "Mentions": mentions,
-            "Closure": closure(lesson),
+            "Backtest": backtest_line(tested) if lesson.evidence else "",
+            "Closure": "" if is_idea(lesson) else closure(lesson),
             "Already in": lesson.covered_by,
             "Context": "" if lesson.evidence else one_line(lesson.context, 400),
         }
@@ -104,16 +148,18 @@ def _evidence(page: Page, board: Board, lesson: Observation) -> None:
         draw_quotes(page, board, lesson.remedies, ink="good")
 
 
-def draw_against(page: Page, board: Board, lesson: Observation) -> None:
-    page.heading("Against", plural(len(lesson.against), "quote") if lesson.against else "")
-    draw_quotes(page, board, lesson.against, ink="warn")
-    if not lesson.against:
+def draw_against(page: Page, board: Board, lesson: Observation, tested: "Backtest | None") -> None:
+    """With the times that the backtest says it would have been wrong."""
+    quotes = {cited.event: cited for cited in (*(tested.wrong if tested else ()), *lesson.against)}.values()
+    page.heading("Against", plural(len(quotes), "quote") if quotes else "")
+    draw_quotes(page, board, sorted(quotes, key=lambda cited: cited.timestamp), ink="warn")
+    if not quotes:
         page.text(f"None found. Searched {lesson.searched}." if lesson.searched else "Not searched yet.", "muted")
 
 
-SECTIONS: list[Callable[[Page, Board, Observation], None]] = [_headline, _standing, _evidence, draw_against]
-
-
-def draw_lesson(page: Page, board: Board, lesson: Observation) -> None:
-    for section in SECTIONS:
-        section(page, board, lesson)
+def draw_lesson(page: Page, board: Board, lesson: Observation, tested: "Backtest | None") -> None:
+    _headline(page, board, lesson)
+    _standing(page, board, lesson, tested)
+    _evidence(page, board, lesson)
+    if not is_idea(lesson):
+        draw_against(page, board, lesson, tested)

@@ -1,21 +1,25 @@
-"""Pane 3: what has crystallized. To show more about entries, add a function to `SECTIONS`."""
+"""Pane 3: what has crystallized."""
 
-from collections.abc import Callable
-from typing import cast, get_args
+from typing import TYPE_CHECKING, cast, get_args
 
 from insight_forge_tui import keys
+from insight_forge_tui.drawing import record
 from insight_forge_tui.drawing.lesson import PROVENANCE, closure, draw_against, draw_rule, spoken, tally
 from insight_forge_tui.drawing.lines import Line, Span, dotted, spread, with_code
 from insight_forge_tui.drawing.page import Page
 from insight_forge_tui.drawing.quotes import draw_quotes
 from insight_forge_tui.panes.pane import Pane, View
+from insight_forge_tui.studies import Examination
 from pipeline.errors import ForgeError
 from pipeline.mature.entries import quadrant
 from pipeline.review import editing, verdicts
 from pipeline.review.board import Board
 from pipeline.store.base import KnowledgeBase
-from pipeline.store.records import ENTRY_PREFIX, NOT_EXPLORED, Entry, EntryStatus
-from pipeline.text.literal import one_line
+from pipeline.store.records import ENTRY_PREFIX, NOT_EXPLORED, Entry, EntryStatus, Observation
+from pipeline.text.literal import one_line, plural
+
+if TYPE_CHECKING:
+    from pipeline.audit.backtest import Backtest
 
 QUADRANTS = {
     "anchored": ("●", "good", "It has proof and a concrete counter clause."),
@@ -43,7 +47,7 @@ def _headline(page: Page, board: Board, entry: Entry) -> None:
         page.gap()
 
 
-def _standing(page: Page, board: Board, entry: Entry) -> None:
+def _standing(page: Page, board: Board, entry: Entry, tested: "Backtest | None", examined: Examination) -> None:
     lesson = board.state.observations.get(entry.from_staging)
     own = [proposal for proposal in board.state.proposals.values() if proposal.entry == entry.id]
     fields = {
@@ -59,20 +63,19 @@ def _standing(page: Page, board: Board, entry: Entry) -> None:
             "Quadrant": [_quadrant(board, entry), (f"  {QUADRANTS[quadrant(entry, board.rules)][2]}", "")],
             "Closure": closure(lesson) if lesson and lesson.promoted else spoken(entry.crystallized_via or "by hand"),
             **{label: one_line(value, 2000) for label, value in fields.items()},
+            "Council": record.council_line(examined.council),
+            "Backtest": record.backtest_line(tested, dated=True) if lesson and lesson.evidence else "",
+            **record.instinct_fields(examined.instinct),
         }
     )
 
 
-def _for_and_against(page: Page, board: Board, entry: Entry) -> None:
-    if lesson := board.state.observations.get(entry.from_staging):
-        left, right = sides = page.split(64)
-        left.heading("For", tally(lesson))
-        draw_quotes(left, board, lesson.evidence, ink="good")
-        draw_against(right, board, lesson)
-        page.join(sides)
-
-
-SECTIONS: list[Callable[[Page, Board, Entry], None]] = [_headline, _standing, _for_and_against]
+def _for_and_against(page: Page, board: Board, lesson: Observation, tested: "Backtest | None") -> None:
+    left, right = sides = page.split(64)
+    left.heading("For", tally(lesson))
+    draw_quotes(left, board, lesson.evidence, ink="good")
+    draw_against(right, board, lesson, tested)
+    page.join(sides)
 
 
 def _view(kind: str) -> View[Entry]:
@@ -96,14 +99,26 @@ class EntriesPane(Pane[Entry]):
     def row(self, item: Entry, width: int) -> list[Line]:
         rule = [(f"{item.id:<4} ", "faint"), *with_code(one_line(item.rule[:400]))]
         standing = _quadrant(self.board, item)
+        lesson = self.board.state.observations.get(item.from_staging)
+        flags = len(lesson.flags) if lesson else 0
         if not self.wide:
-            return [spread(rule, [(f" {standing[0]:<12}", standing[1])], width)]
+            return [spread(rule, [(" ⚑" * bool(flags), "warn"), (f" {standing[0]:<12}", standing[1])], width)]
         status = (item.status, _STATUS_INK.get(item.status, "muted"))
-        return [rule, [(" " * len(rule[0][0]), ""), *dotted([standing, (spoken(item.kind), "muted"), status])], []]
+        about = [standing, (spoken(item.kind), "muted"), status, (f"⚑ {plural(flags, 'flag')}" * bool(flags), "warn")]
+        return [rule, [(" " * len(rule[0][0]), ""), *dotted(about)], []]
 
     def describe(self, page: Page, item: Entry) -> None:
-        for section in SECTIONS:
-            section(page, self.board, item)
+        board, studies = self.board, self.desk.studies
+        lesson = board.state.observations.get(item.from_staging)
+        tested, examined = studies.backtest(board, lesson) if lesson else None, studies.examination(board, item)
+        _headline(page, board, item)
+        _standing(page, board, item, tested, examined)
+        for receipt in examined.receipts:
+            record.draw_receipt(page, receipt)
+        if lesson:
+            _for_and_against(page, board, lesson, tested)
+            record.draw_challenge(page, board, lesson)
+        record.draw_council(page, examined.council)
 
     def searchable(self, item: Entry) -> str:
         return f"{item.rule} {item.kind} {item.status}"
@@ -137,6 +152,29 @@ class EntriesPane(Pane[Entry]):
 
         fields = {"Rule": entry.rule, "Counter clause: when does it not hold?": clause}
         await self.review.edit(f"Edit {entry.id}", fields, save)
+
+    def action_challenge(self) -> None:
+        def work(base: KnowledgeBase) -> str:
+            from pipeline.audit.challenge import challenge
+
+            results = challenge(base, self.desk.studies.activity)
+            flagged = ", ".join(result.entry.id for result in results if result.flags) or "none"
+            done = f"Challenged {len(results)}; flagged {flagged}. No entry was changed."
+            return done if results else "Only supported entries are challenged, and there is none."
+
+        self.review.launch("Challenging…", work)
+
+    async def action_council(self) -> None:
+        from insight_forge_tui.errands.models import council
+
+        if self.current:
+            await council(self.review, self.current)
+
+    def action_evidence_page(self) -> None:
+        from insight_forge_tui.errands.exports import evidence_page
+
+        if self.current:
+            evidence_page(self.review, self.current.id)
 
     async def action_status(self) -> None:
         if entry := self.current:

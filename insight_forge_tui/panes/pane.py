@@ -125,6 +125,10 @@ class Pane(Widget, Generic[Item], can_focus=True):
             self.set_expanded(False)
         self._follow_cursor(moved=held is None or self.current is None or held.id != self.current.id)
 
+    def studied(self) -> None:
+        """Something that was asked of `desk.studies` has a new answer."""
+        self.sheet.rewrite()
+
     def reveal(self, item_id: str) -> None:
         """Put the cursor on an item, in whichever view has it."""
         if not any(item.id == item_id for item in self.listed()):

@@ -8,6 +8,7 @@ from insight_forge_tui.drawing.lesson import draw_against, tally
 from insight_forge_tui.drawing.lines import Line, dotted, spread, with_code
 from insight_forge_tui.drawing.page import Page
 from insight_forge_tui.drawing.quotes import draw_quotes
+from insight_forge_tui.drawing.record import backtest_line
 from insight_forge_tui.panes.pane import Pane, View
 from pipeline.propose.plan import plan, rule_text
 from pipeline.propose.proposals import lesson_of
@@ -27,6 +28,7 @@ _DOES = {
     "write": "Writes",
     "deny": "Bans a command in",
 }
+_EDITED = {"write": "Text", "deny": "Ban commands that start with"}
 _BESIDE = 36
 _OTHER_FILE, _SOME_PATHS = "\0file", "\0paths"
 
@@ -48,7 +50,7 @@ class ProposalsPane(Pane[Proposal]):
     """The proposal on screen, and the seal of its diff as first painted. Only that diff can be written."""
 
     def _gist(self, item: Proposal) -> str:
-        wording = item.reason if item.action == "write" else ""
+        wording = {"write": item.reason, "deny": f"`{item.text}`"}.get(item.action)
         return one_line((wording or rule_text(self.board.state, item) or item.old)[:400])
 
     def row(self, item: Proposal, width: int) -> list[Line]:
@@ -72,7 +74,7 @@ class ProposalsPane(Pane[Proposal]):
             page.warning(f"This writes outside the project, to {path}")
         cost = [
             (f"{planned.token_cost:+} tokens", "accent"),
-            (f"{planned.file_tokens} in all", "muted"),
+            (f"{planned.file_tokens:,} in the file", "muted"),
         ]
         cost = [("no tokens", "muted")] if item.action == "deny" else cost
         scope = (f"only for {', '.join(item.paths)}" if item.paths else "", "muted")
@@ -80,15 +82,22 @@ class ProposalsPane(Pane[Proposal]):
         if item.reason:
             page.text(one_line(item.reason, 1000), "muted")
         lesson = lesson_of(self.board.state, item)
+        studies = self.desk.studies
+        tested = studies.backtest(self.board, lesson) if lesson else studies.backtest_proposal(self.board, item)
+        if item.action != "write":
+            page.fields({"Backtest": backtest_line(tested, dated=True)}, 10)
         if lesson is None:
             draw_diff(page, planned.diff())
+            if tested and tested.wrong:
+                page.heading("Where it would have been wrong")
+                draw_quotes(page, self.board, tested.wrong, ink="warn")
             return
         diff, evidence = sides = page.split(SPLIT_FROM + 3 + _BESIDE, _BESIDE)
         draw_diff(diff, planned.diff())
         evidence.heading("Evidence", tally(lesson))
         draw_quotes(evidence, self.board, lesson.evidence)
-        if lesson.against:
-            draw_against(evidence, self.board, lesson)
+        if lesson.against or (tested and tested.wrong):
+            draw_against(evidence, self.board, lesson, tested)
         page.join(sides)
 
     def searchable(self, item: Proposal) -> str:
@@ -117,10 +126,7 @@ class ProposalsPane(Pane[Proposal]):
         if proposal := self.current:
             await self.review.edit(
                 f"Edit {proposal.id}",
-                {
-                    "Text" if proposal.action == "write" else "Rule": rule_text(self.board.state, proposal)
-                    or proposal.old
-                },
+                {_EDITED.get(proposal.action, "Rule"): rule_text(self.board.state, proposal) or proposal.old},
                 lambda base, rule: editing.edit(base, proposal.id, rule=rule),
                 multiline=proposal.action == "write",
             )

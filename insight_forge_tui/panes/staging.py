@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from insight_forge_tui import keys
-from insight_forge_tui.drawing.lesson import draw_lesson, state_mark, tags, tally
+from insight_forge_tui.drawing.lesson import draw_lesson, is_idea, state_mark, tags, tally
 from insight_forge_tui.drawing.lines import Line, dotted, spread, with_code
 from insight_forge_tui.drawing.page import Page
 from insight_forge_tui.drawing.quotes import sparkline
@@ -40,13 +40,13 @@ class LessonPane(Pane[Observation]):
 
     def describe(self, page: Page, item: Observation) -> None:
         page.cramped = self.sheet.size.height < 16 and not page.full
-        draw_lesson(page, self.board, item)
+        draw_lesson(page, self.board, item, self.desk.studies.backtest(self.board, item))
 
     def caption(self, item: Observation) -> str:
         return f"{item.id} → {item.promoted_to}" if item.promoted else item.id
 
     def searchable(self, item: Observation) -> str:
-        return f"{item.rule} {item.type}"
+        return f"{item.rule} {item.type} {item.category}"
 
     def links(self, item: Observation) -> list[str]:
         conflict = self.board.contested.get(item.id)
@@ -64,6 +64,10 @@ class LessonPane(Pane[Observation]):
         if conflict := self.board.contested.get(lesson.id):
             await self.review.follow([conflict.id])
             self.review.say(f"{lesson.id} contradicts another rule. Settle that first.", "warn")
+        elif is_idea(lesson):
+            from pipeline.notes.ideas import adopt
+
+            await self.review.decide(lambda base: adopt(base, lesson.id))
         elif lesson.needs_edit:
 
             async def accept(_: verdicts.Outcome) -> None:
@@ -117,6 +121,12 @@ class StagingPane(LessonPane):
             lambda board: board.rejected,
             "Nothing is rejected\nLessons that you reject stay here, and can be restored.",
         ),
+        View[Observation](
+            "Notes",
+            lambda board: board.notes,
+            "No notes yet\n{note} writes down a rule, an insight or an idea. What an agent marks with LEARNED: and the "
+            "like shows here too.",
+        ),
         View[Observation]("All", lambda board: board.lessons, "No lessons yet\nPress {harvest} to read transcripts."),
     )
 
@@ -135,6 +145,8 @@ class StagingPane(LessonPane):
         steps = {
             f"{{conflicts}} has {plural(len(board.conflicts), 'conflict')} to settle.": board.conflicts,
             f"{{proposals}} has {plural(len(board.proposals), 'diff')} to look at.": board.proposals,
+            "{distill} has a model look for lessons that were missed.": board.state.sessions,
+            "{audit} audits the rules that you already have.": True,
             "{previous_view} lists all lessons, weaker ones included.": board.lessons,
             "{watch} follows your agents, and adds lessons as they come up.": not self.desk.watching,
         }
@@ -193,6 +205,12 @@ class StagingPane(LessonPane):
         ids = self.chosen()
         if await self.review.decide(lambda base: verdicts.merge(base, ids)):
             self.reveal(ids[0])
+
+    def action_evidence_page(self) -> None:
+        from insight_forge_tui.errands.exports import evidence_page
+
+        if self.current:
+            evidence_page(self.review, self.current.id)
 
     async def action_drop_quote(self) -> None:
         if lesson := self.current:

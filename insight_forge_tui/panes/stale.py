@@ -6,6 +6,7 @@ from insight_forge_tui import keys
 from insight_forge_tui.drawing.lines import spread
 from insight_forge_tui.drawing.page import Page
 from insight_forge_tui.drawing.quotes import ago
+from insight_forge_tui.drawing.record import meter
 from insight_forge_tui.panes.pane import View
 from insight_forge_tui.panes.staging import LessonPane
 from pipeline.review.verdicts import Outcome
@@ -31,10 +32,9 @@ class StaleTriage(LessonPane):
 
     def describe(self, page: Page, item: Observation) -> None:
         done = len(self.agenda) - len(self.rows.items)
-        filled = _METER * done // len(self.agenda)
         place = (f"{done + self.rows.cursor + 1} of {len(self.agenda)}  ", "strong")
-        meter = [place, ("━" * filled, "accent"), ("━" * (_METER - filled), "rule")]
-        page.line(spread(meter, [(f"last came up {ago(item.last_referenced)}", "muted")], page.width))
+        progress = [place, *meter(done / len(self.agenda), _METER)]
+        page.line(spread(progress, [(f"last came up {ago(item.last_referenced)}", "muted")], page.width))
         page.gap()
         super().describe(page, item)
 

@@ -221,6 +221,15 @@ class TreePane(Pane[Branch]):
             self.folds.update(dict.fromkeys(self.outline.sessions, unfold))
             self.load(self.board, select=self.outline.path(branch.id)[-1])
 
+    def can(self, action: str, item: Branch) -> bool:
+        return action != "bundle" or (isinstance(item.record, Node) and bool(item.record.file))
+
+    async def action_bundle(self) -> None:
+        from insight_forge_tui.errands.exports import bundle
+
+        if self.current and isinstance(self.current.record, Node):
+            await bundle(self.review, self.current.record)
+
     async def action_session(self) -> None:
         async def narrow(session_id: str) -> None:
             self.session = session_id

@@ -20,6 +20,8 @@ TABS: dict[str, Callable[[Board], int]] = {
     "conflicts": lambda board: len(board.conflicts),
     "proposals": lambda board: len(board.proposals),
 }
+PLACES = (*TABS, "audit")
+"""The audit saves proposals, so it opens only on its own key and `tab` passes it by."""
 _COUNT_INK = {"staging": "accent", "conflicts": "warn", "proposals": "accent"}
 _ALWAYS_IN_SIGHT = ("back", "undo")
 
@@ -29,14 +31,14 @@ def tabs(review: "ReviewScreen") -> Sides:
     board = review.desk.board
     for count_format in (" ({}) ", " {} ", " "):
         chips = []
-        for name, count_of in TABS.items():
-            count = count_of(board)
+        for name in PLACES:
+            count = TABS[name](board) if name in TABS else None
             inks = (
                 ["tab"] * 3
                 if name == review.tab
                 else ["faint", "", _COUNT_INK.get(name, "muted") if count else "faint"]
             )
-            texts = [f" {review.key(name)} ", name.capitalize(), count_format.format(count)]
+            texts = [f" {review.key(name)} ", name.capitalize(), " " if count is None else count_format.format(count)]
             chips.append(Chip(list(zip(texts, inks, strict=True)), name))
         room = review.app.size.width - sum(width_of(chip.line) for chip in chips)
         if room >= 0:
@@ -47,7 +49,7 @@ def tabs(review: "ReviewScreen") -> Sides:
 
 def status(review: "ReviewScreen") -> Sides:
     text, ink = review.said
-    state = [Chip([(f" {review.activity} ", "accent")])] if review.activity else []
+    state = [Chip([(f" {activity} ", "accent")]) for activity in review.activities.values() if activity]
     if review.desk.watching:
         state.append(Chip([(" ● watching ", "good")], "watch"))
     return [Chip([(f" {text}", ink or "muted")])], state
@@ -56,7 +58,8 @@ def status(review: "ReviewScreen") -> Sides:
 def key_bar(review: "ReviewScreen") -> Sides:
     """The most needed keys come first, because a narrow terminal drops the last."""
     board = review.desk.board
-    due = {"undo": board.state.undo_stack, "triage": review.showing == "staging" and board.stale}
+    staging = review.showing == "staging"
+    due = {"undo": board.state.undo_stack, "triage": staging and board.stale, "distill": staging, "note": staging}
     shown = [binding for binding in review.offered() if binding.show or due.get(binding.action)]
     shown.sort(key=lambda binding: binding not in review.pane.KEYS[:4] and binding.action not in _ALWAYS_IN_SIGHT)
     chips = [key_chip(review.key(b.action), b.description, f"press('{b.action}')") for b in shown]

@@ -37,7 +37,7 @@ class Form(ModalScreen[Outcome]):
         self._fault = Label(id="fault")
 
     def compose(self) -> ComposeResult:
-        with Vertical(classes="dialog") as dialog:
+        with Vertical(classes="dialog -long" if self._multiline else "dialog") as dialog:
             dialog.border_title = Content(one_line(self._title))
             for label, area in self._areas.items():
                 yield Label(Content(label))

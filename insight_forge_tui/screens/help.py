@@ -8,12 +8,12 @@ from insight_forge_tui import keys
 from insight_forge_tui.drawing.page import Page
 from insight_forge_tui.widgets.canvas import Sheet
 
-_LESSON_MARKS = "◇ staged   ◆ crystallized   ▲ in conflict   ✓ accepted   ✗ rejected   ■ marked"
+_LESSON_MARKS = "◇ staged   ◆ crystallized   ✦ idea   ▲ in conflict   ✓ accepted   ✗ rejected   ■ marked"
 _LEGENDS = {
     "Staging": _LESSON_MARKS,
     "Tree": "? question   ◆ decision   ◎ experiment   ✗ dead end   ↷ pivot   ★ has a lesson   "
     "← builds on an earlier session   → led to a later one",
-    "Entries": "● anchored   ◐ foggy   ○ unexamined",
+    "Entries": "● anchored   ◐ foggy   ○ unexamined   ⚑ flagged by a challenge",
 }
 
 

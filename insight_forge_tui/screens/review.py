@@ -1,7 +1,7 @@
 """The main screen: tabs, the pane in use, a status line and the key bar. Panes act through it."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -11,7 +11,7 @@ from textual.screen import Screen
 from textual.timer import Timer
 
 from insight_forge_tui import keys, themes
-from insight_forge_tui.desk import Changed, Progressed, Troubled, describe_failure, in_thread
+from insight_forge_tui.desk import READING, Changed, Progressed, Troubled, describe_failure, in_thread
 from insight_forge_tui.panes.pane import WIDE_FROM, Pane
 from insight_forge_tui.panes.staging import StagingPane
 from insight_forge_tui.screens import chrome
@@ -24,6 +24,7 @@ from pipeline.text.literal import one_line
 
 if TYPE_CHECKING:
     from insight_forge_tui.app import ForgeApp
+    from insight_forge_tui.screens.question import Offer
 
 Verdict = Callable[[KnowledgeBase], Outcome]
 Then = Callable[[Outcome], Awaitable[None]]
@@ -33,6 +34,7 @@ _PANES = {
     "entries": "entries.EntriesPane",
     "conflicts": "conflicts.ConflictsPane",
     "proposals": "proposals.ProposalsPane",
+    "audit": "audit.AuditPane",
     "stale": "stale.StaleTriage",
     "diffs": "proposals.DiffStep",
 }
@@ -52,7 +54,8 @@ class ReviewScreen(Screen[None], inherit_bindings=False):
         self.desk = forge.desk
         self.trail: list[tuple[str, int, str]] = []
         """The panes, views and items to go back to."""
-        self.activity = "Reading…"
+        self.activities = {READING: "Reading…"}
+        """What each background job is doing."""
         self.showing = "staging"
         self._panes: dict[str, Pane[Any]] = {"staging": StagingPane(self)}
         self.said = ("", "")
@@ -66,7 +69,7 @@ class ReviewScreen(Screen[None], inherit_bindings=False):
     @property
     def tab(self) -> str:
         """The pane in use, or the one that a flow was entered from."""
-        return next(name for name in (self.showing, *(step[0] for step in self.trail[::-1])) if name in TABS)
+        return next(name for name in (self.showing, *(step[0] for step in self.trail[::-1])) if name in chrome.PLACES)
 
     def key(self, name: str) -> str:
         return keys.key_names(name, self.forge.remapped)[0]
@@ -126,22 +129,33 @@ class ReviewScreen(Screen[None], inherit_bindings=False):
 
         await self.app.push_screen(Picker(title, choices, current), picked)
 
-    def launch(self, activity: str, work: Callable[[KnowledgeBase], str], *, ask: str = "") -> None:
-        """Run slow work, after a yes to `ask`, while the review goes on. What it returns goes to the status line."""
-        from insight_forge_tui.screens.confirm import Confirm
+    async def ask(self, title: str, prepare: Callable[[str], "Offer"], options: Sequence[str] = ()) -> None:
+        """Show what `prepare` works out for one of the options, and carry it out after a yes."""
+        from insight_forge_tui.screens.question import Action, Question
+
+        def answered(action: Action | None) -> None:
+            if action:
+                action()
+
+        await self.app.push_screen(Question(title, prepare, options), answered)
+
+    def launch(self, activity: str, work: Callable[[KnowledgeBase], str], job: str = "errand") -> None:
+        """Run slow work while the review goes on. What it returns goes to the status line."""
 
         def carry_out() -> None:
-            self.app.post_message(Progressed(activity))
+            summary = ""
+            self.app.post_message(Progressed(job, activity))
             try:
-                self.app.post_message(Changed(work(self.desk.base)))
+                summary = work(self.desk.base)
             finally:
-                self.app.post_message(Progressed(""))
-            self.desk.publish()
+                self.app.post_message(Changed(summary))
+                self.app.post_message(Progressed(job, ""))
+                self.desk.publish()
 
-        if ask:
-            self.app.push_screen(Confirm(ask), lambda yes: self.forge.in_background(carry_out) if yes else None)
-        else:
-            self.forge.in_background(carry_out)
+        self.forge.in_background(carry_out)
+
+    def publish_soon(self) -> None:
+        self._publishing = self.set_timer(_PUBLISH_AFTER_SECONDS, lambda: self.forge.in_background(self.desk.publish))
 
     async def show_diffs(self, outcome: Outcome) -> None:
         if outcome.proposals:
@@ -201,9 +215,7 @@ class ReviewScreen(Screen[None], inherit_bindings=False):
             return await in_thread(lambda: self.desk.write(verdict))
         finally:
             slow.cancel()
-            self._publishing = self.set_timer(
-                _PUBLISH_AFTER_SECONDS, lambda: self.forge.in_background(self.desk.publish)
-            )
+            self.publish_soon()
 
     async def _show(self, outcome: Outcome, then: Then | None) -> None:
         with self.app.batch_update():
@@ -259,9 +271,13 @@ class ReviewScreen(Screen[None], inherit_bindings=False):
     async def action_proposals(self) -> None:
         await self._switch("proposals")
 
+    async def action_audit(self) -> None:
+        await self._switch("audit")
+
     async def action_next_pane(self, step: int = 1) -> None:
         names = list(TABS)
-        await self._switch(names[(names.index(self.tab) + step) % len(names)])
+        at = names.index(self.tab) if self.tab in names else -(step > 0)
+        await self._switch(names[(at + step) % len(names)])
 
     async def action_previous_pane(self) -> None:
         await self.action_next_pane(-1)
@@ -285,8 +301,18 @@ class ReviewScreen(Screen[None], inherit_bindings=False):
             await self._switch("staging")
             await self._enter("stale", tuple(lesson.id for lesson in self.desk.board.stale))
 
+    async def action_note(self) -> None:
+        from insight_forge_tui.errands.notes import note
+
+        await note(self)
+
+    async def action_distill(self) -> None:
+        from insight_forge_tui.errands.models import distill
+
+        await distill(self)
+
     def action_harvest(self) -> None:
-        self.activity = "Reading…"
+        self.activities[READING] = "Reading…"
         self.update_bars()
         self.forge.in_background(self.desk.harvest)
 
@@ -309,5 +335,10 @@ class ReviewScreen(Screen[None], inherit_bindings=False):
 
         self.app.push_screen(Help(self.pane.TITLE, self.forge.remapped))
 
-    def action_quit(self) -> None:
-        self.app.exit()
+    async def action_quit(self) -> None:
+        if self.desk.call:
+            from insight_forge_tui.errands.models import offer_to_stop
+
+            await offer_to_stop(self, "Stop it and quit", self.app.exit)
+        else:
+            self.app.exit()

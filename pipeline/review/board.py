@@ -49,6 +49,12 @@ class Board:
         return sorted(listed, key=lambda lesson: -lesson.score)
 
     @cached_property
+    def notes(self) -> list[Observation]:
+        """Notes, ideas and the agents' markers, newest first."""
+        noted = [lesson for lesson in self.lessons if lesson.category and lesson.alive]
+        return sorted(noted, key=lambda lesson: lesson.timestamp, reverse=True)
+
+    @cached_property
     def entries(self) -> list[Entry]:
         return [entry for entry in self.state.entries.values() if not entry.hidden]
 

@@ -37,7 +37,7 @@ def command(project: Project, selection: Selection, watch: bool, demo: bool) -> 
         from insight_forge_tui.demo.project import demo_project
 
     with demo_project() if demo else nullcontext(project) as opened:
-        app = ForgeApp(KnowledgeBase.open(opened), selection, load_config(), watch=watch)
+        app = ForgeApp(KnowledgeBase.open(opened), selection, load_config(), watch=watch, demo=demo)
         app.run()
         for line in app.desk.close():
             say(line)

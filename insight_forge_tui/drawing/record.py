@@ -1,0 +1,109 @@
+"""A rule's track record: its backtest, receipt, confidence, challenge and council."""
+
+from typing import TYPE_CHECKING
+
+from insight_forge_tui.drawing.lines import Line, Span, dotted
+from insight_forge_tui.drawing.page import Page
+from insight_forge_tui.drawing.quotes import ago, draw_quotes
+from pipeline.review.board import Board
+from pipeline.store.records import Observation
+from pipeline.text.literal import one_line, plural
+
+if TYPE_CHECKING:
+    from pipeline.audit.backtest import Backtest
+    from pipeline.audit.receipt import Period, Receipt
+    from pipeline.council.verdict import CouncilVerdict
+    from pipeline.instincts.library import Instinct
+
+_RULING_INK = {"keep": "good", "retire": "bad"}
+
+
+def meter(share: float, cells: int, ink: str = "accent") -> Line:
+    filled = min(cells, max(share > 0, round(cells * share)))
+    return [("━" * filled, ink), ("━" * (cells - filled), "rule")]
+
+
+def backtest_line(tested: "Backtest | None", *, dated: bool = False) -> Line:
+    """It keeps its place on the page while it is being worked out."""
+    if tested is None:
+        return [("…", "faint")]
+    if not tested.first_said:
+        return [("has not come up in any session", "muted")]
+    from pipeline.mature.counter import MOST_KEPT
+
+    first = f"first came up {ago(tested.first_said)}" * dated
+    again = f"back in {plural(tested.later_sessions, 'later session')}" if tested.later_sessions else "not back since"
+    saved = f"would have saved {plural(tested.failed_calls, 'failed call')}" * bool(tested.failed_calls)
+    wrong = f"would have been wrong {len(tested.wrong)}{'+' * (len(tested.wrong) >= MOST_KEPT)}×" * bool(tested.wrong)
+    return dotted(
+        [(first, "muted"), (again, "" if tested.later_sessions else "muted"), (saved, "good"), (wrong, "warn")]
+    )
+
+
+def instinct_fields(instinct: "Instinct | None") -> dict[str, Line]:
+    if instinct is None:
+        return {}
+    confidence = instinct.confidence
+    scope = "all your projects" if instinct.scope == "global" else "this project"
+    reasons = ", ".join(map(str, confidence.reasons))
+    return {
+        "Applies": dotted([(one_line(instinct.trigger, 400), ""), (instinct.domain, "muted"), (scope, "muted")]),
+        "Confidence": [(f"{confidence.value:.2f} {confidence.label}", "info"), (f"  {reasons}", "muted")],
+    }
+
+
+def trend(receipt: "Receipt") -> Span:
+    """Lapses per session in which the subject came up. It says no more than the counts do."""
+    if not receipt.enough:
+        return "too few sessions", "muted"
+    before, after = (sum(side.by_session) / side.opportunities for side in (receipt.before, receipt.after))
+    return f"{before:.1f} → {after:.1f} a session", "good" if after < before else "warn" if after else "muted"
+
+
+def chart(receipt: "Receipt") -> Line:
+    inks = {"·": "good", "│": "strong"}
+    return [(mark, inks.get(mark, "warn")) for mark in receipt.chart()]
+
+
+def draw_receipt(page: Page, receipt: "Receipt") -> None:
+    page.heading("Receipt", f"written {ago(receipt.applied)}" + f" · {receipt.place}" * bool(receipt.place))
+    if not receipt.place:
+        page.warning("No instruction file holds this rule any more.")
+    result = [*chart(receipt), ("  ", ""), trend(receipt)] if receipt.enough else "Too few sessions to compare yet."
+    page.fields({"Lapses": result, "Before": _period(receipt.before), "After": _period(receipt.after)})
+
+
+def _period(period: "Period") -> str:
+    if not period.opportunities:
+        return "its subject has not come up"
+    counts = f"{plural(period.repeats, 'repeat')} by you and {plural(period.violations, 'violation')}"
+    return f"{counts}, in {plural(period.opportunities, 'session')}"
+
+
+def draw_challenge(page: Page, board: Board, lesson: Observation) -> None:
+    if not lesson.challenged:
+        return
+    from pipeline.audit.challenge import empty_axes
+
+    page.heading("Challenge", f"{plural(len(lesson.flags), 'flag')} · {ago(lesson.challenged)}")
+    for axis in dict.fromkeys(flag.axis for flag in lesson.flags):
+        page.line([(f"⚑ {axis}", "warn")])
+        draw_quotes(page, board, [flag.quote for flag in lesson.flags if flag.axis == axis], ink="warn")
+        page.gap()
+    if empty := empty_axes(lesson.flags):
+        page.text(f"Nothing found in later sessions on: {', '.join(empty)}.", "muted")
+
+
+def council_line(verdict: "CouncilVerdict | None") -> Line:
+    if verdict is None:
+        return []
+    ruling = (verdict.ruling or "no ruling", f"strong {_RULING_INK.get(verdict.ruling, 'warn')}")
+    return [ruling, (f"  {verdict.reason}", ""), (f" ({ago(verdict.date)})", "muted")]
+
+
+def draw_council(page: Page, verdict: "CouncilVerdict | None") -> None:
+    """The whole verdict, on the full page only."""
+    if verdict and page.full:
+        page.heading("Council", f"a model's opinion · {verdict.date}")
+        for paragraph in verdict.text.splitlines():
+            page.text(paragraph) if paragraph.strip() else page.gap()

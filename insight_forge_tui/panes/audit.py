@@ -1,0 +1,191 @@
+"""The audit of the instruction files: what is wrong in them, what they cost, and how the written rules have fared."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from insight_forge_tui import keys
+from insight_forge_tui.desk import describe_failure
+from insight_forge_tui.drawing.diff import draw_diff
+from insight_forge_tui.drawing.lesson import draw_rule, spoken
+from insight_forge_tui.drawing.lines import Line, Span, dotted, spread, with_code
+from insight_forge_tui.drawing.page import Page
+from insight_forge_tui.drawing.quotes import draw_quotes
+from insight_forge_tui.drawing.record import chart, draw_receipt, meter, trend
+from insight_forge_tui.panes.pane import Pane, View, fuzzy
+from pipeline.audit.findings import Finding
+from pipeline.audit.receipt import Receipt
+from pipeline.audit.report import FileCost
+from pipeline.propose.plan import plan
+from pipeline.review import verdicts
+from pipeline.store.records import Proposal
+from pipeline.text.literal import one_line, plural
+
+if TYPE_CHECKING:
+    from insight_forge_tui.studies import Review
+
+_KIND_INK = {"ignored": "bad", "conflict": "bad", "duplicate": "info"}
+
+
+@dataclass(frozen=True)
+class Audited:
+    id: str
+    """It outlasts a change of line number, so that the cursor stays through the next audit."""
+    subject: Finding | FileCost | Receipt
+
+
+def _kind(finding: Finding) -> Span:
+    return spoken(finding.kind), _KIND_INK.get(finding.kind, "warn")
+
+
+def _cost(cost: FileCost, cells: int) -> Line:
+    ink = "bad" if cost.over_budget else "accent"
+    count = f" {cost.tokens:,} of {cost.budget:,} tokens" + ", over budget" * cost.over_budget
+    return [*meter(cost.tokens / max(cost.budget, 1), cells, ink), (count, "bad" if cost.over_budget else "muted")]
+
+
+class AuditPane(Pane[Audited]):
+    TITLE = "Audit"
+    KEYS = keys.AUDIT
+    BINDINGS = [*KEYS]  # noqa: RUF012
+    views = (
+        View[Audited](
+            "Findings",
+            lambda board: (),
+            "No findings\nNo rule is dead, doubled, opposed, unloaded or ignored. "
+            "{next_view} shows what each file costs.",
+        ),
+        View[Audited]("Files", lambda board: (), "No instruction files\nWriting a lesson's diff creates the first."),
+        View[Audited](
+            "Receipts",
+            lambda board: (),
+            "No receipts yet\nOnce you have written a rule, this compares the sessions before it with those after.",
+        ),
+    )
+
+    @property
+    def reviewed(self) -> "Review | None":
+        return self.desk.studies.review(self.board)
+
+    def studied(self) -> None:
+        if self.desk.base.state is not self.board.state:  # the audit has saved its proposals
+            self.review.publish_soon()
+            self.review.reload(asked=False)
+        else:
+            self.load(self.board, asked=False)
+        if self.reviewed and self.reviewed.audit.notices:
+            self.review.say(" ".join(self.reviewed.audit.notices), "warn")
+
+    def listed(self) -> Sequence[Audited]:
+        if (reviewed := self.reviewed) is None:
+            return ()
+        seen: Counter[str] = Counter()
+        findings = []
+        for finding in reviewed.audit.findings:
+            seen[name := f"{finding.kind} {finding.file} {finding.rule}"] += 1
+            if not self._is_fixed(finding):
+                findings.append(Audited(f"{name} {seen[name]}", finding))
+        files = [Audited(cost.file, cost) for cost in reviewed.audit.files]
+        receipts = [Audited(f"{receipt.proposal} {receipt.rule}", receipt) for receipt in reviewed.receipts]
+        matches = fuzzy(self.search)
+        return [item for item in (findings, files, receipts)[self.view] if matches(item.id)]
+
+    def reveal(self, item_id: str) -> None:
+        self.load(self.board, select=item_id)
+
+    def empty_text(self) -> str:
+        if failure := self.desk.studies.failures.get("audit"):
+            return f"The audit failed\n{one_line(describe_failure(failure), 600)}"
+        return super().empty_text() if self.reviewed else "Auditing your instruction files…\nNone of them is touched."
+
+    def _fixes(self, item: Audited) -> list[Proposal]:
+        ids = {fix.id for fix in item.subject.fixes} if isinstance(item.subject, Finding) else set()
+        return [proposal for proposal in self.board.proposals if proposal.id in ids]
+
+    def _is_fixed(self, finding: Finding) -> bool:
+        """It leaves the list at once, rather than with the next audit."""
+        states = {saved.state for fix in finding.fixes if (saved := self.board.state.proposals.get(fix.id))}
+        return "applied" in states and not self._fixes(Audited("", finding))
+
+    def row_height(self) -> int:
+        return 3 if self.wide else 1
+
+    def row(self, item: Audited, width: int) -> list[Line]:
+        subject = item.subject
+        if isinstance(subject, Finding):
+            name, brief = subject.rule or subject.detail, [_kind(subject)]
+            about = dotted([*brief, (f"{subject.file}:{subject.line}", "muted")])
+        elif isinstance(subject, FileCost):
+            name, brief, about = subject.file, _cost(subject, 8), _cost(subject, 20)
+        else:
+            name, brief = subject.rule, [trend(subject)]
+            about = [*chart(subject), ("  " * subject.enough, ""), *brief]
+        title = with_code(one_line(name[:400]))
+        return [title, about, []] if self.wide else [spread(title, [(" ", ""), *brief], width)]
+
+    def caption(self, item: Audited) -> str:
+        subject = item.subject
+        if isinstance(subject, Finding):
+            return f"{subject.file}:{subject.line}"
+        return subject.proposal if isinstance(subject, Receipt) else subject.file
+
+    def describe(self, page: Page, item: Audited) -> None:
+        if isinstance(item.subject, Finding):
+            self._describe_finding(page, item.subject, self._fixes(item))
+        elif isinstance(item.subject, FileCost):
+            self._describe_file(page, item.subject)
+        else:
+            draw_rule(page, item.subject.rule)
+            draw_receipt(page, item.subject)
+            page.gap()
+            if item.subject.enough:
+                page.text("Each mark is a session in which its subject came up; a dot went well.", "faint")
+
+    def _describe_finding(self, page: Page, finding: Finding, fixes: list[Proposal]) -> None:
+        if finding.rule:
+            draw_rule(page, finding.rule)
+        page.text([_kind(finding), ("  ", ""), *with_code(one_line(finding.detail, 1000))])
+        page.gap()
+        proposed = ", ".join(f"{fix.id} for {fix.target}" for fix in fixes)
+        page.fields({"Advice": finding.advice, "See also": ", ".join(finding.related), "Proposed": proposed})
+        if finding.evidence:
+            page.heading("Evidence", plural(len(finding.evidence), "quote"))
+            draw_quotes(page, self.board, finding.evidence, talk=page.full, ink="warn")
+        for fix in fixes:
+            draw_diff(page, plan(self.board.project, self.board.state, fix).diff())
+
+    def _describe_file(self, page: Page, cost: FileCost) -> None:
+        page.text(cost.file, "strong")
+        page.line(_cost(cost, 24))
+        page.gap()
+        when = "for some folders or paths only" if cost.on_demand else "in every session"
+        page.fields({"Loaded by": f"{' and '.join(cost.agents)}, {when}" if cost.agents else "no agent in use"})
+        own = [found for found in (self.reviewed.audit.findings if self.reviewed else []) if found.file == cost.file]
+        if own:
+            page.heading("Findings")
+        for finding in own:
+            name, ink = _kind(finding)
+            about = with_code(one_line((finding.rule or finding.detail)[:400]))
+            page.line([(f"{finding.line:>4}  ", "faint"), (f"{name:16}", ink), *about])
+
+    def links(self, item: Audited) -> list[str]:
+        state, subject = self.board.state, item.subject
+        if isinstance(subject, Receipt):
+            applied = state.proposals.get(subject.proposal)
+            return [applied.entry] if applied and applied.entry in state.entries else []
+        related = subject.related if isinstance(subject, Finding) else ()
+        return [*(key for key in related if key in state.conflicts), *(fix.id for fix in self._fixes(item))]
+
+    def can(self, action: str, item: Audited) -> bool:
+        return action not in ("accept", "reject") or bool(self._fixes(item))
+
+    async def action_accept(self) -> None:
+        if self.current:
+            await self.review.show_diffs(verdicts.Outcome("", tuple(fix.id for fix in self._fixes(self.current))))
+
+    async def action_reject(self) -> None:
+        if self.current:
+            ids = [fix.id for fix in self._fixes(self.current)]
+            if await self.review.decide(lambda base: verdicts.reject(base, ids)):
+                self.move_to(self.rows.cursor + 1)

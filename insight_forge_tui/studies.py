@@ -1,0 +1,153 @@
+"""What is too slow to work out while painting. A pane asks, shows the last answer, and repaints if a new one differs."""
+
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, TypeVar, cast
+
+from textual.message import Message
+
+from pipeline.review.board import Board
+from pipeline.store.base import KnowledgeBase
+from pipeline.store.records import Entry, Observation, Proposal
+
+if TYPE_CHECKING:
+    from pipeline.audit.activity import Activity
+    from pipeline.audit.backtest import Backtest
+    from pipeline.audit.receipt import Receipt
+    from pipeline.audit.report import Audit
+    from pipeline.council.verdict import CouncilVerdict
+    from pipeline.harvest.history import History
+    from pipeline.instincts.library import Instinct, Library
+
+Answer = TypeVar("Answer")
+
+
+class StudyRequested(Message):
+    def can_replace(self, message: Message) -> bool:
+        return isinstance(message, StudyRequested)
+
+
+class Studied(Message):
+    def can_replace(self, message: Message) -> bool:
+        return isinstance(message, Studied)
+
+
+@dataclass(frozen=True)
+class Examination:
+    """What is known of an entry beyond its record."""
+
+    instinct: "Instinct | None" = None
+    receipts: "tuple[Receipt, ...]" = ()
+    council: "CouncilVerdict | None" = None
+
+
+@dataclass(frozen=True)
+class Review:
+    """What is known of the instruction files."""
+
+    audit: "Audit"
+    receipts: "tuple[Receipt, ...]"
+
+
+class Studies:
+    def __init__(self, base: KnowledgeBase, post: Callable[[Message], object]) -> None:
+        self._base, self._post = base, post
+        self._activity: Activity | None = None
+        self._answers: dict[str, object] = {}
+        self._asked: dict[str, Board] = {}
+        self._waiting: dict[str, Callable[[], object]] = {}
+        self._working = threading.Lock()
+        self.failures: dict[str, Exception] = {}
+
+    @property
+    def activity(self) -> "Activity":
+        from pipeline.audit.activity import Activity
+
+        return self._activity or Activity(self._base)
+
+    def renew(self, history: "History", board: Board) -> None:
+        """After a run, in its thread. The queue is backtested at once, so that moving through it waits for nothing."""
+        from pipeline.audit.activity import Activity
+
+        self._activity = Activity(self._base, history)
+        for lesson in board.queue:
+            self._answer(f"backtest {lesson.id}", self._backtesting(lesson))
+
+    def work(self) -> None:
+        """Answer what was asked, latest first. For a thread."""
+        with self._working:
+            while self._waiting:
+                if self._answer(*self._waiting.popitem()):
+                    self._post(Studied())
+
+    def backtest(self, board: Board, lesson: Observation) -> "Backtest | None":
+        return self._ask(f"backtest {lesson.id}", board, self._backtesting(lesson))
+
+    def backtest_proposal(self, board: Board, proposal: Proposal) -> "Backtest | None":
+        def work() -> "Backtest | None":
+            from pipeline.audit.backtest import backtest_proposal
+
+            return backtest_proposal(board.state, proposal, self.activity)
+
+        return self._ask(f"backtest {proposal.id}", board, work)
+
+    def examination(self, board: Board, entry: Entry) -> Examination:
+        def work() -> Examination:
+            from pipeline.audit.receipt import receipts
+            from pipeline.council.verdict import council_verdict
+
+            lesson = board.state.observations.get(entry.from_staging)
+            behaves = entry.kind in ("heuristic", "constraint", "dead_end")
+            own = [proposal for proposal in board.state.proposals.values() if proposal.entry == entry.id]
+            return Examination(
+                self._library.instinct(lesson) if lesson and behaves else None,
+                tuple(receipts(self._base, self.activity, own)),
+                council_verdict(self._base, entry.id),
+            )
+
+        return self._ask(entry.id, board, work) or Examination()
+
+    def review(self, board: Board) -> Review | None:
+        """As the `audit` command does, it saves the fixes as proposals."""
+
+        def work() -> Review:
+            from pipeline.audit.receipt import receipts
+            from pipeline.audit.report import audit, propose_fixes
+
+            report = propose_fixes(self._base, audit(self._base, self.activity))
+            return Review(report, tuple(receipts(self._base, self.activity)))
+
+        return self._ask("audit", board, work)
+
+    @cached_property
+    def _library(self) -> "Library":
+        from pipeline.instincts.library import Library
+
+        return Library(self._base)
+
+    def _backtesting(self, lesson: Observation) -> "Callable[[], Backtest]":
+        def work() -> "Backtest":
+            from pipeline.audit.backtest import backtest
+
+            return backtest(lesson, self.activity)
+
+        return work
+
+    def _ask(self, key: str, board: Board, work: Callable[[], Answer]) -> Answer | None:
+        if self._activity and self._asked.get(key) is not board:
+            self._asked = {other: board for other, asked in self._asked.items() if asked is board} | {key: board}
+            self._waiting[key] = work
+            self._post(StudyRequested())
+        return cast(Answer | None, self._answers.get(key))
+
+    def _answer(self, key: str, work: Callable[[], object]) -> bool:
+        """Whether there is something new to show."""
+        before = self._answers.get(key), str(self.failures.get(key))
+        try:
+            self._answers[key] = work()
+            self.failures.pop(key, None)
+        except Exception as error:
+            self._answers[key], self.failures[key] = None, error
+        return before != (self._answers[key], str(self.failures.get(key)))
