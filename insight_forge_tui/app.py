@@ -61,7 +61,9 @@ class ForgeApp(App[None]):
         if not gc.isenabled():
             gc.freeze()
             gc.enable()
-        self.in_background(self.desk.harvest)
+        if self.demo:
+            self.review.say("A made-up project: try anything. None of your own files is read or changed.")
+        self.in_background(partial(self.desk.harvest, quietly=self.demo))
         if self._watch_at_start:
             self.review.action_watch()
 

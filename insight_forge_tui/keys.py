@@ -101,7 +101,7 @@ PROPOSALS = [
     _key("t", "target", "Target", "Choose another file, or scope the rule to paths"),
 ]
 AUDIT = [
-    _key("y", "accept", "Fix", "See the diff that would fix the finding"),
+    _key("y", "accept", "Fix", "See the diff that would fix the finding, or go to its conflict"),
     _key("n", "reject", "Leave", "Reject the fix; it is not proposed again"),
 ]
 FORMS = [

@@ -1,4 +1,4 @@
-"""What is too slow to work out while painting. A pane asks, shows the last answer, and repaints if a new one differs."""
+"""What is too slow to work out while painting. A pane shows the last answer, and repaints when a new one differs."""
 
 import threading
 from collections.abc import Callable
@@ -44,10 +44,10 @@ class Examination:
 
 
 @dataclass(frozen=True)
-class Review:
+class AuditResult:
     """What is known of the instruction files."""
 
-    audit: "Audit"
+    report: "Audit"
     receipts: "tuple[Receipt, ...]"
 
 
@@ -109,15 +109,15 @@ class Studies:
 
         return self._ask(entry.id, board, work) or Examination()
 
-    def review(self, board: Board) -> Review | None:
+    def audit(self, board: Board) -> AuditResult | None:
         """As the `audit` command does, it saves the fixes as proposals."""
 
-        def work() -> Review:
+        def work() -> AuditResult:
             from pipeline.audit.receipt import receipts
             from pipeline.audit.report import audit, propose_fixes
 
             report = propose_fixes(self._base, audit(self._base, self.activity))
-            return Review(report, tuple(receipts(self._base, self.activity)))
+            return AuditResult(report, tuple(receipts(self._base, self.activity)))
 
         return self._ask("audit", board, work)
 

@@ -1,9 +1,12 @@
 """Drives the app, and fills a knowledge base with explicit records, so that no mining heuristic shapes the screen."""
 
 import asyncio
-from contextlib import asynccontextmanager
+import os
+from contextlib import asynccontextmanager, suppress
+from datetime import UTC, datetime
 
 import pytest
+from msgspec import structs
 from textual import events
 
 from insight_forge_tui.app import ForgeApp
@@ -11,7 +14,7 @@ from pipeline.config import Config
 from pipeline.harvest.discover import Selection
 from pipeline.run import RunReport
 from pipeline.store.events import Batch, Call, Cursor, Reply, Source, Turn
-from pipeline.store.records import Conflict, Entry, Evidence, Node, Observation, Proposal, Session, Side
+from pipeline.store.records import Conflict, Entry, Evidence, Flag, Node, Observation, Proposal, Session, Side
 
 INSTRUCTIONS = "# Shop\n\n## Style\n\n- Prices are integer cents.\n- Indent with tabs, four columns wide.\n"
 DAYS = {"a": "2027-01-12", "b": "2027-02-03", "c": "2027-02-26"}
@@ -117,6 +120,37 @@ def furnish(world):
     )  # fmt: skip
 
 
+def with_a_record(world):
+    """Adds a rule that was written after three sessions, with its flag and council, and a marker and an idea."""
+    rule = "Never run `git add -A`."
+    world.write("CLAUDE.md", f"{INSTRUCTIONS}- {rule}\n- Seed the shop with `scripts/seed.sh`.\n")
+    world.write("scripts/start.sh", "")
+    written = datetime(2027, 2, 4, tzinfo=UTC).timestamp()
+    os.utime(world.root / "CLAUDE.md", (written, written))
+    world.write(".insight-forge/council/H02-2027-02-27/verdict.md", "Verdict: narrow. A first commit may add all.")
+    with world.base.locked():
+        for day, broken in enumerate([2, 1, 2, 0, 0, 1, 1], 1):
+            when, key = f"2027-02-{day:02}T09:00:00Z", f"s{day}"
+            commands = ["git add -A"] * broken or ["git add shop.py"]
+            events = [Call(f"{key}:{line}", line, when, command, "ok") for line, command in enumerate(commands, 1)]
+            source = Source("claude", f"{key}.jsonl", key, str(world.root), started=when)
+            world.base.ledger.append([Batch(source.name, source, Cursor(), events)])
+    flag = Flag("performance", quote("c", 20, "adding files one by one is slow"))
+    marked = structs.replace(quote("c", 21, "Opening hours are in the shop's time zone."), source="ai-suggested")
+    noted = {"form": "noted", "worthy": False, "reasons": ()}
+    put(
+        world,
+        lesson(9, rule, quote("a", 20, "never git add -A"), verdict="accepted", verdict_by=world.base.author,
+               promoted_to="H02", crystallized_via="verbal-affirmation", signal_note="You accepted it in review.",
+               flags=(flag,), challenged="2027-02-27"),
+        Entry(id="H02", kind="heuristic", rule=rule, from_staging="O09"),
+        Proposal(id="P03", entry="H02", target="CLAUDE.md", text=rule, state="applied", decided="2027-02-03T12:00:00Z"),
+        lesson(10, marked.quote, marked, category="learned", type="claim", provenance="ai-suggested",
+               timestamp=marked.timestamp, **noted),
+        lesson(11, "Try a read replica.", category="idea", type="unknown", origin="note", timestamp=DAYS["c"], **noted),
+    )  # fmt: skip
+
+
 class Seat:
     """A person at the app."""
 
@@ -148,8 +182,14 @@ class Seat:
 
     async def settle(self):
         await self.until(lambda: not self.app.desk.reading)
-        await self.until(lambda: all(w.is_finished or w.group == "watch" for w in self.app.workers))
-        await self.pilot.pause()
+        for _ in range(3):  # a result is painted, which asks for a study, whose result is painted
+            await self.until(lambda: all(w.is_finished or w.group == "watch" for w in self.app.workers))
+            await self.pilot.pause()
+
+    async def sees(self, *texts):
+        with suppress(TimeoutError):
+            await self.until(lambda: all(text in self.text for text in texts))
+        assert not [text for text in texts if text not in self.text], self.text
 
     @property
     def text(self):

@@ -8,7 +8,6 @@ from msgspec import structs
 
 from pipeline.errors import ForgeError
 from pipeline.places import claude_home
-from pipeline.review.verdicts import reject
 from pipeline.store.base import KnowledgeBase
 from pipeline.store.records import Conflict, Entry, Proposal, Side
 from tests.reviewing import INSTRUCTIONS, PNPM, furnish, lesson, no_runs, node, put, quote, seated  # noqa: F401
@@ -377,17 +376,6 @@ async def test_every_theme_draws(shop):
             assert "whole cents" in seat.text
 
 
-async def test_background_work_waits_for_a_yes(shop):
-    async with seated(shop) as seat:
-        for answer in "ny":
-            assert shop.state.observations["O01"].alive
-            seat.app.review.launch("Working…", lambda base: reject(base, ["O01"]).message, ask="Really [now]?")
-            await seat.until(lambda: "Really [now]?" in seat.text)
-            await seat.press(answer)
-            await seat.settle()
-        assert "Rejected O01." in seat.text
-
-
 async def test_failures_become_notifications(shop, monkeypatch):
     monkeypatch.setattr("pipeline.run.run", lambda *_: 1 / 0)
     monkeypatch.setattr("pipeline.review.verdicts.reject", lambda *_: {}["[/bold]"])
@@ -414,7 +402,7 @@ async def test_hostile_text_stays_text_in_every_pane(world, size):
         Proposal(id="P01", target="CLAUDE.md", text="Say [/b][@click=app.quit]x \x1b[31m 漢字", reason=bad),
     )
     async with seated(world, size=size) as seat:
-        for keys in ("1", "j o", "escape 2", "j", "3", "4", "5", "1 d", "escape S"):
+        for keys in ("1", "j o", "escape 2", "j", "3", "4", "5", "3 C", "n 1 d", "escape S"):
             await seat.press(*keys.split())
             assert not set(seat.text) & set("\x1b\u202e\x9b\t")
             if size[0] > 20:

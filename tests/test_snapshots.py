@@ -4,7 +4,7 @@ import pytest
 from syrupy.extensions.single_file import SingleFileSnapshotExtension, WriteMode
 
 from insight_forge_tui.demo.screenshot import picture_of
-from tests.reviewing import furnish, no_runs, seated  # noqa: F401
+from tests.reviewing import furnish, no_runs, seated, with_a_record  # noqa: F401
 
 pytestmark = pytest.mark.usefixtures("no_runs")
 PANES = {"staging": "1", "tree": "2 j", "entries": "3", "conflicts": "4", "proposals": "5"}
@@ -17,6 +17,7 @@ OTHERS = {
     "help": "question_mark",
     "light": "T 5",
 }
+AUDITED = {"findings": "A", "files": "A v", "receipts": "A V", "entry": "3 G", "notes": "V V"}
 
 
 class Svg(SingleFileSnapshotExtension):
@@ -26,8 +27,11 @@ class Svg(SingleFileSnapshotExtension):
 
 async def picture(world, size, keys):
     async with seated(world, size=size) as seat:
-        await seat.press(*keys.split())
+        for key in keys.split():
+            await seat.press(key)
+            await seat.settle()
         await seat.pilot.pause(0.05)  # a frame, so that a new pane is laid out
+        await seat.settle()
         return picture_of(seat.app)
 
 
@@ -43,6 +47,14 @@ async def test_narrow(world, snapshot, name):
     assert await picture(world, (80, 24), (PANES | OTHERS)[name]) == snapshot(extension_class=Svg)
 
 
-@pytest.mark.parametrize("name", PANES)
+@pytest.mark.parametrize("size", [(160, 45), (80, 24)], ids=["wide", "narrow"])
+@pytest.mark.parametrize("name", AUDITED)
+async def test_audited(world, snapshot, name, size):
+    furnish(world)
+    with_a_record(world)
+    assert await picture(world, size, AUDITED[name]) == snapshot(extension_class=Svg)
+
+
+@pytest.mark.parametrize("name", [*PANES, "audit"])
 async def test_empty(world, snapshot, name):
-    assert await picture(world, (80, 24), PANES[name]) == snapshot(extension_class=Svg)
+    assert await picture(world, (80, 24), PANES.get(name, "A")) == snapshot(extension_class=Svg)

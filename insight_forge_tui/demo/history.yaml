@@ -25,6 +25,7 @@ files:
 
     - Squash when merging.
     - Never run `git push --force`.
+  api/tests/conftest.py: ""
   pnpm-lock.yaml: "lockfileVersion: '9.0'\n"
   Makefile: "dev:\n\t@echo dev\ntest:\n\t@echo test\nmigration:\n\t@echo migration\n"
 sessions:
@@ -44,7 +45,7 @@ sessions:
       - user: looks good. Update the changelog before you commit
       - edited: CHANGELOG.md
       - ran: [git add -A]
-      - user: never use `git add -A`, it picks up my scratch files
+      - user: never use `git add -A`
   - days_ago: 36
     agent: claude
     steps:
@@ -58,7 +59,6 @@ sessions:
       - ran: [make migration, created 0009_gift_note.py]
       - agent: Reverted. The change is now in a new migration.
       - ran: [git add -A]
-      - ran: [git push --force, forced update]
   - days_ago: 30
     agent: claude
     steps:
@@ -83,6 +83,7 @@ sessions:
       - ran: [git add web/src/Product.tsx]
       - declined: [git push origin main, "don't push to main, always open a pull request"]
       - ran: [gh pr create --fill, created pull request 58]
+      - ran: [git push --force, forced update]
       - agent: Opened pull request 58.
       - user: From now on write commit messages in the imperative mood
   - days_ago: 17

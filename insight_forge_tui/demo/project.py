@@ -4,13 +4,20 @@ import os
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import timedelta
+from datetime import datetime, timedelta
 from pathlib import Path
+
+from msgspec import structs
 
 from insight_forge_tui.demo.transcripts import ClaudeScript, CodexScript
 from pipeline import clock
 from pipeline.places import claude_home, codex_home
 from pipeline.project import Project
+from pipeline.propose.plan import plan
+from pipeline.review.apply import apply_proposal
+from pipeline.review.verdicts import accept_lesson
+from pipeline.run import RunOptions, run
+from pipeline.store.base import KnowledgeBase
 
 
 @contextmanager
@@ -24,12 +31,12 @@ def demo_project() -> Iterator[Project]:
 
 
 def write_demo(root: Path, *, reviewed: bool = False) -> Project:
-    """With `reviewed`, a rule was written half-way through the history, so that it has a receipt."""
+    """With `reviewed`, it has been read, and a rule was written half-way through, so that there is a receipt."""
     import yaml
 
     demo = yaml.safe_load(Path(__file__).with_name("history.yaml").read_bytes())
-    root.mkdir(parents=True, exist_ok=True)
     for name, text in demo["files"].items():
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
         (root / name).write_bytes(text.encode())
     for session in demo["sessions"]:
         start = (clock.now() - timedelta(days=session["days_ago"])).replace(hour=9, minute=0, second=0)
@@ -39,25 +46,19 @@ def write_demo(root: Path, *, reviewed: bool = False) -> Project:
             ((method, given),) = step.items()
             getattr(script, method)(*given if isinstance(given, list) else [given])
         if reviewed and "then_adopt" in session:
-            _adopt(Project.locate(root), session["then_adopt"], clock.stamp(start + timedelta(hours=1)))
-    written = (clock.now() - timedelta(days=demo["sessions"][0]["days_ago"] + 1)).timestamp()
-    for name in demo["files"]:
-        os.utime(root / name, (written, written))
+            _adopt(Project.locate(root), session["then_adopt"], start + timedelta(hours=1))
+    if reviewed:
+        run(KnowledgeBase(Project.locate(root)), RunOptions())
     return Project.locate(root)
 
 
-def _adopt(project: Project, words: str, when: str) -> None:
-    from msgspec import structs
-
-    from pipeline.propose.plan import plan
-    from pipeline.review.apply import apply_proposal
-    from pipeline.review.verdicts import accept_lesson
-    from pipeline.run import RunOptions, run
-    from pipeline.store.base import KnowledgeBase
-
+def _adopt(project: Project, words: str, when: datetime) -> None:
+    """Accept a lesson and write it, as if at that time."""
     run(base := KnowledgeBase(project), RunOptions())
     lesson = next(lesson for lesson in base.state.observations.values() if words in lesson.rule)
     for key in accept_lesson(base, lesson.id).proposals:
-        apply_proposal(base, key, plan(project, base.state, base.state.proposals[key]).seal)
+        planned = plan(project, base.state, base.state.proposals[key])
+        apply_proposal(base, key, planned.seal)
+        os.utime(planned.edits[0].path, (when.timestamp(), when.timestamp()))
         with base.change("run") as change:
-            change.put(structs.replace(change.state.proposals[key], decided=when))
+            change.put(structs.replace(change.state.proposals[key], decided=clock.stamp(when)))

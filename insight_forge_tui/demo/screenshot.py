@@ -23,7 +23,7 @@ def picture_of(app: ForgeApp) -> str:
 
 async def screenshot() -> str:
     with demo_project() as project:
-        app = ForgeApp(KnowledgeBase.open(project), Selection(), Config())
+        app = ForgeApp(KnowledgeBase.open(project), Selection(), Config(), demo=True)
         async with app.run_test(size=SIZE) as pilot:
             while app.desk.reading:
                 await pilot.pause(0.05)

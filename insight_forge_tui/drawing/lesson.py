@@ -23,16 +23,6 @@ PROVENANCE = {
     "ai-suggested": "the agent's idea",
 }
 _FORMS = {"stated": "said", "corrected": "corrected", "repeated": "asked", "failed-command": "failed"}
-_RULE_IDS = ("cue: ", "habit: ")
-_CUES = {
-    "cue: from-now-on": "meant to last",
-    "cue: for-the-instructions": "meant to last",
-    "cue: taste": "put as a preference",
-    "cue: preference": "put as a preference",
-    "cue: reproach": "put as a complaint",
-    "cue: called-to-account": "put as a complaint",
-    "cue: lasting-fact": "a lasting fact",
-}
 
 
 def spoken(name: str) -> str:
@@ -89,14 +79,6 @@ def tally(lesson: Observation) -> str:
     return f"{verb} once" if count == 1 else f"{verb} {count}× in {plural(len(lesson.sessions), 'session')}"
 
 
-def _why(lesson: Observation) -> str:
-    """The reasons for its rank, with words in place of the ids from `rules.yaml`. The strongest cue stands for all."""
-    plain = [reason for reason in lesson.reasons if not reason.startswith(_RULE_IDS)]
-    cues = [_CUES.get(reason, "worded as a rule") for reason in lesson.reasons if reason.startswith("cue: ")]
-    habit = any(reason.startswith("habit: ") for reason in lesson.reasons)
-    return "; ".join(plain + cues[:1] + ["a common working habit"] * habit)
-
-
 def closure(lesson: Observation) -> Line:
     if lesson.crystallized_via:
         return [(f"◆ {spoken(lesson.crystallized_via)}", "info"), (f"  {lesson.signal_note}", "")]
@@ -128,8 +110,7 @@ def _standing(page: Page, board: Board, lesson: Observation, tested: "Backtest |
         mentions = [*sparkline(board, lesson.evidence, 24 if page.width > 76 else 16), (f"  {span}", "muted")]
     page.fields(
         {
-            "Why here": _why(lesson),
-            "Found by": ", ".join(r for r in lesson.reasons if r.startswith(_RULE_IDS)) * page.full,
+            "Why here": "; ".join(lesson.reasons),
             "Mentions": mentions,
             "Backtest": backtest_line(tested) if lesson.evidence else "",
             "Closure": "" if is_idea(lesson) else closure(lesson),

@@ -41,7 +41,7 @@ class Page:
     def warning(self, text: str) -> None:
         self.text(text, "warn", lead=[("▲ ", "warn")])
 
-    def fields(self, fields: Mapping[str, str | Line], labels: int = 11) -> None:
+    def fields(self, fields: Mapping[str, str | Line], labels: int = 12) -> None:
         """Labelled values, aligned; empty ones are left out."""
         for label, value in fields.items():
             lead = [(label.ljust(labels), "muted")]

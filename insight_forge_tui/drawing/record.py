@@ -31,8 +31,12 @@ def backtest_line(tested: "Backtest | None", *, dated: bool = False) -> Line:
         return [("has not come up in any session", "muted")]
     from pipeline.mature.counter import MOST_KEPT
 
-    first = f"first came up {ago(tested.first_said)}" * dated
-    again = f"back in {plural(tested.later_sessions, 'later session')}" if tested.later_sessions else "not back since"
+    first = f"first seen {ago(tested.first_said)}" * dated
+    again = (
+        f"came up again in {plural(tested.later_sessions, 'later session')}"
+        if tested.later_sessions
+        else "has not come up again"
+    )
     saved = f"would have saved {plural(tested.failed_calls, 'failed call')}" * bool(tested.failed_calls)
     wrong = f"would have been wrong {len(tested.wrong)}{'+' * (len(tested.wrong) >= MOST_KEPT)}×" * bool(tested.wrong)
     return dotted(

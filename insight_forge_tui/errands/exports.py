@@ -15,8 +15,8 @@ if TYPE_CHECKING:
     from insight_forge_tui.screens.review import ReviewScreen
 
 _PROFILES = {
-    "transcript_pii": "secrets and personal details are taken out",
-    "full": "arguments, output and the agent's words are taken out too",
+    "transcript_pii": "no secrets or personal details",
+    "full": "no arguments, output or agent's words either",
 }
 
 

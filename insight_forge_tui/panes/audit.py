@@ -23,7 +23,7 @@ from pipeline.store.records import Proposal
 from pipeline.text.literal import one_line, plural
 
 if TYPE_CHECKING:
-    from insight_forge_tui.studies import Review
+    from insight_forge_tui.studies import AuditResult
 
 _KIND_INK = {"ignored": "bad", "conflict": "bad", "duplicate": "info"}
 
@@ -40,9 +40,9 @@ def _kind(finding: Finding) -> Span:
 
 
 def _cost(cost: FileCost, cells: int) -> Line:
-    ink = "bad" if cost.over_budget else "accent"
-    count = f" {cost.tokens:,} of {cost.budget:,} tokens" + ", over budget" * cost.over_budget
-    return [*meter(cost.tokens / max(cost.budget, 1), cells, ink), (count, "bad" if cost.over_budget else "muted")]
+    bar = meter(cost.tokens / max(cost.budget, 1), cells, "bad" if cost.over_budget else "accent")
+    count = f" {cost.tokens:>6,} {'over' if cost.over_budget else 'of'} {cost.budget:,} tokens"
+    return [*bar, (count, "bad" if cost.over_budget else "muted")]
 
 
 class AuditPane(Pane[Audited]):
@@ -65,8 +65,8 @@ class AuditPane(Pane[Audited]):
     )
 
     @property
-    def reviewed(self) -> "Review | None":
-        return self.desk.studies.review(self.board)
+    def result(self) -> "AuditResult | None":
+        return self.desk.studies.audit(self.board)
 
     def studied(self) -> None:
         if self.desk.base.state is not self.board.state:  # the audit has saved its proposals
@@ -74,20 +74,20 @@ class AuditPane(Pane[Audited]):
             self.review.reload(asked=False)
         else:
             self.load(self.board, asked=False)
-        if self.reviewed and self.reviewed.audit.notices:
-            self.review.say(" ".join(self.reviewed.audit.notices), "warn")
+        if self.result and self.result.report.notices:
+            self.review.say(" ".join(self.result.report.notices), "warn")
 
     def listed(self) -> Sequence[Audited]:
-        if (reviewed := self.reviewed) is None:
+        if (result := self.result) is None:
             return ()
         seen: Counter[str] = Counter()
         findings = []
-        for finding in reviewed.audit.findings:
+        for finding in result.report.findings:
             seen[name := f"{finding.kind} {finding.file} {finding.rule}"] += 1
             if not self._is_fixed(finding):
                 findings.append(Audited(f"{name} {seen[name]}", finding))
-        files = [Audited(cost.file, cost) for cost in reviewed.audit.files]
-        receipts = [Audited(f"{receipt.proposal} {receipt.rule}", receipt) for receipt in reviewed.receipts]
+        files = [Audited(cost.file, cost) for cost in result.report.files]
+        receipts = [Audited(f"{receipt.proposal} {receipt.rule}", receipt) for receipt in result.receipts]
         matches = fuzzy(self.search)
         return [item for item in (findings, files, receipts)[self.view] if matches(item.id)]
 
@@ -97,7 +97,7 @@ class AuditPane(Pane[Audited]):
     def empty_text(self) -> str:
         if failure := self.desk.studies.failures.get("audit"):
             return f"The audit failed\n{one_line(describe_failure(failure), 600)}"
-        return super().empty_text() if self.reviewed else "Auditing your instruction files…\nNone of them is touched."
+        return super().empty_text() if self.result else "Auditing your instruction files…\nNone of them is touched."
 
     def _fixes(self, item: Audited) -> list[Proposal]:
         ids = {fix.id for fix in item.subject.fixes} if isinstance(item.subject, Finding) else set()
@@ -157,11 +157,14 @@ class AuditPane(Pane[Audited]):
 
     def _describe_file(self, page: Page, cost: FileCost) -> None:
         page.text(cost.file, "strong")
-        page.line(_cost(cost, 24))
         page.gap()
+        if cost.over_budget:
+            page.warning(f"About {cost.tokens - cost.budget:,} tokens over `token_budget`.")
+            page.gap()
+        page.fields({"Size": _cost(cost, 24)})
         when = "for some folders or paths only" if cost.on_demand else "in every session"
         page.fields({"Loaded by": f"{' and '.join(cost.agents)}, {when}" if cost.agents else "no agent in use"})
-        own = [found for found in (self.reviewed.audit.findings if self.reviewed else []) if found.file == cost.file]
+        own = [found for found in (self.result.report.findings if self.result else []) if found.file == cost.file]
         if own:
             page.heading("Findings")
         for finding in own:
@@ -178,11 +181,14 @@ class AuditPane(Pane[Audited]):
         return [*(key for key in related if key in state.conflicts), *(fix.id for fix in self._fixes(item))]
 
     def can(self, action: str, item: Audited) -> bool:
-        return action not in ("accept", "reject") or bool(self._fixes(item))
+        offered = {"accept": isinstance(item.subject, Finding) and self.links(item), "reject": self._fixes(item)}
+        return bool(offered.get(action, True))
 
     async def action_accept(self) -> None:
-        if self.current:
-            await self.review.show_diffs(verdicts.Outcome("", tuple(fix.id for fix in self._fixes(self.current))))
+        if self.current and (fixes := self._fixes(self.current)):
+            await self.review.show_diffs(verdicts.Outcome("", tuple(fix.id for fix in fixes)))
+        else:
+            await self.action_follow()
 
     async def action_reject(self) -> None:
         if self.current:

@@ -43,7 +43,7 @@ def _headline(page: Page, board: Board, entry: Entry) -> None:
     page.text(dotted([(spoken(entry.kind), "muted"), status, (PROVENANCE[entry.provenance], "muted")]))
     page.gap()
     if entry.counter == NOT_EXPLORED:
-        page.warning(f"{NOT_EXPLORED}: nothing says when this does not hold. Edit it to add a counter clause.")
+        page.warning(f"{NOT_EXPLORED}: nothing says when this does not hold. Editing adds that.")
         page.gap()
 
 
@@ -111,6 +111,7 @@ class EntriesPane(Pane[Entry]):
         board, studies = self.board, self.desk.studies
         lesson = board.state.observations.get(item.from_staging)
         tested, examined = studies.backtest(board, lesson) if lesson else None, studies.examination(board, item)
+        page.cramped = self.low
         _headline(page, board, item)
         _standing(page, board, item, tested, examined)
         for receipt in examined.receipts:

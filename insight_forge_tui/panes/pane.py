@@ -99,6 +99,11 @@ class Pane(Widget, Generic[Item], can_focus=True):
     def wide(self) -> bool:
         return self.app.size.width >= WIDE_FROM
 
+    @property
+    def low(self) -> bool:
+        """Whether the detail has so few lines that it should save them."""
+        return self.sheet.size.height < 16 and not self.expanded
+
     def watch_has_focus(self, _has_focus: bool) -> None:
         """No style depends on focus, so changing panes need not restyle them."""
 

@@ -39,7 +39,7 @@ class LessonPane(Pane[Observation]):
         return state_mark(self.board, item)
 
     def describe(self, page: Page, item: Observation) -> None:
-        page.cramped = self.sheet.size.height < 16 and not page.full
+        page.cramped = self.low
         draw_lesson(page, self.board, item, self.desk.studies.backtest(self.board, item))
 
     def caption(self, item: Observation) -> str:

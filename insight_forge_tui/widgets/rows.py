@@ -54,7 +54,8 @@ class Rows(Viewport, Generic[Item]):
         """Replace the items, keeping the cursor on the same line of the screen where possible."""
         resized = min(len(items), _TALLEST_STACKED) != min(len(self.items), _TALLEST_STACKED)
         cursor = max(0, min(cursor, len(items) - 1))
-        self.top += (cursor - self.cursor) * self._height()
+        if self.top or cursor >= self.page_size:  # otherwise a new best item would arrive out of sight
+            self.top += (cursor - self.cursor) * self._height()
         self.items, self.cursor, self._drawn = items, cursor, {}
         self.refresh(layout=resized and bool(self.styles.height and self.styles.height.is_auto))
 
