@@ -58,7 +58,9 @@ async def test_an_entry_shows_its_receipt_instinct_flags_and_council(shop):
     async with seated(shop) as seat:
         await seat.press("3", "G")
         await seat.sees("▃▅▃▅│··▃▃  1.5 → 0.5 a session", "2 violations, in 4 sessions", "narrow  A first commit")
-        await seat.sees("· git · this project", "+0.25 you accepted it", "⚑ performance", "on: accessibility, security")
+        await seat.sees(
+            "a pull request · git · this", "+0.25 you accepted it", "⚑ performance", "on: accessibility, security"
+        )
 
 
 async def test_a_slow_or_failing_study_holds_up_no_key(shop, monkeypatch):
