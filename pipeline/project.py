@@ -27,7 +27,10 @@ class Project:
         main = main_checkout(root)
         if forge is None and (main / FORGE_FOLDER).is_symlink():
             raise ForgeError(f"{main / FORGE_FOLDER} is a symbolic link. Remove it, or name its target in --forge-dir.")
-        return cls(root, main, (forge or main / FORGE_FOLDER).expanduser().resolve())
+        place = (forge or main / FORGE_FOLDER).expanduser().resolve()
+        if forge and _has_another_use(place):
+            raise ForgeError(f"{place} holds other files. Give --forge-dir a folder of its own.")
+        return cls(root, main, place)
 
     def owns(self, cwd: str) -> bool:
         """Whether a session started in `cwd` belongs here: subfolders and worktrees do, nested repositories do not."""
@@ -51,6 +54,12 @@ class Project:
         """Worktrees that git still lists, even if their folder is gone."""
         links = (self.main / ".git" / "worktrees").glob("*/gitdir")
         return [(link.parent / target).resolve().parent for link in links if (target := _read(link).strip())]
+
+
+def _has_another_use(folder: Path) -> bool:
+    """We hide the knowledge base's folder from git, and `forget` deletes parts of it."""
+    names = set(os.listdir(folder)) if folder.is_dir() else set()
+    return bool(names - {".gitignore", ".DS_Store"}) and names.isdisjoint({".lock", "trace", "logic", "rules.yaml"})
 
 
 def normal_remote(url: str) -> str:
@@ -78,11 +87,13 @@ def main_checkout(checkout: Path) -> Path:
     if not common:  # a submodule is a project of its own
         return checkout
     shared = (git_dir / common).resolve()
+    if git_dir.resolve().parent != shared / "worktrees":  # an unpacked archive can name any folder
+        return checkout
     return shared.parent if shared.name == ".git" else shared
 
 
 def _read(path: Path) -> str:
     try:
-        return path.read_text(encoding="utf-8", errors="replace")
+        return path.read_text(encoding="utf-8", errors="replace").replace("\0", "") if path.is_file() else ""
     except OSError:
         return ""

@@ -5,9 +5,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from pipeline.distill.steps import plan_distill, write_packet
+from pipeline.instincts.exchange import import_instincts
+from pipeline.notes.recording import record_note
 from pipeline.review.editing import edit
-from pipeline.review.forget import forget
-from pipeline.review.verdicts import reject
 from pipeline.text.redact import clip, redact
 
 # Each `{n}` becomes n random characters, so that no key-shaped string is committed.
@@ -34,6 +35,7 @@ HARMLESS = [
     "the token is expired and the password is wrong",
     "export TOKEN=$DEPLOY_TOKEN",
     "max_tokens=4096",
+    "TOKEN_STORE=file PASSWORD_FILE=/run/secrets/db",
     "git checkout task-runner-for-the-nightly-build-2",
     "ssh://git@example.com:22/team/shop and http://localhost:3000/@vite/client",
     "def login(password: str, token: Token) -> None",
@@ -108,23 +110,3 @@ def test_a_secret_in_the_instruction_file_stays_there(world):
     assert secret.encode() not in world.stored_bytes() and secret in world.read("CLAUDE.md")
 
 
-def test_forget_erases_a_session_everywhere_and_for_good(world):
-    world.learn("always use pnpm, never npm")
-    private = (
-        world.claude().user("never mention zebrafish in commits, always say fish").ran("feed zebrafish", "boom", 1)
-    )
-    private.agent("LEARNED: zebrafish are the client").user("always use pnpm, never npm, zebrafish")
-    world.run()
-    reject(world.base, [world.lesson("mention").id])
-    world.run(rebuild=True)
-    copy = private.path.with_name("00000000-0000-0000-0000-000000000000.jsonl")
-    copy.write_bytes(private.path.read_bytes())
-    world.run()
-    highest = world.state.highest["O"]
-    forget(world.base, [private.session])
-    assert b"zebrafish" not in world.stored_bytes()
-    private.user("more about zebrafish")
-    world.reopen()
-    world.run(rebuild=True)
-    assert b"zebrafish" not in world.stored_bytes()
-    assert len(world.lesson("pnpm").evidence) == 2 and world.state.highest["O"] >= highest

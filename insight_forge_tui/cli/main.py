@@ -71,3 +71,9 @@ def main() -> None:
     except (ForgeError, OSError) as error:
         warn(f"error: {explain(error)}")
         sys.exit(1)
+    except Exception as error:
+        if os.environ.get("INSIGHT_FORGE_DEBUG"):
+            raise
+        cure = "Set INSIGHT_FORGE_DEBUG=1 for details, and please report it."
+        warn(f"error: unexpected {type(error).__name__}. {cure}")
+        sys.exit(70)

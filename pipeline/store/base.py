@@ -16,16 +16,18 @@ from pipeline.project import Project
 from pipeline.store import intent
 from pipeline.store.cache import Cache
 from pipeline.store.change import Change
-from pipeline.store.files import identity, inside, write_whole
+from pipeline.store.files import identity, inside, read_if_present, write_whole
 from pipeline.store.journal import Splice, State, Transaction
 from pipeline.store.ledger import Ledger
 from pipeline.store.log import Log, Position
 from pipeline.store.views.layout import VIEWS
 from pipeline.store.views.sync import Views
+from pipeline.text.literal import one_line
 
 LOCK_WAIT_SECONDS = 30.0
 _SNAPSHOT_AFTER_BYTES = 1 << 20
 _TRANSACTION = msgspec.json.Decoder(Transaction)
+_VERSIONED = "Git does not ignore {}, which will quote your conversations. To keep them out, use --forge-dir."
 
 
 class _Snapshot(msgspec.Struct):
@@ -83,6 +85,10 @@ class KnowledgeBase:
     def take_notices(self) -> list[str]:
         """What the person should be told, once."""
         notices, self._notices = self._notices, []
+        for log in (self.journal, self.ledger.log):
+            if log.set_aside:
+                notices.append(f"{log.path} was replaced or cut short. What it held before is in {log.set_aside}.")
+                log.set_aside = None
         return notices
 
     def path(self, name: str) -> Path:
@@ -95,9 +101,8 @@ class KnowledgeBase:
 
     def refresh(self) -> State:
         """Catch up with other processes and with hand edits."""
-        lost = any(log.backup.exists() and not log.path.exists() for log in (self.journal, self.ledger.log))
         self._read_journal()
-        if lost or self._intent.exists() or self.views.edited(self.state):
+        if self.journal.lost or self.ledger.log.lost or self._intent.exists() or self.views.edited(self.state):
             with self.locked():
                 pass
         return self.state
@@ -111,6 +116,8 @@ class KnowledgeBase:
         except Timeout:
             raise ForgeError(f"Another process keeps {self.project.forge} locked. Try again when it ends.") from None
         with held:
+            if not (self.journal.backup.exists() and self.journal.path.exists()):  # new, or new to this machine
+                self._keep_out_of_git()
             restored = self.journal.restore() | self.ledger.log.restore()
             self._read_journal()
             if self._intent.exists():
@@ -145,7 +152,7 @@ class KnowledgeBase:
         return self._receipt(splice).exists()
 
     def _receipt(self, splice: Splice) -> Path:
-        return data_home() / "edits" / intent.digest(msgspec.json.encode(splice))
+        return self.private / "edits" / intent.digest(msgspec.json.encode(splice))
 
     def transactions(self) -> list[Transaction]:
         return self.journal.read(_TRANSACTION, Position())[0]
@@ -197,6 +204,10 @@ class KnowledgeBase:
             return
         change = Change(self.project, self.state, self.author, "hand-edit", undoable=False)
         taken = self.views.absorb(edited, change, self._state_at)
+        lessons = change.state.observations
+        if gone := [o.id for o in self.state.observations.values() if o.alive and not lessons[o.id].alive]:
+            change.undoable, change.label = True, f"Rejected {one_line(', '.join(gone), 80)} by a hand edit"
+            self._notices.append(f"{change.label}. `insight-forge undo` takes that back.")
         if taken and not self.state.seq:
             change.state.facts["opened"] = "yes"  # the files can only be stamped once the journal has begun
         self._commit(change)
@@ -211,8 +222,13 @@ class KnowledgeBase:
         return state
 
     def _create_folder(self) -> None:
-        if not self.journal.path.exists():
-            self.project.forge.mkdir(mode=0o700, parents=True, exist_ok=True)
-            if not self.path(".gitignore").exists():
-                self.path(".gitignore").write_text("*\n", encoding="ascii")
+        self.project.forge.mkdir(mode=0o700, parents=True, exist_ok=True)
         data_home().mkdir(mode=0o700, parents=True, exist_ok=True)
+        self.private.mkdir(mode=0o700, parents=True, exist_ok=True)
+
+    def _keep_out_of_git(self) -> None:
+        ignored = read_if_present(self.path(".gitignore"))
+        if ignored is None:
+            write_whole(self.path(".gitignore"), b"*\n")
+        elif b"*" not in ignored.split() and (notice := _VERSIONED.format(self.project.forge)) not in self._notices:
+            self._notices.append(notice)

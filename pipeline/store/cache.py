@@ -26,6 +26,7 @@ class Cache:
     def save(self, name: str, value: object) -> None:
         content = msgspec.json.encode(value)
         with suppress(OSError):
+            self._forge.mkdir(mode=0o700, parents=True, exist_ok=True)
             write_whole(inside(self._forge, f".cache/{name}"), self._checksum(content) + content)
 
     def _checksum(self, content: bytes | memoryview) -> bytes:

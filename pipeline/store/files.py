@@ -12,6 +12,8 @@ def inside(folder: Path, name: str) -> Path:
     path = folder / name
     if Path(os.path.realpath(path)) != path:
         raise ForgeError(f"{path} is, or lies behind, a symbolic link. Remove the link; we write only in {folder}.")
+    if os.path.exists(path) and not (path.is_file() or path.is_dir()):  # opening a pipe would wait for ever
+        raise ForgeError(f"{path} is not a regular file. Remove it.")
     return path
 
 
@@ -31,10 +33,15 @@ def read_if_present(path: Path) -> bytes | None:
         return None
 
 
+def draft_of(path: Path) -> Path:
+    """Where `write_whole` prepares a file. Only a crash leaves it behind."""
+    return path.with_name(f".{path.name}.forge-draft")
+
+
 def write_whole(path: Path, *content: bytes, durable: bool = False) -> None:
     """Replace a file in one step, keeping its mode."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.forge-draft")
+    draft = draft_of(path)
     draft.unlink(missing_ok=True)
     try:
         with draft.open("xb") as file:

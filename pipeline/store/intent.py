@@ -12,7 +12,7 @@ import msgspec
 
 from pipeline.errors import ForgeError
 from pipeline.store.change import FileEdit
-from pipeline.store.files import read_if_present, write_whole
+from pipeline.store.files import draft_of, read_if_present, write_whole
 from pipeline.store.journal import Transaction
 
 
@@ -56,6 +56,8 @@ def roll_back(note: Path, edits: list[FileEdit]) -> None:
 def recover(note: Path, seq: int) -> Transaction | None:
     """Finish the files of an interrupted change, and return its transaction if the journal still lacks it."""
     intent = msgspec.json.decode(note.read_bytes(), type=_Intent)
+    for step in intent.steps:
+        draft_of(Path(step.path)).unlink(missing_ok=True)
     first, *rest = intent.steps
     if intent.seq != seq or digest(read_if_present(Path(first.path))) != first.after:
         return None

@@ -115,7 +115,7 @@ class State(Struct, kw_only=True):
             self.facts["origin"] = f"{zlib.crc32((transaction.at + transaction.by).encode()):08x}"
         self.facts.update(transaction.facts)
         for name, value in transaction.facts.items():
-            if name.startswith("highest:") and value.isdecimal():
+            if name.startswith("highest:") and value.isdecimal() and len(value) < 10:
                 self.highest[name[-1]] = max(self.highest.get(name[-1], 0), int(value))
         if transaction.action not in ("run", "rebuild"):
             self.facts["reviewed"] = str(self.seq)

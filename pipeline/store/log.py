@@ -33,6 +33,12 @@ class Log:
     def __init__(self, path: Path, backup: Path) -> None:
         self.path = path
         self.backup = backup
+        self.set_aside: Path | None = None
+        """Where a backup that held something else has been moved."""
+
+    @property
+    def lost(self) -> bool:
+        return not (self.path.exists() and self.path.stat().st_size) and self.backup.exists()
 
     def holds(self, position: Position) -> bool:
         """Whether everything up to `position` is as it was when read."""
@@ -89,21 +95,20 @@ class Log:
 
     def back_up(self) -> None:
         """Bring the backup level. One that holds something else is set aside, never overwritten."""
-        self.backup.parent.mkdir(parents=True, exist_ok=True)
         with self.path.open("rb") as file:
             size = self.backup.stat().st_size if self.backup.exists() else 0
             if size:
                 with self.backup.open("rb") as copy:
                     diverged = _seal(copy, size) != _seal(file, size)
                 if diverged:
-                    self.backup.replace(self.backup.with_suffix(f".{os.urandom(4).hex()}.set-aside"))
+                    self.set_aside = self.backup.replace(self.backup.with_suffix(f".{os.urandom(4).hex()}.set-aside"))
                     size = 0
             file.seek(size)
             with self.backup.open("ab") as copy:
                 shutil.copyfileobj(file, copy, 1 << 20)
 
     def restore(self) -> bool:
-        if self.path.exists() or not self.backup.exists():
+        if not self.lost:
             return False
         write_whole(self.path, self.backup.read_bytes(), durable=True)
         return True

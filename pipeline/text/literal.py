@@ -5,7 +5,10 @@ import re
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _CODE_SPAN = re.compile(r"(?<!`)(`+)(?!`).+?(?<!`)\1(?!`)")
 # An import, a tag or comment, a link or image, an entity, or a glob that would turn into emphasis.
-_ACTIVE = re.compile(r"(?<!\w)@[^\s,;)]*[^\s,;).:!?]|<[A-Za-z/!?][^<>]*>?|!?\[[^\]]*\][(\[:]\S*|&#?\w+;|\S*\*[^\s,;]*")
+_ACTIVE = re.compile(
+    r"(?<!\w)@[^\s,;)]*[^\s,;).:!?]|<[A-Za-z/!?][^<>]*>?|!?\[[^\[\]]*\][(\[:]\S*|\]\(\S*|&#?\w+;"
+    r"|(?:(?<!\S)\S*)?\*[^\s,;]*"
+)
 _BLOCK_START = re.compile(r"(?:#+|[-+]|\d+[.)])(?=\s|$)|>\S*|~~~+|[-=_]{3,}")
 
 

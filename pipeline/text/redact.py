@@ -10,6 +10,7 @@ from pipeline.text.scan import Literals
 
 MASK = "[REDACTED]"
 _CLIP_SLACK = 300  # a secret that straddles a cut must still be recognised
+_COLOUR = re.compile(r"[\x1b␛]\[[0-9;?]*[A-Za-z]")  # as grep puts in the middle of a token, raw or made visible
 
 _KEY_KINDS = ("api", "access", "private", "secret", "account", "auth", "signing", "encryption", "license", "master")
 _PASSWORDS = ("password", "passwd", "passphrase", "mot de passe")
@@ -23,12 +24,13 @@ _QUOTED = rf""""{_LITERAL}(?P<double>[^"\n]{{4,}})"|'{_LITERAL}(?P<single>[^'\n]
 _VALUE = rf"""(?:{_QUOTED}|\\?["'`]?{_LITERAL}(?P<bare>[^\s"'`\\]{{4,}}))"""
 _NOT_A_WORD = r"""(?=\\?["']|[^\s\[]{0,40}[\d!@#%^&*])"""
 _NOT_A_PASSWORD = r"\w+(?:ed|ing|ect|lid|ory|nal|ly|ble|ways|ready)\b"  # expired, missing, incorrect, invalid
+_SETTING = r"_(?:STORE|FILE|PATH|DIR|NAME|TYPE|TTL|LIMIT|EXPIRY|HEADER|ENDPOINT)="  # about a secret, not one
 _RANDOM = r"(?=[\w+=-]{0,40}\d)(?=[\w+=-]{0,40}[a-z])(?=[\w+=-]{0,40}[A-Z])[A-Za-z0-9+][\w+/=-]{19,}"
 
 # A pattern continues from the end of one of its hints. A named group marks the secret; without one, the hint goes too.
 _PATTERNS: tuple[tuple[tuple[str, ...], str], ...] = (
     (("-----begin ",), r"[A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----[\s\S]*?(?:-----END [A-Z0-9 ]*-----|\Z)"),
-    (("eyj",), r"(?<=eyJ)(?<![A-Za-z0-9]eyJ)[\w-]{8,}\.[\w-]{8,}(?:\.[\w-]*)?"),
+    (("eyj",), r"(?<=eyJ)(?<![A-Za-z0-9]eyJ)[\w-]{8,1000}+\.[\w-]{8,}(?:\.[\w-]*)?"),
     (("sk-",), r"(?<![A-Za-z0-9-]sk-)(?=[\w-]{0,60}[A-Z\d])[\w-]{20,}"),
     (("sk_live_", "sk_test_", "rk_live_", "rk_test_", "whsec_"), r"\w{12,}"),
     (("ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_", "lin_api_", "sb_secret_"), r"\w{20,}"),
@@ -44,11 +46,11 @@ _PATTERNS: tuple[tuple[tuple[str, ...], str], ...] = (
     (("cookie: ",), r"""(?=[\w.-]{1,80}=)(?P<cookies>[^\n"']{12,})"""),
     (("?sig=", "&sig=", "signature=", "?key=", "&key="), r"(?P<token>[\w%+/=-]{20,})"),
     (("curl ",), r"""(?:[^\n]{0,300}? )?(?:-u|--user)[ =]["']?[^\s:]+:(?![$\[])(?P<password>[^\s"']+)"""),
-    (("mysql",), r"""\w*[^\n|;&]{0,200}? -p["']?(?![$\[])(?P<password>[^\s"']{4,})"""),
+    (("mysql",), r"""\w{0,20}+[^\n|;&]{0,200}? -p["']?(?![$\[])(?P<password>[^\s"']{4,})"""),
     (("sshpass -p", "--password"), rf" ?(?![-=]){_VALUE}"),
     (("_key=", "_pass=", "_pwd=", "_auth=", ";pwd="), rf"(?:(?<=[A-Z]=)|(?<=;[Pp]wd=)){_VALUE}"),
     (("export ", "$env:"), rf"""\w+ ?= ?["']?(?P<value>{_RANDOM})"""),
-    (_SECRET_NAMES, rf"(?:_[A-Z_]{{1,30}})?=(?!=){_VALUE}"),
+    (_SECRET_NAMES, rf"(?!{_SETTING})(?:_[A-Z_]{{1,30}})?=(?!=){_VALUE}"),
     (_SECRET_NAMES, rf"""\\?["']? ?[:=](?!=) *{_NOT_A_WORD}{_VALUE}"""),
     (_SECRET_NAMES, rf"(?: for \S+)? (?:is|est):? {_NOT_A_WORD}{_VALUE}"),
     (_SECRET_NAMES, rf" (?P<value>{_RANDOM})"),
@@ -78,6 +80,8 @@ def _secrets(text: str) -> list[tuple[int, int]]:
 def redact(text: str) -> str:
     if not text.isascii():
         text = text.encode(errors="replace").decode()  # an undecodable argument leaves surrogates
+    if ("\x1b" in text or "␛" in text) and _secrets(plain := _COLOUR.sub("", text)):
+        text = plain
     while spans := _secrets(text):
         parts, position = [], 0
         for start, end in sorted(spans):

@@ -35,7 +35,7 @@ def write_report(forge: Path, name: str, text: str, *, force: bool = False) -> N
 
 
 def remove_report(path: Path, *, force: bool = False) -> None:
-    if force or _untouched(read_if_present(path)):
+    if force or _untouched(read_if_present(inside(path.parent, path.name))):
         path.unlink(missing_ok=True)
 
 

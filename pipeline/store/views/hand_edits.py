@@ -58,7 +58,7 @@ def _free_id(view: View, change: Change, blocks: list[Block]) -> str:
 def _check_ids(view: View, blocks: list[Block]) -> None:
     seen = set()
     for block in blocks:
-        if view.prefix and not re.fullmatch(view.prefix + "[0-9]{1,9}", block.id):
+        if view.prefix and not re.fullmatch(view.prefix + "[0-9]{1,7}", block.id):
             raise Unreadable(block.line, f"a record here needs an id such as {view.prefix}99")
         if block.id in seen:
             raise Unreadable(block.line, f"the id {block.id} appears twice")

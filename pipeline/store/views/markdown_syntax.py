@@ -9,6 +9,7 @@ from pipeline.store.views.layout import View
 from pipeline.text.literal import markdown_literal
 
 _HEADING = re.compile(r"## +([A-Z]\d+) *:?(.*)")
+_FENCE = re.compile(r"```+[^`]*$|~~~")
 _FIELD = re.compile(r"[-*+] +\*\*(.+?)(?:\*\*:|:\*\*)(.*)")
 
 
@@ -42,10 +43,11 @@ class MarkdownSyntax:
         blocks: list[Block] = []
         block: Block | None = None
         last: Field | None = None
-        end, fenced = 0, False
+        end = fenced = 0
         for number, line in enumerate(text.split("\n")[:-1], 1):
             start, end = end, end + len(line) + 1
-            fenced ^= line.startswith(("```", "~~~"))
+            if _FENCE.match(line):
+                fenced = 0 if fenced else number
             if fenced:
                 last = None
             elif heading := _HEADING.match(line):
@@ -57,10 +59,16 @@ class MarkdownSyntax:
             elif found := _FIELD.match(line):
                 if block is None:
                     raise Unreadable(number, f"this field needs a heading such as `## {view.prefix}99: title` above it")
+                if found[1] in block.fields and found[1] in view.fields:
+                    raise Unreadable(
+                        number, f"`{found[1]}` appears twice under {block.id}; is a `## ` heading missing?"
+                    )
                 last = block.fields[found[1]] = Field(found[2].strip(), number, start + found.start(2), end - 1)
                 block.end = end
             elif block and last and line.startswith((" ", "\t")) and line.strip():  # a wrapped value
                 last.value, last.end, block.end = f"{last.value} {line.strip()}".strip(), end - 1, end
             else:
                 last = None
+        if fenced:
+            raise Unreadable(fenced, "this code fence is never closed")
         return blocks

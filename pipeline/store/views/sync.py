@@ -6,6 +6,7 @@ an untouched file (rewritten whole, which is fast) from an edited one (read, the
 
 import codecs
 import re
+import time
 import zlib
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -22,6 +23,7 @@ from pipeline.store.views.markdown_syntax import MarkdownSyntax
 from pipeline.store.views.yaml_syntax import YamlSyntax
 
 _STAMP = re.compile(rb"^(?:#|<!--) insight-forge: journal (\w+)/(\d+), (generated|edited) ([0-9a-f]{8}).*\n", re.M)
+_SAVING_SECONDS = 0.05
 _CONFLICT_MARKER = re.compile(r"^(?:<{7}|>{7})(?: |$)", re.MULTILINE)
 
 
@@ -45,6 +47,7 @@ class Views:
     def __init__(self, forge: Path) -> None:
         self._forge = forge
         self._clean: dict[str, tuple[tuple[int, int], int]] = {}
+        self._at_rest: dict[str, tuple[int, int]] = {}
         self._generated_at = -1
         self.problems: dict[str, str] = {}
 
@@ -103,7 +106,8 @@ class Views:
         if sheet and sheet.raw.startswith(codecs.BOM_UTF8):
             content = codecs.BOM_UTF8 + content
         path = inside(self._forge, view.name)
-        if sheet is None or read_if_present(path) == sheet.raw:  # else an editor has just saved: its turn first
+        now = read_if_present(path) or b""
+        if now == sheet.raw if sheet else not now.strip():  # else an editor has just saved: its turn first
             write_whole(path, content)
 
     def _clean_seq(self, view: View) -> int | None:
@@ -111,6 +115,19 @@ class Views:
         return seq if seen == identity(self._forge / view.name) else None
 
     def _read(self, view: View, state: State) -> Sheet | None:
+        """An editor may empty a file and fill it piece by piece. Taken half-way, its last records would look deleted."""
+        path = self._forge / view.name
+        while True:
+            seen, sheet = identity(path), self._read_once(view, state)
+            if seen is None or (sheet and not sheet.edited):
+                return sheet
+            if self._at_rest.get(view.name) != seen:
+                time.sleep(_SAVING_SECONDS)
+            if identity(path) == seen:
+                self._at_rest[view.name] = seen
+                return sheet
+
+    def _read_once(self, view: View, state: State) -> Sheet | None:
         seen = identity(self._forge / view.name)
         raw = read_if_present(inside(self._forge, view.name))
         if not raw or raw.isspace() or seen is None:

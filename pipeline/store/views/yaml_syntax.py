@@ -42,9 +42,12 @@ def compose(text: str) -> Any:
         depth = 0
         for event in yaml.parse(text, yaml.CSafeLoader):  # the C composer recurses without a limit
             depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+            line = event.start_mark.line + 1 if event.start_mark else 1
             if depth > _DEEPEST:
+                raise Unreadable(line, f"nested more than {_DEEPEST} deep")
+            if isinstance(event, yaml.AliasEvent):  # a few lines of them can stand for gigabytes
                 raise Unreadable(
-                    event.start_mark.line + 1 if event.start_mark else 1, f"nested more than {_DEEPEST} deep"
+                    line, "`*` starts a YAML alias, which is not supported; write the value out, in quotes"
                 )
         return yaml.compose(text, yaml.CSafeLoader)
     except yaml.MarkedYAMLError as error:
