@@ -1,6 +1,7 @@
 """Crashes, full disks, rivals and hostile clones. `make test ARGS="--kills 200 -k killed"` tries more moments."""
 
 import errno
+import json
 import multiprocessing
 import os
 import random
@@ -8,6 +9,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
@@ -17,17 +19,18 @@ from pipeline.errors import ForgeError
 from pipeline.harvest import stream
 from pipeline.propose.patches import publish
 from pipeline.review.apply import undo
+from pipeline.review.editing import edit
 from pipeline.review.verdicts import accept_lesson, reject, snooze
 from pipeline.store import base as store
 from pipeline.store.base import KnowledgeBase
 from pipeline.store.journal import State
+from pipeline.store.views import sync
+from tests.striking import posix_only, strike
 from tests.world import COMMAND, World
 
 PUSH = "never push to main, always open a pull request"
 PNPM = "always use pnpm, never npm"
 FILE = "## Git\n\n- Squash when merging.\n"
-posix_only = pytest.mark.skipif(os.name != "posix", reason="needs fork and signals")
-WRITING_CALLS = {"write", "writelines", "flush", "fsync", "replace", "unlink", "truncate", "open", "mkdir", "__exit__"}
 
 
 def pytest_generate_tests(metafunc):
@@ -61,23 +64,8 @@ ACTIONS = {
 
 
 def interrupted(world, action, at, fault):
-    """Perform an action, with `fault` striking at its `at`th file operation. Returns how many there were."""
-    count = 0
-
-    def watch(frame, event, function):
-        nonlocal count
-        if event == "c_call" and function.__name__ in WRITING_CALLS:
-            count += 1
-            if count == at:
-                fault(function.__name__)
-
     world.reopen()
-    sys.setprofile(watch)
-    try:
-        ACTIONS[action](world)
-    finally:
-        sys.setprofile(None)
-    return count
+    return strike(lambda: ACTIONS[action](world), at, fault)
 
 
 def assert_whole(world):
@@ -211,6 +199,55 @@ def test_rival_writers_lose_and_double_nothing(world):
     assert world.state.observations[lessons[3]].snoozed_until
 
 
+def test_a_run_two_hooks_the_app_and_an_editor_at_once(world):
+    world.learn(PUSH, PNPM)
+    push, pnpm = world.lesson("push").id, world.lesson("pnpm").id
+    facts = ["The till rounds every price down", "Baskets expire after one hour"]
+    sessions = [world.claude().user("look around").agent(f"LEARNED: {facts[0]}")]
+    sessions += [world.codex().user("look further").agent(f"LEARNED: {facts[1]}")]
+
+    def hook(session):
+        told = {"session_id": session.session, "transcript_path": str(session.path), "cwd": session.cwd}
+        world.cli("hook", stdin=json.dumps({"hook_event_name": "Stop", **told}))
+
+    def app():
+        for number in range(30):
+            edit(world.base, pnpm, rule=f"Use pnpm {number}.")
+            publish(world.base)
+        world.adopt("push")
+
+    def editor():
+        buffer = world.read(".insight-forge/logic/claims.md")
+        time.sleep(0.2)
+        world.write(".insight-forge/logic/claims.md", buffer + "\n## C70: Mine\n- **Statement**: Tills are slow.\n")
+
+    with ThreadPoolExecutor(5) as threads:
+        jobs = [threads.submit(world.cli, "run"), *(threads.submit(hook, session) for session in sessions)]
+        jobs += [threads.submit(app), threads.submit(editor)]
+    for job in jobs:
+        job.result()
+    world.reopen()
+    world.run()
+    assert [len(world.lesson(fact).evidence) for fact in facts] == [1, 1] and len(world.turns()) == 8
+    assert (world.lesson("pnpm").rule, world.state.observations[push].verdict) == ("Use pnpm 29.", "accepted")
+    assert world.lesson("Tills are slow").promoted_to == "C70" and world.read("CLAUDE.md").count("push to main") == 1
+
+
+@pytest.mark.parametrize("written", [0, 0.5])
+def test_a_file_that_an_editor_is_still_saving_is_waited_for(world, monkeypatch, written):
+    world.learn(PUSH, PNPM)
+    path = world.forge / "logic/heuristics.md"
+    content = path.read_bytes().replace(b"Rationale**:", b"Rationale**: mine,")
+    cut = content.rindex(b"## H") if written else 0
+    with path.open("wb", buffering=0) as editor:
+        editor.write(content[:cut])
+        rest = [content[cut:]]
+        monkeypatch.setattr(sync.time, "sleep", lambda _: rest and editor.write(rest.pop()))
+        world.reopen()
+    assert rest == [] and [entry.rationale[:5] for entry in world.state.entries.values()] == ["mine,"] * 2
+    assert all(lesson.alive for lesson in world.state.observations.values())
+
+
 def test_an_editor_saving_during_an_apply_wins(tmp_path, monkeypatch):
     world = prepared(tmp_path / "shop", "accept")
     real = store.intent.carry_out
@@ -281,6 +318,17 @@ def test_git_clean_costs_nothing(world, isolated):
     assert "push" in world.read(".insight-forge/logic/heuristics.md")
 
 
+def test_an_emptied_journal_is_restored_and_a_shortened_one_is_reported(world):
+    world.learn(PUSH, PNPM)
+    journal = world.base.journal.path
+    earlier = journal.read_bytes()
+    reject(world.base, ["O01"])
+    journal.write_bytes(b"")
+    assert world.reopen().state.observations["O01"].verdict == "rejected"
+    journal.write_bytes(earlier)
+    assert "set-aside" in world.cli("snooze", "O02").stderr
+
+
 def test_a_newer_format_is_refused_untouched(world):
     world.learn(PUSH)
     journal = world.base.journal.path
@@ -312,6 +360,40 @@ def test_links_in_a_cloned_knowledge_base_lead_nowhere(world, tmp_path, link):
     world.claude().user(PUSH)
     assert "symbolic link" in world.cli("run", code=1).stderr
     assert list(outside.iterdir()) == []
+
+
+@posix_only
+@pytest.mark.parametrize("kind", ["pipe", "link"])
+@pytest.mark.parametrize(
+    "name",
+    ["trace/journal.jsonl", "logic/claims.md", "rules.yaml", ".gitignore", ".cache/state", "evidence/bundles/H90.yaml"],
+)
+def test_a_pipe_in_the_knowledge_base_is_refused_unread(world, tmp_path, name, kind):
+    (path := world.forge / name).parent.mkdir(parents=True, exist_ok=True)
+    os.mkfifo(path if kind == "pipe" else tmp_path / "pipe")
+    if kind == "link":
+        path.symlink_to(tmp_path / "pipe")
+    world.claude().user(PUSH)
+    done = subprocess.run([*COMMAND, "run"], cwd=world.root, capture_output=True, text=True, timeout=60)
+    assert done.returncode == 1 and f"{path} is" in done.stderr
+
+
+def test_a_made_up_worktree_cannot_move_the_knowledge_base(world, tmp_path):
+    world.write(".git", "gitdir: fake")
+    world.write("fake/commondir", str(tmp_path))
+    assert World(world.root).forge == world.root / ".insight-forge"
+
+
+def test_a_folder_with_other_files_is_no_knowledge_base(world):
+    world.write("docs/.cache/mine", "")
+    assert "a folder of its own" in world.cli("run", "--forge-dir", "docs", code=1).stderr
+
+
+def test_undo_in_a_copy_of_the_project_leaves_the_original_alone(world, tmp_path):
+    world.learn(PUSH)
+    world.adopt("push")
+    undo(World(shutil.copytree(world.root, tmp_path / "copy")).base)
+    assert "push" in world.read("CLAUDE.md")
 
 
 def test_a_cloned_journal_cannot_make_undo_write(world, tmp_path):

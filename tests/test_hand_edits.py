@@ -154,3 +154,30 @@ def test_any_text_survives_yaml(texts):
     written = YamlSyntax().render(VIEWS[0], records).decode()
     assert [o["content"] for o in yaml.safe_load(written)["observations"]] == texts
     assert [block.fields["content"].value for block in YamlSyntax().parse(VIEWS[0], written)] == texts
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("## H02", "```\n## H02", "never closed"),
+        ("## H02", "### H02", "heading missing"),
+        ("## H02", "## H999999999", "needs an id"),
+    ],
+)
+def test_a_slip_in_markdown_rejects_and_rewords_nothing(world, old, new, cause):
+    world.learn("always use pnpm, never npm", "never push to main, always open a pull request")
+    before = world.state
+    world.write(
+        ".insight-forge/logic/heuristics.md", world.read(".insight-forge/logic/heuristics.md").replace(old, new)
+    )
+    assert cause in world.reopen().problems[0] and world.state == before
+
+
+def test_deleting_records_is_reported_and_can_be_undone(world):
+    world.learn("always use pnpm, never npm", "never push to main, always open a pull request")
+    text = world.read(".insight-forge/logic/heuristics.md")
+    world.write(".insight-forge/logic/heuristics.md", text[: text.index("## H02")])
+    assert "Rejected O02 by a hand edit" in world.cli("queue").stderr
+    world.cli("undo")
+    assert world.reopen().state.observations["O02"].alive
+    assert "## H02" in world.read(".insight-forge/logic/heuristics.md")

@@ -1,3 +1,5 @@
+import json
+import os
 import random
 import string
 
@@ -6,7 +8,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pipeline.distill.steps import plan_distill, write_packet
-from pipeline.instincts.exchange import import_instincts
 from pipeline.notes.recording import record_note
 from pipeline.review.editing import edit
 from pipeline.text.redact import clip, redact
@@ -101,6 +102,44 @@ def test_no_planted_secret_reaches_any_file_we_write(world):
     assert [secret for secret in secrets if secret[:10].encode() in stored] == []
 
 
+def test_no_secret_gets_in_by_a_side_door(world):
+    keys = [planted(f"ghp_{{{length}}}") for length in range(36, 46)]
+    coloured, folder, note, rule, counter, by_hand, imported, answer, cwd, _ = (text for text, _ in keys)
+    coloured = f"\x1b[01;31m{coloured[:4]}\x1b[m\x1b[K{coloured[4:]}"
+    world.claude(cwd=world.root).user(f"always clone with {coloured}").agent(f"LEARNED: the key is {coloured}")
+    world.claude().ran(f"echo {coloured}", f"error: {coloured}", 1).edited(f"{folder}/a.py").row("user", "hi", cwd=cwd)
+    world.learn("never push to main")
+    entry = world.lesson("push").promoted_to
+    record_note(world.base, f"Clone with {note} or {coloured}", "insight", at_terminal=True)
+    edit(world.base, entry, rule=f"Push with {rule} or {coloured}", counter=f"In March a hotfix needed {counter}")
+    with (world.forge / "logic/claims.md").open("a") as file:
+        file.write(f"\n## C50: {by_hand}\n- **Statement**: Use {by_hand}.\n- **Tags**: [{by_hand}]\n")
+    head = f"id: {imported}\ntrigger: when {imported}\ndomain: {imported}\nconfidence: 0.9"
+    world.cli(
+        "instincts", "import", str(world.write(f"{imported}.md", f"---\n{head}\n---\n## Action\nUse {imported}\n"))
+    )
+    write_packet(world.reopen(), packet := plan_distill(world.base).packets[0])
+    cited = [{"ref": f"T{number}", "quote": "always clone with"} for number in range(1, 4)]
+    given = {"packet": packet.key.id, "lessons": [{"rule": f"Always clone with {answer}.", "evidence": cited}]}
+    world.cli("distill", "--answer", str(world.write("answer.json", json.dumps(given))))
+    world.cli("council", entry)
+    world.cli("evidence")
+    stored = world.stored_bytes().lower()
+    assert [text for text, (secret,) in keys if secret[:10].lower().encode() in stored] == []
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs file modes")
+def test_only_the_owner_can_read_what_we_keep(world):
+    world.learn("never push to main")
+    assert [folder.stat().st_mode & 0o077 for folder in (world.forge, world.base.private)] == [0, 0]
+
+
+def test_a_knowledge_base_that_git_does_not_ignore_is_pointed_out_once(world):
+    world.write(".insight-forge/.gitignore", "")
+    assert "Git does not ignore" in world.learn("never push to main").notices[0]
+    assert world.learn("never push to main").notices == []
+
+
 def test_a_secret_in_the_instruction_file_stays_there(world):
     text, (secret,) = planted("ghp_{36}")
     world.write("CLAUDE.md", f"## Git\n\n- Clone with {text}.\n")
@@ -108,5 +147,3 @@ def test_a_secret_in_the_instruction_file_stays_there(world):
     assert secret.encode() not in world.stored_bytes()
     world.adopt("push")
     assert secret.encode() not in world.stored_bytes() and secret in world.read("CLAUDE.md")
-
-

@@ -79,8 +79,9 @@ def _identity(side: Side) -> str:
 
 def _side(observation: Observation) -> Side:
     file, _, line = observation.covered_by.rpartition(":")
+    number = int(line[:9]) if line.isdecimal() else 0
     said = observation.evidence[-1].timestamp if observation.evidence else observation.timestamp
-    return Side(rule=observation.rule, observation=observation.id, timestamp=said, file=file, line=int(line or 0))
+    return Side(rule=observation.rule, observation=observation.id, timestamp=said, file=file, line=number)
 
 
 def _flag(change: Change, old: Side, observation: Observation) -> Conflict:

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 import msgspec
 
-from pipeline.store.files import inside, write_whole
+from pipeline.store.files import inside, read_if_present, write_whole
 
 Value = TypeVar("Value")
 
@@ -18,7 +18,7 @@ class Cache:
 
     def load(self, name: str, kind: type[Value]) -> Value | None:
         with suppress(OSError, ValueError):
-            content = memoryview(inside(self._forge, f".cache/{name}").read_bytes())
+            content = memoryview(read_if_present(inside(self._forge, f".cache/{name}")) or b"")
             if content[:4] == self._checksum(content[4:]):
                 return msgspec.json.decode(content[4:], type=kind)
         return None

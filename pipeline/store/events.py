@@ -1,12 +1,13 @@
 """The one event model for both agents, as the ledger stores it. All text is redacted already."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from msgspec import Raw, Struct
+from msgspec import Meta, Raw, Struct
 
 Agent = Literal["claude", "codex"]
 TurnKind = Literal["prompt", "enqueued", "queued", "feedback", "comment", "answer", "slash", "shell"]
 CallStatus = Literal["ok", "failed", "declined", "denied", "unknown"]
+Offset = Annotated[int, Meta(ge=0, lt=1 << 60)]
 
 PASTE = "[pasted text]"
 """Stands in a turn for a passage that the client marked as pasted."""
@@ -101,9 +102,9 @@ class Source(Struct, omit_defaults=True):
 class Cursor(Struct, omit_defaults=True):
     """How far a file has been read."""
 
-    offset: int = 0
+    offset: Offset = 0
     lines: int = 0
-    size: int = 0
+    size: Offset = 0
     mtime_ns: int = 0
     fingerprint: int = 0
     """Of the bytes at the start and just before `offset`; it changes when the file is rewritten."""

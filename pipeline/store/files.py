@@ -6,6 +6,8 @@ from pathlib import Path
 
 from pipeline.errors import ForgeError
 
+FILE_LIMIT = 512 << 20
+
 
 def inside(folder: Path, name: str) -> Path:
     """A path in `folder` that no link, as a cloned repository might bring, leads elsewhere."""
@@ -28,6 +30,8 @@ def identity(path: Path) -> tuple[int, int] | None:
 
 def read_if_present(path: Path) -> bytes | None:
     try:
+        if path.stat().st_size > FILE_LIMIT:
+            raise ForgeError(f"{path} is larger than {FILE_LIMIT >> 20} MB, the limit for such a file. Move it away.")
         return path.read_bytes()
     except FileNotFoundError:
         return None

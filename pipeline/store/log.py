@@ -52,6 +52,8 @@ class Log:
             return [], start
         items, offset, number = [], start.offset, start.line
         with self.path.open("rb", buffering=1 << 20) as file:
+            if not offset and len(file.readline(_COMPARED)) == _COMPARED:
+                raise BrokenFile(self.path, 1, "the line that names the format is missing")
             file.seek(offset)
             for line in file:
                 if not line.endswith(b"\n"):

@@ -16,6 +16,7 @@ from pipeline.store.views.layout import View
 _UNPRINTABLE = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069\ufeff\ufffe\uffff]")
 _BREAK = re.compile("[\n\r\x85\u2028\u2029]")
 _DEEPEST = 100
+_LARGEST_SETTINGS = 1 << 20
 _encode = msgspec.json.Encoder().encode
 
 
@@ -28,6 +29,8 @@ def scalar(value: object) -> str:
 
 
 def read_yaml(path: Path) -> str:
+    if path.stat().st_size > _LARGEST_SETTINGS:
+        raise Unreadable(1, f"larger than {_LARGEST_SETTINGS >> 20} MB")
     try:
         return path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:
