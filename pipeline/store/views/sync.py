@@ -115,7 +115,7 @@ class Views:
         return seq if seen == identity(self._forge / view.name) else None
 
     def _read(self, view: View, state: State) -> Sheet | None:
-        """An editor may empty a file and fill it piece by piece. Taken half-way, its last records would look deleted."""
+        """An editor may empty a file and fill it piece by piece. Half-way, its last records would look deleted."""
         path = self._forge / view.name
         while True:
             seen, sheet = identity(path), self._read_once(view, state)
