@@ -148,3 +148,14 @@ def test_a_refuted_claim_becomes_a_dead_end(world):
     world.run()
     assert world.state.entries["D01"].hypothesis == "The cache is shared between workers"
     assert [p.entry for p in pending_proposals(world.state)] == ["D01"]
+
+
+def test_only_the_same_job_working_counts_against_a_command_lesson(world):
+    for _ in range(2):
+        session = world.codex().user("check it").ran("pytest -q", "bash: pytest: command not found", 127)
+        session.ran("uv run pytest -q").ran("git add notes/a.md", "The following paths are ignored by:\nnotes", 1)
+    world.codex().user("again").ran("pytest tests/").ran("git add src/a.py").edited("x").ran("git add notes/a.md")
+    world.claude().user("elsewhere").ran("pytest -x")
+    world.run()
+    against = [cited.quote for o in world.state.observations.values() for cited in o.against]
+    assert sorted(against) == ["git add notes/a.md", "pytest tests/"]

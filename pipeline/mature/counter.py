@@ -1,5 +1,6 @@
 """Counter-evidence is searched for in the history, never composed."""
 
+import re
 from collections import Counter, defaultdict
 from itertools import chain
 
@@ -16,12 +17,14 @@ from pipeline.text.words import terms
 MOST_KEPT = 10
 _MOST_COMPARED = 200
 _CONCRETE_TERMS = 2
+_NO_SUCH_WORD = re.compile(r"(?i)not found|unknown|unrecognized|illegal|invalid option|unexpected arg|missing script")
 
 
 class CounterSearch:
     def __init__(self, history: History, clauses: list[Clause], rules: Rulebook) -> None:
         self._rules = rules
         self._clauses = clauses
+        self._agents = {session: own[0].source.agent for session, own in history.sessions.items()}
         self._by_term: defaultdict[str, list[int]] = defaultdict(list)
         for position, clause in enumerate(clauses):
             for term in set(clause.terms):
@@ -45,13 +48,22 @@ class CounterSearch:
         return tuple(self._said_otherwise(observation)[-MOST_KEPT:]), self._turns_searched
 
     def _times_it_worked(self, observation: Observation) -> list[Evidence]:
+        """The very command, for the same agent. If the error blames a word, any command with that word will do."""
         words = observation.failing.split()
+        failed = {cited.quote for cited in observation.evidence}
+        agents = {self._agents.get(cited.session) for cited in observation.evidence}
         remedies = {cited.event for cited in observation.remedies}
-        return [
+        blamed = bool(words) and _blames(observation.context, words[-1])
+        programs = {command.partition(" ")[0] for command in failed}.union(words[:1])
+        worked = [
             transcript.cite(call, call.command, "ai-executed")
-            for transcript, call in (self._worked.get(words[0], [])[-_MOST_COMPARED:] if words else [])
-            if call.id not in remedies and set(words) <= set(call.command.split()[:12])
+            for program in programs
+            for transcript, call in self._worked.get(program, [])[-_MOST_COMPARED:]
+            if (call.command in failed or (blamed and program == words[0] and set(words) <= set(call.command.split())))
+            and call.id not in remedies
+            and transcript.source.agent in agents
         ]
+        return sorted(worked, key=lambda cited: (cited.timestamp, cited.event))
 
     def _said_otherwise(self, observation: Observation) -> list[Evidence]:
         rule = stance(observation.rule)
@@ -73,6 +85,11 @@ class CounterSearch:
             return True
         on_topic = 2 * len(rule.topic.intersection(clause.terms)) >= len(rule.topic)
         return on_topic and self._rules.says("exception", clause.text)
+
+
+def _blames(error: str, word: str) -> bool:
+    """Whether an error says that this program, subcommand or option does not exist."""
+    return bool(_NO_SUCH_WORD.search(error)) and word.lstrip("-") in re.findall(r"\w[\w.-]*", error)
 
 
 def counter_clause(observation: Observation) -> str:
