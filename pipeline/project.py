@@ -20,14 +20,19 @@ class Project:
 
     @classmethod
     def locate(cls, folder: Path | None = None, forge: Path | None = None) -> "Project":
-        start = (folder or Path.cwd()).expanduser().resolve()
+        start = real_path(folder or Path.cwd())
+        if FORGE_FOLDER in start.parts and not folder:
+            start = Path(*start.parts[: start.parts.index(FORGE_FOLDER)])
         if not start.is_dir():
             raise ForgeError(f"{start} is not a folder. Give --project the folder of a project.")
         root = start if folder else enclosing_checkout(start) or start
         main = main_checkout(root)
         if forge is None and (main / FORGE_FOLDER).is_symlink():
             raise ForgeError(f"{main / FORGE_FOLDER} is a symbolic link. Remove it, or name its target in --forge-dir.")
-        place = (forge or main / FORGE_FOLDER).expanduser().resolve()
+        place = real_path(forge or main / FORGE_FOLDER)
+        for path in map(str, (root, place)):
+            if path.encode(errors="replace").decode() != path:
+                raise ForgeError(f"The name of {path} is not UTF-8. Rename the folder.")
         if forge and _has_another_use(place):
             raise ForgeError(f"{place} holds other files. Give --forge-dir a folder of its own.")
         return cls(root, main, place)
@@ -54,6 +59,11 @@ class Project:
         """Worktrees that git still lists, even if their folder is gone."""
         links = (self.main / ".git" / "worktrees").glob("*/gitdir")
         return [(link.parent / target).resolve().parent for link in links if (target := _read(link).strip())]
+
+
+def real_path(path: Path) -> Path:
+    """Unlike the methods of `Path`, it does not raise for an unknown `~user` or a loop of links."""
+    return Path(os.path.realpath(os.path.expanduser(path)))
 
 
 def _has_another_use(folder: Path) -> bool:

@@ -17,6 +17,7 @@ import pytest
 
 from pipeline.errors import ForgeError
 from pipeline.harvest import stream
+from pipeline.project import Project
 from pipeline.propose.patches import publish
 from pipeline.review.apply import undo
 from pipeline.review.editing import edit
@@ -387,6 +388,19 @@ def test_a_made_up_worktree_cannot_move_the_knowledge_base(world, tmp_path):
 def test_a_folder_with_other_files_is_no_knowledge_base(world):
     world.write("docs/.cache/mine", "")
     assert "a folder of its own" in world.cli("run", "--forge-dir", "docs", code=1).stderr
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs names that are not UTF-8")
+def test_odd_folders_get_one_clear_line(world):
+    (world.root / "caf\udce9").mkdir()
+    assert "not UTF-8" in world.cli("status", "--project", "caf\udce9", code=1).stderr
+    assert "not a folder" in world.cli("status", "--project", "~nobody-at-all", code=1).stderr
+
+
+def test_the_knowledge_base_is_found_from_inside_it(world, monkeypatch):
+    world.learn(PUSH)
+    monkeypatch.chdir(world.forge / "logic")
+    assert Project.locate() == world.project
 
 
 def test_undo_in_a_copy_of_the_project_leaves_the_original_alone(world, tmp_path):

@@ -103,5 +103,7 @@ def _retarget(change: Change, record_id: str, target: str | None, paths: tuple[s
     target = target or f".claude/rules/{(proposal.entry or proposal.id).lower()}.md"
     proposal = change.put(pin(proposal, target=target, paths=paths))
     planned = plan(change.project, change.state, proposal)
+    if planned.edits[0].path.is_relative_to(change.project.forge):
+        raise ForgeError(f"No agent loads {target}, which is part of the knowledge base. Choose another target.")
     if paths and (planned.edits[0].before or not target.startswith(".claude/rules/")):
         raise ForgeError("Path scopes need a new file under .claude/rules/. Name one as the target.")
