@@ -24,6 +24,7 @@ from pipeline.review.editing import edit
 from pipeline.review.verdicts import accept_lesson, reject, snooze
 from pipeline.store import base as store
 from pipeline.store.base import KnowledgeBase
+from pipeline.store.files import draft_of
 from pipeline.store.journal import State
 from pipeline.store.views import sync
 from tests.striking import posix_only, strike
@@ -257,6 +258,22 @@ def test_an_editor_saving_during_an_apply_wins(tmp_path, monkeypatch):
         apply(world)
     assert world.read("CLAUDE.md") == "Mine.\n"
     assert [p.state for p in world.reopen().state.proposals.values()] == ["pending"]
+
+
+def test_an_editor_saving_while_our_draft_is_flushed_wins(tmp_path, monkeypatch):
+    world = prepared(tmp_path / "shop", "accept")
+    draft = draft_of(world.root / "CLAUDE.md")
+    monkeypatch.setattr(os, "fsync", lambda _: draft.exists() and world.write("CLAUDE.md", "Mine.\n"))
+    with pytest.raises(ForgeError, match="changed just now"):
+        apply(world)
+    assert world.read("CLAUDE.md") == "Mine.\n"
+
+
+def test_a_verdict_leaves_the_other_files_of_logic_alone(world):
+    world.learn(PUSH, PNPM)
+    before = world.read(".insight-forge/logic/claims.md")
+    world.cli("reject", "O01")
+    assert world.read(".insight-forge/logic/claims.md") == before
 
 
 def test_a_held_lock_is_reported(world):

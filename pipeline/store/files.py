@@ -42,8 +42,8 @@ def draft_of(path: Path) -> Path:
     return path.with_name(f".{path.name}.forge-draft")
 
 
-def write_whole(path: Path, *content: bytes, durable: bool = False) -> None:
-    """Replace a file in one step, keeping its mode."""
+def write_whole(path: Path, *content: bytes, durable: bool = False, replacing: bytes | None = None) -> bool:
+    """Replace a file in one step, keeping its mode. False if, at the last moment, it does not hold `replacing`."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = draft_of(path)
     draft.unlink(missing_ok=True)
@@ -55,7 +55,10 @@ def write_whole(path: Path, *content: bytes, durable: bool = False) -> None:
             if durable:
                 file.flush()
                 os.fsync(file.fileno())
+        if replacing is not None and (read_if_present(path) or b"") != replacing:
+            return False
         os.replace(draft, path)
+        return True
     finally:
         draft.unlink(missing_ok=True)
 

@@ -39,11 +39,18 @@ def carry_out(note: Path, seq: int, transaction: Transaction, edits: list[FileEd
     write_whole(note, msgspec.json.encode(_Intent(seq, transaction, steps)), durable=True)
     for edit in edits:
         if read_if_present(edit.path) != edit.before:
-            raise ForgeError(f"{edit.path} changed just now. Look at the new diff and try again.")
+            raise _changed(edit)
         if edit.before is not None and not os.access(edit.path, os.W_OK):
             raise ForgeError(f"{edit.path} is read-only. Make it writable, or choose another target.")
     for edit in edits:
-        _write(edit.path, edit.after)
+        if edit.after is None:
+            edit.path.unlink(missing_ok=True)
+        elif not write_whole(edit.path, edit.after, durable=True, replacing=edit.before or b""):
+            raise _changed(edit)
+
+
+def _changed(edit: FileEdit) -> ForgeError:
+    return ForgeError(f"{edit.path} changed just now. Look at the new diff and try again.")
 
 
 def roll_back(note: Path, edits: list[FileEdit]) -> None:

@@ -98,6 +98,10 @@ class Views:
             body = patch(syntax, view, _text(sheet), records).encode()
         else:
             body = syntax.render(view, records.values())
+        # The files of logic/ share one table. Those that a change does not alter are spared, as is whoever edits them.
+        if view.entry_kind and sheet and body == sheet.body and self._clean_seq(view) is not None:
+            self._clean[view.name] = (self._clean[view.name][0], state.seq)
+            return
         kind = "edited" if customised else "generated"
         stamp = f"insight-forge: journal {state.origin}/{state.seq}, {kind} {zlib.crc32(body):08x}. Keep this line."
         content = syntax.comment(stamp).encode() + b"\n" + body
@@ -106,9 +110,9 @@ class Views:
         if sheet and sheet.raw.startswith(codecs.BOM_UTF8):
             content = codecs.BOM_UTF8 + content
         path = inside(self._forge, view.name)
-        now = read_if_present(path) or b""
-        if now == sheet.raw if sheet else not now.strip():  # else an editor has just saved: its turn first
-            write_whole(path, content)
+        found = sheet.raw if sheet else read_if_present(path) or b""
+        if sheet or not found.strip():
+            write_whole(path, content, replacing=found)  # if an editor has just saved, it is its turn first
 
     def _clean_seq(self, view: View) -> int | None:
         seen, seq = self._clean.get(view.name, (None, None))
@@ -133,7 +137,7 @@ class Views:
         if not raw or raw.isspace() or seen is None:
             self.problems.pop(view.name, None)
             return None
-        body = raw.removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n")
+        body = raw.removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n").replace(b"\r", b"\n")
         stamp = _STAMP.search(body)
         if stamp:
             body = body[: stamp.start()] + body[stamp.end() :]
