@@ -79,6 +79,24 @@ def test_yaml_that_would_explode_is_refused(world, name, text, cause):
     assert done.returncode == 1 and cause in done.stderr
 
 
+@pytest.mark.parametrize(
+    ("pattern", "cause"),
+    [
+        ("(a|a)+$x", "too slow"),
+        ("((a{999}){999}){99}", "too large"),
+        ("(" * 40 + "a" + ")+" * 40, "too large"),
+        ("(" * 5000, "rules.yaml:2"),
+    ],
+    ids=["slow", "large", "nested", "deep"],
+)
+def test_a_pattern_that_would_never_end_is_refused(world, pattern, cause):
+    world.claude().user("never push to main " + "a" * 80)
+    rule = f"id: mine, role: lesson, pattern: '{pattern}', must_fire_on: [], must_not_fire_on: []"
+    world.write(".insight-forge/rules.yaml", f"rules:\n  - {{{rule}}}\n")
+    done = capped([*COMMAND, "run"], world.root)
+    assert done.returncode == 1 and cause in done.stderr, done.stderr
+
+
 def test_no_text_function_is_quadratic(world):
     script = """
 from pipeline.harvest.typed import typed_words

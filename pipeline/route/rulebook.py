@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import cache, cached_property
 from itertools import chain
 from pathlib import Path
-from typing import Literal
+from typing import Literal, cast
 
 import msgspec
 import yaml
@@ -13,6 +13,7 @@ import yaml
 from pipeline.errors import BrokenFile
 from pipeline.store.views.document import Unreadable
 from pipeline.store.views.yaml_syntax import compose, read_yaml
+from pipeline.text.bounded import BoundedPattern
 from pipeline.text.words import stem, words
 
 PROJECT_RULES = "rules.yaml"
@@ -45,7 +46,10 @@ class Rule(msgspec.Struct, forbid_unknown_fields=True, dict=True):
 
     @cached_property
     def regex(self) -> re.Pattern[str]:
-        return re.compile("".join(line.strip() for line in self.pattern.splitlines()), re.MULTILINE)
+        source = "".join(line.strip() for line in self.pattern.splitlines())
+        if not source or any(rule.pattern == self.pattern for rule in _built_in()):
+            return re.compile(source, re.MULTILINE)
+        return cast(re.Pattern[str], BoundedPattern(source, self.id))
 
     @cached_property
     def stemmed_phrases(self) -> list[tuple[str, ...]]:
@@ -55,6 +59,7 @@ class Rule(msgspec.Struct, forbid_unknown_fields=True, dict=True):
         return Rulebook([self]).says(self.role, text)
 
     def broken_contracts(self) -> list[str]:
+        self.regex.search("")  # a faulty pattern must show now, even in a rule without examples
         if not self.pattern and not self.stemmed_phrases:
             return [f"{self.id} needs `phrases` or a `pattern`"]
         missed = [text for text in self.must_fire_on if not self.fires_on(text)]
@@ -148,5 +153,5 @@ def _project_rules(path: Path) -> list[Rule]:
         return rules
     except Unreadable as error:
         raise BrokenFile(path, error.line, error.cause) from None
-    except (ValueError, re.error, yaml.YAMLError) as error:
+    except (ValueError, OverflowError, RecursionError, re.error, yaml.YAMLError) as error:
         raise BrokenFile(path, line, " ".join(str(error).split())) from None
