@@ -24,6 +24,7 @@ from pipeline.review.editing import edit
 from pipeline.review.verdicts import accept_lesson, reject, snooze
 from pipeline.store import base as store
 from pipeline.store.base import KnowledgeBase
+from pipeline.store.events import Cursor, Progress, Source
 from pipeline.store.files import draft_of
 from pipeline.store.journal import State
 from pipeline.store.views import sync
@@ -396,6 +397,35 @@ def test_a_pipe_in_the_knowledge_base_is_refused_unread(world, tmp_path, name, k
     assert done.returncode == 1 and f"{path} is" in done.stderr
 
 
+@pytest.mark.parametrize(
+    ("log", "old", "new"),
+    [
+        ("evidence/ledger.jsonl", b'"carry":{', b'"carry":{"pending":7,'),
+        ("trace/journal.jsonl", b'"record":"node",', b'"record":"node","pinned":["nothing"],'),
+        ("trace/journal.jsonl", b'"record":"observation",', b'"record":"observation","pinned":["nothing"],'),
+        ("trace/journal.jsonl", b'"facts":{', b'"facts":{"highest:O":"' + b"9" * 5000 + b'",'),
+    ],
+    ids=["carry", "node", "observation", "highest"],
+)
+def test_odd_values_in_a_cloned_log_do_not_stop_a_run(world, log, old, new):
+    session = world.claude().user(PUSH)
+    world.run()
+    content = (world.forge / log).read_bytes()
+    assert old in content
+    (world.forge / log).write_bytes(content.replace(old, new))
+    shutil.rmtree(world.forge / ".cache")
+    session.user(PNPM)
+    world.reopen()
+    world.run()
+    assert world.turns() == [PUSH, PNPM] and world.reopen().state.observations["O02"]
+
+
+@posix_only
+def test_a_pipe_that_a_cloned_ledger_names_is_not_opened(tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    assert stream.was_rewritten(Progress(str(tmp_path / "pipe"), Source("claude", "pipe"), Cursor()))
+
+
 def test_a_made_up_worktree_cannot_move_the_knowledge_base(world, tmp_path):
     world.write(".git", "gitdir: fake")
     world.write("fake/commondir", str(tmp_path))
@@ -411,6 +441,7 @@ def test_a_folder_with_other_files_is_no_knowledge_base(world):
 def test_odd_folders_get_one_clear_line(world):
     (world.root / "caf\udce9").mkdir()
     assert "not UTF-8" in world.cli("status", "--project", "caf\udce9", code=1).stderr
+    assert "does not exist" in world.cli("run", "--from", "~nobody-at-all", code=1).stderr
     assert "not a folder" in world.cli("status", "--project", "~nobody-at-all", code=1).stderr
 
 

@@ -63,6 +63,13 @@ def test_a_transcript_line_past_a_limit_is_skipped(world, kind):
     assert world.turns() == ["the first request", "the second request"]
 
 
+def test_a_decompression_bomb_is_named_and_skipped(world):
+    import zstandard
+
+    world.write("in/rollout-bomb.jsonl.zst", zstandard.compress(b"a" * (20 << 20)) * 1000)
+    assert "once decompressed" in capped([*COMMAND, "run", "--from", "in"], world.root).stderr
+
+
 MERGES = "".join(f"    a{n}: &a{n} {{<<: [*a{n - 1}, *a{n - 1}, *a{n - 1}]}}\n" for n in range(1, 30))
 
 

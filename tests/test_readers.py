@@ -186,3 +186,25 @@ def test_a_command_that_codex_forbids_is_denied_not_failed(world):
     world.codex().write({"type": "response_item", "payload": call}).write({"type": "response_item", "payload": result})
     world.run()
     assert [(call.command, call.status) for _, call in world.history().calls()] == [("rm x", "denied")]
+
+
+ODD_VALUES = [None, True, -1, 10**30, 1.5, "", "\0", "\ud800", "9999-99-99T99", "file://[", [], {}, [None], [{}]]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_wrongly_typed_fields_never_stop_a_run(world, seed):
+    chance = random.Random(seed)
+
+    def spoiled(value):
+        if chance.random() < 0.04:
+            return chance.choice(ODD_VALUES)
+        if isinstance(value, dict):
+            return {name: spoiled(inner) for name, inner in value.items()}
+        return list(map(spoiled, value)) if isinstance(value, list) else value
+
+    for path in sorted(Path(__file__).with_name("transcripts").glob("*/*.jsonl")):
+        rows = [json.dumps(spoiled(json.loads(line))) for line in path.read_bytes().splitlines()]
+        world.write(f"in/{path.parent.name}/{path.name}", "\n".join(rows))
+    world.run(folders=(world.root / "in",))
+    turns = world.turns()
+    assert turns and world.reopen().problems == [] and world.turns() == turns

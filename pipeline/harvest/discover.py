@@ -9,7 +9,7 @@ from pathlib import Path
 
 from pipeline.errors import ForgeError
 from pipeline.places import claude_home, codex_home
-from pipeline.project import Project
+from pipeline.project import Project, real_path
 from pipeline.store.base import KnowledgeBase
 from pipeline.store.events import Agent
 
@@ -39,7 +39,7 @@ class Found:
 
 def search_folders(selection: Selection) -> list[Path]:
     if selection.folders:
-        return [folder.expanduser().resolve() for folder in selection.folders]
+        return [real_path(folder) for folder in selection.folders]
     claude = [claude_home() / "projects"] if selection.agent != "codex" else []
     codex = [codex_home() / "sessions", codex_home() / "archived_sessions"] if selection.agent != "claude" else []
     return [folder.absolute() for folder in claude + codex]
@@ -86,7 +86,7 @@ def _walk(folder: str, found: Found) -> Iterator[str]:
 def _loops_back(entry: os.DirEntry[str]) -> bool:
     if not entry.is_symlink():
         return False
-    target = Path(entry.path).resolve()
+    target = real_path(Path(entry.path))
     return any(parent.resolve().is_relative_to(target) for parent in Path(entry.path).parents)
 
 

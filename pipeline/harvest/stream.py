@@ -20,6 +20,7 @@ from pipeline.store.events import Agent, Batch, Cursor, Progress, Source
 
 LINE_LIMIT = 64 << 20
 DECOMPRESSED_LIMIT = 16 << 30
+_MOST_COMPRESSED = 1000
 _BUFFER = 1 << 18
 _FINGERPRINTED = 512
 _HEADER_LINES = 200
@@ -49,7 +50,10 @@ def read_new(path: str, known: Progress | None) -> Batch:
 
 def _read(path: str, file: BinaryIO, status: os.stat_result, known: Progress | None) -> Batch:
     cursor = known.cursor if known else Cursor()
-    reader = _reader(structs.replace(known.source) if known else blank_source(path), cursor.carry)
+    try:
+        reader = _reader(structs.replace(known.source) if known else blank_source(path), cursor.carry)
+    except msgspec.ValidationError:  # a ledger that was tampered with
+        return _read(path, file, status, None)
     offset, lines = _feed(reader, path, file, cursor)
     events = reader.finish()
     advanced = Cursor(
@@ -74,6 +78,8 @@ def feed_all(path: str, reader: Reader) -> None:
 def was_rewritten(progress: Progress) -> bool:
     """Whether the file lacks, or may lack, something that was read from it."""
     cursor = progress.cursor
+    if not os.path.isfile(progress.path):  # a cloned ledger can name a pipe or a terminal
+        return True
     try:
         with open(progress.path, "rb", buffering=0) as file:
             return (
@@ -97,8 +103,11 @@ def read_header(path: str) -> Source:
 def _feed(reader: Reader, path: str, file: BinaryIO, cursor: Cursor) -> tuple[int, int]:
     """Returns the offset and the number of lines that have now been read."""
     file.seek(cursor.offset)
+    limit = None
+    if path.endswith(".zst"):
+        limit = min(DECOMPRESSED_LIMIT, max(2 * LINE_LIMIT, _MOST_COMPRESSED * os.fstat(file.fileno()).st_size))
     with _buffered(path, file, _BUFFER) as content:
-        return _feed_lines(reader, content, cursor, DECOMPRESSED_LIMIT if path.endswith(".zst") else None)
+        return _feed_lines(reader, content, cursor, limit)
 
 
 def _feed_lines(reader: Reader, file: BinaryIO, cursor: Cursor, limit: int | None) -> tuple[int, int]:
@@ -131,7 +140,7 @@ def _feed_lines(reader: Reader, file: BinaryIO, cursor: Cursor, limit: int | Non
 
 def _check_size(size: int, limit: int | None) -> None:
     if limit and size > limit:
-        raise OSError(f"larger than {limit >> 30} GB once decompressed")
+        raise OSError(f"larger than {limit >> 20:,} MB once decompressed")
 
 
 def _feed_line(reader: Reader, line: bytes) -> bool:
@@ -169,9 +178,11 @@ def _agent_of(path: str) -> Agent:
 
 def _first_lines(path: str) -> Iterator[bytes]:
     with open(path, "rb", buffering=0) as file, _buffered(path, file, 1 << 14) as content:
+        room = 2 * LINE_LIMIT
         for _ in range(_HEADER_LINES):
-            if not (line := content.readline(LINE_LIMIT)):
+            if room <= 0 or not (line := content.readline(LINE_LIMIT)):
                 return
+            room -= len(line)
             yield line.removeprefix(codecs.BOM_UTF8)
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pipeline.errors import ForgeError, explain
 from pipeline.hooks.respond import Call
-from pipeline.project import Project, enclosing_checkout
+from pipeline.project import Project, enclosing_checkout, real_path
 from pipeline.store.base import KnowledgeBase
 
 _LOCK_WAIT_SECONDS = 0.5
@@ -48,7 +48,7 @@ def store_markers(call: Call, transcript: str) -> bool:
 
 
 def _existing_base(call: Call, cwd: str) -> KnowledgeBase | None:
-    folder = Path(call.project or cwd).expanduser().resolve()
+    folder = real_path(Path(call.project or cwd))
     root = folder if call.project else enclosing_checkout(folder) or folder
     project = Project.locate(root, Path(call.forge) if call.forge else None)
     return KnowledgeBase(project, lock_wait=_LOCK_WAIT_SECONDS) if project.forge.is_dir() else None

@@ -37,7 +37,8 @@ def grow_tree(change: Change, drafts: list[Draft]) -> None:
         )
         old = known.pop(key, None)
         if old and (old.pinned or old.hidden):
-            node = structs.replace(node, **{name: getattr(old, name) for name in (*old.pinned, "pinned", "hidden")})
+            own = {*old.pinned, "pinned", "hidden"}.intersection(old.__struct_fields__)
+            node = structs.replace(node, **{name: getattr(old, name) for name in own})
         if node != old:
             change.put(node)
     for superseded in known.values():  # such as a request that a rewind has since made a dead end
