@@ -1,10 +1,11 @@
 """Moves every observation as far as its evidence allows."""
 
+import zlib
 from dataclasses import dataclass, field
 
-from pipeline import clock
+from pipeline import __version__, clock
 from pipeline.harvest.history import History
-from pipeline.instructions.loading import Instruction, agents_in_use, instructions_in_force
+from pipeline.instructions.loading import Instruction, agents_in_use, instructions_in_force, loaded_files
 from pipeline.mature.artifacts import Artifacts
 from pipeline.mature.conflicts import contested, flag_conflicts
 from pipeline.mature.counter import MOST_KEPT, CounterSearch
@@ -29,19 +30,35 @@ class Maturing:
 def mature(change: Change, history: History, counter: CounterSearch, rules: Rulebook) -> Maturing:
     state = change.state
     instructions = [instructions_in_force(change.project, agent) for agent in agents_in_use(state)]
-    for observation in [observation for observation in state.observations.values() if observation.alive]:
+    due = _due(change)
+    for observation in due:
         if observation.worthy or observation.promoted or not observation.untouched:
             observation = _with_counter_evidence(observation, counter)
         change.put(derive(observation, stale=is_stale(observation), covered_by=_covered_by(observation, instructions)))
     result = Maturing(conflicts=flag_conflicts(change, instructions))
     result.notes += [f"Flagged {conflict.id}: two rules contradict each other." for conflict in result.conflicts]
-    _promote(change, Signals(history, rules, Artifacts(change.project.root)), result)
+    _promote(change, due, Signals(history, rules, Artifacts(change.project.root)), result)
     for entry in list(state.entries.values()):
         if entry.kind == "claim" and entry.status == "refuted":
             refute(change, entry)
         elif source := state.observations.get(entry.from_staging):
             change.put(refreshed(entry, source))
     return result
+
+
+def _due(change: Change) -> list[Observation]:
+    """The lessons to go over. Most are weak, and those rest for as long as only the ledger grows around them."""
+    state, before = change.state, change.base.observations
+    files = [file for agent in agents_in_use(state) for file in loaded_files(change.project, agent)]
+    instructed = zlib.crc32(ascii([(file.path, file.text, file.loaded_lines) for file in files]).encode())
+    setting = f"{__version__} {clock.day()} {state.facts.get('reviewed', '')} {instructed:08x}"
+    resting = change.action == "run" and state.facts.get("matured") == setting
+    state.facts["matured"] = setting
+    return [
+        lesson
+        for key, lesson in state.observations.items()
+        if (not resting or lesson.worthy or lesson.promoted_to or lesson != before.get(key)) and lesson.alive
+    ]
 
 
 def _with_counter_evidence(observation: Observation, counter: CounterSearch) -> Observation:
@@ -62,10 +79,10 @@ def _covered_by(observation: Observation, instructions: list[StanceIndex[Instruc
     return f"{lines[0][0].file}:{lines[0][0].line}" if all(lines) else ""
 
 
-def _promote(change: Change, signals: Signals, result: Maturing) -> None:
+def _promote(change: Change, due: list[Observation], signals: Signals, result: Maturing) -> None:
     held = contested(change.state)
-    for observation in list(change.state.observations.values()):
-        if observation.promoted or not observation.alive:
+    for observation in [change.state.observations[lesson.id] for lesson in due]:
+        if observation.promoted:
             continue
         signal, note = signals.check(observation)
         if observation.origin == DISTILLED:

@@ -34,7 +34,7 @@ def index_sessions(change: Change, history: History) -> None:
 def credit_sessions(change: Change) -> None:
     """Count what each session has contributed."""
     state = change.state
-    staged = Counter(session for o in state.observations.values() for session in o.sessions)
+    staged = Counter([session for o in state.observations.values() for session in {c.session for c in o.evidence}])
     promoted = Counter(session for entry in state.entries.values() for session in entry.sessions)
     sides = [state.observations.get(conflict.new.observation) for conflict in state.conflicts.values()]
     flagged = Counter(observation.session_id for observation in sides if observation)
