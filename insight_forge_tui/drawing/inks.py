@@ -1,13 +1,16 @@
 """What each ink looks like, in the current theme's colours."""
 
+from functools import lru_cache
+
 from rich.segment import Segment
 from rich.style import Style as RichStyle
 from textual.markup import parse_style
 from textual.strip import Strip
 from textual.style import Style
 
-from insight_forge_tui.drawing.lines import Line, fit
+from insight_forge_tui.drawing.lines import Line, Span, fit
 
+_STRIPS_KEPT = 512
 INKS = {
     "strong": "bold",
     "muted": "$foreground 64%",
@@ -35,9 +38,13 @@ class Inks:
         self.base = base
         self.variables = variables
         self._styles: dict[str, RichStyle] = {}
+        self._cached_strip = lru_cache(_STRIPS_KEPT)(self._strip)
 
     def strip(self, line: Line, width: int) -> Strip:
-        return Strip([Segment(text, self._style(ink)) for text, ink in fit(line, width) if text], width)
+        return self._cached_strip(tuple(line), width)
+
+    def _strip(self, line: tuple[Span, ...], width: int) -> Strip:
+        return Strip([Segment(text, self._style(ink)) for text, ink in fit(list(line), width) if text], width)
 
     def _parse(self, ink: str) -> Style:
         # Textual tokenizes every variable that it is given, and a theme has hundreds.

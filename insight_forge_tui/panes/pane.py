@@ -8,12 +8,14 @@ from typing import TYPE_CHECKING, ClassVar, Generic
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.content import Content
+from textual.geometry import Region
+from textual.strip import Strip
 from textual.widget import Widget
 
 from insight_forge_tui import keys
 from insight_forge_tui.drawing.lines import Line, safe, width_of, with_code, wrap
 from insight_forge_tui.drawing.page import Page
-from insight_forge_tui.widgets.canvas import Sheet
+from insight_forge_tui.widgets.canvas import Sheet, backdrop
 from insight_forge_tui.widgets.rows import Item, RowClicked, Rows
 from pipeline.errors import ForgeError, explain
 from pipeline.review.board import Board
@@ -106,6 +108,9 @@ class Pane(Widget, Generic[Item], can_focus=True):
 
     def watch_has_focus(self, _has_focus: bool) -> None:
         """No style depends on focus, so changing panes need not restyle them."""
+
+    def render_lines(self, crop: Region) -> list[Strip]:
+        return backdrop(self, crop)
 
     def compose(self) -> ComposeResult:
         yield self.rows

@@ -7,7 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 from textual.app import ComposeResult
 from textual.binding import Binding
+from textual.geometry import Region
 from textual.screen import Screen
+from textual.strip import Strip
 from textual.timer import Timer
 
 from insight_forge_tui import keys, themes
@@ -17,6 +19,7 @@ from insight_forge_tui.panes.staging import StagingPane
 from insight_forge_tui.screens import chrome
 from insight_forge_tui.screens.chrome import TABS
 from insight_forge_tui.widgets.bar import Bar
+from insight_forge_tui.widgets.canvas import backdrop
 from pipeline.errors import ForgeError
 from pipeline.review.verdicts import Outcome
 from pipeline.store.base import KnowledgeBase
@@ -73,6 +76,9 @@ class ReviewScreen(Screen[None], inherit_bindings=False):
 
     def key(self, name: str) -> str:
         return keys.key_names(name, self.forge.remapped)[0]
+
+    def render_lines(self, crop: Region) -> list[Strip]:
+        return backdrop(self, crop)
 
     def compose(self) -> ComposeResult:
         yield from (self._tabs, self.pane, self._status, self._keys)

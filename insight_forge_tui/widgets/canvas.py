@@ -1,9 +1,10 @@
 """Widgets that draw only their visible lines. They scroll by themselves, so a key never costs a layout pass."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from textual import events
 from textual.content import Content
+from textual.filter import ANSIToTruecolor, LineFilter
 from textual.geometry import Region, Size
 from textual.strip import Strip
 from textual.widget import Widget
@@ -13,6 +14,11 @@ from insight_forge_tui.drawing.lines import Line, fit
 from insight_forge_tui.drawing.page import Page
 
 _WHEEL_LINES = 3
+
+
+def backdrop(widget: Widget, crop: Region) -> list[Strip]:
+    """The lines of a container that its children cover. Textual would style each one whenever the layout changes."""
+    return [Strip.blank(crop.width, widget.visual_style.rich_style)] * crop.height
 
 
 class Canvas(Widget):
@@ -26,6 +32,10 @@ class Canvas(Widget):
 
     def render_line(self, y: int) -> Strip:
         return self._inks.strip(self.line(y), self.area.width) if self._inks else Strip.blank(0)
+
+    def get_line_filters(self) -> Sequence[LineFilter]:
+        """Inks are the theme's own colours, so no line needs ANSI colours converted."""
+        return [kept for kept in super().get_line_filters() if not isinstance(kept, ANSIToTruecolor)]
 
     def render_lines(self, crop: Region) -> list[Strip]:
         base, variables = self.visual_style, self.app.theme_variables
