@@ -133,27 +133,34 @@ def start_up(program: str = PROGRAM, repeats: int = 7, observations: int = OBSER
     """T, and the time until the top lesson's evidence is on screen."""
     with project_with(observations) as root:
         pairs = [(first_paint(root), _launch([program, "tui"], root, "Evidence")) for _ in range(repeats)]
-    empty, ours = zip(*pairs, strict=True)
-    return statistics.median(empty), statistics.median(ours)
+    return _medians(pairs)
 
 
 def key_to_repaint(
     program: str = PROGRAM, repeats: int = 15, observations: int = OBSERVATIONS
 ) -> dict[str, tuple[float, float]]:
-    """A bare OptionList's cursor move, against each kind of key."""
-    with project_with(observations) as root:
-        with Terminal([sys.executable, "-c", BARE_LIST], root) as bare:
-            bare.until("painted", 0)
-            bare.settle(1)
-            baseline = statistics.median(bare.press(DOWN, "painted") for _ in range(repeats))
-        with Terminal([program, "tui"], root) as app:
-            app.until("Nothing new", 0)
-            times = {"move": [app.press((DOWN, UP)[n % 2], "Evidence") for n in range(repeats)]}
-            times["reject"] = [app.press(b"n", "Rejected O") for _ in range(repeats)]
-            times["undo"] = [app.press(b"z", "Undid") for _ in range(repeats)]
-            pairs = [(app.press(b"y", "Write this"), app.press(b"y", "Applied")) for _ in range(repeats)]
-            times["accept"], times["write"] = map(list, zip(*pairs, strict=True))
-    return {name: (baseline, statistics.median(taken)) for name, taken in times.items()}
+    """A bare OptionList's cursor move, against each kind of key. They take turns, so that both meet the same load."""
+    with (
+        project_with(observations) as root,
+        Terminal([sys.executable, "-c", BARE_LIST], root) as bare,
+        Terminal([program, "tui"], root) as app,
+    ):
+        bare.until("painted", 0)
+        app.until("Nothing new", 0)
+        bare.settle(1)
+        presses = [("move", (DOWN, UP)[n % 2], "Evidence") for n in range(repeats)]
+        presses += [("reject", b"n", "Rejected O")] * repeats + [("undo", b"z", "Undid")] * repeats
+        presses += [("accept", b"y", "Write this"), ("write", b"y", "Applied")] * repeats
+        times: dict[str, list[tuple[float, float]]] = {}
+        for name, key, answer in presses:
+            times.setdefault(name, []).append((bare.press(DOWN, "painted"), app.press(key, answer)))
+            app.settle(0.03)
+    return {name: _medians(pairs) for name, pairs in times.items()}
+
+
+def _medians(pairs: list[tuple[float, float]]) -> tuple[float, float]:
+    baseline, ours = zip(*pairs, strict=True)
+    return statistics.median(baseline), statistics.median(ours)
 
 
 def watch_latency(program: str = PROGRAM, repeats: int = 7, observations: int = 0) -> tuple[float, float]:

@@ -91,6 +91,7 @@ class Desk:
         self._watcher: Watcher | None = None
         self._running = threading.Lock()
         self._told: set[str] = set()
+        base.on_commit = self._committed
 
     @property
     def watching(self) -> bool:
@@ -183,6 +184,10 @@ class Desk:
         self.publish()
         *done, waiting = recap(self.latest(), self._opened_at)
         return [*done, waiting if finished else "Transcripts were still being read; the next launch reads them."]
+
+    def _committed(self, action: str) -> None:
+        if action == "run":  # the screen need not wait for the readable files
+            self._post(Changed())
 
     def _read_history(self) -> None:
         from pipeline.harvest.history import History

@@ -1,7 +1,7 @@
 """The knowledge base of one project: opening it, and changing it under the lock."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from hashlib import sha256
@@ -51,6 +51,8 @@ class KnowledgeBase:
         self._intent = self.private / "intent.json"
         self._current = _Snapshot(Position(), State())
         self._snapshot_offset = 0
+        self.on_commit: Callable[[str], None] = lambda action: None
+        """Told of each change as soon as it is durable, which is before the readable files follow."""
         self.loaded = False
         """Whether the journal has been read. That waits until `state` is needed."""
 
@@ -179,6 +181,7 @@ class KnowledgeBase:
         self._intent.unlink(missing_ok=True)
         change.state.close(transaction)
         self._current = _Snapshot(end, change.state)
+        self.on_commit(change.action)
 
     def _read_journal(self) -> State:
         known = self._current
