@@ -116,6 +116,15 @@ def test_the_persons_wording_and_notes_stay(world):
     assert world.lesson("migrations").evidence == ()
 
 
+def test_a_remedy_goes_with_the_session_that_found_it(world):
+    sessions = [world.claude().user("test it").ran("shfmt a.sh", "bash: shfmt: command not found", 127) for _ in "abc"]
+    sessions[-1].ran("zebrafish x shfmt -- shfmt a.sh")
+    world.run()
+    lesson = world.lesson("zebrafish")
+    forget(world.base, [sessions[-1].session])
+    assert b"zebrafish" not in world.stored_bytes() and len(world.state.observations[lesson.id].evidence) == 2
+
+
 def test_a_settled_conflict_stays_settled(world):
     private = world.claude().user("Always squash feature commits")
     world.learn("Always squash feature commits")

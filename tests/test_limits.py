@@ -107,11 +107,14 @@ def test_a_pattern_that_would_never_end_is_refused(world, pattern, cause):
 def test_no_text_function_is_quadratic(world):
     script = """
 from pipeline.harvest.typed import typed_words
+from pipeline.instructions.markdown import outline
 from pipeline.text.literal import markdown_literal
 from pipeline.text.redact import redact
 for unit in ("a", "`", "[", "<", "<ide_a>", "@.", "&a", " ", "eyJ-", "mysql", "token=", "-----BEGIN "):
     for function in (typed_words, markdown_literal, redact):
         function(unit * (300_000 // len(unit)))
+outline("@a " + "`" * 300_000).imports
+outline("a\\n" * 1_000_000)
 """
     assert capped([sys.executable, "-P", "-c", script], world.root).returncode == 0
 
