@@ -11,7 +11,7 @@ from pipeline.store.records import Evidence
 from pipeline.text.words import terms
 
 _BLOCK = re.compile(r"```.*?(?:```|\Z)|<(\w[\w-]*)(?: [^<>\n]*)?>.*?</\1>", re.DOTALL)
-_SENTENCE_END = re.compile(r"[.!?。！？](?:(?<=[。！？])|(?<!e\.g\.)(?<!i\.e\.)(?<! vs\.)\s)")
+_SENTENCE_END = re.compile(r"[.!?。！？](?:(?<=[。！？])|(?<!e\.g\.)(?<!i\.e\.)(?<! vs\.)(?<! \.\.\.)\s)")
 _LEAD = re.compile(r"^(?:[-*•]|\d+[.)])\s+")
 _LONGEST_READ = 20_000
 _LONGEST_INLINE = 80

@@ -9,11 +9,11 @@ rules:
     role: lesson
     reason: said as an absolute
     weight: 3
-    phrases: always, never, ever, toujours, jamais, siempre, nunca, sempre, immer, niemals
+    phrases: always, never, ever, toujours, jamais, siempre, nunca, sempre, immer, nie, niemals, mai
     pattern: |
-      (^|[,:(-]\s?|\b(and|please|also|just|no|to|(you|we)\s(should|must)|let's)\s)(always|never)\b(?!\s(mind|\w+[^e]ed|seen|been|had|got|\w+[^su]s)\b)
+      (^|[,:(-]\s?|\b(and|please|also|just|no|to|so|but|sure\syou|(you|we)\s(should|must)|let's)\s)(always|never)\b(?!\s(mind|\w+[^e]ed|seen|been|had|got|\w+[^su]s)\b)
       |\b(don'?t|not)\sever\b|^(\w+,?\s)?(ne\s|n')\S+\s(\w+\s)?jamais|(^(\w+,\s)?(\S+\s)?|,\s)(toujours|jamais)|\b(faut|dois|doit|devez)\s(toujours|jamais)
-      |^(siempre|nunca|sempre|immer|niemals)\b
+      |^(\w+\s)?(siempre|nunca|sempre|immer|nie|niemals)\s(?!noch|fall|falh|da\b|me\b|que\b)|^non\s\w+re\smai\b
     must_fire_on: ["always run the linter first", "ne modifie jamais les migrations", "use uv, never pip"]
     must_not_fire_on: ["it always crashes on start", "never mind", "we never tested that", "le test échoue toujours"]
   - id: absolute-about-something
@@ -24,30 +24,33 @@ rules:
     pattern: \b(we|(?<!you\s)(?<!we\s)(should|must))\s(always|never)\b(?!\s(\w+[^e]ed|had|got)\b)
     must_fire_on: ["migrations must always be reversible", "we never squash"]
     must_not_fire_on: ["we never tested that"]
-  - id: absolute-cjk
+  - id: absolute-abroad
     role: lesson
     reason: said as an absolute
     weight: 3
-    phrases: 항상, 절대, 반드시, 앞으로, 永遠, 永远, 必ず, 絶対, 常に, 今後, 今后, 以後都, 以后都, 一律, 務必, 务必, 每次都要, 記住, 记住
-    must_fire_on: ["コミットの前に必ずテストを実行して", "以后都用中文回答"]
+    phrases: >
+      항상, 절대, 반드시, 앞으로, 금지, 永遠, 永远, 必ず, 絶対, 常に, 今後は, 次から, 次回から, 禁止, 今后, 以後都, 以后都, 以后请, 以后不, 以後請, 一律, 務必, 务必,
+      每次都要, 記住, 记住, всегда, никогда, впредь
+    must_fire_on: ["コミットの前に必ずテストを実行して", "以后都用中文回答", "никогда не пушь в main"]
     must_not_fire_on: ["テストを実行して"]
   - id: from-now-on
     role: lesson
     reason: meant for the future
     weight: 3
     phrases: >
-      from now on, going forward, moving forward, next time, as a rule, general rule, rule of thumb, remember to, remember that,
-      remember this, keep in mind, in future, in the future, our convention, désormais, dorénavant, à l'avenir,
-      la prochaine fois, souviens-toi, retiens
-    pattern: ^(?!.*\b(i|we|might|may|will|could|can)\b.*\bfuture\b)(?!.*(\b(i|n'?t|not)\sremember|\bthe\snext\stime|next\stime\s(i|it|the)\b|future\sreference))
+      from now on, going forward, moving forward, next time, as a rule, general rule, rule of thumb, the rule is, remember to,
+      remember that, remember this, remember we, keep in mind, in future, in the future, for future, our convention, our policy,
+      don't forget, désormais, dorénavant, à l'avenir, la prochaine fois, souviens-toi, retiens, a partir de ahora, recuerda que,
+      a partir de agora, ab jetzt, in zukunft, merk dir, d'ora in poi, запомни
+    pattern: ^(?!.*\b(i|we|might|may|will|could|can)\b.*\b(future|next\stime)\b)(?!.*\bfuture\b.*\b(might|may|could|will)\b)(?!.*(\b(i|n'?t|not)\sremember|\bthe\snext\stime|next\stime\s(i|it|the)\b|.\sfor\sfuture))
     must_fire_on: ["next time add a changelog entry", "in future, squash before merging"]
     must_not_fire_on: ["the next step is the parser", "we may shard it in the future", "i remember that bug"]
   - id: for-the-instructions
     role: lesson
     reason: meant for the instruction file
     weight: 4
-    phrases: claude.md, agents.md, your memory
-    pattern: \b(add|note|put|update|extend|write|save|record)\b.*(\.md|memory)\b.{0,30}(\bthat\s|\bto\s(say|always|never)\b|:\s)
+    phrases: claude.md, agents.md, your memory, to memory, make a note, add a rule
+    pattern: \b(add|note|put|update|extend|write|save|record|make)\b.*(\.md|memory|note|rule)\b.{0,30}(\bthat\s|\bto\s(say|always|never|not)\b|:\s)
     must_fire_on: ["add to CLAUDE.md that the staging database is shared"]
     must_not_fire_on: ["read AGENTS.md and start"]
   - id: on-each-occasion
@@ -56,19 +59,30 @@ rules:
     weight: 2
     phrases: >
       every time, everytime, each time, whenever, anytime, any time, every commit, each commit, each change, every pr,
-      each pr, before commit, before you commit, before push, before you push, before merging, before opening, à chaque, avant chaque
+      each pr, before commit, before you commit, before push, before you push, before merging, before opening, unless i, until i,
+      only when i, without asking, without my, when you add, when you change, à chaque, avant chaque, antes de cada, vor jedem, 毎回,
+      勝手に, 每次, 매번
+    pattern: ^(?!.*(time|whenever)\s(i|it)\s(?!ask|say))
     must_fire_on: ["run the formatter before each commit"]
-    must_not_fire_on: ["run the formatter"]
+    must_not_fire_on: ["run the formatter", "every time i reload it logs me out"]
   - id: prohibition
     role: lesson
     reason: forbids something
     weight: 1.5
-    phrases: don't, dont, do not, avoid, stop, no need, no more, shouldn't, should not, must not, pas, évite, arrête, 不要, ないで
+    phrases: don't, dont, do not, avoid, stop, no, shouldn't, should not, must not, can't, cannot, pas, évite, arrête
     pattern: |
-      (^|[,:-]\s|\b(and|but|please|also|just|so|let's)\s)(do\snot|don'?t(?!\s(like|see|have|get|want|remember))|avoid|stop\s\w+ing|no\sneed|no\smore|(ne\s|n')\w+\spas|évite|arrête\sde)
-      |\b(we|you)\s(should\snot|shouldn't|must\snot|don'?t\s(need|use|support|want|do))|\b(i\s)?don'?t\swant\s(you|to|any)|不要|ないで
-    must_fire_on: ["don't edit the lock file by hand", "we shouldn't mock the database"]
-    must_not_fire_on: ["i don't see the button"]
+      (^|[,:-]\s|\b(and|but|please|also|just|so|let's)\s)(do\snot|don'?t(?!\s(like|see|have|get|want|remember|forget))|avoid|stop\s\w+ing|no\sneed|no\smore|(ne\s|n')\w+\spas|évite|arrête\sde)
+      |\b(we|you)\s(should\snot|shouldn'?t|must\snot|(don'?t|do\snot)\s(need|use|support|want|do|commit|allow|edit))|\b(don'?t|do\snot)\swant\s(you|to|any)
+      |^(no\s(?!(i|it|we|you|that|this|the|just|no|not|wait|let|lets|do|but|use|thanks)\b)|pas\sd)\w|\byou\scan('t|not)\s(just|push|commit|use|merge)
+    must_fire_on: ["don't edit the lock file by hand", "we shouldn't mock the database", "no inline styles"]
+    must_not_fire_on: ["i don't see the button", "no that one"]
+  - id: prohibition-abroad
+    role: lesson
+    reason: forbids something
+    weight: 1.5
+    phrases: 不要, 不用, 不准, 别用, 别再, 別再, ないで, ないこと, やめて, 하지 마, 마세요, 말고, no hagas, no uses, não use, não faça, keine, bitte nicht, не надо, не используй
+    must_fire_on: ["mainに直接pushしないで", "不要修改生成的文件"]
+    must_not_fire_on: ["修改生成的文件"]
   - id: opens-with-a-choice
     role: lesson
     phrases: don't, dont, do not, use, only, prefer, no more
@@ -79,17 +93,17 @@ rules:
     role: lesson
     reason: states a preference
     weight: 2
-    phrases: i prefer, i always, i never want, je préfère
-    pattern: ^(?!.*\b(option|one|version|first|second)\b).*\b(prefer|préfère|i\salways\s(want|use)|never\swant)
+    phrases: i prefer, we prefer, i always, i never want, i hate, i dislike, not a fan, i value, je préfère, prefiero, prefiro
+    pattern: ^(?!.*\b(option|one\W*$|version|first|second|prefer\s(\d|[a-d]\W*$|it\b|that\b|this\b)))(?!.*\bi\salways\s(?!want|use))
     must_fire_on: ["i prefer early returns over nested ifs"]
-    must_not_fire_on: ["i prefer the second one"]
+    must_not_fire_on: ["i prefer the second one", "i always get a timeout"]
   - id: preference
     role: lesson
     reason: states a preference
     weight: 1
     phrases: >
-      prefer, instead, rather than, i'd rather, i value, we use, we only, we're using, we are using, only use, stick to, convention,
-      au lieu de, plutôt que, on utilise
+      prefer, instead, rather than, i'd rather, we use, we only, we're using, we are using, only use, stick to, convention, belong,
+      au lieu de, plutôt que, on utilise, en vez de, en lugar de, em vez de, statt, invece di, вместо, ではなく, じゃなく, 統一, 统一, 而不是, 대신, 아닌
     must_fire_on: ["use ruff instead of flake8", "we use tabs"]
     must_not_fire_on: ["the user clicks save"]
   - id: this-not-that
@@ -100,17 +114,90 @@ rules:
     pattern: \b(use|we're\susing|utilise)\s.{1,40}\b(not|instead\sof|rather\sthan|pas)\s\S
     must_fire_on: ["use the task runner, not raw scripts"]
     must_not_fire_on: ["use the first option"]
+  - id: names-the-means
+    role: lesson
+    phrases: use, run, utilise, usa, verwende, используй
+    pattern: (^|[,;:-]\s)((no|please|just|and|also|you\s(can|should|need\sto|have\sto))\W+)*((use|utilise|usa|verwende|используй)\s(?!(a|an|it|this|that|these|those|the\s(same|first|second|name))\b)|run\s.{1,30}\s(with|via|through|inside)\s)
+    must_fire_on: ["use absolute imports", "no, run the tests through the wrapper"]
+    must_not_fire_on: ["use the second one", "run the tests"]
+  - id: contrast
+    role: lesson
+    phrases: not, no
+    pattern: \w`?(,|\sand)\s(not|no)\s(?!(sure|yet|just|only|that|this|working|idea|need|problem)\b)
+    must_fire_on: ["push to my fork, not upstream"]
+    must_not_fire_on: ["it hangs, not sure why"]
+  - id: in-this-order
+    role: lesson
+    reason: names when it holds
+    phrases: before, after, when you
+    pattern: \b(before|after)\s(\w+ing|any|every|each|you\s(?!did|\w+ed))\b|\bwhen\syou\s(?!are|have|get|can|say|said|\w+ed\b)
+    must_fire_on: ["regenerate the client after changing the api"]
+    must_not_fire_on: ["it worked before the upgrade"]
+  - id: our-way
+    role: lesson
+    reason: says how you work here
+    phrases: we, our, you need to, you have to, you must, you should
+    pattern: |
+      (^|,\s|\b(but|and|no)\s)(we\s(only\s|still\s|usually\s|don't\s)?(use|avoid|follow|keep|call|name|put|write|squash|rebase|merge|deploy|release|ship|support|pin|store|care)\b
+      |our\s(\w+\s){1,2}(are|is|follows?|uses?)\s|you\s(need\sto|have\sto|must|should)\s(?!see|have|be\sable))
+    must_fire_on: ["we squash on merge", "you need to source the env file"]
+    must_not_fire_on: ["we squashed it", "can we use a map?"]
+  - id: gives-a-reason
+    role: lesson
+    weight: 0.5
+    phrases: because, otherwise, or else, so don't, so use, so always, parce que, sinon
+    must_fire_on: ["rebuild it, otherwise the old client is used"]
+    must_not_fire_on: ["rebuild it"]
+  - id: keep-or-ask
+    role: lesson
+    phrases: keep, leave, ask, check with me, follow the
+    pattern: \b(keep|leave)\s(?!(it|this|that|them|going)\b).{1,40}\s(out\sof|short|small|concise|minimal|brief|in\ssync|separate)\b|\b(ask|check\swith)\s(me\s)?(first|before)|\bfollow\sthe\s(existing|repo|project)
+    must_fire_on: ["keep your answers short", "ask before deleting anything"]
+    must_not_fire_on: ["keep it short", "ask the agent"]
+  - id: language
+    role: lesson
+    reason: names the language to write in
+    weight: 2.5
+    phrases: >
+      in english, in french, in german, in spanish, in japanese, in chinese, in korean, in portuguese, in italian, in russian, en français,
+      en anglais, en español, en inglés, em português, em inglês, auf deutsch, auf englisch, in italiano, in inglese, на русском, на английском,
+      日本語で, 日本語に, 英語で, 英語に, 用中文, 用英文, 繁體中文, 简体中文, 한국어로, 한글로, 영어로
+    pattern: ^(?!.*(translat|tradu|翻訳|翻译|翻譯|번역))
+    must_fire_on: ["answer me in german", "コミットメッセージは英語で書いて"]
+    must_not_fire_on: ["translate the title and show it in french"]
+  - id: set-up
+    role: lesson
+    reason: describes your set-up
+    weight: 2
+    phrases: >
+      i'm on, i am on, my shell, not installed, isn't installed, is installed, runs in, runs on, is running, separate repo, another repo, sibling,
+      symlink, deployed automatically, deploys, triggers, monorepo, hot reload, fyi
+    pattern: |
+      \b(i'm|i\sam)\son\s(windows|mac|linux|wsl|nix|ubuntu|arch|fedora|debian)|my\sshell\sis|\b(isn't|is\snot|is)\sinstalled\s(locally|on|via|with|through|globally|here)
+      |\b(everything|app|server|api|db|database|backend|frontend|ci)\s(runs\s(in|on)|is\srunning\s(in|on)\s(docker|port|another|a\scontainer))|\b(lives?|is|are)\sin\s(a\sseparate|another|the\ssibling)\srepo
+      |\bis\sa\s(symlink|monorepo)|\bdeploy\w*\s(\w+\s)?automatically|\btriggers\s(\w+\s){1,2}(deploy|release)|\bit\shot.reloads|^fyi\b
+    must_fire_on: ["i'm on windows", "everything runs in docker", "the config lives in a separate repo"]
+    must_not_fire_on: ["i'm on it", "the loop runs on every key"]
   - id: obligation
     role: lesson
     weight: 0.5
-    phrases: make sure, ensure, must, have to, has to, need to, should, important, assure-toi, il faut
+    phrases: make sure, ensure, must, have to, has to, need to, should, important, assure-toi, il faut, doit, doivent, deben, ること, ようにして, 必须, 必須
     must_fire_on: ["make sure the tests pass"]
     must_not_fire_on: ["make the header blue"]
+  - id: said-of-a-whole-kind
+    role: lesson
+    weight: 0.5
+    phrases: should, shouldn't, must, need, have to, has to, go, belong, live
+    pattern: ^((all|every|each|any|new|our)\s(\w+\s)?\w+|(?!(the|this|these|those|that|a|an|its|it)\b)(\w+\s)?(?!this)\w+s)\s(should|must|needs?|ha(s|ve)\sto|go(es)?\s|belongs?|lives?)
+    must_fire_on: ["commit messages should be lowercase", "every endpoint needs a test"]
+    must_not_fire_on: ["the message should be lowercase", "this needs a test"]
   - id: in-this-project
     role: lesson
     reason: said of the whole project
     weight: 1
-    phrases: in this repo, in this project, in this codebase, in this repository, for this project, in general, dans ce projet, dans ce dépôt
+    phrases: >
+      this repo, this project, this codebase, this repository, this machine, in general, generally, everywhere, dans ce projet,
+      dans ce dépôt, este proyecto, このプロジェクト, このリポジトリ, 这个项目, 這個專案
     must_fire_on: ["we squash in this repo"]
     must_not_fire_on: ["in this function"]
   - id: reproach
@@ -118,31 +205,44 @@ rules:
     reason: you had to say it again
     weight: 2
     phrases: >
-      i said, i told you, i asked you, i already told, how many times, you forgot, you missed, you keep, you should have,
-      you shouldn't have, you're supposed, you are supposed, je t'ai dit, tu as oublié
+      i said, i told you, i've told you, i asked you, i already told, i didn't ask, i did not ask, i only asked, how many times,
+      you forgot, you missed, you keep, you should have, you shouldn't have, you're supposed, you are supposed, you supposed,
+      shouldn't you, we agreed, didn't we agree, je t'ai dit, déjà dit, tu as oublié, te dije, 言った, 我说过, 我說過
     must_fire_on: ["i told you not to push"]
     must_not_fire_on: ["the log said timeout"]
   - id: called-to-account
     role: lesson
     reason: you asked why the agent did it
     weight: 2
-    phrases: why did you, why are you, why didn't you, why do you, why would you, pourquoi as-tu, pourquoi tu
+    phrases: why did you, why are you, why didn't you, why aren't you, why do you, why would you, why have you, did you just, pourquoi as-tu, pourquoi tu
     must_fire_on: ["why did you push to main?"]
     must_not_fire_on: ["why did it fail?"]
   - id: lasting-fact
     role: lesson
     reason: states a lasting fact
     weight: 2
-    phrases: on purpose, by design, deliberately, intentionally, lives in, checked out, is in, is at, is supposed to, we don't support, exprès
-    pattern: \b(is|are)\s(\w+\s)?(on\spurpose|by\sdesign|deliberately|intentionally)|\b(is|lives|out)\s(in|at)\s[@`]?(\.\.|~)/|is\schecked\sout|don't\ssupport|exprès
-    must_fire_on: ["the server lives in ../api", "that folder is ignored on purpose"]
+    phrases: >
+      on purpose, by design, deliberately, intentionally, lives in, checked out, cloned, is in, is at, are in, don't support, we target,
+      is protected, is generated, are generated, auto-generated, gitignored, git-ignored, already running, is supposed to, exprès
+    pattern: |
+      \b(is|are)\s(\w+\s)?(on\spurpose|by\sdesign|deliberately|intentionally|checked\sout|cloned|protected|(auto-)?generated|git-?ignored|already\srunning)
+      |\b(is|are|lives|out)\s(in|at)\s[@`]?((\.\.|~)/(?!downloads|desktop)|\S*\.env)|don't\ssupport|we\starget|exprès
+    must_fire_on: ["the server lives in ../api", "that folder is ignored on purpose", "the client is generated"]
     must_not_fire_on: ["the bug is in the parser"]
+  - id: within-reach
+    role: lesson
+    reason: tells the agent what it can do itself
+    weight: 1
+    phrases: you have access, you can use, you can run, you can just, you can ssh, you should be able, yourself, we have a script, there is a script, there's a script, 自己, 自分で
+    must_fire_on: ["you have access to the staging logs"]
+    must_not_fire_on: ["i have access to the logs"]
   - id: one-off
     role: lesson
     weight: -3
     phrases: >
-      for now, this once, this time, right now, yet, for the moment, today, never mind, nevermind, no idea, don't know, don't worry,
-      don't think, don't understand, don't care, leave it, in this case, pour l'instant, cette fois
+      for now, this once, this time, this one, right now, yet, for the moment, today, never mind, nevermind, no idea, don't know,
+      don't worry, don't think, don't understand, don't care, leave it as, leave it for, in this case, for this pr, in this pr, pour l'instant, cette fois,
+      por ahora, esta vez, erstmal, 今回は, 一旦, とりあえず, 这次, 這次, 暂时, 暫時, 이번에는, 일단
     must_fire_on: ["don't commit yet", "skip it just this once"]
     must_not_fire_on: ["never commit to main"]
   - id: the-case-in-hand
@@ -157,29 +257,44 @@ rules:
   - id: version-control
     role: process
     phrases: >
-      commit, branch, pr, prs, pull request, push, merge, rebase, squash, amend, git, gh, worktree, work tree, stash, master, to main,
-      on main, gitignore, branche, 分支, 提交, コミット, ブランチ, 커밋, 브랜치
+      commit, branch, pr, prs, pull request, merge request, push, force-push, merge, rebase, squash, amend, git, gh, github, gitlab, worktree,
+      work tree, stash, master, to main, on main, gitignore, upstream, no-verify, cherry-pick, co-authored, ticket, branche, rama, коммит, 分支,
+      提交, コミット, ブランチ, プッシュ, マージ, 커밋, 브랜치, 푸시
     must_fire_on: ["open a pull request"]
     must_not_fire_on: ["center the logo"]
   - id: checking
     role: process
     phrases: >
-      test, tdd, lint, linter, formatter, typecheck, review, reviewer, ci, e2e, coverage, mock, hook, verify, root cause, 測試, 测试, テスト, 테스트
+      test, tdd, lint, linter, formatter, fmt, typecheck, review, reviewer, ci, e2e, coverage, mock, fixture, snapshot, assertion, flaky, hook,
+      pre-commit, verify, root cause, workaround, eslint, prettier, biome, ruff, mypy, clippy, rubocop, pytest, jest, vitest, playwright,
+      тесты, 測試, 测试, テスト, レビュー, 테스트
     must_fire_on: ["mock the clock in tests"]
     must_not_fire_on: ["center the logo"]
   - id: writing
     role: process
     phrases: >
-      doc, document, readme, changelog, release notes, comment, docstring, emoji, em dash, wording, tone, lowercase, capitalize,
-      in english, in french, concise, commentaire, en français, en anglais, 文档, 文件, 中文, 日本語
+      doc, document, readme, changelog, release notes, comment, docstring, markdown, emoji, em dash, wording, tone, jargon, spelling, lowercase,
+      uppercase, capitalize, english, french, german, spanish, japanese, chinese, korean, concise, verbose, commentaire, français, anglais,
+      español, inglés, português, deutsch, englisch, italiano, русском, 文档, 文檔, 注释, 註解, 中文, 英文, 日本語, 英語, ドキュメント, コメント,
+      한국어, 한글, 영어, 주석
     must_fire_on: ["update the changelog"]
     must_not_fire_on: ["center the logo"]
   - id: tooling
     role: process
     phrases: >
-      npm, npx, pnpm, yarn, bun, pip, uv, poetry, venv, cargo, docker, makefile, sudo, sandbox, dev server, deploy, dependency,
-      dependencies, migration, lock file, lockfile, by hand, manually, generated, indent, secret, env, subagent, sub-agent, mcp, ask me
+      npm, npx, pnpm, yarn, bun, deno, nvm, pip, uv, poetry, conda, venv, virtualenv, cargo, gradle, maven, mvn, bundler, composer, dotnet,
+      xcode, brew, apt, nix, docker, podman, kubectl, helm, terraform, ssh, makefile, justfile, task runner, sudo, sandbox, powershell, zsh, grep, rg, sed, jq,
+      curl, dev server, deploy, staging, prod, production, dependency, dependencies, migration, lock file, lockfile, by hand, manually, generated,
+      regenerate, rebuild, secret, credentials, env, subagent, sub-agent, mcp, ask me, asking me, permission, windows, macos
     must_fire_on: ["install it with pnpm"]
+    must_not_fire_on: ["center the logo"]
+  - id: code-style
+    role: process
+    phrases: >
+      indent, tabs, naming, camelcase, snake case, kebab-case, pascalcase, inline, hardcode, hard-code, magic number, type hint, type cast, any type,
+      ts-ignore, nolint, noqa, suppress, silence, swallow, unwrap, panic, console.log, println, logger, enum, ternary, early return, default export,
+      imports, dead code, todo, backward, deprecated, defensive, over-engineer, abstraction, convention, existing pattern, idiomatic, best practice, i18n, raw sql
+    must_fire_on: ["no magic numbers"]
     must_not_fire_on: ["center the logo"]
   - id: interface
     role: product

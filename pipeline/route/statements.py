@@ -1,5 +1,6 @@
 """Lessons in the person's own words: stated rules, corrections, and requests repeated across sessions."""
 
+from dataclasses import replace
 from math import log2
 
 from pipeline.route.candidate import Candidate
@@ -12,12 +13,10 @@ from pipeline.store.records import Form
 from pipeline.text.literal import plural
 from pipeline.text.stance import StanceIndex, stance
 
-_ONE_OFF_BELOW = -2.0
-
 
 def statement_lessons(clauses: list[Clause], rules: Rulebook) -> list[Candidate]:
     said = [Mention(clause, clause.text, weigh_in_context(clause, rules)) for clause in clauses if clause.terms]
-    lasting = [mention for mention in said if mention.weight.value > _ONE_OFF_BELOW]
+    lasting = [mention for mention in said if not mention.weight.passing]
     groups = []
     for found in (by_practice(lasting, rules), by_helper(lasting, rules), by_shared_words(lasting, rules)):
         agreed = (agreeing(group) for group in found if _strength(group) >= RULE_LIKE)
@@ -32,18 +31,21 @@ def _strength(group: Group) -> float:
     """A clear cue or enough sessions makes a lesson; having both makes a stronger one."""
     cue = max(mention.weight.value for mention in group.mentions)
     cue += 0.5 * (len({m.clause.turn.text for m in group.mentions if m.weight.value >= RULE_LIKE}) > 1)
-    recurrence = 1.4 * log2(max(group.sessions, 1)) + group.weight
+    recurrence = 1.4 * log2(max(group.sessions, 1)) + group.weight * (group.sessions > 1 or bool(group.rule and not group.name))
     return max(cue, recurrence) + 0.4 * max(min(cue, recurrence), 0)
 
 
 def _stated(said: list[Mention]) -> list[Group]:
-    """Each sentence that sounds like a rule, with its restatements."""
+    """Each sentence that sounds like a rule, with its restatements. A turn mostly makes one point, in several ways."""
     index: StanceIndex[Group] = StanceIndex()
-    groups = []
+    groups, turns = [], set()
     for mention in sorted(said, key=lambda mention: -mention.weight.value):
         if same := index.repeating(mention.part):
             same[0].mentions.append(mention)
         elif mention.weight.value >= RULE_LIKE:
+            if mention.clause.turn.id in turns and not mention.weight.explicit:
+                mention = replace(mention, weight=replace(mention.weight, value=mention.weight.value - 1))
+            turns.add(mention.clause.turn.id)
             groups.append(Group([mention]))
             index.add(mention.part, groups[-1])
     return groups

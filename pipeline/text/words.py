@@ -44,6 +44,11 @@ def words(text: str) -> tuple[str, ...]:
 
 
 @lru_cache(maxsize=65536)
+def stems(text: str) -> tuple[str, ...]:
+    return tuple(map(stem, words(text)))
+
+
+@lru_cache(maxsize=65536)
 def terms(text: str) -> tuple[str, ...]:
     """Stemmed content words in order."""
     return tuple(map(stem, filterfalse(STOP_WORDS.__contains__, words(text))))
