@@ -34,6 +34,22 @@ _INVOCATION_SIGNS = (
     "unsupported engine",
     "externally-managed",
     "paths are ignored by",
+    "no projects matched",
+    "no test files found",
+    "no test target",
+    "no bin target",
+    "error no task",
+    "did not match any",
+    "build constraints exclude",
+    "none of the selected packages",
+    "configured to use",
+    "requires go >",
+    "graphql: ",
+    "(http 4",
+    "must be set",
+    "script failed",
+    "protected branch",
+    "docker daemon",
     "introuvable",
     "未找到命令",
     "找不到命令",
@@ -52,6 +68,8 @@ _FAILURE_SIGNS = (
     "blocked",
     "panic",
 )
+_HINTS = ("please run", "try running", "run `", "run '", 'run "', "run: ", "did you mean", "did you forget")
+_has_hint = Literals(_HINTS).occur_in
 _has_sign = Literals(_INVOCATION_SIGNS).occur_in
 _has_failure = Literals(_FAILURE_SIGNS).occur_in
 _COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
@@ -71,6 +89,8 @@ def error_lines(output: str, *, failed: bool) -> str:
     if failed:
         chosen += list(islice((line for line in lines if _has_failure(line) and line not in chosen), 3))
         chosen = chosen or lines[-2:]
+        if _has_hint(window):  # what the tool says to do about it; third, so that the limit does not cut it off
+            chosen[2:2] = islice((line for line in lines if _has_hint(line) and line not in chosen), 1)
     return clip("\n".join(chosen), _LIMIT)
 
 

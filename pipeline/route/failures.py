@@ -15,6 +15,12 @@ from pipeline.text.shell import Words, program
 WORTHY_FROM = 2.0
 _REMEDIES_SOUGHT = 12
 _PARTICULARS = re.compile(r"(?<!\S)[^\s/]*/\S*|\d+")
+_SERVICE_ERROR = re.compile(r"GraphQL: |gh: .*\(HTTP 4")
+_RUNS_CODE = re.compile(
+    r"test|spec|e2e|lint|check|build|compile|tsc|fmt|format|clippy|vet|\bci\b|\brun\b|^(?:python|node|ruby|\w*sh\b|\./)"
+)
+_UNEXPLAINED = 0.7
+"""What a session counts for when neither the cause nor a remedy is known."""
 
 _Failed = tuple[Transcript, int, Call]
 
@@ -27,16 +33,23 @@ def failure_lessons(history: History, rules: Rulebook) -> list[Candidate]:
         if matched := rules.matches("failure", call.error):
             if failure := next(filter(None, (_known(failed, rule, found) for rule, found in matched)), None):
                 groups[_cause(failure)].append(failure)
-        elif call.status == "failed":
+        elif call.status == "failed" or _SERVICE_ERROR.match(call.error):
             unknown[_PARTICULARS.sub("", call.error.partition("\n")[0])].append(failed)
     for signature, calls in unknown.items():
         if len({transcript.source.session for transcript, _, _ in calls}) > 1:
-            for transcript, position, call in calls:
-                if rules.says("passing", call.error):
-                    continue
-                if acting := [words for words in commands_in(call) if not only_reads(words)]:
-                    groups[signature, program(acting[-1])].append(Failure(transcript, position, call, acting[-1]))
+            for failure in _unknown(calls, rules):
+                groups[signature, program(failure.words)].append(failure)
     return [candidate for group in groups.values() if (candidate := _candidate(group, rules))]
+
+
+def _unknown(calls: list[_Failed], rules: Rulebook) -> list[Failure]:
+    """Of calls that met one error. If a test or build meets it too, a hook that runs them adds nothing."""
+    failures = []
+    for transcript, position, call in calls:
+        if not rules.says("passing", call.error):
+            if acting := [words for words in commands_in(call) if not only_reads(words) or words[0] == "gh"]:
+                failures.append(Failure(transcript, position, call, acting[-1]))
+    return list(filter(_may_be_the_code, failures)) or failures
 
 
 def _calls_with_errors(history: History) -> Iterator[_Failed]:
@@ -99,13 +112,15 @@ def _remedied(group: list[Failure]) -> list[tuple[Failure, Remedy]]:
 
 def _candidate(group: list[Failure], rules: Rulebook) -> Candidate | None:
     remedied, kind = _remedied(group), group[0].rule
-    if not remedied and (len(group) == 1 or kind is None or rules.says("passing", group[0].call.error)):
+    if not remedied and (len(group) == 1 or rules.says("passing", group[0].call.error)):
+        return None
+    if not remedied and kind is None and any(map(_may_be_the_code, group)):
         return None
     heads = Counter(failure.head for failure in group)
     example, remedy = remedied[0] if remedied else (max(group, key=lambda failure: heads[failure.head]), None)
     sessions = len({failure.session for failure in group})
-    recurrence = sessions * (kind.weight if kind else 1)
-    strength = 1 + min(recurrence, 6) + bool(remedy) + 0.1 * min(len(group), 10)
+    recurrence = sessions * (kind.weight if kind else 1 if remedy else _UNEXPLAINED)
+    strength = 1 + min(recurrence, 4) + 1.5 * bool(remedy) + 0.1 * min(len(group), 10)
     return Candidate(
         rule=_worded(example, remedy),
         type="dead_end",
@@ -125,11 +140,18 @@ def _candidate(group: list[Failure], rules: Rulebook) -> Candidate | None:
     )
 
 
+def _may_be_the_code(failure: Failure) -> bool:
+    """Tests, builds and scripts fail alike in many sessions without there being anything to learn."""
+    return failure.words[0] not in ("git", "gh") and bool(_RUNS_CODE.search(" ".join(failure.words[:5])))
+
+
 def _worded(failure: Failure, remedy: Remedy | None) -> str:
     command, what = code_span(failure.head), code_span(failure.what) if failure.what else "the path"
     advice = failure.rule.advice.rstrip(".") if failure.rule else ""
     cause = (advice or "{command} fails otherwise").replace("{command}", command).replace("{what}", what)
     if remedy is None:
+        if failure.rule is None:
+            return f"{command} keeps failing with {code_span(one_line(failure.call.error.splitlines()[0], 120))}."
         return f"{cause[0].upper()}{cause[1:]}."
     form = code_span(remedy.form)
     cure = {

@@ -21,6 +21,7 @@ _READING = re.compile(
     r"(?:cat|sed|grep|rg|nl|awk|less|jq|find|ls|curl|git (?:diff|show|log|grep|status)|gh (?:run|api|\w+ view)"
     r"|\w+ logs)(?: |$)"
 )
+_PREPARING = frozenset({"source", ".", "nvm"})
 _WRAPPERS = frozenset({"run", "exec", "x", "dlx", "-m", "--"})
 _OVERRIDE = re.compile(
     r"sudo|-D|-r?fr?|-k|--(?:force|no-verify|no-gpg|admin|hard|insecure|break-system|dangerous|skip|unsafe)\S*"
@@ -126,11 +127,13 @@ def _changes(failure: Failure, call: Call, worked: Words, between: list[Words]) 
     before, after, head = without_environment(failure.words), without_environment(worked), failure.head
     if command_head(after) != head:
         keeps_the_option = not failure.what.startswith("-") or failure.what in after
-        if keeps_the_option and (form := _other_command(before, after)):
+        if keeps_the_option and (form := _other_command(before, after) or _other_script(failure, after)):
             yield Remedy(call, "command", form)
         return
-    if settings := [word for word in worked[: -len(after)] if "=" in word and word not in failure.words]:
+    if settings := [word for word in worked[: -len(after)] if word not in failure.words]:
         yield Remedy(call, "command", " ".join([*map(_portable, settings), head]))
+    if prepared := [words for words in _preparations(call) if words not in _preparations(failure.call)]:
+        yield Remedy(call, "first", " ".join(map(_portable, prepared[0])))
     if call.escalated > failure.call.escalated:
         yield Remedy(call, "sandbox")
     if after[0] != before[0] and "/" in after[0]:
@@ -138,6 +141,8 @@ def _changes(failure: Failure, call: Call, worked: Words, between: list[Words]) 
     glob = failure.what.rpartition("=")[2]
     if glob and (f'{glob}"' in call.command or f"{glob}'" in call.command):
         yield Remedy(call, "quoting")
+    if advised := [own for own in map(command_head, between) if " " in own and own in failure.call.error]:
+        yield Remedy(call, "first", advised[0])
     if not _same_operands(before, after):
         return
     folder = _folder(failure.transcript, call, worked)
@@ -155,6 +160,11 @@ def _changes(failure: Failure, call: Call, worked: Words, between: list[Words]) 
         yield Remedy(call, "first", command_head(between[0]))
 
 
+def _preparations(call: Call) -> list[Words]:
+    """Commands that set the shell up for the rest of the call."""
+    return [words for words in simple_commands(call.command) if words[0] in _PREPARING and len(words) > 1]
+
+
 def _other_command(before: Words, after: Words) -> str:
     """The start of `after`, if it is `before` with a wrapper added or dropped, or with another name for the job."""
     name, old, new = program(before), command_head(before), command_head(after)
@@ -168,6 +178,13 @@ def _other_command(before: Words, after: Words) -> str:
         return new if command_head(before[1:]) == new and _same_operands(before[1:], after) else ""
     renamed = name != program(after) and any({name, program(after)} <= family for family in _SAME_JOB)
     return new if renamed and _same_operands(before, after) else ""
+
+
+def _other_script(failure: Failure, after: Words) -> str:
+    """The same runner with a fuller name for a script that it did not know, as `test:unit` is for `test`."""
+    (*runner, script), (*new_runner, new_script) = failure.head.split(), command_head(after).split()
+    fuller = script == failure.what and runner and runner == new_runner and script in re.split("[:_-]", new_script)
+    return command_head(after) if fuller else ""
 
 
 def _same_operands(before: Words, after: Words) -> bool:

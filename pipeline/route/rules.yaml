@@ -668,14 +668,15 @@ rules:
   # times its number of sessions reaches 2.
   - id: missing-program
     role: failure
-    phrases: not found, not recognized, introuvable, env, 未找到命令, 找不到命令, 見つかりません
+    phrases: not found, not recognized, introuvable, env, no version is set, 未找到命令, 找不到命令, 見つかりません
     pattern: |
-      command\snot\sfound:\s(?P<what>[\w.+-]+)|(?P<what2>[\w.+-]+)\s?[:：]\s?(command\snot\sfound(?!:)|not\sfound$|commande\sintrouvable|未找到命令|找不到命令|コマンドが見つかりません)
-      |'(?P<what3>[\w.+-]+)'\sis\snot\srecognized|^env:\s\W?(?P<what4>[\w.+-]+)\W?:\sno\ssuch
-    cures: [command]
+      command\snot\sfound:\s(?P<what>[\w.+-]+)|(?P<what2>[\w.+-]+)\s?[:：]\s?(command\snot\sfound(?!:)|commande\sintrouvable|未找到命令|找不到命令|コマンドが見つかりません)
+      |(sh|exec|\d):\s(?P<what5>[\w.+-]+):\snot\sfound$|'(?P<what3>[\w.+-]+)'\sis\snot\srecognized|^env:\s\W?(?P<what4>[\w.+-]+)\W?:\sno\ssuch
+      |"(?P<what6>[\w.+-]+)":\sexecutable\sfile\snot\sfound|no\sversion\sis\sset\sfor\s(command|shim:)\s(?P<what7>[\w.+-]+)
+    cures: [command, first]
     advice: "{what} is not on the PATH"
-    must_fire_on: ["bash: pytest: command not found", "zsh: command not found: python", "bash: make : commande introuvable"]
-    must_not_fire_on: ["404 page not found"]
+    must_fire_on: ["bash: pytest: command not found", "zsh: command not found: python", "bash: make : commande introuvable", "sh: 1: tsc: not found"]
+    must_not_fire_on: ["404 page not found", "gh: Not Found"]
   - id: shadowed-tool
     role: failure
     phrases: unexpected argument
@@ -700,11 +701,12 @@ rules:
     role: failure
     phrases: command, subcommand, script, target, task, recipe
     pattern: |
-      (unknown|unrecognized|no\ssuch)\s(sub)?command:?\s['"`]?(?P<what>[\w:-]+)|(command|script|task)\s['"`](?P<what3>[\w:-]+)['"`]\snot\sfound
-      |(missing\sscript:|script\snot\sfound|no\srule\sto\smake\starget|not\scontain\srecipe)\s['"`]?(?P<what2>[\w:-]+)
+      (unknown|unrecognized|no\ssuch)\s(sub)?command:?\s['"`]?(?P<what>[\w:-]+)|(command|script|task)\s['"`](?P<what3>[\w:-]+)['"`]\s(not\sfound|does\snot\sexist)
+      |(missing\sscript:|script\snot\sfound|no\srule\sto\smake\starget|not\scontain\srecipe|how\sto\sbuild\stask)\s['"`]?(?P<what2>[\w:-]+)
+      |no\stask\s['"`]?(?P<what4>[\w:-]+)['"`]?\sfound|packages\shas\sa\s"(?P<what5>[\w:-]+)"\sscript|'(?P<what6>[\w:-]+)'\sis\snot\san?\s\w+\scommand
     cures: [command, folder]
     advice: "{command} does not exist"
-    must_fire_on: ["npm error missing script: \"check\"", "make: *** no rule to make target 'lint'"]
+    must_fire_on: ["npm error missing script: \"check\"", "make: *** no rule to make target 'lint'", "docker: 'compose' is not a docker command."]
     must_not_fire_on: ["running command lint"]
   - id: unknown-field
     role: failure
@@ -714,6 +716,51 @@ rules:
     advice: "{command} has no JSON field {what}"
     must_fire_on: ['Unknown JSON field: "size"']
     must_not_fire_on: ["unknown error"]
+  - id: retired-api
+    role: failure
+    phrases: is being deprecated, has been removed, is no longer supported
+    pattern: ^(graphql|error|fatal).*(deprecated|removed|no\slonger)
+    cures: [command, option]
+    advice: "{command} relies on something that has been retired"
+    must_fire_on: ["GraphQL: Projects (classic) is being deprecated in favor of the new Projects experience"]
+    must_not_fire_on: ["warning: this option is being deprecated"]
+  - id: token-refused
+    role: failure
+    phrases: required scopes, not accessible by, bad credentials, http 401, token is invalid, saml enforcement
+    programs: [gh, glab, git]
+    one_lesson: true
+    cures: [command, first, sandbox]
+    advice: "{command} is refused with the default token"
+    must_fire_on: ["GraphQL: Resource not accessible by personal access token", "HTTP 401: Bad credentials"]
+    must_not_fire_on: ["token refreshed"]
+  - id: protected-branch
+    role: failure
+    phrases: protected branch, repository rule violations, through a pull request
+    pattern: error|reject|declin|not\sallowed
+    programs: [git]
+    one_lesson: true
+    cures: []
+    advice: "{command} is refused on a protected branch"
+    must_fire_on: ["remote: error: GH006: Protected branch update failed for refs/heads/main."]
+    must_not_fire_on: ["listing protected branches"]
+  - id: commit-message
+    role: failure
+    phrases: commit-msg, commitlint, subject-case, subject-empty, type-enum, scope-enum, header-max-length, body-max-line-length, conventional commit
+    programs: [git]
+    one_lesson: true
+    cures: []
+    advice: "A hook checks the message of {command}, and has refused it"
+    must_fire_on: ["husky - commit-msg script failed (code 1)"]
+    must_not_fire_on: ["1 file changed"]
+  - id: signing
+    role: failure
+    weight: 0.7
+    phrases: failed to sign, failed to write commit object, signing failed
+    one_lesson: true
+    cures: [sandbox, first]
+    advice: "{command} cannot reach the signing key"
+    must_fire_on: ["error: gpg failed to sign the data"]
+    must_not_fire_on: ["signed the data"]
   - id: ignored-path
     role: failure
     phrases: paths are ignored by
@@ -724,10 +771,10 @@ rules:
     must_not_fire_on: ["3 tests ignored"]
   - id: wrong-folder
     role: failure
-    phrases: could not find, could not read, could not open directory, pathspec, go.mod, no makefile found, no configuration file, no package.json
+    phrases: could not find, could not read, could not open directory, pathspec, go.mod, no makefile found, no configuration file, no package.json, main module
     pattern: |
       could\snot\s(find|read)\s`?\w+\.(toml|json|mod)|could\snot\sopen\sdirectory|fatal:\spathspec\s.*did\snot\smatch|go\.mod\sfile\snot\sfound
-      |no\s(makefile\sfound|configuration\sfile\sprovided|package\.json)
+      |(contain|find)\smain\smodule|no\s(makefile\sfound|configuration\sfile\sprovided|package\.json)
     cures: [folder]
     advice: "{command} fails from the wrong folder"
     must_fire_on: ["error: could not find `cargo.toml` in `/app`"]
@@ -780,22 +827,75 @@ rules:
     advice: "{command} refuses to run in this environment"
     must_fire_on: ["error: externally-managed-environment", "the input device is not a TTY"]
     must_not_fire_on: ["loaded the environment"]
+  - id: wrong-version
+    role: failure
+    phrases: requires, version, toolchain, engine, nightly
+    pattern: |
+      requires\s(go|python|rustc|node(\.js)?|ruby|java|php)\s?(version\s)?\W{0,3}v?\d|requires\sa\sdifferent\spython|your\sruby\sversion\sis|unsupported\sclass\sfile\smajor
+      |engine\s"node"\sis\sincompatible|different\snode\.js\sversion|only\saccepted\son\sthe\snightly|does\snot\smatch\sgo\stool\sversion
+    one_lesson: true
+    cures: [command, first]
+    advice: "{command} picks up the wrong version of its toolchain"
+    must_fire_on: ["go: go.mod requires go >= 1.24 (running go 1.21)", "Your Ruby version is 2.6.10, but your Gemfile specified 3.3.0"]
+    must_not_fire_on: ["the parser requires a version field"]
+  - id: wrong-runner
+    role: failure
+    phrases: configured to use, only-allow, you have already activated, unsupported url type, frozen-lockfile, not trusted
+    pattern: configured\sto\suse|only-allow|already\sactivated|type\s"workspace|cannot\sinstall\swith|config.*not\strusted
+    cures: [command, option, first]
+    advice: "{command} is refused by this project's set-up"
+    must_fire_on: ["ERROR This project is configured to use pnpm"]
+    must_not_fire_on: ["configured the project"]
+  - id: missing-setting
+    role: failure
+    phrases: not set, must be set, environment variable, env var
+    pattern: (?P<what>\b[a-z][a-z\d]*(_[a-z\d]+)+)\W?\s(environment\svariable\s)?(is\s)?(not\sset|must\sbe\sset|is\srequired)|(variable\snot\sfound|missing\s(required\s)?env\w*\svar\w*):?\s\W?(?P<what2>\w+_\w+)
+    cures: [command, first]
+    advice: "{command} needs {what} to be set"
+    must_fire_on: ["error: Environment variable not found: DATABASE_URL.", "fatal: JAVA_HOME is not set"]
+    must_not_fire_on: ["the title is not set"]
+  - id: service-down
+    role: failure
+    weight: 0.7
+    phrases: docker daemon, connection to server, connect to local mysql, connecting to redis, executable doesn't exist, cannot open display, missing x server
+    pattern: (cannot|can't|could\snot|error)\s(connect|open)|fail|refused|executable\sdoesn|missing\sx
+    cures: [command, first, sandbox]
+    advice: "{command} needs a service or browser that is not there by default"
+    must_fire_on: ["Cannot connect to the Docker daemon at unix:///var/run/docker.sock"]
+    must_not_fire_on: ["starting the docker daemon"]
   - id: nothing-selected
     role: failure
     weight: 0.7
-    phrases: no tests found, no test files found, no library targets, no tests collected, no projects matched
+    phrases: no tests found, no test files found, no tests collected, no test matches, build constraints exclude
     cures: [option, folder, command]
     advice: "{command} finds nothing to run"
     must_fire_on: ["No tests found, exiting with code 1"]
     must_not_fire_on: ["12 tests found"]
+  - id: no-such-target
+    role: failure
+    phrases: no library targets, no bin target, no test target, no projects matched, no workspaces found, did not match any packages, which binary to run
+    cures: [option, without, folder, command]
+    advice: "{command} names a package or target that is not there"
+    must_fire_on: ["error: no library targets found in package `shop`", "No projects matched the filters"]
+    must_not_fire_on: ["3 targets built"]
   - id: wrong-repository
     role: failure
-    phrases: could not resolve to a repository
-    pattern: name\s'(?P<what>[\w./-]+)'
-    cures: [without]
-    advice: "{command} fails on {what}, which does not exist"
+    phrases: could not resolve to a repository, no default remote repository
+    pattern: name\s'(?P<what>[\w./-]+)'|no\sdefault
+    one_lesson: true
+    cures: [without, option]
+    advice: "{command} is given a repository that does not exist"
     must_fire_on: ["GraphQL: Could not resolve to a Repository with the name 'a/b'."]
     must_not_fire_on: ["could not resolve host"]
+  - id: escaped-by-the-shell
+    role: failure
+    phrases: unexpected token, unknown char, invalid character, var sign, event not found
+    pattern: unexpected\stoken\s"\\|unknown_char|unexpected\sinvalid_character|var_sign|event\snot\sfound
+    programs: [gh, jq]
+    cures: []
+    advice: "The shell alters `!` or `$` in a query given to {command}"
+    must_fire_on: ["jq: error: syntax error, unexpected INVALID_CHARACTER"]
+    must_not_fire_on: ["unexpected token < in JSON"]
   - id: unmatched-glob
     role: failure
     weight: 0.4
@@ -817,9 +917,11 @@ rules:
   - id: passing-trouble
     role: passing
     phrases: >
-      conflict, index.lock, would be overwritten, non-fast-forward, fetch first, nothing to commit, already exists, timed out, timeout,
-      could not resolve host, error connecting, enotfound, no such host, name resolution, lookup address,
-      connection refused, connection reset, rate limit, no such file, tool_use_error, assertion, assertionerror,
-      expect, could not compile, syntax error, unknown revision, pending
+      conflict, index.lock, would be overwritten, non-fast-forward, fetch first, nothing to commit, no changes added,
+      nothing added, unstaged changes, uncommitted changes, divergent branches, fast-forward, could not apply, unmerged, no upstream, already exists,
+      already used by, already checked out, not a working tree, did not match, no stash, timed out, timeout, could not resolve host,
+      could not resolve hostname, error connecting, enotfound, no such host, name resolution, lookup address, connection refused, connection reset,
+      rate limit, http 502, http 503, no such file, is a directory, tool_use_error, stdin is closed, assertion, assertionerror, traceback, expect,
+      could not compile, syntax error, unknown revision, pending, in progress, no checks reported, no pull requests found, interrupted
     must_fire_on: ["CONFLICT (content): Merge conflict in a.txt", "AssertionError: charged twice"]
     must_not_fire_on: ["error: this workspace needs the --locked flag"]

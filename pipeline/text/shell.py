@@ -15,7 +15,7 @@ _HEREDOC = re.compile(r"""(?:"?\$\(cat\s*)?<<-?\s*['"]?\w[\s\S]*""")
 _PLAIN = re.compile(r"[\w ./=:@%+,~*-]+")
 _SHELLS = frozenset({"bash", "sh", "zsh"})
 _SUBCOMMAND = re.compile(r"[a-z][\w:-]*")
-_SELECTORS = frozenset({"-C", "--filter", "--prefix", "--dir", "--cwd", "--workspace"})
+_SELECTORS = frozenset({"-C", "-F", "--filter", "--prefix", "--dir", "--cwd", "--workspace"})
 _NO_SUBCOMMANDS = frozenset(
     {"cat", "cd", "cp", "echo", "find", "grep", "ls", "mkdir", "mv", "pytest", "rg", "rm", "sed", "which"}
 )
@@ -54,10 +54,10 @@ def simple_commands(script: str) -> tuple[Words, ...]:
 
 
 def without_environment(words: Words) -> Words:
-    """The command without a leading `env` and its `NAME=value` words."""
-    if words and words[0] != "env" and "=" not in words[0]:
-        return words
-    start = next((i for i, word in enumerate(words) if word != "env" and "=" not in word), len(words))
+    """The command without a leading `env` and its `NAME=value` and `-u NAME` words."""
+    start = 0
+    while start < len(words) and (words[start] in ("env", "-u") or "=" in words[start]):
+        start += 2 if words[start] == "-u" else 1
     return words[start:]
 
 
