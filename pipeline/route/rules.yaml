@@ -367,19 +367,23 @@ rules:
     must_not_fire_on: ["change the log level"]
   - id: docs-in-step
     role: practice
-    phrases: doc, document, readme
-    pattern: \b(updat\w+|sync|reflect|adjust|mets?\sà\sjour)\b.{0,50}\b(docs?|documentation|readme)\b|\b(docs|documentation|readme)\b.{0,30}\b(updat\w+|up.to.date|à\sjour)|\badd\b.{0,60}\b(to|in)\sthe\s(docs|readme)
+    phrases: doc, document, readme, documentación, documentação, doku, документацию, ドキュメント, 文档, 文檔, 문서
+    pattern: |
+      \b(updat\w+|sync|reflect|adjust|mets?\sà\sjour|actualiza|atualize|aktualisiere|обнови)\b.{0,50}\b(docs?|documenta\w+|readme|doku|документацию)\b
+      |\b(docs|documentation|readme)\b.{0,30}\b(updat\w+|up.to.date|à\sjour)|\badd\b.{0,60}\b(to|in)\sthe\s(docs|readme)
+      |(readme|ドキュメント|文档|文檔|문서).{0,12}(更新|反映|업데이트)|更新.{0,6}(readme|文档|文檔)
     advice: "{said} with every change"
-    must_fire_on: ["did we update the docs too?"]
+    must_fire_on: ["did we update the docs too?", "READMEも更新して"]
     must_not_fire_on: ["read the docs"]
   - id: own-branch
     role: practice
-    phrases: branch, branche, to main, to master, on main, on master
+    phrases: branch, branche, to main, to master, on main, on master, into main, ブランチ, 分支, 브랜치
     pattern: |
       \b(new|feature|separate|own|fresh|dedicated|create|create\sa|make\sa|in\sa|on\sa|nouvelle|une)\sbranche?\b|\bbranch\s(out|off)\b
-      |\b(never|not|don'?t)\b.{0,25}\b(commit|push|work)\w*\s(\w+\s)?(to|on)\s(main|master)\b
+      |\b(never|not|don'?t|can'?t|shouldn'?t|stop|why\s\w+\syou)\b.{0,25}\b(commit|push|work)\w*\s(\w+\s){0,2}(to|on|into)\s(main|master)\b
+      |ブランチを?(切|作)|(新建|新|开个|開個)分支|새\s브랜치
     advice: "{said} for every change"
-    must_fire_on: ["do it on a new branch", "never push to main"]
+    must_fire_on: ["do it on a new branch", "never push to main", "ブランチを切って作業して"]
     must_not_fire_on: ["which branch is this?"]
   - id: worktree
     role: practice
@@ -399,9 +403,9 @@ rules:
   - id: small-commits
     role: practice
     weight: 1.5
-    phrases: commit
+    phrases: commit, コミット, 提交, 커밋
     pattern: |
-      \b(small|atomic|logical|separate|individual|granular|multiple|meaningful|focused|incremental)\w*\s(\w+\s)?commits?\b|\bone\scommit\s(per|for\seach)
+      (粒度|単位|分け|分割|こまめに).{0,6}コミット|コミット.{0,4}(分け|分割)|(分批|分开|分開)提交|(나눠서|단위로)\s커밋|\b(small|atomic|logical|separate|individual|granular|multiple|meaningful|focused|incremental)\w*\s(\w+\s)?commits?\b|\bone\scommit\s(per|for\seach)
       |\bcommit\w*\s(\w+\s){0,3}(separately|individually|as\syou\sgo|after\seach|between|per\s|each\s|one\sby\sone|in\s(small|logical|\w+\s(steps|chunks)))
     must_fire_on: ["make one commit per fix", "commit as you go"]
     must_not_fire_on: ["commit the change"]
@@ -440,12 +444,60 @@ rules:
     advice: "{said} whenever the branch changes"
     must_fire_on: ["push and update the pr description"]
     must_not_fire_on: ["read the pr description"]
+  - id: draft-first
+    role: practice
+    weight: 1
+    phrases: draft pr, draft pull request, as draft, as a draft
+    must_fire_on: ["open it as a draft"]
+    must_not_fire_on: ["draft a reply"]
+  - id: link-the-issue
+    role: practice
+    weight: 0.5
+    phrases: issue, ticket
+    pattern: \b(link|reference|close)\s(it\s)?(to\s)?(the\s)?(\w+\s)?(issue|ticket)\b
+    must_fire_on: ["commit and close the issue"]
+    must_not_fire_on: ["read the issue"]
+  - id: own-changes-only
+    role: practice
+    weight: 1
+    phrases: commit, stage, git add
+    pattern: \b(only|just)\s(\w+\s){0,2}(your\s(own\s)?(changes|files)|files\syou)|\b(not|don'?t|never|no|stop)\s(\w+\s){0,2}(unrelated|`?git\sadd\s(-a|\.))
+    must_fire_on: ["only commit your own changes", "never use git add -A"]
+    must_not_fire_on: ["commit the changes"]
+  - id: keep-the-hooks
+    role: practice
+    weight: 1
+    phrases: no-verify, hook
+    pattern: \b(not|don'?t|never|stop|why)\b.{0,25}(no-verify|(skip|bypass|disabl)\w*\s(\S+\s){0,2}hooks?)
+    must_fire_on: ["never bypass the commit hooks"]
+    must_not_fire_on: ["add a hook"]
+  - id: regenerate
+    role: practice
+    phrases: regenerate, regen, re-generate, codegen
+    pattern: gen\w*\s(\S+\s){0,2}(client|types|schemas?|bindings|sdk|openapi|protos?|snapshots)\b|\brun\s(the\s)?codegen
+    must_fire_on: ["and regenerate the api client"]
+    must_not_fire_on: ["regenerate the answer"]
   - id: answer-reviewers
     role: practice
-    phrases: comment, thread
-    pattern: \b(reply|respond|resolve)\b.{0,30}\b(comments?|threads?)\b
-    must_fire_on: ["reply to each review comment"]
+    weight: 1
+    phrases: comment, thread, conversation, コメント
+    pattern: \b(reply|replies|respond)\b.{0,30}\b(comments?|threads?)\b|\bresolve\b.{0,20}\b(threads?|conversations?)\b|\b(comments?|threads?)\b.{0,40}\b(reply|respond|as\sresolved|resolve\sthem)\b|コメントに返信
+    must_fire_on: ["reply to each review comment", "fix the comments and mark them as resolved"]
     must_not_fire_on: ["delete the comment"]
+  - id: reuse
+    role: practice
+    weight: 0.5
+    phrases: existing, reinvent, duplicate
+    pattern: \b(reuse|re-use|follow|match)\s(the\s|our\s)?existing|\b(not|don'?t|never|avoid)\s(reinvent|duplicat)
+    must_fire_on: ["follow the existing patterns"]
+    must_not_fire_on: ["delete the existing rows"]
+  - id: leave-nothing-dead
+    role: practice
+    phrases: dead code, unused code, debug log, debug statement, temp files, temporary files
+    pattern: remove|delete|clean|leave|any\s
+    advice: "{said} before finishing"
+    must_fire_on: ["and remove any dead code"]
+    must_not_fire_on: ["add a debug log"]
   - id: test-first
     role: practice
     weight: 1.5
@@ -473,8 +525,8 @@ rules:
   - id: lint-left-failing
     role: practice
     weight: 0.5
-    phrases: lint, linter, formatting, formatted, clippy, typecheck
-    pattern: \bfix\b.{0,20}\b(lint|clippy|typecheck)|\b(lint\w*|formatting|clippy|typecheck)\s(\w+\s)?(fail|error|issue|warning)|\brun\s(the\s)?lint\w*\W*$
+    phrases: lint, linter, formatting, formatter, fmt, gofmt, prettier, clippy, typecheck
+    pattern: \bfix\b.{0,20}\b(lint|clippy|typecheck)|\b(lint\w*|formatting|clippy|typecheck)\s(\w+\s)?(fail|error|issue|warning)|\brun\s(\S+\s){0,2}(lint|formatter|(go)?fmt|prettier|clippy)
     advice: Run the linter, and fix what it finds, before finishing
     must_fire_on: ["lint is failing again"]
     must_not_fire_on: ["add a linter"]
@@ -488,9 +540,9 @@ rules:
     must_not_fire_on: ["the browser hangs"]
   - id: watch-ci
     role: practice
-    weight: 0
+    weight: 0.5
     phrases: ci, checks, pipeline
-    pattern: \b(watch|monitor|wait\sfor|babysit)\s(the\s)?(ci|checks|pipeline)|\b(until|sure)\s(the\s)?ci\b
+    pattern: \b(watch|monitor|wait\sfor|babysit|poll)\s(the\s)?(pr\s)?(ci|checks|pipeline)|\b(until|sure)\s(the\s)?ci\b|ciが通
     advice: "After pushing, {said}"
     must_fire_on: ["push and watch ci"]
     must_not_fire_on: ["ci is red"]

@@ -63,7 +63,12 @@ _ENGLISH = frozenset(
         "please use all from my our your at by up or but if when then always never just"
     )
 )
-_TELLS_A_LANGUAGE = 4
+_NOT_ENGLISH = frozenset(
+    words(
+        "le la les un une des du de et pour dans avec pas sur avant el los las una para por que con sin del en y uma "
+        "com os em und nicht der die das den mit bitte ein eine auf vor auch il che di non anche het een niet"
+    )
+)
 _LONGEST_RULE = 200
 
 
@@ -84,11 +89,12 @@ def as_rule(clause: str) -> tuple[str, bool]:
     ), False
 
 
+@lru_cache(maxsize=16384)
 def is_english(text: str) -> bool:
     """As far as its letters and small words tell. Only English can be checked for being an instruction."""
     if not text.isascii() and _OTHER_LETTERS.search(text):
         return False
-    return sum(map(str.isalpha, text.split())) < _TELLS_A_LANGUAGE or not _ENGLISH.isdisjoint(words(text))
+    return _NOT_ENGLISH.isdisjoint(words(text)) or not _ENGLISH.isdisjoint(words(text))
 
 
 def is_dictated(clause: str) -> bool:

@@ -1,0 +1,138 @@
+"""Makes one lesson of the groups and sentences that say the same, and keeps apart those that do not."""
+
+import re
+from collections import Counter, defaultdict
+from dataclasses import replace
+
+from pipeline.route.cues import RULE_LIKE
+from pipeline.route.grouping import Group, Mention, most_typical
+from pipeline.route.likeness import Likeness
+from pipeline.route.wording import is_english
+from pipeline.text.stance import Stance, StanceIndex, stance
+from pipeline.text.words import overlap, terms
+
+_SAME_RULE = 0.6
+_SAME_REQUEST = 0.5
+_RELATED = 0.33
+_ECHO = 1.0
+_MOST_COMPARED = 12
+_LEAST_TOGETHER = 3
+_LONGEST_STEP = 36
+_LINK = re.compile(r"^(?:(?:and|then|et|puis) )+")
+
+
+def agreeing(group: Group) -> Group:
+    """The group without the mentions that say the opposite of its most typical one, or state a rule of their own."""
+    typical = most_typical(group.mentions)
+    stated = [mention for mention in typical if mention.weight.explicit]
+    lead = stance(typical[0].part)
+
+    def agrees(mention: Mention) -> bool:
+        own = stance(mention.part)
+        if mention.weight.explicit and overlap(own.topic, stance(stated[0].part).topic) < _SAME_RULE:
+            return False
+        if group.rule and stance(group.rule.advice).banned:
+            return True  # "I'll merge it" and "don't merge" ask for the same
+        return _same_side(own, lead) and not own.opposes(lead)
+
+    return replace(group, mentions=list(filter(agrees, group.mentions)) or group.mentions)
+
+
+def distinct(groups: list[Group], likeness: Likeness) -> list[Group]:
+    """Fold each group into an earlier one that it mostly repeats, and join steps that are always asked for together."""
+    taken: defaultdict[int, list[tuple[str, Group]]] = defaultdict(list)
+    by_term: defaultdict[str, list[Group]] = defaultdict(list)
+    by_turn: defaultdict[str, list[Group]] = defaultdict(list)
+
+    def owner(mention: Mention) -> Group | None:
+        return next((g for part, g in taken[id(mention.clause)] if mention.part in part or part in mention.part), None)
+
+    kept = []
+    for group in groups:
+        owners = Counter(filter(None, map(owner, group.mentions)))
+        near = (other for term in sorted(group.centre) for other in by_term[term][:_MOST_COMPARED] if not group.rule)
+        home = next((other for other in near if _same_request(group, other, likeness)), None)
+        if home or (2 if group.rule else 3) * owners.total() >= len(group.mentions):
+            home = home or owners.most_common(1)[0][0]
+            new = [m for m in group.mentions if not owner(m) and likeness(home.centre, m.topic) >= _RELATED]
+            home.mentions += new
+        elif home := _company(group, by_turn):
+            _join(home, new := group.mentions)
+        else:
+            kept.append(home := group)
+            new = group.mentions
+            if 2 * sum(bool(taken[id(mention.clause)]) for mention in new) > len(new):
+                group.weight -= _ECHO  # most of its sentences are in the queue already, for something else
+            for term in group.centre:
+                by_term[term].append(group)
+        for mention in new:
+            taken[id(mention.clause)].append((mention.part, home))
+    return kept
+
+
+def _same_request(group: Group, other: Group, likeness: Likeness) -> bool:
+    if likeness(group.centre, other.centre) < _SAME_REQUEST:
+        return False
+    return not stance(group.mentions[0].part).opposes(stance(other.mentions[0].part))
+
+
+def with_stated(groups: list[Group], said: list[Mention], likeness: Likeness) -> list[Group]:
+    """Adds each sentence that sounds like a rule: to a group that says the same, or as a lesson of its own."""
+    index: StanceIndex[tuple[Mention, Group]] = StanceIndex()
+    for group in groups:
+        for mention in most_typical(group.mentions)[:2]:
+            index.add(mention.part, (mention, group))
+    groups, turns = list(groups), set()
+    for mention in sorted(said, key=lambda mention: -mention.weight.value):
+        if home := next((group for other, group in index.near(mention.part) if _restates(mention, other, likeness)), None):
+            home.mentions.append(mention)
+        elif mention.weight.value >= RULE_LIKE:
+            if mention.clause.turn.id in turns and not mention.weight.explicit:  # a turn mostly makes one point
+                mention = replace(mention, weight=replace(mention.weight, value=mention.weight.value - _ECHO))
+            turns.add(mention.clause.turn.id)
+            groups.append(Group([mention]))
+            index.add(mention.part, (mention, groups[-1]))
+    return groups
+
+
+def _restates(mention: Mention, other: Mention, likeness: Likeness) -> bool:
+    """Two clear rules must be close to count as one. Within a session, people circle one point in looser words."""
+    alike = likeness(mention.topic, other.topic)
+    if alike < _RELATED:
+        return False
+    own, theirs = stance(mention.part), stance(other.part)
+    if own.repeats(theirs):
+        return True
+    if mention.weight.value < RULE_LIKE or own.opposes(theirs) or not _same_side(own, theirs):
+        return False
+    if mention.weight.explicit:
+        return own.covers(theirs) or theirs.covers(own)
+    return alike >= _SAME_REQUEST or mention.clause.session == other.clause.session
+
+
+def _same_side(own: Stance, other: Stance) -> bool:
+    common = own.topic & other.topic
+    return not common or bool(common & own.wanted & other.wanted or common & own.banned & other.banned)
+
+
+def _company(group: Group, by_turn: defaultdict[str, list[Group]]) -> Group | None:
+    """The earlier step that this one nearly always comes with. If there is none, the step is noted for later ones."""
+    if (group.rule and not group.name) or len(most_typical(group.mentions)[0].part) > _LONGEST_STEP:
+        return None
+    turns = sorted({mention.clause.turn.id for mention in group.mentions})
+    for other, together in Counter(other for turn in turns for other in by_turn[turn]).most_common(1):
+        if together >= max(0.7 * len(turns), _LEAST_TOGETHER):
+            return other
+    for turn in turns:
+        by_turn[turn].append(group)
+    return None
+
+
+def _join(routine: Group, step: list[Mention]) -> None:
+    routine.mentions += step
+    by_turn: defaultdict[str, set[str]] = defaultdict(set)
+    for mention in routine.mentions:
+        by_turn[mention.clause.turn.text].add(mention.part.rstrip("."))
+    text = max(by_turn, key=lambda text: (len({terms(part)[:2] for part in by_turn[text]}), -len(text)))
+    steps = [_LINK.sub("", part) for part in sorted(by_turn[text], key=text.find)]
+    routine.routine = ("; " if is_english(steps[0]) else "，" if "，" in text else ", ").join(steps).replace(":;", ":")
