@@ -13,6 +13,8 @@ from math import exp, sqrt
 from pathlib import Path
 from typing import NamedTuple
 
+import msgspec
+
 from benchmarks.measure import scratch
 from benchmarks.quality import cites
 from pipeline.harvest.history import History
@@ -42,12 +44,10 @@ def made_up() -> Iterator[Example]:
 
 
 def history_of(project: Path) -> History:
-    import msgspec
-
     with scratch() as place:
         place.output("run", "--from", project.resolve())
-        (ledger,) = place.project.glob(".insight-forge/evidence/ledger*.jsonl")
-        return History([msgspec.json.decode(line, type=Batch) for line in ledger.read_bytes().splitlines()[1:]])
+        _, *lines = (place.project / ".insight-forge/evidence/ledger.jsonl").read_bytes().splitlines()
+        return History([msgspec.json.decode(line, type=Batch) for line in lines])
 
 
 def labelled(project: Path, history: History, rules: Rulebook) -> Iterator[Example]:

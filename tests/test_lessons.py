@@ -146,6 +146,20 @@ def test_refusing_a_common_habit_does_not_turn_into_that_habit(world):
     assert rules == ["Don't run the linter."]
 
 
+def test_rules_that_differ_in_one_term_stay_apart(world):
+    assert len(say(world, "don't mock the database in tests", "don't mock the clock in tests")) == 2
+
+
+def test_a_rule_restated_without_its_reason_is_the_same_lesson(world):
+    assert len(say(world, "never use `git add -A`, it picks up my scratch files", "again, never use `git add -A`")) == 1
+    assert len(world.queue()[0].evidence) == 2
+
+
+def test_a_complaint_about_a_tool_is_no_evidence_for_using_it(world):
+    say(world, "Always use pnpm to install packages.", "hm, pnpm install is slow in CI")
+    assert len(world.lesson("pnpm").evidence) == 1
+
+
 def test_two_rules_about_one_habit_stay_apart(world):
     assert len(say(world, "Always write the changelog in French", "Always link the ticket in the changelog")) == 2
 
@@ -163,18 +177,18 @@ def test_lessons_worded_alike_stay_apart(world, requests):
 
 def test_a_correction_outranks_the_same_words_said_in_passing(world):
     world.claude().user("don't mock the database in tests")
-    world.claude().user("go on").declined("pytest", "don't skip the commit hooks")
+    world.claude().user("go on").declined("pytest", "don't silence the linter")
     world.run()
     first, second = world.queue()
-    assert (first.rule, first.form, second.form) == ("Don't skip the commit hooks.", "corrected", "stated")
+    assert (first.rule, first.form, second.form) == ("Don't silence the linter.", "corrected", "stated")
     assert first.reasons == ("said in 1 session", "corrected the agent", "forbids something")
 
 
 def test_a_memory_file_written_in_answer_lifts_a_remark_into_the_queue(world):
-    world.claude().user("I prefer early returns over nested ifs")
-    world.claude().user("I prefer named exports over defaults").edited("/home/a/.claude/projects/x/memory/style.md")
+    world.claude().user("I prefer shallow trees")
+    world.claude().user("I prefer shallow folders").edited("/home/a/.claude/projects/x/memory/style.md")
     world.run()
-    assert [lesson.rule for lesson in world.queue()] == ["Prefer named exports over defaults."]
+    assert [lesson.rule for lesson in world.queue()] == ["Prefer shallow folders."]
 
 
 def test_an_agent_that_keeps_to_a_rule_adds_nothing_to_it(world):

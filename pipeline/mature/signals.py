@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from pipeline.harvest.history import History
 from pipeline.mature.artifacts import Artifacts
-from pipeline.route.cues import RULE_LIKE, STANDING, Weight, is_question, weigh
+from pipeline.route.cues import Weight, is_question, weigh
 from pipeline.route.rulebook import Rulebook
 from pipeline.store.records import Evidence, Observation, Signal
 from pipeline.text.literal import plural
@@ -34,12 +34,13 @@ class Signals:
         if any(cited.source == "user-revised" for cited in observation.evidence):
             return Closure("verbal-affirmation", "You endorsed this statement.")
         said = [(cited, self._weight(cited)) for cited in observation.evidence if cited.source == "user"]
-        as_rule = [cited for cited, weight in said if weight.value >= RULE_LIKE]
-        if len(sessions := {cited.session for cited in as_rule}) >= 2:
+        as_rule = [cited for cited, weight in said if weight.rule_like]
+        sessions = {cited.session for cited in as_rule}
+        if len(sessions) >= (2 if any(weight.stated for _, weight in said) else 3):
             return Closure("verbal-affirmation", f"You stated it as a rule in {len(sessions)} sessions.")
         if as_rule and (artifact := self._artifacts.depending_on(observation.rule)):
             return Closure("artifact-commitment", f"{artifact} depends on it.")
-        if any(weight.explicit and weight.value >= STANDING for _, weight in said):
+        if any(weight.explicit and weight.stated for _, weight in said):
             return self._abandonment(observation)
         return Closure(None, "Not yet stated as a rule in two sessions.")
 
@@ -51,8 +52,10 @@ class Signals:
     def _empirical(self, observation: Observation) -> Closure:
         if len(observation.sessions) < 2:
             return Closure(None, "The failure has not recurred in another session.")
-        if not observation.remedies:
-            return Closure(None, "No remedy has been seen to work.")
+        if len({cited.session for cited in observation.remedies}) < 2:
+            return Closure(None, "No remedy has been seen to work in two sessions.")
+        if len(observation.against) >= len(observation.sessions):
+            return Closure(None, "The same command has worked as often as it failed.")
         return Closure(
             "empirical-resolution", f"It failed in {len(observation.sessions)} sessions, and a remedy worked."
         )

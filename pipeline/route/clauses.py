@@ -1,8 +1,9 @@
 """Splits the person's turns into clauses, leaving out what was pasted."""
 
 import re
-from dataclasses import dataclass
 from itertools import pairwise
+
+from msgspec import Struct
 
 from pipeline.harvest.history import History, Transcript
 from pipeline.route.rulebook import Rulebook
@@ -19,8 +20,7 @@ _LONGEST_TYPED = 1500
 _LONGEST_CLAUSE = 300
 
 
-@dataclass(frozen=True, slots=True)
-class Clause:
+class Clause(Struct, frozen=True, gc=False):
     text: str
     terms: tuple[str, ...]
     turn: Turn

@@ -1,10 +1,11 @@
 """Weighs how much one sentence sounds like a lasting rule."""
 
 import re
-from bisect import bisect_right
-from dataclasses import dataclass, replace
+from bisect import bisect_left, bisect_right
 from itertools import takewhile
 from operator import attrgetter
+
+from msgspec import Struct
 
 from pipeline.route.clauses import Clause
 from pipeline.route.model import about_working
@@ -21,14 +22,16 @@ _LONG_SENTENCE = 12
 _ANSWER_EVENTS = 6
 _BY_TURN_LENGTH = ((150, 0.5), (300, 0.0), (700, -0.5))
 _IN_A_LONG_TURN = -1.0
+_WORTH_A_LOOK = 1.5
+_AROUND = 300
+_CLEAR_CUE = 1.5
 _CORRECTING = 1.0
 _MODEL_SHARE = 0.6
 _NEUTRAL = -0.6
-_MOST_WITHOUT_A_CUE = 1.5
+_MOST_FROM_THE_MODEL = 1.5
 
 
-@dataclass(frozen=True, slots=True)
-class Weight:
+class Weight(Struct, frozen=True, gc=False):
     value: float
     cues: tuple[Rule, ...] = ()
     explicit: bool = False
@@ -36,33 +39,57 @@ class Weight:
     passing: bool = False
     """It is said to hold only for now."""
 
+    @property
+    def rule_like(self) -> bool:
+        return bool(self.cues) and self.value >= RULE_LIKE
+
+    @property
+    def stated(self) -> bool:
+        """It is put as a rule, rather than being a request in which faint cues add up."""
+        return self.value >= STANDING and bool(self.cues) and self.cues[0].weight >= _CLEAR_CUE
+
+    def plus(self, shift: float) -> "Weight":
+        return Weight(self.value + shift, self.cues, self.explicit, self.passing)
+
 
 def weigh(sentence: str, rules: Rulebook) -> Weight:
     """By its words alone: cues for a rule count, more so about the way of working, and less about the product."""
-    fired = rules.fired("lesson", sentence)
-    value = sum(rule.weight for rule in fired if rule.weight < 0)
-    passing = value <= -RULE_LIKE
-    value += _MODEL_SHARE * (about_working(sentence, rules) - _NEUTRAL)
-    for_it = sorted((rule for rule in fired if rule.weight > 0), key=lambda rule: -rule.weight)
+    value = min(_MODEL_SHARE * (about_working(sentence, rules) - _NEUTRAL), _MOST_FROM_THE_MODEL)
+    fired = rules.on_sentence(sentence)
+    if "lesson" not in fired:
+        return Weight(value)
+    against = sum(rule.weight for rule in fired["lesson"] if rule.weight < 0)
+    for_it = sorted([rule for rule in fired["lesson"] if rule.weight > 0], key=attrgetter("weight"), reverse=True)
     if not for_it:
-        return Weight(min(value, _MOST_WITHOUT_A_CUE), passing=passing)
-    value += for_it[0].weight + sum(rule.weight / 2 for rule in for_it[1:])
-    process = min(sum(rule.weight for rule in rules.fired("process", sentence)), 1)
-    value += process / 2 - sum(rule.weight for rule in rules.fired("product", sentence)) / (1 + process)
-    value -= bool(_PARTICULAR.search(sentence)) + rules.says("tentative", sentence)
-    if is_question(sentence):
+        return Weight(value + against, passing=against <= -RULE_LIKE)
+    value += against + for_it[0].weight + sum(rule.weight / 2 for rule in for_it[1:])
+    process = min(sum(rule.weight for rule in fired.get("process", ())), 1)
+    value += process / 2 - sum(rule.weight for rule in fired.get("product", ())) / (1 + process)
+    if value > 0:
+        value -= bool(_PARTICULAR.search(sentence)) + rules.says("tentative", sentence)
+    if value > 0 and is_question(sentence):
         value -= 0.5 if rules.says("request", sentence) or sentence[:4].lower() == "why " else 2
-    return Weight(value, tuple(for_it), for_it[0].weight >= STANDING, passing and value < 0)
+    return Weight(value, tuple(for_it), for_it[0].weight >= STANDING, against <= -RULE_LIKE and value < 0)
 
 
 def weigh_in_context(clause: Clause, rules: Rulebook) -> Weight:
     """A correction counts for more; a sentence of a long brief, which mostly specifies one task, for less."""
     weight = weigh(clause.text, rules)
-    if not weight.cues and weight.value < 0:
+    if weight.value <= 0:
         return weight
     shift = next((own for length, own in _BY_TURN_LENGTH if len(clause.turn.text) <= length), _IN_A_LONG_TURN)
-    shift += _CORRECTING * clause.corrects + _heeded(clause, rules) - 0.5 * (len(clause.terms) // _LONG_SENTENCE)
-    return replace(weight, value=weight.value + shift)
+    shift += _CORRECTING * clause.corrects - 0.5 * (len(clause.terms) // _LONG_SENTENCE)
+    if weight.value + shift >= _WORTH_A_LOOK:
+        shift += _heeded(clause, rules) - _amid_product_talk(clause, rules) * (not weight.explicit)
+    return weight.plus(shift)
+
+
+def _amid_product_talk(clause: Clause, rules: Rulebook) -> float:
+    """Whether the rest of the turn, or the turn before, is about the feature in hand."""
+    turns = clause.transcript.turns
+    at = bisect_left(turns, clause.turn.line, key=attrgetter("line"))
+    around = " ".join(turn.text[:_AROUND] for turn in turns[max(at - 1, 0) : at + 1]).replace(clause.text, "")
+    return 0.5 * (rules.says("product", around) and not rules.says("process", clause.text))
 
 
 def _heeded(clause: Clause, rules: Rulebook) -> float:

@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 
 from pipeline.harvest.history import History, Transcript
 from pipeline.route.candidate import Candidate
@@ -39,16 +40,31 @@ def failure_lessons(history: History, rules: Rulebook) -> list[Candidate]:
         if len({transcript.source.session for transcript, _, _ in calls}) > 1:
             for failure in _unknown(calls, rules):
                 groups[signature, program(failure.words)].append(failure)
-    return [candidate for group in groups.values() if (candidate := _candidate(group, rules))]
+    found = [candidate for group in groups.values() if (candidate := _candidate(group, rules))]
+    return list(_one_per_command(found))
+
+
+def _one_per_command(candidates: list[Candidate]) -> Iterator[Candidate]:
+    """One obstacle often shows as several errors. If they strike mostly in the same sessions, the first is enough."""
+    queued: defaultdict[str, set[str]] = defaultdict(set)
+    for candidate in sorted(candidates, key=lambda candidate: -candidate.score):
+        sessions = {cited.session for cited in candidate.evidence}
+        known = queued[" ".join(candidate.failing.split()[:2])]
+        if candidate.needs_edit and 2 * len(sessions & known) > len(sessions):
+            candidate = replace(candidate, worthy=False)
+        if candidate.worthy:
+            known |= sessions
+        yield candidate
 
 
 def _unknown(calls: list[_Failed], rules: Rulebook) -> list[Failure]:
     """Of calls that met one error. If a test or build meets it too, a hook that runs them adds nothing."""
     failures = []
     for transcript, position, call in calls:
-        if not rules.says("passing", call.error):
-            if acting := [words for words in commands_in(call) if not only_reads(words) or words[0] == "gh"]:
-                failures.append(Failure(transcript, position, call, acting[-1]))
+        if rules.says("passing", call.error):
+            continue
+        if acting := [words for words in commands_in(call) if not only_reads(words) or words[0] == "gh"]:
+            failures.append(Failure(transcript, position, call, acting[-1]))
     return list(filter(_may_be_the_code, failures)) or failures
 
 
@@ -92,8 +108,9 @@ def _cause(failure: Failure) -> tuple[str, ...]:
     assert failure.rule
     if failure.rule.one_lesson:
         return (failure.rule.id,)
-    by_name = failure.what and not failure.what.startswith("-")
-    return failure.rule.id, failure.what, "" if by_name else program(failure.words)
+    if failure.what.startswith("-") or failure.rule.cures == ["without"]:
+        return failure.rule.id, failure.head  # one guess after another at what a command accepts
+    return failure.rule.id, failure.what or program(failure.words)
 
 
 def _remedied(group: list[Failure]) -> list[tuple[Failure, Remedy]]:

@@ -7,8 +7,10 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import chain, pairwise
 
+from msgspec import Struct
+
 from pipeline.route.clauses import Clause
-from pipeline.route.cues import RULE_LIKE, Weight, is_question
+from pipeline.route.cues import Weight, is_question
 from pipeline.route.likeness import EVERYDAY, Likeness, Topic, topic_of
 from pipeline.route.model import about_working
 from pipeline.route.rulebook import Rule, Rulebook, normal
@@ -27,8 +29,7 @@ _JOINT = re.compile(
 )
 
 
-@dataclass(frozen=True, slots=True)
-class Mention:
+class Mention(Struct, frozen=True, gc=False):
     clause: Clause
     part: str
     """The words of the sentence that belong to the lesson."""
@@ -49,7 +50,7 @@ class Mention:
 
     def asks(self, rules: Rulebook) -> bool:
         """It tells the agent what to do, rather than reporting something."""
-        if self.weight.cues and self.weight.value >= RULE_LIKE or is_question(self.clause.text) or not self.english:
+        if self.weight.rule_like or is_question(self.clause.text) or not self.english:
             return True
         return any(rules.says("request", part) for part in parts(self.clause.text))
 
@@ -93,7 +94,9 @@ def by_practice(said: list[Mention], rules: Rulebook) -> list[Group]:
             own = mention.narrowed(part for part in parts(mention.part) if rule in rules.fired("practice", part))
             groups.setdefault(rule.id, Group([], rule.weight, rule)).mentions.append(own)
     for group in groups.values():
-        group.weight -= sum(not (mention.rides and mention.asks(rules)) for mention in group.mentions) / len(group.mentions) / 2
+        group.weight -= (
+            sum(not (mention.rides and mention.asks(rules)) for mention in group.mentions) / len(group.mentions) / 2
+        )
     return list(groups.values())
 
 

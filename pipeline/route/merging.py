@@ -84,11 +84,13 @@ def with_stated(groups: list[Group], said: list[Mention], likeness: Likeness) ->
             index.add(mention.part, (mention, group))
     groups, turns = list(groups), set()
     for mention in sorted(said, key=lambda mention: -mention.weight.value):
-        if home := next((group for other, group in index.near(mention.part) if _restates(mention, other, likeness)), None):
+        if home := next(
+            (group for other, group in index.near(mention.part) if _restates(mention, other, likeness)), None
+        ):
             home.mentions.append(mention)
         elif mention.weight.value >= RULE_LIKE:
             if mention.clause.turn.id in turns and not mention.weight.explicit:  # a turn mostly makes one point
-                mention = replace(mention, weight=replace(mention.weight, value=mention.weight.value - _ECHO))
+                mention = Mention(mention.clause, mention.part, mention.weight.plus(-_ECHO))
             turns.add(mention.clause.turn.id)
             groups.append(Group([mention]))
             index.add(mention.part, (mention, groups[-1]))
@@ -107,7 +109,12 @@ def _restates(mention: Mention, other: Mention, likeness: Likeness) -> bool:
         return False
     if mention.weight.explicit:
         return own.covers(theirs) or theirs.covers(own)
-    return alike >= _SAME_REQUEST or mention.clause.session == other.clause.session
+    return (alike >= _SAME_REQUEST or mention.clause.session == other.clause.session) and not _swaps_a_term(own, theirs)
+
+
+def _swaps_a_term(own: Stance, other: Stance) -> bool:
+    """As "don't mock the clock" and "don't mock the database" do."""
+    return len(own.core - other.core) == len(other.core - own.core) == 1
 
 
 def _same_side(own: Stance, other: Stance) -> bool:

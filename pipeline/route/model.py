@@ -1,30 +1,27 @@
 """A small linear model: how much a sentence is about the way of working. `python -m benchmarks.train` makes it."""
 
-import re
 from functools import cache
-from itertools import repeat
+from itertools import filterfalse, repeat
 from pathlib import Path
 
 import msgspec
 
-from pipeline.route.rulebook import Role, Rulebook
+from pipeline.route.rulebook import Rulebook
 from pipeline.text.words import stems
 
 WEIGHTS = Path(__file__).with_name("model.json")
 
-_ROLES: tuple[Role, ...] = ("lesson", "process", "product", "practice", "helper")
 _LEAD_IN = frozenset(stems("no yes yeah ok okay also and but so then now please just wait oh hmm actually again"))
-_MARK = re.compile(r'[?"]|://')
+_MARKS = ("?", '"', "://")
 
 
 def traits(sentence: str, rules: Rulebook) -> list[str]:
     """All that counts besides its words: how it opens, telling punctuation, and the rules that fire on it."""
-    opening = next((word for word in stems(sentence) if word not in _LEAD_IN), "")
-    found = {"^", f"^{opening}", *_MARK.findall(sentence)}
-    for role in _ROLES:
-        for rule in rules.fired(role, sentence):
-            found.update((f"#{role}", f"#{rule.id}"))
-    return sorted(found)
+    found = ["^", "^" + next(filterfalse(_LEAD_IN.__contains__, stems(sentence)), "^")]
+    found += [mark for mark in _MARKS if mark in sentence]
+    for role, fired in rules.on_sentence(sentence).items():
+        found += ["#" + role, *["#" + rule.id for rule in fired]]
+    return found
 
 
 def word_share(sentence: str) -> float:

@@ -3,7 +3,6 @@
 from collections import Counter
 from typing import NamedTuple
 
-from pipeline.route.cues import RULE_LIKE, STANDING
 from pipeline.route.grouping import Group, Mention, most_typical
 from pipeline.route.rulebook import Rulebook
 from pipeline.route.wording import (
@@ -35,7 +34,7 @@ def phrased(group: Group, rules: Rulebook) -> Phrasing:
         return Phrasing(typical[0], *as_rule(group.routine))
     counts = Counter(term for part in {mention.part for mention in typical} for term in set(terms(part)))
     shared = {term for term, count in counts.items() if count > 1}
-    stated = [mention for mention in typical if mention.weight.value >= STANDING]
+    stated = [mention for mention in typical if mention.weight.stated]
     options = []
     for mention in stated[:_TRIED] + typical[:_TRIED]:
         options.append(_phrasing(mention, shared, rules))
@@ -60,8 +59,8 @@ def _flaws(option: Phrasing) -> tuple[bool, ...]:
 
 def _phrasing(mention: Mention, shared: set[str], rules: Rulebook) -> Phrasing:
     """A stated rule keeps its whole sentence. Of a request, only the instruction that the others share is kept."""
-    stated = mention.weight.value >= STANDING
-    trimmed = mention.weight.value < RULE_LIKE and bool(shared)
+    stated = mention.weight.stated or (mention.weight.rule_like and not shared)
+    trimmed = not stated and bool(shared)
     said = mention.clause.text if stated else without_particulars(mention.part, shared) if trimmed else mention.part
     rule, needs_edit = as_rule(said)
     instructs = rules.says("request", rule) or not mention.english

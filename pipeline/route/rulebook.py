@@ -1,26 +1,26 @@
 """Loads `rules.yaml`: ours, extended by the project's."""
 
 import re
-from collections.abc import Sequence
 from functools import cache, cached_property
-from itertools import chain
 from pathlib import Path
 from typing import Literal, cast
 
 import msgspec
 import yaml
+from ahocorasick_rs import AhoCorasick
 
 from pipeline.errors import BrokenFile
 from pipeline.store.views.document import Unreadable
 from pipeline.store.views.yaml_syntax import compose, read_yaml
 from pipeline.text.bounded import BoundedPattern
-from pipeline.text.words import stem, words
+from pipeline.text.words import stems
 
 PROJECT_RULES = "rules.yaml"
 Role = Literal[
     "lesson", "process", "product", "practice", "request", "helper", "driving", "correction", "heeded", "pasted",
     "choice", "abandon", "revert", "check", "affirmation", "tentative", "exception", "hedge", "failure", "passing",
 ]  # fmt: skip
+_SENTENCE_ROLES: tuple[Role, ...] = ("lesson", "process", "product", "practice", "helper")
 Cure = Literal["command", "option", "without", "folder", "sandbox", "first", "quoting"]
 
 
@@ -53,7 +53,7 @@ class Rule(msgspec.Struct, forbid_unknown_fields=True, dict=True):
 
     @cached_property
     def stemmed_phrases(self) -> list[tuple[str, ...]]:
-        return [stems for phrase in self.phrases.split(",") if (stems := tuple(map(stem, words(phrase))))]
+        return list(filter(None, map(stems, self.phrases.split(","))))
 
     def fires_on(self, text: str) -> bool:
         return Rulebook([self]).says(self.role, text)
@@ -77,55 +77,63 @@ def normal(text: str) -> str:
 class Rulebook:
     def __init__(self, rules: list[Rule]) -> None:
         self.rules = list({rule.id: rule for rule in rules}.values())
-        self._phrased_roles = {rule.role for rule in self.rules if rule.phrases}
-        self._unphrased: dict[str, list[int]] = {}
-        # One look-up per word finds the few rules worth trying, so hundreds of phrases cost no more than one.
-        self._by_word: dict[str, list[tuple[str, int]]] = {}
-        self._holding_a_phrase: dict[str, dict[str, list[int]]] = {}
-        for number, rule in enumerate(self.rules):
-            if not rule.phrases:
-                self._unphrased.setdefault(rule.role, []).append(number)
-            for phrase in rule.stemmed_phrases:
-                spelled = f" {' '.join(phrase)} " if len(phrase) > 1 else ""
-                self._by_word.setdefault(max(phrase, key=len), []).append((spelled, number))
+        self._on_sentence: dict[str, dict[Role, list[Rule]]] = {}
+        self._finders: dict[tuple[Role, ...], _Finder] = {}
 
     @classmethod
     def load(cls, forge: Path) -> "Rulebook":
         own = forge / PROJECT_RULES
         return cls(_built_in() + (_project_rules(own) if own.is_file() else []))
 
+    def on_sentence(self, text: str) -> dict[Role, list[Rule]]:
+        """The rules that fire in each of the roles that every sentence is tried for."""
+        by_role = self._on_sentence.get(text)
+        if by_role is None:
+            by_role = self._on_sentence[text] = {}
+            for rule in self._firing(_SENTENCE_ROLES, text):
+                by_role.setdefault(rule.role, []).append(rule)
+        return by_role
+
     def fired(self, role: Role, text: str) -> list[Rule]:
-        if not (tried := self._worth_trying(role, text)):
-            return []
-        lowered = normal(text)
-        return [rule for n in tried if not (rule := self.rules[n]).pattern or rule.regex.search(lowered)]
+        return self.on_sentence(text).get(role, []) if role in _SENTENCE_ROLES else self._firing((role,), text)
 
     def matches(self, role: Role, text: str) -> list[tuple[Rule, re.Match[str]]]:
         return [(rule, found) for rule in self.fired(role, text) if (found := rule.regex.search(normal(text)))]
 
     def first(self, role: Role, text: str) -> tuple[Rule, re.Match[str]] | None:
-        for number in self._worth_trying(role, text):
-            if found := self.rules[number].regex.search(normal(text)):
-                return self.rules[number], found
-        return None
+        return next(iter(self.matches(role, text)), None)
 
     def says(self, role: Role, text: str) -> bool:
-        return self.first(role, text) is not None
+        return bool(self.fired(role, text))
 
-    def _worth_trying(self, role: Role, text: str) -> Sequence[int]:
-        always = self._unphrased.get(role, ())
-        if role not in self._phrased_roles:
-            return always
-        by_role = self._holding_a_phrase.get(text)
-        if by_role is None:
-            by_role = self._holding_a_phrase[text] = {}
-            stems = list(map(stem, words(text)))
-            spelled = f" {' '.join(stems)} "
-            entries = chain.from_iterable(filter(None, map(self._by_word.get, stems)))
-            for number in sorted({number for phrase, number in entries if phrase in spelled}):
-                by_role.setdefault(self.rules[number].role, []).append(number)
-        own = by_role.get(role, ())
-        return sorted([*always, *own]) if always else own
+    def _firing(self, roles: tuple[Role, ...], text: str) -> list[Rule]:
+        if roles not in self._finders:
+            self._finders[roles] = _Finder([rule for rule in self.rules if rule.role in roles])
+        lowered = normal(text)
+        return [
+            rule for rule in self._finders[roles].worth_trying(text) if not rule.pattern or rule.regex.search(lowered)
+        ]
+
+
+class _Finder:
+    """One scan finds the few rules worth trying, so hundreds of phrases cost no more than one."""
+
+    def __init__(self, rules: list[Rule]) -> None:
+        self._rules = rules
+        self._unphrased = {number for number, rule in enumerate(rules) if not rule.phrases}
+        self._owners = [number for number, rule in enumerate(rules) for _ in rule.stemmed_phrases]
+        self._phrases = AhoCorasick([_spelled(phrase) for rule in rules for phrase in rule.stemmed_phrases])
+
+    def worth_trying(self, text: str) -> list[Rule]:
+        if not self._owners:
+            return self._rules
+        found = self._phrases.find_matches_as_indexes(_spelled(stems(text)), overlapping=True)
+        numbers = self._unphrased.union([self._owners[phrase] for phrase, _, _ in found])
+        return [self._rules[number] for number in sorted(numbers)]
+
+
+def _spelled(own: tuple[str, ...]) -> str:
+    return f" {' '.join(own)} "
 
 
 @cache

@@ -474,7 +474,7 @@ rules:
   - id: regenerate
     role: practice
     phrases: regenerate, regen, re-generate, codegen
-    pattern: gen\w*\s(\S+\s){0,2}(client|types|schemas?|bindings|sdk|openapi|protos?|snapshots)\b|\brun\s(the\s)?codegen
+    pattern: gen\w*\s(\S+\s){0,2}(client|types|schemas?|stubs|bindings|sdk|openapi|protos?|snapshots)\b|\brun\s(the\s)?codegen
     must_fire_on: ["and regenerate the api client"]
     must_not_fire_on: ["regenerate the answer"]
   - id: answer-reviewers

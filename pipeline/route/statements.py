@@ -17,7 +17,7 @@ from pipeline.text.stance import stance
 
 def statement_lessons(clauses: list[Clause], rules: Rulebook) -> list[Candidate]:
     said = [Mention(clause, clause.text, weigh_in_context(clause, rules)) for clause in clauses if clause.terms]
-    lasting = [mention for mention in said if not mention.weight.passing]
+    lasting = [m for m in said if not m.weight.passing]
     likeness = Likeness(clauses)
     groups = []
     for found in (by_practice(lasting, rules), by_helper(lasting, rules), by_likeness(lasting, likeness, rules)):
@@ -25,7 +25,7 @@ def statement_lessons(clauses: list[Clause], rules: Rulebook) -> list[Candidate]
         groups += sorted((group for group in agreed if _strength(group) >= RULE_LIKE), key=_strength, reverse=True)
     groups = distinct(groups, likeness)
     cited = {id(mention.clause) for group in groups for mention in group.mentions}
-    loose = [m for m in lasting if m.weight.cues and m.weight.value > 0 or m.weight.value >= RULE_LIKE]
+    loose = [m for m in lasting if (m.weight.cues and m.weight.value > 0) or m.weight.value >= RULE_LIKE]
     groups = with_stated(groups, [mention for mention in loose if id(mention.clause) not in cited], likeness)
     return [_candidate(group, rules) for group in groups]
 
@@ -36,7 +36,9 @@ def _strength(group: Group) -> float:
     if cue > STANDING and not any(mention.weight.explicit for mention in group.mentions):
         cue = (cue + STANDING) / 2
     cue += 0.5 * (len({m.clause.turn.text for m in group.mentions if m.weight.value >= RULE_LIKE}) > 1)
-    recurrence = 1.4 * log2(max(group.sessions, 1)) + group.weight * (group.sessions > 1 or bool(group.rule and not group.name))
+    recurrence = 1.4 * log2(max(group.sessions, 1)) + group.weight * (
+        group.sessions > 1 or bool(group.rule and not group.name)
+    )
     return max(cue, recurrence) + 0.4 * max(min(cue, recurrence), 0)
 
 
@@ -44,7 +46,7 @@ def _candidate(group: Group, rules: Rulebook) -> Candidate:
     source, rule, needs_edit = phrased(group, rules)
     strength = _strength(group)
     form: Form = "corrected" if source.clause.corrects else "stated"
-    if source.weight.value < RULE_LIKE and group.sessions > 1:
+    if not source.weight.stated and group.sessions > (2 if source.weight.rule_like else 1):
         form = "repeated"
     reasons = [
         f"said in {plural(group.sessions, 'session')}" if group.sessions else "only in scripted or rewound turns"
