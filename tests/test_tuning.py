@@ -49,9 +49,9 @@ def test_the_best_edit_is_proposed_and_works_once_accepted(judged):
 
 
 def test_an_edit_that_hides_an_accepted_lesson_is_not_chosen(world):
-    world.learn(*NOISE, "Always number the zebra migrations")
+    world.learn(*NOISE, "Always count zebra stripes twice")
     reject(world.base, [world.lesson("fixtures").id, world.lesson("Friday").id])
-    accept_lesson(world.base, (wanted := world.lesson("migrations").id))
+    accept_lesson(world.base, (wanted := world.lesson("stripes").id))
     tuning = try_edits(world.base)
     assert any(wanted in trial.broken for trial in tuning.trials)
     assert tuning.best is None
