@@ -6,6 +6,7 @@ import pytest
 from pipeline import clock
 from pipeline.errors import ForgeError
 from pipeline.mature.entries import quadrant
+from pipeline.notes.recording import record_note
 from pipeline.propose.proposals import pending_proposals
 from pipeline.review import queue
 from pipeline.review.apply import undo
@@ -14,6 +15,7 @@ from pipeline.review.verdicts import accept_lesson, drop_quote, keep, merge, rej
 from pipeline.route.rulebook import Rulebook
 from pipeline.store.records import NOT_EXPLORED
 from tests.conftest import NOW
+from tests.outside import leave_agent
 
 PUSH = "never push to main, always open a pull request"
 PNPM = "always use pnpm, never npm"
@@ -159,3 +161,11 @@ def test_only_the_same_job_working_counts_against_a_command_lesson(world):
     world.run()
     against = [cited.quote for o in world.state.observations.values() for cited in o.against]
     assert sorted(against) == ["git add notes/a.md", "pytest tests/"]
+
+
+def test_undo_takes_back_the_persons_note_but_not_an_agents(world, monkeypatch):
+    leave_agent(monkeypatch)
+    record_note(world.base, "The till rounds down", "insight", at_terminal=True)
+    record_note(world.base, "Baskets expire hourly", "insight", at_terminal=False)
+    assert undo(world.base).message == "Undid: Noted O01."
+    assert list(world.state.observations) == ["O02"]

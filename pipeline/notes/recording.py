@@ -36,8 +36,10 @@ def record_note(base: KnowledgeBase, text: str, kind: Kind, *, at_terminal: bool
         raise ForgeError(f"The note has {len(text):,} characters, and the limit is {LONGEST:,}. Shorten it.")
     # An agent can run a command in a terminal of its own.
     typed = at_terminal and not calling_session() and not os.environ.get("CLAUDECODE")
-    with base.change("note") as change:
-        return _stage(change, _candidate(one_line(redact(text)), kind, typed))
+    with base.change("note", undoable=typed) as change:
+        staged = _stage(change, _candidate(one_line(redact(text)), kind, typed))
+        change.label = f"Noted {staged.observation.id}"
+    return staged
 
 
 def _candidate(text: str, kind: Kind, typed: bool) -> Candidate:
