@@ -99,6 +99,9 @@ class ForgeApp(App[None]):
         for cause in set(map(describe_failure, list(self.desk.studies.failures.values()))) - self._causes_told:
             self._causes_told.add(cause)
             self.on_troubled(Troubled(cause))
+        if self.desk.base.state is not self.desk.board.state:  # an audit saves its proposals
+            self.review.reload(asked=False)
+            self.review.publish_soon()
         self.review.pane.studied()
 
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:

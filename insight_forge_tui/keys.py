@@ -102,7 +102,7 @@ PROPOSALS = [
 ]
 AUDIT = [
     _key("y", "accept", "Fix", "See the diff that would fix the finding, or go to its conflict"),
-    _key("n", "reject", "Leave", "Reject the fix; it is not proposed again"),
+    _key("n", "reject", "Reject fix", "Reject the fix; it is not proposed again"),
 ]
 FORMS = [
     _key("enter,ctrl+s", "save", "Save", "Save the text"),

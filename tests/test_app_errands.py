@@ -49,9 +49,9 @@ def stored(world):
 
 async def test_lessons_and_proposals_show_their_backtest(shop):
     async with seated(shop) as seat:
-        await seat.sees("came up again in 1 later session · would have saved 1 failed call")
+        await seat.sees("recurred in 1 session · would have saved 1 failed call")
         await seat.press("5", "j")
-        await seat.sees("first seen 48 days ago · came up again in 1 later session · would have been wrong 1×")
+        await seat.sees("first seen 48 days ago · recurred in 1 session · would have been wrong 1×")
 
 
 async def test_an_entry_shows_its_receipt_instinct_flags_and_council(shop):
@@ -100,6 +100,17 @@ async def test_a_fixed_finding_leaves_and_a_rejected_fix_stays_rejected(shop):
         await seat.sees("of 2,500 tokens", "claude, in every session")
     assert "seed.sh" not in shop.read("CLAUDE.md")
     assert [p.state for p in stored(shop).proposals.values() if p.action == "deny"] == ["rejected"]
+
+
+async def test_hostile_text_stays_text_in_the_audit(world):
+    line = "- Always read [/b][@click=app.quit]x \x1b[31m\u202e 漢字 before merging.\n"
+    world.write("CLAUDE.md", line * 2 + f"- {'w' * 100_000}\n")
+    async with seated(world) as seat:
+        for key in "Av":
+            await seat.press(key)
+            await seat.sees("[/b][@click=app.quit]x ␛[31m")
+            assert not set(seat.text) & set("\x1b\u202e")
+        assert "over 2,500 tokens" in seat.text
 
 
 async def test_a_draft_keeps_its_lines_through_an_edit(shop):

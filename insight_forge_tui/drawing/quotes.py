@@ -51,7 +51,8 @@ def draw_quotes(
         page.line(spread(dotted((part, "muted") for part in about), place, page.width))
         if not (talk and _draw_conversation(page, board, cited, ink)):
             lead = [("┃ ", ink), (_SOURCES[cited.source].ljust(6) if talk else "", ink)]
-            page.text(one_line(cited.quote), lead=lead, hang=[("┃ " + " " * 6 * talk, ink)])
+            limit = _LONGEST_COMMAND if cited.source == "ai-executed" and not page.full else None
+            page.text(one_line(cited.quote, limit), lead=lead, hang=[("┃ " + " " * 6 * talk, ink)])
     if len(quotes) > len(shown):
         page.gap()
         page.line([(f"… and {len(quotes) - len(shown)} earlier", "muted")])

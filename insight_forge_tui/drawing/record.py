@@ -20,7 +20,7 @@ _RULING_INK = {"keep": "good", "retire": "bad"}
 
 def meter(share: float, cells: int, ink: str = "accent") -> Line:
     filled = min(cells, max(share > 0, round(cells * share)))
-    return [("━" * filled, ink), ("━" * (cells - filled), "rule")]
+    return [("━" * filled, ink), ("─" * (cells - filled), "rule")]
 
 
 def backtest_line(tested: "Backtest | None", *, dated: bool = False) -> Line:
@@ -32,11 +32,7 @@ def backtest_line(tested: "Backtest | None", *, dated: bool = False) -> Line:
     from pipeline.mature.counter import MOST_KEPT
 
     first = f"first seen {ago(tested.first_said)}" * dated
-    again = (
-        f"came up again in {plural(tested.later_sessions, 'later session')}"
-        if tested.later_sessions
-        else "has not come up again"
-    )
+    again = f"recurred in {plural(tested.later_sessions, 'session')}" if tested.later_sessions else "has not recurred"
     saved = f"would have saved {plural(tested.failed_calls, 'failed call')}" * bool(tested.failed_calls)
     wrong = f"would have been wrong {len(tested.wrong)}{'+' * (len(tested.wrong) >= MOST_KEPT)}×" * bool(tested.wrong)
     return dotted(

@@ -13,10 +13,11 @@ from pipeline.text.literal import plural
 
 if TYPE_CHECKING:
     from insight_forge_tui.screens.review import ReviewScreen
+    from pipeline.bundles.model import Profile
 
-_PROFILES = {
-    "transcript_pii": "no secrets or personal details",
-    "full": "no arguments, output or agent's words either",
+_PROFILES: "dict[str, tuple[Profile, str]]" = {
+    "default redaction": ("transcript_pii", "no secrets or personal details"),
+    "full redaction": ("full", "no arguments, output or agent's words either"),
 }
 
 
@@ -37,12 +38,13 @@ def _has_desktop() -> bool:
 
 
 async def bundle(review: "ReviewScreen", node: Node) -> None:
-    def prepare(profile: str) -> Offer:
+    def prepare(option: str) -> Offer:
         from pipeline.bundles.build import bundle_of_node
         from pipeline.bundles.files import default_name, save_bundle
         from pipeline.bundles.gates import verify
 
-        made = bundle_of_node(review.desk.base, node, "full" if profile == "full" else "transcript_pii")
+        profile, meaning = _PROFILES[option]
+        made = bundle_of_node(review.desk.base, node, profile)
         result, path = verify(made), review.desk.base.project.root / default_name(made)
 
         def write(page: Page) -> None:
@@ -54,7 +56,7 @@ async def bundle(review: "ReviewScreen", node: Node) -> None:
                 mark = ("✓ ", "good") if verdict.passed else ("✗ ", "bad")
                 page.text(verdict.detail, "muted" if verdict.passed else "bad", lead=[mark, (f"{verdict.gate:22}", "")])
             page.gap()
-            page.fields({"Redaction": f"{profile}: {_PROFILES[profile]}", "File": path.name})
+            page.fields({"Redaction": f"{profile}: {meaning}", "File": path.name})
 
         def save(_: KnowledgeBase) -> str:
             save_bundle(made, path)

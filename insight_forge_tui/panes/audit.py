@@ -39,6 +39,11 @@ def _kind(finding: Finding) -> Span:
     return spoken(finding.kind), _KIND_INK.get(finding.kind, "warn")
 
 
+def _gist(finding: Finding) -> str:
+    """What tells it from the other findings: the rule, or what is missing."""
+    return finding.detail if finding.kind in ("dead-reference", "not-loaded") else finding.rule or finding.detail
+
+
 def _cost(cost: FileCost, cells: int) -> Line:
     bar = meter(cost.tokens / max(cost.budget, 1), cells, "bad" if cost.over_budget else "accent")
     count = f" {cost.tokens:>6,} {'over' if cost.over_budget else 'of'} {cost.budget:,} tokens"
@@ -69,12 +74,8 @@ class AuditPane(Pane[Audited]):
         return self.desk.studies.audit(self.board)
 
     def studied(self) -> None:
-        if self.desk.base.state is not self.board.state:  # the audit has saved its proposals
-            self.review.publish_soon()
-            self.review.reload(asked=False)
-        else:
-            self.load(self.board, asked=False)
-        if self.result and self.result.report.notices:
+        self.load(self.board, asked=False)
+        if self.result and not self.review.said[0]:
             self.review.say(" ".join(self.result.report.notices), "warn")
 
     def listed(self) -> Sequence[Audited]:
@@ -83,7 +84,7 @@ class AuditPane(Pane[Audited]):
         seen: Counter[str] = Counter()
         findings = []
         for finding in result.report.findings:
-            seen[name := f"{finding.kind} {finding.file} {finding.rule}"] += 1
+            seen[name := f"{finding.kind} {finding.file} {_gist(finding)}"] += 1
             if not self._is_fixed(finding):
                 findings.append(Audited(f"{name} {seen[name]}", finding))
         files = [Audited(cost.file, cost) for cost in result.report.files]
@@ -114,7 +115,7 @@ class AuditPane(Pane[Audited]):
     def row(self, item: Audited, width: int) -> list[Line]:
         subject = item.subject
         if isinstance(subject, Finding):
-            name, brief = subject.rule or subject.detail, [_kind(subject)]
+            name, brief = _gist(subject), [_kind(subject)]
             about = dotted([*brief, (f"{subject.file}:{subject.line}", "muted")])
         elif isinstance(subject, FileCost):
             name, brief, about = subject.file, _cost(subject, 8), _cost(subject, 20)
@@ -143,9 +144,11 @@ class AuditPane(Pane[Audited]):
                 page.text("Each mark is a session in which its subject came up; a dot went well.", "faint")
 
     def _describe_finding(self, page: Page, finding: Finding, fixes: list[Proposal]) -> None:
+        name, ink = _kind(finding)
+        page.text([(f"{name.capitalize()}  ", f"strong {ink}"), *with_code(one_line(finding.detail, 1000), "strong")])
         if finding.rule:
-            draw_rule(page, finding.rule)
-        page.text([_kind(finding), ("  ", ""), *with_code(one_line(finding.detail, 1000))])
+            bar = [("┃ ", ink)]
+            page.text(one_line(finding.rule, 2000 if page.full else 300), lead=bar, hang=bar)
         page.gap()
         proposed = ", ".join(f"{fix.id} for {fix.target}" for fix in fixes)
         page.fields({"Advice": finding.advice, "See also": ", ".join(finding.related), "Proposed": proposed})
@@ -167,9 +170,9 @@ class AuditPane(Pane[Audited]):
         own = [found for found in (self.result.report.findings if self.result else []) if found.file == cost.file]
         if own:
             page.heading("Findings")
-        for finding in own:
+        for finding in sorted(own, key=lambda found: found.line):
             name, ink = _kind(finding)
-            about = with_code(one_line((finding.rule or finding.detail)[:400]))
+            about = with_code(one_line(_gist(finding)[:400]))
             page.line([(f"{finding.line:>4}  ", "faint"), (f"{name:16}", ink), *about])
 
     def links(self, item: Audited) -> list[str]:

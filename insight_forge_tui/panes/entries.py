@@ -64,7 +64,7 @@ def _standing(page: Page, board: Board, entry: Entry, tested: "Backtest | None",
             "Closure": closure(lesson) if lesson and lesson.promoted else spoken(entry.crystallized_via or "by hand"),
             **{label: one_line(value, 2000) for label, value in fields.items()},
             "Council": record.council_line(examined.council),
-            "Backtest": record.backtest_line(tested, dated=True) if lesson and lesson.evidence else "",
+            "Backtest": record.backtest_line(tested, dated=not page.cramped) if lesson and lesson.evidence else "",
             **record.instinct_fields(examined.instinct),
         }
     )

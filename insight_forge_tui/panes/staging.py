@@ -27,7 +27,8 @@ class LessonPane(Pane[Observation]):
         rule = [self.mark_of(item), (" ", ""), *with_code(one_line(item.rule[:400]), "" if item.alive else "muted")]
         if not self.wide:
             count = f"{len(item.evidence)}×" if item.evidence else ""
-            return [spread(rule, [(" ", ""), *dotted(tags(self.board, item)[:1]), (f" {count:>3}", "muted")], width)]
+            telling = [tag for tag in tags(self.board, item) if tag[0] != "stale"]  # over old history, all are
+            return [spread(rule, [(" ", ""), *dotted(telling[:1]), (f" {count:>3}", "muted")], width)]
         about = [("  ", ""), *dotted([(tally(item), "muted"), *tags(self.board, item)])]
         return [
             rule,
