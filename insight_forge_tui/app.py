@@ -62,7 +62,7 @@ class ForgeApp(App[None]):
             gc.freeze()
             gc.enable()
         if self.demo:
-            self.review.say("A made-up project: try anything. None of your own files is read or changed.")
+            self.review.say("A made-up project in a temporary folder: try anything.")
         self.in_background(partial(self.desk.harvest, quietly=self.demo))
         if self._watch_at_start:
             self.review.action_watch()

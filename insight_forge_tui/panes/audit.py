@@ -151,7 +151,9 @@ class AuditPane(Pane[Audited]):
             page.text(one_line(finding.rule, 2000 if page.full else 300), lead=bar, hang=bar)
         page.gap()
         proposed = ", ".join(f"{fix.id} for {fix.target}" for fix in fixes)
-        page.fields({"Advice": finding.advice, "See also": ", ".join(finding.related), "Proposed": proposed})
+        contested = not fixes and any(key in self.board.state.conflicts for key in finding.related)
+        advice = f"Press {self.review.key('accept')} to see both sides and settle it." if contested else finding.advice
+        page.fields({"Advice": advice, "See also": ", ".join(finding.related), "Proposed": proposed})
         if finding.evidence:
             page.heading("Evidence", plural(len(finding.evidence), "quote"))
             draw_quotes(page, self.board, finding.evidence, talk=page.full, ink="warn")
