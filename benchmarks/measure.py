@@ -74,11 +74,6 @@ def bare_loop(*paths: Path) -> float:
     return seconds(loop)
 
 
-def bare_python() -> float:
-    """P: `python -c pass`."""
-    return median(lambda: seconds(lambda: subprocess.run([sys.executable, "-c", "pass"], check=True)), 21)
-
-
 def peak_megabytes(process: subprocess.Popen[bytes]) -> float:
     """The most that a process and its workers held at once, shared pages counted once. Linux only."""
     peak = 0

@@ -1,6 +1,7 @@
 from graphlib import TopologicalSorter
 
 from insight_forge_tui.demo.project import write_demo
+from pipeline.hooks.briefing import brief
 
 
 def story(world):
@@ -52,3 +53,9 @@ def test_the_demo_has_every_kind_of_node_and_no_cycle(world):
         nodes
     )
     assert all(set(o.bound_to) <= set(nodes) and o.bound_to for o in world.queue())
+
+
+def test_the_briefing_lists_unanswered_questions_but_not_unanswered_requests(world):
+    world.claude().user("add a footer").user("should gift cards expire?")
+    world.run()
+    assert [item.text for item in brief(world.base).open_questions] == ["should gift cards expire?"]

@@ -97,7 +97,8 @@ def brief(base: KnowledgeBase) -> Briefing:
 
 
 def _is_open_question(node: Node) -> bool:
-    unanswered = node.type == "question" and node.status == "open" and not node.hidden
+    asks = node.type == "question" and not set("?？").isdisjoint(node.description or node.title)
+    unanswered = asks and node.status == "open" and not node.hidden
     return unanswered and clock.days_since(node.timestamp) < _RECENT_DAYS
 
 
