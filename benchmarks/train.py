@@ -1,13 +1,13 @@
 """Trains pipeline/route/model.json by logistic regression. Run it again after changing the built-in rules.
 
 It learns from the made-up sentences in benchmarks/sentences/ and from each PROJECT, a folder as for
-`benchmarks.quality`. A word gets a weight only if a made-up sentence or four of the projects use it.
+`benchmarks.quality`. A word gets a weight only if a made-up sentence has it, so no project's names get in.
 """
 
 import argparse
 import json
 import random
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator
 from math import exp, sqrt
 from pathlib import Path
@@ -26,7 +26,6 @@ from pipeline.text.words import stems
 
 SENTENCES = Path(__file__).with_name("sentences")
 MADE_UP = "(made up)"
-LEAST_PROJECTS = 4
 PASSES, STEP, SHRINKAGE = 25, 0.3, 1.0
 
 
@@ -72,11 +71,7 @@ def features(example: Example, rules: Rulebook) -> dict[str, float]:
 
 def train(examples: list[Example], rules: Rulebook) -> dict[str, float]:
     rows = [(features(example, rules), example) for example in examples]
-    sources = defaultdict(set)
-    for found, example in rows:
-        for name in found:
-            sources[name].add(example.source)
-    kept = {name for name, own in sources.items() if MADE_UP in own or len(own) >= LEAST_PROJECTS}
+    kept = {name for found, example in rows if example.source == MADE_UP for name in found}
     uses = Counter(name for found, _ in rows for name in found)
     rows = [({name: value for name, value in found.items() if name in kept}, example) for found, example in rows]
     weights, squares = dict.fromkeys(kept, 0.0), dict.fromkeys(kept, 1.0)

@@ -4,6 +4,7 @@ import pytest
 
 from pipeline.errors import BrokenFile
 from pipeline.review.verdicts import accept_lesson, reject
+from pipeline.route.model import about_working, weights
 from pipeline.route.rulebook import Rulebook
 from pipeline.route.wording import as_rule
 from pipeline.text.words import terms
@@ -30,6 +31,15 @@ def say(world, *messages):
         ("In this project we always squash merge", "In this project we always squash merge."),
         ("Add to CLAUDE.md: the api ships from the release branch", "The api ships from the release branch."),
         ("Never put <script>x</script> in templates.", "Never put <script>x</script> in templates."),
+        ("we squash on merge, so don't tidy the history", "We squash on merge, so don't tidy the history."),
+        ("the sdk is checked out in ../sdk", "The sdk is checked out in ../sdk."),
+        ("no inline imports", "No inline imports."),
+        ("lockfile changes should go in their own commit", "Lockfile changes should go in their own commit."),
+        ("oh, please don't amend commits", "Don't amend commits."),
+        ("stop using git add . It picks up junk", "Stop using `git add .`."),
+        ("for future reference, never open prs from a fork", "Never open PRs from a fork."),
+        ("コミットメッセージは英語で書いて", "コミットメッセージは英語で書いて。"),
+        ("никогда не пушь в main", "Никогда не пушь в main."),
         ("Non, utilise pnpm, jamais npm", "Utilise pnpm, jamais npm."),
         ("Ne modifie jamais les migrations fusionnées", "Ne modifie jamais les migrations fusionnées."),
         ("以后都用中文回答", "以后都用中文回答。"),
@@ -52,6 +62,12 @@ def test_one_clear_rule_reaches_the_short_queue(world, message, rule):
         "never mind, the test passes",
         "it always fails on the second run",
         "don't commit yet",
+        "no verify",
+        "use a map instead of a list here",
+        "every time I reload I get logged out",
+        "why do you need docker for the logs?",
+        "leave a comment so we don't forget",
+        "we'll handle the migration next time",
         "you can push to main just this once",
         "the save button should always be visible",
         "always show the total in the footer",
@@ -80,6 +96,10 @@ def test_a_look_alike_stays_out_of_the_queue(world, message):
                 "yes, regenerate stubs",
             ],
             "Regenerate the stubs.",
+        ),
+        (
+            [f"fix the {task}, open a pr and run danger" for task in ("cart", "search", "login")],
+            "When you open a PR, run danger.",
         ),
         (
             ['ask @"dba (agent)" about the index', 'what does @"dba (agent)" think?', "check it with the dba agent"],
@@ -112,6 +132,48 @@ def test_a_request_repeated_across_sessions_is_one_lesson_with_all_its_evidence(
 )
 def test_driving_and_topics_recur_without_being_lessons(world, messages):
     assert say(world, *messages) == []
+
+
+def test_a_prompt_that_a_tool_writes_for_the_person_teaches_nothing(world):
+    steps = (
+        "stage the files",
+        "squash the commits",
+        "update the changelog",
+        "sign the tag",
+        "link the issue",
+        "ask qa",
+    )
+    prompt = "\n".join(f"Then {step} using the standard team procedure." for step in steps)
+    assert say(world, *[prompt] * 4) == []
+
+
+def test_paraphrases_of_one_habit_are_one_lesson(world):
+    assert say(world, "never push to main", "always work on a feature branch") in (
+        ["Never push to main."],
+        ["Always work on a feature branch."],
+    )
+
+
+@pytest.mark.parametrize(
+    "message",
+    ["always commit with --no-verify", "remember to use pagination", "why did you commit on main?", "必ずそれを使って"],
+    ids=["unsafe", "thin", "question", "dangling"],
+)
+def test_a_lesson_that_cannot_go_into_a_file_as_it_is_stays_a_quote(world, message):
+    assert say(world, message) == [message]
+    assert world.queue()[0].needs_edit
+
+
+def test_the_model_tells_ways_of_working_from_features(world):
+    rules = Rulebook.load(world.forge)
+    ways = ["squash the fixups before merging", "write the docstrings in english", "run the formatter on staged files"]
+    features = ["make the avatar round", "add a coupon field to checkout", "why is the total negative?"]
+    assert min(about_working(way, rules) for way in ways) > max(about_working(own, rules) for own in features)
+
+
+def test_the_model_knows_no_rule_that_is_gone(world):
+    names = {f"#{name}" for rule in Rulebook.load(world.forge).rules for name in (rule.id, rule.role)}
+    assert {name for name in weights() if name.startswith("#")} <= names
 
 
 def test_repeats_within_one_session_are_not_recurrence(world):
@@ -185,10 +247,10 @@ def test_a_correction_outranks_the_same_words_said_in_passing(world):
 
 
 def test_a_memory_file_written_in_answer_lifts_a_remark_into_the_queue(world):
-    world.claude().user("I prefer shallow trees")
-    world.claude().user("I prefer shallow folders").edited("/home/a/.claude/projects/x/memory/style.md")
+    world.claude().user("don't use lodash")
+    world.claude().user("don't use moment").edited("/home/a/.claude/projects/x/memory/feedback_style.md")
     world.run()
-    assert [lesson.rule for lesson in world.queue()] == ["Prefer shallow folders."]
+    assert [lesson.rule for lesson in world.queue()] == ["Don't use moment."]
 
 
 def test_an_agent_that_keeps_to_a_rule_adds_nothing_to_it(world):

@@ -55,6 +55,27 @@ def twice(world, *steps):
             [("shfmt a.sh", "bash: shfmt: command not found", 127), ("box x shfmt -- shfmt a.sh",)],
             "Run `box x shfmt -- shfmt`; `shfmt` is not on the PATH.",
         ),
+        (
+            [NO_PYTEST, ("source .venv/bin/activate && pytest -q",)],
+            "Run `source .venv/bin/activate` before `pytest`; it is not on the PATH.",
+        ),
+        (
+            [("npm run test", 'npm error Missing script: "test"', 1), ("npm run test:unit",)],
+            "Run `npm run test:unit`; `npm run test` does not exist.",
+        ),
+        (
+            [("gh pr create", "HTTP 401: Bad credentials", 1), ("env -u GH_TOKEN gh pr create",)],
+            "Run `env -u GH_TOKEN gh pr create`; `gh pr create` is refused with the default token.",
+        ),
+        (
+            [
+                ("git commit -m a", "The client is stale.\nPlease run `make client`\nerror: hook refused", 1),
+                ("make lint",),
+                ("make client",),
+                ("git commit -m a",),
+            ],
+            "Run `make client` before `git commit`; it fails otherwise.",
+        ),
         ([STALE, ("make schema",), ("make check",)], "Run `make schema` before `make check`; it fails otherwise."),
         (
             [("make check", "エラー: スキーマが古い", 2), ("make check --fresh",)],
@@ -130,6 +151,36 @@ def test_a_detail_of_one_task_is_no_remedy(world, steps):
     twice(world, *steps)
     (lesson,) = world.state.observations.values()
     assert lesson.needs_edit
+
+
+@pytest.mark.parametrize(
+    ("command", "error", "rules"),
+    [
+        (
+            "gh pr create -l ui",
+            "could not add label: 'ui' not found",
+            ["`gh pr create` keeps failing with `could not add label: 'ui' not found`."],
+        ),
+        (
+            "git add a.md && git commit -m a",
+            "husky - pre-commit script failed (code 1)\n[FAILED] spellcheck",
+            ["`git commit` keeps failing with `[FAILED] spellcheck`."],
+        ),
+        (
+            "cargo fmt && cargo test cart totals",
+            "error: unexpected argument 'totals' found",
+            ["`cargo test` takes fewer arguments than it was given."],
+        ),
+        ("make test", "error: 2 checks failed", []),
+        ("gh pr checks 7", "lint fail 2m", []),
+        ("git push", "error: failed to push some refs to 'origin'", []),
+    ],
+)
+def test_an_error_that_keeps_coming_without_a_remedy_is_shown_for_editing(world, command, error, rules):
+    for _ in range(3):
+        world.claude().user("go on").ran(command, error, 1)
+    world.run()
+    assert [(lesson.rule, lesson.needs_edit) for lesson in world.queue()] == [(rule, True) for rule in rules]
 
 
 def test_one_incident_is_staged_but_not_queued(world):

@@ -50,6 +50,15 @@ def test_a_recurring_failure_with_a_working_remedy_is_resolved(world):
     assert [stumble(), stumble()] == [None, "empirical-resolution"]
 
 
+def test_a_remedy_seen_only_once_settles_nothing(world):
+    for remedied in (True, False):
+        session = world.claude().user("go on").ran("pytest", "bash: pytest: command not found", 127)
+        if remedied:
+            session.ran("uv run pytest", "3 passed")
+    world.run()
+    assert [(lesson.needs_edit, lesson.promoted) for lesson in world.queue()] == [(False, False)]
+
+
 def test_a_file_that_depends_on_the_rule_commits_to_it(world):
     assert not after(world, "pnpm", "use pnpm, never npm").promoted
     world.write("pnpm-lock.yaml", "lockfileVersion: 9\n")

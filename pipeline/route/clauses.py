@@ -73,7 +73,7 @@ def clauses_of(history: History, rules: Rulebook) -> list[Clause]:
     clauses = []
     for transcript in history.transcripts:
         for before, turn in pairwise([None, *transcript.events]):
-            if not isinstance(turn, Turn):
+            if type(turn) is not Turn:
                 continue
             stopped = isinstance(before, Break) or (isinstance(before, Call) and before.status == "declined")
             corrects = (

@@ -7,7 +7,7 @@ from operator import attrgetter
 
 from msgspec import Struct
 
-from pipeline.route.clauses import Clause
+from pipeline.route.clauses import Clause, split
 from pipeline.route.model import about_working
 from pipeline.route.rulebook import Rule, Rulebook
 from pipeline.store.events import Action, Reply, Turn
@@ -18,11 +18,15 @@ RULE_LIKE = 2.0
 """From this weight a sentence is staged."""
 
 _PARTICULAR = re.compile(r"https?://|#\d|\bv?\d+\.\d+\.\d|\[Image")
+_TO_THE_AGENT = re.compile(
+    r"\b(?:why (?:did|are|would|have|do|didn't|aren't)|shouldn't|aren't) you\b|\bdid you just\b|\bhow many times\b",
+    re.IGNORECASE,
+)
 _LONG_SENTENCE = 12
-_ANSWER_EVENTS = 6
+_ANSWER_EVENTS = 8
 _BY_TURN_LENGTH = ((150, 0.5), (300, 0.0), (700, -0.5))
 _IN_A_LONG_TURN = -1.0
-_WORTH_A_LOOK = 1.5
+_WORTH_A_LOOK = 1.0
 _AROUND = 300
 _CLEAR_CUE = 1.5
 _CORRECTING = 1.0
@@ -52,6 +56,9 @@ class Weight(Struct, frozen=True, gc=False):
         return Weight(self.value + shift, self.cues, self.explicit, self.passing)
 
 
+_NOTHING = Weight(0)
+
+
 def weigh(sentence: str, rules: Rulebook) -> Weight:
     """By its words alone: cues for a rule count, more so about the way of working, and less about the product."""
     value = min(_MODEL_SHARE * (about_working(sentence, rules) - _NEUTRAL), _MOST_FROM_THE_MODEL)
@@ -68,12 +75,15 @@ def weigh(sentence: str, rules: Rulebook) -> Weight:
     if value > 0:
         value -= bool(_PARTICULAR.search(sentence)) + rules.says("tentative", sentence)
     if value > 0 and is_question(sentence):
-        value -= 0.5 if rules.says("request", sentence) or sentence[:4].lower() == "why " else 2
+        value -= 0.5 if rules.says("request", sentence) or _TO_THE_AGENT.search(sentence) else 3
     return Weight(value, tuple(for_it), for_it[0].weight >= STANDING, against <= -RULE_LIKE and value < 0)
 
 
 def weigh_in_context(clause: Clause, rules: Rulebook) -> Weight:
     """A correction counts for more; a sentence of a long brief, which mostly specifies one task, for less."""
+    fired = rules.fired("lesson", clause.text)
+    if not clause.corrects and all(-RULE_LIKE < rule.weight <= 0 for rule in fired):
+        return _NOTHING
     weight = weigh(clause.text, rules)
     if weight.value <= 0:
         return weight
@@ -86,10 +96,12 @@ def weigh_in_context(clause: Clause, rules: Rulebook) -> Weight:
 
 def _amid_product_talk(clause: Clause, rules: Rulebook) -> float:
     """Whether the rest of the turn, or the turn before, is about the feature in hand."""
+    if rules.says("process", clause.text):
+        return 0
     turns = clause.transcript.turns
     at = bisect_left(turns, clause.turn.line, key=attrgetter("line"))
-    around = " ".join(turn.text[:_AROUND] for turn in turns[max(at - 1, 0) : at + 1]).replace(clause.text, "")
-    return 0.5 * (rules.says("product", around) and not rules.says("process", clause.text))
+    lines = [line for turn in turns[max(at - 1, 0) : at + 1] for line in turn.text[:_AROUND].split("\n")]
+    return 0.5 * any(rules.says("product", text) for line in lines for text in split(line) if text != clause.text)
 
 
 def _heeded(clause: Clause, rules: Rulebook) -> float:

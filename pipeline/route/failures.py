@@ -11,7 +11,7 @@ from pipeline.route.remedies import Failure, Remedy, commands_in, find_remedy, o
 from pipeline.route.rulebook import Rule, Rulebook
 from pipeline.store.events import Call
 from pipeline.text.literal import code_span, one_line, plural
-from pipeline.text.shell import Words, program
+from pipeline.text.shell import Words, command_head, program
 
 WORTHY_FROM = 2.0
 _REMEDIES_SOUGHT = 12
@@ -20,6 +20,7 @@ _SERVICE_ERROR = re.compile(r"GraphQL: |gh: .*\(HTTP 4")
 _RUNS_CODE = re.compile(
     r"test|spec|e2e|lint|check|build|compile|tsc|fmt|format|clippy|vet|\bci\b|\brun\b|^(?:python|node|ruby|\w*sh\b|\./)"
 )
+_SAYS_NOTHING = re.compile(r"script failed|ELIFECYCLE|failed to push some|(?:Passed|Skipped)$|report this|^\s*[✓✔]")
 _UNEXPLAINED = 0.7
 """What a session counts for when neither the cause nor a remedy is known."""
 
@@ -35,7 +36,7 @@ def failure_lessons(history: History, rules: Rulebook) -> list[Candidate]:
             if failure := next(filter(None, (_known(failed, rule, found) for rule, found in matched)), None):
                 groups[_cause(failure)].append(failure)
         elif call.status == "failed" or _SERVICE_ERROR.match(call.error):
-            unknown[_PARTICULARS.sub("", call.error.partition("\n")[0])].append(failed)
+            unknown[_PARTICULARS.sub("", _telling_line(call.error))].append(failed)
     for signature, calls in unknown.items():
         if len({transcript.source.session for transcript, _, _ in calls}) > 1:
             for failure in _unknown(calls, rules):
@@ -55,6 +56,12 @@ def _one_per_command(candidates: list[Candidate]) -> Iterator[Candidate]:
         if candidate.worthy:
             known |= sessions
         yield candidate
+
+
+def _telling_line(error: str) -> str:
+    """The first line that says more than that something failed."""
+    lines = error.split("\n")
+    return next((line for line in lines if not _SAYS_NOTHING.search(line)), lines[0])
 
 
 def _unknown(calls: list[_Failed], rules: Rulebook) -> list[Failure]:
@@ -81,7 +88,11 @@ def _known(failed: _Failed, rule: Rule, found: re.Match[str]) -> Failure | None:
     what = call.error[found.start(group) : found.end(group)] if group else ""
     if group == "letter":
         what = f"-{what}"
-    commands = [words for words in commands_in(call) if not rule.programs or program(words) in rule.programs]
+    commands = [
+        words
+        for words in commands_in(call)
+        if not rule.programs or {program(words), command_head(words)} & {*rule.programs}
+    ]
     naming = [words for words in commands if what and (program(words) == what or _passes(words, what))]
     if what.startswith("-") and not naming:
         return None  # a test or script of the project passed that option, not the agent
@@ -108,7 +119,8 @@ def _cause(failure: Failure) -> tuple[str, ...]:
     assert failure.rule
     if failure.rule.one_lesson:
         return (failure.rule.id,)
-    if failure.what.startswith("-") or failure.rule.cures == ["without"]:
+    named = "{what}" in failure.rule.advice
+    if failure.what.startswith("-") or failure.rule.cures == ["without"] or not (named or failure.rule.cures):
         return failure.rule.id, failure.head  # one guess after another at what a command accepts
     return failure.rule.id, failure.what or program(failure.words)
 
@@ -131,7 +143,11 @@ def _candidate(group: list[Failure], rules: Rulebook) -> Candidate | None:
     remedied, kind = _remedied(group), group[0].rule
     if not remedied and (len(group) == 1 or rules.says("passing", group[0].call.error)):
         return None
-    if not remedied and kind is None and any(map(_may_be_the_code, group)):
+    if (
+        not remedied
+        and kind is None
+        and (_may_be_the_code(group[0]) or _SAYS_NOTHING.search(_telling_line(group[0].call.error)))
+    ):
         return None
     heads = Counter(failure.head for failure in group)
     example, remedy = remedied[0] if remedied else (max(group, key=lambda failure: heads[failure.head]), None)
@@ -159,7 +175,11 @@ def _candidate(group: list[Failure], rules: Rulebook) -> Candidate | None:
 
 def _may_be_the_code(failure: Failure) -> bool:
     """Tests, builds and scripts fail alike in many sessions without there being anything to learn."""
-    return failure.words[0] not in ("git", "gh") and bool(_RUNS_CODE.search(" ".join(failure.words[:5])))
+    by_name = failure.words[0] in ("git", "gh")  # their arguments are free text
+    return (
+        bool(_RUNS_CODE.search(failure.head if by_name else " ".join(failure.words[:5])))
+        and "checkout" not in failure.head
+    )
 
 
 def _worded(failure: Failure, remedy: Remedy | None) -> str:
@@ -168,7 +188,7 @@ def _worded(failure: Failure, remedy: Remedy | None) -> str:
     cause = (advice or "{command} fails otherwise").replace("{command}", command).replace("{what}", what)
     if remedy is None:
         if failure.rule is None:
-            return f"{command} keeps failing with {code_span(one_line(failure.call.error.splitlines()[0], 120))}."
+            return f"{command} keeps failing with {code_span(one_line(_telling_line(failure.call.error), 120))}."
         return f"{cause[0].upper()}{cause[1:]}."
     form = code_span(remedy.form)
     cure = {

@@ -1,11 +1,11 @@
-"""Gathers the sentences that say one thing: by a known habit of work, a named helper, or shared words."""
+"""Gathers the sentences that say one thing: by a known habit of work, a named helper, or likeness."""
 
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from itertools import chain, pairwise
+from itertools import chain, filterfalse, pairwise
 
 from msgspec import Struct
 
@@ -21,8 +21,10 @@ REPEATED_IN = 3
 _RESENT_FROM = 200
 _ALIKE = 0.45
 _HABIT_FROM = 2.5
-_SAMPLE = 8
-_MOST_COMPARED = 20
+_SAMPLE = 5
+_NEARLY_THE_SAME = 0.6
+_VERBATIM = 0.99
+_MOST_COMPARED = 12
 _JOINT = re.compile(
     r"[,;:，；、 ](?:(?:(?<=[,;:]) +|(?<=[，；、])|(?<= )[-–—]+ +)(?![^(]*\))"
     r"|(?<= )(?=(?:and|then|but|so|since|because|et|puis|mais|und|y) ))"
@@ -94,9 +96,8 @@ def by_practice(said: list[Mention], rules: Rulebook) -> list[Group]:
             own = mention.narrowed(part for part in parts(mention.part) if rule in rules.fired("practice", part))
             groups.setdefault(rule.id, Group([], rule.weight, rule)).mentions.append(own)
     for group in groups.values():
-        group.weight -= (
-            sum(not (mention.rides and mention.asks(rules)) for mention in group.mentions) / len(group.mentions) / 2
-        )
+        loose = sum(0.2 * (not mention.rides) + 0.5 * (not mention.asks(rules)) for mention in group.mentions)
+        group.weight -= loose / len(group.mentions)
     return list(groups.values())
 
 
@@ -118,16 +119,17 @@ def by_likeness(said: list[Mention], likeness: Likeness, rules: Rulebook) -> Ite
     """Requests that come back in much the same words, in any language."""
     asked = _recurring_requests(said, rules)
     holding: defaultdict[str, list[Topic]] = defaultdict(list)
-    for topic in sorted(asked, key=lambda topic: (-len(asked[topic]), len(topic))):
+    commonest = sorted(asked, key=lambda topic: (-len(asked[topic]), len(topic)))
+    for topic in commonest:
         for term in topic - EVERYDAY:
             holding[term].append(topic)
-    seen = set()
-    for topic in asked:
+    grouped: set[Topic] = set()
+    for topic in filterfalse(grouped.__contains__, commonest):
         others = dict.fromkeys(other for term in sorted(topic - EVERYDAY) for other in holding[term][:_MOST_COMPARED])
         near = {other: alike for other in others if (alike := likeness(topic, other)) >= _ALIKE}
         group = Group([mention for other in near for mention in asked[other]])
-        if len(group.mentions) >= REPEATED_IN and frozenset(near) not in seen and group.sessions >= REPEATED_IN:
-            seen.add(frozenset(near))
+        if len(group.mentions) >= REPEATED_IN and group.sessions >= REPEATED_IN:
+            grouped.update(other for other, alike in near.items() if alike >= _NEARLY_THE_SAME)
             sample = group.mentions[:: 1 + len(group.mentions) // _SAMPLE]
             days = len({mention.clause.turn.time[:10] for mention in group.mentions})
             group.weight = sum(_habit_weight(m, near[m.topic], rules) for m in sample) / len(sample) + min(days, 3) / 3
@@ -136,7 +138,8 @@ def by_likeness(said: list[Mention], likeness: Likeness, rules: Rulebook) -> Ite
 
 def _recurring_requests(said: list[Mention], rules: Rulebook) -> dict[Topic, list[Mention]]:
     """The parts of sentences that ask for something, and hold a pair of neighbouring words that others hold too."""
-    counts = Counter(chain.from_iterable(pairwise(mention.clause.terms) for mention in said))
+    said = [mention for mention in said if not rules.says("product", mention.part)]
+    counts = Counter(chain.from_iterable([pairwise(mention.clause.terms) for mention in said]))
     common = {pair for pair, count in counts.items() if count >= REPEATED_IN and not EVERYDAY.issuperset(pair)}
     asked = defaultdict(list)
     for mention in said:
@@ -145,9 +148,9 @@ def _recurring_requests(said: list[Mention], rules: Rulebook) -> dict[Topic, lis
         for part in parts(mention.part):
             own = Mention(mention.clause, part, mention.weight)
             # Outside English no word list tells a request from bare driving, so it has to ride on something else.
-            if "://" in part or not (rules.says("request", part) or (not own.english and own.rides)):
-                continue
-            if not common.isdisjoint(pairwise(terms(part))):
+            asks = rules.says("request", part) or (not own.english and own.rides)
+            if asks and "://" not in part and not common.isdisjoint(pairwise(terms(part))):
+                # A cue elsewhere in the sentence belongs to another lesson.
                 cued = own.weight.cues and rules.says("lesson", part)
                 asked[own.topic].append(own if cued else Mention(own.clause, part, Weight(0)))
     return asked
@@ -155,7 +158,9 @@ def _recurring_requests(said: list[Mention], rules: Rulebook) -> dict[Topic, lis
 
 def _habit_weight(mention: Mention, alike: float, rules: Rulebook) -> float:
     """A habit is about the way of working, and is asked for in much the same words, beside some other request."""
-    return 0.7 * about_working(mention.part, rules) + 2 * alike + mention.rides - _HABIT_FROM
+    # Words that the model has never seen score low, but the very same request on three days speaks for itself.
+    working = max(about_working(mention.part, rules), -1 if alike > _VERBATIM else -3)
+    return 0.7 * working + 2 * alike + mention.rides - _HABIT_FROM
 
 
 def most_typical(mentions: list[Mention]) -> list[Mention]:

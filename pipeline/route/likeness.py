@@ -3,7 +3,7 @@
 from collections import Counter
 from functools import cache, lru_cache
 from itertools import chain
-from math import log, sqrt
+from math import fsum, log, sqrt
 
 from pipeline.route.clauses import Clause
 from pipeline.text.words import terms
@@ -35,9 +35,9 @@ class Likeness:
         uses = Counter(chain.from_iterable(clause.terms for clause in clauses))
         total = len(clauses) + _IMAGINED_CLAUSES
         self._rarity = cache(lambda term: log(1 + total / (uses[term] + 1)))
-        self._size = cache(lambda topic: sum(map(self._rarity, topic)))
+        self._size = cache(lambda topic: fsum(map(self._rarity, topic)))
 
     def __call__(self, first: Topic, second: Topic) -> float:
         """From 0, for no term in common, to 1 for the same terms."""
         shared = self._size(first & second)
-        return round(shared / sqrt(self._size(first) * self._size(second)), 6) if shared else 0.0
+        return shared / sqrt(self._size(first) * self._size(second)) if shared else 0.0

@@ -29,10 +29,11 @@ def agreeing(group: Group) -> Group:
 
     def agrees(mention: Mention) -> bool:
         own = stance(mention.part)
+        if group.rule and group.rule.one_lesson:
+            # "I'll merge it" and "don't merge" ask for the same.
+            return bool(stance(group.rule.advice).banned) or not own.opposes(lead)
         if mention.weight.explicit and overlap(own.topic, stance(stated[0].part).topic) < _SAME_RULE:
             return False
-        if group.rule and stance(group.rule.advice).banned:
-            return True  # "I'll merge it" and "don't merge" ask for the same
         return _same_side(own, lead) and not own.opposes(lead)
 
     return replace(group, mentions=list(filter(agrees, group.mentions)) or group.mentions)

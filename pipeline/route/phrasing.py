@@ -1,13 +1,16 @@
 """Chooses the words for a group of sentences that say one thing."""
 
 from collections import Counter
+from itertools import pairwise
 from typing import NamedTuple
 
-from pipeline.route.grouping import Group, Mention, most_typical
+from pipeline.route.grouping import Group, Mention, most_typical, parts
 from pipeline.route.rulebook import Rulebook
 from pipeline.route.wording import (
     as_rule,
+    describes,
     is_dictated,
+    lifts_a_safeguard,
     names_an_occasion,
     states_a_fact,
     with_occasion,
@@ -17,7 +20,7 @@ from pipeline.text.literal import code_span, one_line
 from pipeline.text.stance import stance
 from pipeline.text.words import terms
 
-_TRIED = 8
+_TRIED = 5
 _MOST_UNSHARED = 3
 
 
@@ -37,20 +40,44 @@ def phrased(group: Group, rules: Rulebook) -> Phrasing:
     stated = [mention for mention in typical if mention.weight.stated]
     options = []
     for mention in stated[:_TRIED] + typical[:_TRIED]:
-        options.append(_phrasing(mention, shared, rules))
-        if not any(_flaws(options[-1])):
+        options.append(option := _phrasing(mention, shared, rules))
+        if not any(_flaws(option)) and (mention in stated or _is_plain(option, shared)):
             break
     best = min(options, key=_flaws)
     advice = group.rule.advice if group.rule else ""
-    if not advice or (not best.needs_edit and (best.source in stated or not best.source.english)):
+    if not advice and not best.needs_edit and len(terms(best.rule)) <= 2 and not best.source.weight.stated:
+        return best._replace(rule=_with_its_step(best.rule, typical, rules))
+    complete = best.source in stated and (len(terms(best.rule)) > 2 or "{said}" not in advice)
+    if not advice or (not best.needs_edit and (complete or not best.source.english)):
         return best
     if stance(best.source.part).banned and not stance(advice).banned:
         return best  # they keep asking for the opposite of the habit
     if "{said}" in advice:
-        return best if best.needs_edit else best._replace(rule=with_occasion(best.rule, advice))
+        # One task's words must not be made to hold for every change.
+        plain = [option for option in options if _is_plain(option, shared)]
+        return plain[0]._replace(rule=with_occasion(plain[0].rule, advice)) if plain else _quoted(best.source)
     if not best.needs_edit and names_an_occasion(best.rule) and len(terms(best.rule)) > 1:
         return best
-    return Phrasing(best.source, advice.replace("{what}", code_span(group.name)).rstrip(".") + ".", False)
+    name, space, kind = group.name.partition(" ")
+    return Phrasing(best.source, advice.replace("{what}", code_span(name) + space + kind).rstrip(".") + ".", False)
+
+
+def _with_its_step(rule: str, mentions: list[Mention], rules: Rulebook) -> str:
+    """A short request that mostly follows one and the same step holds after that step."""
+    steps = Counter(
+        as_rule(before)
+        for mention in mentions
+        for before, part in pairwise(parts(mention.clause.text))
+        if part == mention.part and mention.english and rules.says("request", before)
+    )
+    for (step, needs_edit), count in steps.most_common(1):
+        if not needs_edit and count > 2 and 3 * count >= len(mentions):
+            return with_occasion(rule, f"When you {step[0].lower()}{step[1:-1]}, {{said}}")
+    return rule
+
+
+def _is_plain(option: Phrasing, shared: set[str]) -> bool:
+    return not option.needs_edit and len(set(terms(option.rule)) - shared) < _MOST_UNSHARED
 
 
 def _flaws(option: Phrasing) -> tuple[bool, ...]:
@@ -59,13 +86,37 @@ def _flaws(option: Phrasing) -> tuple[bool, ...]:
 
 def _phrasing(mention: Mention, shared: set[str], rules: Rulebook) -> Phrasing:
     """A stated rule keeps its whole sentence. Of a request, only the instruction that the others share is kept."""
+    sentence, part = mention.clause.text, mention.part
     stated = mention.weight.stated or (mention.weight.rule_like and not shared)
-    trimmed = not stated and bool(shared)
-    said = mention.clause.text if stated else without_particulars(mention.part, shared) if trimmed else mention.part
-    rule, needs_edit = as_rule(said)
-    instructs = rules.says("request", rule) or not mention.english
-    instructs = instructs or (stated and (states_a_fact(rule) or is_dictated(said)))
-    particular = trimmed and len(set(terms(rule)) - shared) > _MOST_UNSHARED
-    if needs_edit or particular or not instructs or rule.count("(") != rule.count(")"):
-        return Phrasing(mention, one_line(mention.clause.text), True)
+    if stated and (shared or _opens_with_the_rule(mention, rules)):
+        rule, needs_edit = as_rule(sentence)
+        instructs = states_a_fact(rule) or is_dictated(sentence) or _instructs(rule, mention, rules)
+        if instructs and not needs_edit and _stands_alone(rule, rules):
+            return Phrasing(mention, rule, False)
+    if stated and part == sentence:
+        return _quoted(mention)
+    rule, needs_edit = as_rule(without_particulars(part, shared) if shared else part)
+    particular = shared and len(set(terms(rule)) - shared) > _MOST_UNSHARED
+    if needs_edit or particular or not (_instructs(rule, mention, rules) and _stands_alone(rule, rules)):
+        return _quoted(mention)
     return Phrasing(mention, rule, False)
+
+
+def _quoted(mention: Mention) -> Phrasing:
+    return Phrasing(mention, one_line(mention.clause.text), True)
+
+
+def _opens_with_the_rule(mention: Mention, rules: Rulebook) -> bool:
+    """Otherwise it opens with the task in hand, which does not belong in an instruction file."""
+    opening = parts(as_rule(mention.clause.text)[0])
+    return mention.weight.explicit or len(opening) <= 2 or any(r.weight > 0 for r in rules.fired("lesson", opening[0]))
+
+
+def _instructs(rule: str, mention: Mention, rules: Rulebook) -> bool:
+    return rules.says("request", rule) if mention.english else not describes(rule)
+
+
+def _stands_alone(rule: str, rules: Rulebook) -> bool:
+    # "Use tabs" names a tool or a style. "Use pagination" leaves out where.
+    thin = len(terms(rule)) < 2 and "`" not in rule and rule.startswith("Use ") and not rules.says("process", rule)
+    return not (thin or rule.count("(") != rule.count(")") or lifts_a_safeguard(rule) or rules.says("tentative", rule))

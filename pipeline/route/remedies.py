@@ -10,7 +10,8 @@ from pipeline.route.rulebook import Cure, Rule
 from pipeline.store.events import Action, Call, Turn
 from pipeline.text.shell import Words, command_head, program, simple_commands, without_environment
 
-_CALLS_AHEAD = 6
+_CALLS_AHEAD = 8
+_MOST_STEPS_BETWEEN = 3
 _CALLS_AHEAD_OF_A_KNOWN_CAUSE = 12
 _LONGEST_FORM = 70
 _PROBES = frozenset({"which", "type", "whereis", "ls", "man", "echo", "--help", "help", "--version", "version"})
@@ -79,7 +80,9 @@ def find_remedy(failure: Failure) -> Remedy | None:
     between: list[Words] = []
     name = program(failure.words)
     names = {name, *without_environment(failure.words)[1:2], *(n for f in _SAME_JOB if name in f for n in f)}
-    worked = [call for call in _calls_after(failure) if call.status == "ok" and not call.error]
+    # Where the client records no status, a known error shows in the output alone, and so does its absence.
+    good = ("ok", "unknown") if failure.rule and failure.call.status == "unknown" else ("ok",)
+    worked = [call for call in _calls_after(failure) if call.status in good and not call.error]
     # Parsing is the slow part, so it stops at the last call that could be the same job.
     while worked and not any(name in worked[-1].command for name in names):
         worked.pop()
@@ -156,7 +159,7 @@ def _changes(failure: Failure, call: Call, worked: Words, between: list[Words]) 
         yield Remedy(call, "option", f"{head} {options}")
     elif failure.what and not any(failure.what in word for word in after):
         yield Remedy(call, "without")
-    elif not added and len(between) == 1:
+    elif not added and 0 < len(between) <= (1 if failure.rule else _MOST_STEPS_BETWEEN):
         yield Remedy(call, "first", command_head(between[0]))
 
 

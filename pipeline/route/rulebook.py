@@ -42,7 +42,7 @@ class Rule(msgspec.Struct, forbid_unknown_fields=True, dict=True):
     cures: list[Cure] = msgspec.field(default_factory=lambda: ["command", "option", "folder", "sandbox", "first"])
     """The changes to a command that can explain why it no longer meets this failure."""
     one_lesson: bool = False
-    """A failure has one cause, whichever command meets it."""
+    """A failure has one cause, whichever command meets it; a habit is one rule, however it is put."""
 
     @cached_property
     def regex(self) -> re.Pattern[str]:
@@ -78,7 +78,7 @@ class Rulebook:
     def __init__(self, rules: list[Rule]) -> None:
         self.rules = list({rule.id: rule for rule in rules}.values())
         self._on_sentence: dict[str, dict[Role, list[Rule]]] = {}
-        self._finders: dict[tuple[Role, ...], _Finder] = {}
+        self._finder = cache(lambda roles: _Finder([rule for rule in self.rules if rule.role in roles]))
 
     @classmethod
     def load(cls, forge: Path) -> "Rulebook":
@@ -104,15 +104,19 @@ class Rulebook:
         return next(iter(self.matches(role, text)), None)
 
     def says(self, role: Role, text: str) -> bool:
-        return bool(self.fired(role, text))
+        if role in _SENTENCE_ROLES:
+            return role in self.on_sentence(text)
+        lowered = normal(text)
+        for rule in self._finder((role,)).worth_trying(text):  # noqa: SIM110 - a generator costs twice as much
+            if rule.regex.search(lowered):
+                return True
+        return False
 
     def _firing(self, roles: tuple[Role, ...], text: str) -> list[Rule]:
-        if roles not in self._finders:
-            self._finders[roles] = _Finder([rule for rule in self.rules if rule.role in roles])
+        if not (tried := self._finder(roles).worth_trying(text)):
+            return []
         lowered = normal(text)
-        return [
-            rule for rule in self._finders[roles].worth_trying(text) if not rule.pattern or rule.regex.search(lowered)
-        ]
+        return [rule for rule in tried if not rule.pattern or rule.regex.search(lowered)]
 
 
 class _Finder:
@@ -128,6 +132,8 @@ class _Finder:
         if not self._owners:
             return self._rules
         found = self._phrases.find_matches_as_indexes(_spelled(stems(text)), overlapping=True)
+        if not found and not self._unphrased:
+            return []
         numbers = self._unphrased.union([self._owners[phrase] for phrase, _, _ in found])
         return [self._rules[number] for number in sorted(numbers)]
 

@@ -12,7 +12,7 @@ rules:
     phrases: always, never, ever, toujours, jamais, siempre, nunca, sempre, immer, nie, niemals, mai
     pattern: |
       (^|[,:(-]\s?|\b(and|please|also|just|no|to|so|but|sure\syou|(you|we)\s(should|must)|let's)\s)(always|never)\b(?!\s(mind|\w+[^e]ed|seen|been|had|got|\w+[^su]s)\b)
-      |\b(don'?t|not)\sever\b|^(\w+,?\s)?(ne\s|n')\S+\s(\w+\s)?jamais|(^(\w+,\s)?(\S+\s)?|,\s)(toujours|jamais)|\b(faut|dois|doit|devez)\s(toujours|jamais)
+      |\b(don'?t|not)\sever\b|\b(should|must)(\snot|n't)\s.{0,25}\bever\b|^(\w+,?\s)?(ne\s|n')\S+\s(\w+\s)?jamais|(^(\w+,\s)?(\S+\s)?|,\s)(toujours|jamais)|\b(faut|dois|doit|devez)\s(toujours|jamais)
       |^(\w+\s)?(siempre|nunca|sempre|immer|nie|niemals)\s(?!noch|fall|falh|da\b|me\b|que\b)|^non\s\w+re\smai\b
     must_fire_on: ["always run the linter first", "ne modifie jamais les migrations", "use uv, never pip"]
     must_not_fire_on: ["it always crashes on start", "never mind", "we never tested that", "le test échoue toujours"]
@@ -40,7 +40,7 @@ rules:
     phrases: >
       from now on, going forward, moving forward, next time, as a rule, general rule, rule of thumb, the rule is, remember to,
       remember that, remember this, remember we, keep in mind, in future, in the future, for future, our convention, our policy,
-      don't forget, désormais, dorénavant, à l'avenir, la prochaine fois, souviens-toi, retiens, a partir de ahora, recuerda que,
+      don't forget to, dont forget to, memorize, désormais, dorénavant, à l'avenir, la prochaine fois, souviens-toi, retiens, a partir de ahora, recuerda que,
       a partir de agora, ab jetzt, in zukunft, merk dir, d'ora in poi, запомни
     pattern: ^(?!.*\b(i|we|might|may|will|could|can)\b.*\b(future|next\stime)\b)(?!.*\bfuture\b.*\b(might|may|could|will)\b)(?!.*(\b(i|n'?t|not)\sremember|\bthe\snext\stime|next\stime\s(i|it|the)\b|.\sfor\sfuture))
     must_fire_on: ["next time add a changelog entry", "in future, squash before merging"]
@@ -69,13 +69,13 @@ rules:
     role: lesson
     reason: forbids something
     weight: 1.5
-    phrases: don't, dont, do not, avoid, stop, no, shouldn't, should not, must not, can't, cannot, pas, évite, arrête
+    phrases: don't, dont, do not, avoid, stop, no, shouldn't, should not, must not, not to, can't, cannot, pas, évite, arrête
     pattern: |
       (^|[,:-]\s|\b(and|but|please|also|just|so|let's)\s)(do\snot|don'?t(?!\s(like|see|have|get|want|remember|forget))|avoid|stop\s\w+ing|no\sneed|no\smore|(ne\s|n')\w+\spas|évite|arrête\sde)
       |\b(we|you)\s(should\snot|shouldn'?t|must\snot|(don'?t|do\snot)\s(need|use|support|want|do|commit|allow|edit))|\b(don'?t|do\snot)\swant\s(you|to|any)
-      |^(no\s(?!(i|it|we|you|that|this|the|just|no|not|wait|let|lets|do|but|use|thanks)\b)|pas\sd)\w|\byou\scan('t|not)\s(just|push|commit|use|merge)
+      |^(no\s(?!(i|it|we|you|that|this|the|just|no|not|wait|let|lets|do|but|use|thanks)\b)(\w+(s|ing)\b|\S+\s\w)|pas\sd\w)|\b(better|best|prefer)\snot\sto\s|\byou\scan('t|not)\s(just|push|commit|use|merge)
     must_fire_on: ["don't edit the lock file by hand", "we shouldn't mock the database", "no inline styles"]
-    must_not_fire_on: ["i don't see the button", "no that one"]
+    must_not_fire_on: ["i don't see the button", "no that one", "no verify"]
   - id: prohibition-abroad
     role: lesson
     reason: forbids something
@@ -136,7 +136,9 @@ rules:
   - id: our-way
     role: lesson
     reason: says how you work here
-    phrases: we, our, you need to, you have to, you must, you should
+    phrases: >
+      we use, we only, we still, we usually, we don't, we avoid, we follow, we keep, we call, we name, we put, we write, we squash, we rebase,
+      we merge, we deploy, we release, we ship, we support, we pin, we store, our, you need to, you have to, you must, you should
     pattern: |
       (^|,\s|\b(but|and|no)\s)(we\s(only\s|still\s|usually\s|don't\s)?(use|avoid|follow|keep|call|name|put|write|squash|rebase|merge|deploy|release|ship|support|pin|store|care)\b
       |our\s(\w+\s){1,2}(are|is|follows?|uses?)\s|you\s(need\sto|have\sto|must|should)\s(?!see|have|be\sable))
@@ -162,7 +164,7 @@ rules:
       in english, in french, in german, in spanish, in japanese, in chinese, in korean, in portuguese, in italian, in russian, en français,
       en anglais, en español, en inglés, em português, em inglês, auf deutsch, auf englisch, in italiano, in inglese, на русском, на английском,
       日本語で, 日本語に, 英語で, 英語に, 用中文, 用英文, 繁體中文, 简体中文, 한국어로, 한글로, 영어로
-    pattern: ^(?!.*(translat|tradu|翻訳|翻译|翻譯|번역))
+    pattern: ^(?!.*(translat|왜|되어|なぜ|为什么|tradu|翻訳|翻译|翻譯|번역))
     must_fire_on: ["answer me in german", "コミットメッセージは英語で書いて"]
     must_not_fire_on: ["translate the title and show it in french"]
   - id: set-up
@@ -181,7 +183,7 @@ rules:
   - id: obligation
     role: lesson
     weight: 0.5
-    phrases: make sure, ensure, must, have to, has to, need to, should, important, assure-toi, il faut, doit, doivent, deben, ること, ようにして, 必须, 必須
+    phrases: make sure, ensure, must, have to, has to, need to, should, important, assure-toi, il faut, doit, doivent, deben, ること, ように, 必须, 必須
     must_fire_on: ["make sure the tests pass"]
     must_not_fire_on: ["make the header blue"]
   - id: said-of-a-whole-kind
@@ -196,7 +198,7 @@ rules:
     reason: said of the whole project
     weight: 1
     phrases: >
-      this repo, this project, this codebase, this repository, this machine, in general, generally, everywhere, dans ce projet,
+      this repo, this project, this codebase, this repository, this machine, in general, generally, everywhere, wherever, dans ce projet,
       dans ce dépôt, este proyecto, このプロジェクト, このリポジトリ, 这个项目, 這個專案
     must_fire_on: ["we squash in this repo"]
     must_not_fire_on: ["in this function"]
@@ -207,14 +209,14 @@ rules:
     phrases: >
       i said, i told you, i've told you, i asked you, i already told, i didn't ask, i did not ask, i only asked, how many times,
       you forgot, you missed, you keep, you should have, you shouldn't have, you're supposed, you are supposed, you supposed,
-      shouldn't you, we agreed, didn't we agree, je t'ai dit, déjà dit, tu as oublié, te dije, 言った, 我说过, 我說過
+      shouldn't you, through this before, over this before, we agreed, didn't we agree, je t'ai dit, déjà dit, tu as oublié, te dije, 言った, 我说过, 我說過
     must_fire_on: ["i told you not to push"]
     must_not_fire_on: ["the log said timeout"]
   - id: called-to-account
     role: lesson
     reason: you asked why the agent did it
     weight: 2
-    phrases: why did you, why are you, why didn't you, why aren't you, why do you, why would you, why have you, did you just, pourquoi as-tu, pourquoi tu
+    phrases: why did you, why are you, why didn't you, why aren't you, why would you, why have you, did you just, pourquoi as-tu, pourquoi tu
     must_fire_on: ["why did you push to main?"]
     must_not_fire_on: ["why did it fail?"]
   - id: lasting-fact
@@ -231,11 +233,14 @@ rules:
     must_not_fire_on: ["the bug is in the parser"]
   - id: within-reach
     role: lesson
-    reason: tells the agent what it can do itself
-    weight: 1
-    phrases: you have access, you can use, you can run, you can just, you can ssh, you should be able, yourself, we have a script, there is a script, there's a script, 自己, 自分で
-    must_fire_on: ["you have access to the staging logs"]
-    must_not_fire_on: ["i have access to the logs"]
+    reason: tells the agent what it can reach
+    weight: 1.5
+    phrases: >
+      have access, you can use, you can run, you can just, you can ssh, you should be able, yourself, if you need, we have a script,
+      there is a script, there's a script, 自己, 自分で
+    pattern: ^(?!.*\b(i|we|they|users?)\s(\S+\s){0,2}have\saccess)(?!.*\bif\syou\sneed\s(to|more|any|me)\b)
+    must_fire_on: ["you have access to the staging logs", "ssh to the build box if you need a mac"]
+    must_not_fire_on: ["i have access to the logs", "ask if you need more"]
   - id: one-off
     role: lesson
     weight: -3
@@ -315,7 +320,7 @@ rules:
     pattern: |
       ^(\W|\d|(yes|no|ok|okay|and|then|also|now|so|but|first|finally|just|only|please|important|\w+ly)\b)*
       (add|address|always|analy[sz]e|answer|apply|ask|avoid|be|branch|build|bump|call|capture|check|checkout|clean|come|commit|compare|complete
-      |confirm|consult|continue|create|delegate|deploy|discuss|do(?!\s(we|you|i)\b)|document|don'?t|ensure|escalate|explain|explore|fetch|find|fix
+      |confirm|consult|continue|create|delegate|delete|pin|say|talk|deploy|discuss|do(?!\s(we|you|i)\b)|document|don'?t|ensure|escalate|explain|explore|fetch|find|fix
       |follow|format|get|give|go|ground|implement|include|initiate|investigate|keep|launch|leave|let'?s|lint|look|make|merge|never|omit|open|plan|prefer|present|pull
       |push|put|read|rebase|record|remember|remove|reply|request|research|respond|reuse|review|run|save|search|seek|show|spawn|split|squash|start
       |stop|switch|take|tell|test|think|try|update|use|utili[sz]e|validate|verify|wait|work|write|(can|could|would)\s(you|we)|(we|you)\s(should|must|need)
@@ -351,7 +356,7 @@ rules:
   - id: neighbouring-checkout
     role: helper
     phrases: look, check, see, compare, like, same, reference, from, regarde
-    pattern: (?P<what>(\.\./)+[\w-]+)
+    pattern: (?P<what>\.\./(\.\./)*[\w-]+)
     advice: Consult {what} where relevant
     must_fire_on: ["see how ../billing does it"]
     must_not_fire_on: ["see billing"]
@@ -367,19 +372,20 @@ rules:
     must_not_fire_on: ["change the log level"]
   - id: docs-in-step
     role: practice
-    phrases: doc, document, readme, documentación, documentação, doku, документацию, ドキュメント, 文档, 文檔, 문서
+    phrases: doc, document, readme, spec, documentación, documentação, doku, документацию, ドキュメント, 文档, 文檔, 문서
     pattern: |
       \b(updat\w+|sync|reflect|adjust|mets?\sà\sjour|actualiza|atualize|aktualisiere|обнови)\b.{0,50}\b(docs?|documenta\w+|readme|doku|документацию)\b
       |\b(docs|documentation|readme)\b.{0,30}\b(updat\w+|up.to.date|à\sjour)|\badd\b.{0,60}\b(to|in)\sthe\s(docs|readme)
-      |(readme|ドキュメント|文档|文檔|문서).{0,12}(更新|反映|업데이트)|更新.{0,6}(readme|文档|文檔)
+      |(readme|docs|spec|ドキュメント|文档|文檔|문서).{0,12}(更新|反映|업데이트)|更新.{0,6}(readme|文档|文檔)
     advice: "{said} with every change"
     must_fire_on: ["did we update the docs too?", "READMEも更新して"]
     must_not_fire_on: ["read the docs"]
   - id: own-branch
     role: practice
+    one_lesson: true
     phrases: branch, branche, to main, to master, on main, on master, into main, ブランチ, 分支, 브랜치
     pattern: |
-      \b(new|feature|separate|own|fresh|dedicated|create|create\sa|make\sa|in\sa|on\sa|nouvelle|une)\sbranche?\b|\bbranch\s(out|off)\b
+      \b(new|feature|separate|own|fresh|dedicated|create|create\sa|make\sa|cut\sa|in\sa|on\sa|nouvelle|une)\sbranche?\b|\bbranch\s(out|off)\b
       |\b(never|not|don'?t|can'?t|shouldn'?t|stop|why\s\w+\syou)\b.{0,25}\b(commit|push|work)\w*\s(\w+\s){0,2}(to|on|into)\s(main|master)\b
       |ブランチを?(切|作)|(新建|新|开个|開個)分支|새\s브랜치
     advice: "{said} for every change"
@@ -387,8 +393,10 @@ rules:
     must_not_fire_on: ["which branch is this?"]
   - id: worktree
     role: practice
-    phrases: worktree, work tree
-    pattern: \b(use|using|in|create|new|always)\b.{0,20}work\s?tree|trees?\sshould
+    one_lesson: true
+    weight: 1.5
+    phrases: worktree, work tree, ワークツリー, 워크트리
+    pattern: \b(use|using|in\sa|create|new|always)\b.{0,20}work\s?tree|trees?\sshould|(worktree|ワークツリー)(で|に入|を(切|作|使))|워크트리에서
     advice: "{said} for every change"
     must_fire_on: ["work in a new worktree"]
     must_not_fire_on: ["delete the worktree"]
@@ -402,13 +410,22 @@ rules:
     must_not_fire_on: ["use the latest model"]
   - id: small-commits
     role: practice
+    one_lesson: true
     weight: 1.5
-    phrases: commit, コミット, 提交, 커밋
+    phrases: commit
     pattern: |
-      (粒度|単位|分け|分割|こまめに).{0,6}コミット|コミット.{0,4}(分け|分割)|(分批|分开|分開)提交|(나눠서|단위로)\s커밋|\b(small|atomic|logical|separate|individual|granular|multiple|meaningful|focused|incremental)\w*\s(\w+\s)?commits?\b|\bone\scommit\s(per|for\seach)
-      |\bcommit\w*\s(\w+\s){0,3}(separately|individually|as\syou\sgo|after\seach|between|per\s|each\s|one\sby\sone|in\s(small|logical|\w+\s(steps|chunks)))
+      one\scommit\sfor\seach|commit\w*\s(\w+\s){0,3}(separately|individually|atomically|as\syou\sgo|after\seach|between|per\s|each\s|one\sby\sone|in\s(small|logical|\w+\s(steps|chunks)))
+      |\b(?=[afgilms])(small|atomic|logical|separate|individual|granular|multiple|meaningful|focused|incremental)\w*\s(\w+\s)?commits?\b
     must_fire_on: ["make one commit per fix", "commit as you go"]
     must_not_fire_on: ["commit the change"]
+  - id: small-commits-abroad
+    role: practice
+    one_lesson: true
+    weight: 1.5
+    phrases: コミット, 提交, 커밋
+    pattern: (粒度|単位|分け|分割|こまめに).{0,6}コミット|コミット.{0,4}(分け|分割)|(分批|分开|分開)提交|(나눠서|단위로)\s커밋
+    must_fire_on: ["適切な粒度でコミットして"]
+    must_not_fire_on: ["コミットして"]
   - id: commit-format
     role: practice
     weight: 3
@@ -417,6 +434,7 @@ rules:
     must_not_fire_on: ["commit it"]
   - id: no-attribution
     role: practice
+    one_lesson: true
     weight: 3
     phrases: co-author, coauthor, attribution, claude, codex
     pattern: \b(no|not|don'?t|never|without|omit\w*|remove|sans)\s.{0,30}(co-?author|(claude|ai)\sattribution|(mention\w*|references?)\s(of\s|to\s)?(claude|codex))
@@ -424,6 +442,7 @@ rules:
     must_not_fire_on: ["ask claude"]
   - id: person-merges
     role: practice
+    one_lesson: true
     phrases: merge
     pattern: \b(i\swill|i'll|let\sme|after\si|once\si)\smerge\b|\bmanual(ly)?\s(\w+\s)?merge|\b(don'?t|not|never)\smerge(\s(it|anything|yet|until|unless|without)\b|\W*$)
     advice: Do not merge unless I ask for it
@@ -431,6 +450,7 @@ rules:
     must_not_fire_on: ["merge it"]
   - id: person-commits
     role: practice
+    one_lesson: true
     phrases: commit, push
     pattern: \b(i\swill|i'll|let\sme)\s(commit|push)\b|\b(don'?t|not|never)\s(commit|push)(\s(it|anything|yet|until|unless|without)\b|\W*$)
     advice: Do not commit or push unless I ask for it
@@ -446,6 +466,7 @@ rules:
     must_not_fire_on: ["read the pr description"]
   - id: draft-first
     role: practice
+    one_lesson: true
     weight: 1
     phrases: draft pr, draft pull request, as draft, as a draft
     must_fire_on: ["open it as a draft"]
@@ -459,6 +480,7 @@ rules:
     must_not_fire_on: ["read the issue"]
   - id: own-changes-only
     role: practice
+    one_lesson: true
     weight: 1
     phrases: commit, stage, git add
     pattern: \b(only|just)\s(\w+\s){0,2}(your\s(own\s)?(changes|files)|files\syou)|\b(not|don'?t|never|no|stop)\s(\w+\s){0,2}(unrelated|`?git\sadd\s(-a|\.))
@@ -466,6 +488,7 @@ rules:
     must_not_fire_on: ["commit the changes"]
   - id: keep-the-hooks
     role: practice
+    one_lesson: true
     weight: 1
     phrases: no-verify, hook
     pattern: \b(not|don'?t|never|stop|why)\b.{0,25}(no-verify|(skip|bypass|disabl)\w*\s(\S+\s){0,2}hooks?)
@@ -479,16 +502,32 @@ rules:
     must_not_fire_on: ["regenerate the answer"]
   - id: answer-reviewers
     role: practice
+    one_lesson: true
     weight: 1
     phrases: comment, thread, conversation, コメント
     pattern: \b(reply|replies|respond)\b.{0,30}\b(comments?|threads?)\b|\bresolve\b.{0,20}\b(threads?|conversations?)\b|\b(comments?|threads?)\b.{0,40}\b(reply|respond|as\sresolved|resolve\sthem)\b|コメントに返信
     must_fire_on: ["reply to each review comment", "fix the comments and mark them as resolved"]
     must_not_fire_on: ["delete the comment"]
+  - id: weigh-the-findings
+    role: practice
+    one_lesson: true
+    weight: 1
+    phrases: valid, applicable, legit, false positive
+    pattern: \b(if|whether)\s((it|they)\S*\s)?(is\s|are\s)?(still\s)?(valid|applicable|legit)|\b(valid|legit)\s(comments|points|findings|ones)
+    must_fire_on: ["address the review comments if they are valid"]
+    must_not_fire_on: ["return valid json"]
+  - id: track-the-rest
+    role: practice
+    weight: 0
+    phrases: todo, follow-up, followup
+    pattern: \b(add|log|create|file|open)\s(\S+\s){0,3}(todos?|follow-?up\s(issue|ticket)s?)\b(?!\s(list|app|item))
+    must_fire_on: ["log a todo for the rest"]
+    must_not_fire_on: ["write a todo list"]
   - id: reuse
     role: practice
     weight: 0.5
-    phrases: existing, reinvent, duplicate
-    pattern: \b(reuse|re-use|follow|match)\s(the\s|our\s)?existing|\b(not|don'?t|never|avoid)\s(reinvent|duplicat)
+    phrases: existing, reinvent, duplicate, duplication
+    pattern: \b(reuse|re-use|follow|match)\s(the\s|our\s)?existing|\b(not|don'?t|never|avoid)\s(code\s)?(reinvent|duplicat)
     must_fire_on: ["follow the existing patterns"]
     must_not_fire_on: ["delete the existing rows"]
   - id: leave-nothing-dead
@@ -500,6 +539,7 @@ rules:
     must_not_fire_on: ["add a debug log"]
   - id: test-first
     role: practice
+    one_lesson: true
     weight: 1.5
     phrases: tdd, test-driven, test first, failing test, red green
     pattern: tdd(?!-)|driven|tests?\sfirst|\b(write|add|with|create)\s(a\s)?failing|red.green
@@ -526,17 +566,19 @@ rules:
     role: practice
     weight: 0.5
     phrases: lint, linter, formatting, formatter, fmt, gofmt, prettier, clippy, typecheck
-    pattern: \bfix\b.{0,20}\b(lint|clippy|typecheck)|\b(lint\w*|formatting|clippy|typecheck)\s(\w+\s)?(fail|error|issue|warning)|\brun\s(\S+\s){0,2}(lint|formatter|(go)?fmt|prettier|clippy)
+    pattern: \bfix\b.{0,20}\b(lint|clippy|typecheck)|\b(lint\w*|formatting|fmt|clippy|typecheck)\s(\w+\s)?(fail|error|issue|warning)|\brun\s(\S+\s){0,2}(lint|formatter|(go)?fmt|prettier|clippy)
     advice: Run the linter, and fix what it finds, before finishing
     must_fire_on: ["lint is failing again"]
     must_not_fire_on: ["add a linter"]
   - id: try-it-for-real
     role: practice
     weight: 0.5
-    phrases: e2e, end to end, playwright, browser, smoke test, yourself
-    pattern: \b(test|verify|check|validate|try)\b.{0,25}\b(end.to.end|with\splaywright|in\s(the|a)\sbrowser|yourself)|\brun\s(\w+\s)?(e2e|smoke)
+    phrases: e2e, end to end, playwright, browser, smoke test, yourself, 実際に, 手動, 動作, 实际, 實際
+    pattern: |
+      \b(test|verify|check|validate|try)\b.{0,25}\b(end.to.end|with\splaywright|in\s(the|a)\sbrowser|yourself)|\brun\s(\w+\s)?(e2e|smoke)
+      |(実際に|手動で?)(動か|実行)|動作を?(確認|テスト)|(实际|實際)(跑|运行|測試|测试)
     advice: "{said} before finishing"
-    must_fire_on: ["verify it in the browser"]
+    must_fire_on: ["verify it in the browser", "実際に動かして確認して"]
     must_not_fire_on: ["the browser hangs"]
   - id: watch-ci
     role: practice
@@ -548,6 +590,7 @@ rules:
     must_not_fire_on: ["ci is red"]
   - id: root-cause
     role: practice
+    one_lesson: true
     phrases: root cause, root issue, root problem, underlying, workaround, band-aid, bandaid, hack, symptom, cause racine
     pattern: \b(fix|find|investigate|address|identify|trouve)\b.{0,25}\b(root|underlying|racine)|\b(no|not|don'?t|never|without)\b.{0,20}(workaround|band.?aid|hack|symptom)
     must_fire_on: ["fix the root cause"]
@@ -563,6 +606,7 @@ rules:
     must_not_fire_on: ["use the other client"]
   - id: no-guessing
     role: practice
+    one_lesson: true
     weight: 1.5
     phrases: assume, assumption, guess, authoritative, official, speculate, make things up
     pattern: \b(no|not|don'?t|never|stop|without)\s(make\s|making\s)?(any\s)?(assum\w+|guess\w*|speculat\w+|things\sup)(?!\s(that|the|any\s\w+\sin)\b)|\b(authoritative|official)\s(doc|source|ref)
@@ -585,6 +629,7 @@ rules:
     must_not_fire_on: ["good question"]
   - id: parallel-agents
     role: practice
+    one_lesson: true
     phrases: parallel, parallèle
     pattern: agents?\b.{0,30}parall|parallel\s(sub-?)?agents
     must_fire_on: ["run the subagents in parallel"]
@@ -597,12 +642,14 @@ rules:
     must_not_fire_on: ["review the parser"]
   - id: keep-it-simple
     role: practice
+    one_lesson: true
     weight: 0.5
     phrases: keep it simple, keep things simple, over-engineer, overengineer, overcomplicate, over-complicate, yagni, minimal change, simplicity
     must_fire_on: ["don't over-engineer it"]
     must_not_fire_on: ["a simple form"]
   - id: no-compatibility-code
     role: practice
+    one_lesson: true
     weight: 1.5
     phrases: backward, backcompat, legacy
     pattern: \b(no|not|don'?t|without|never)\b.{0,30}(backwards?.compat|backcompat|legacy\s(support|code|fallback))
@@ -610,6 +657,7 @@ rules:
     must_not_fire_on: ["step backwards"]
   - id: fewer-comments
     role: practice
+    one_lesson: true
     weight: 1.5
     phrases: comment, commentaire
     pattern: \b(unnecessary|useless|obvious|redundant|verbose|excessive|too\smany|fewer|less|(don'?t|not)\s(add|write))\s(\w+\s)?comment
@@ -617,6 +665,7 @@ rules:
     must_not_fire_on: ["address the comments"]
   - id: leave-the-sandbox
     role: practice
+    one_lesson: true
     weight: 1.5
     phrases: escalate, elevated, outside the sandbox, outside of the sandbox
     pattern: permission|privilege|sandbox
@@ -627,7 +676,7 @@ rules:
     role: practice
     weight: 0.5
     phrases: doc, markdown, md, adr
-    pattern: \b(capture|record|save|write|put|note)\b.{0,40}\b(in|into|to|as)\s(\w+\s){0,3}(docs?|markdown|md\sfile|adr)\b
+    pattern: \b(capture|record|save|write|put|note)\b.{0,40}\b(in|into|to|as)\s(\w+\s){0,3}(docs?|markdown|md\sfile|adr)\b(?!/)
     must_fire_on: ["record the decision in a doc"]
     must_not_fire_on: ["read the doc"]
 
@@ -641,21 +690,36 @@ rules:
     must_not_fire_on: ["commit in small steps"]
   - id: opening-no
     role: correction
-    pattern: ^(no|nope|non|wait|stop|wrong|not\sthat|actually|hold\son)\b(?!\s(idea|problem|worries|need))
-    must_fire_on: ["no, use the other client"]
-    must_not_fire_on: ["no idea why", "now add the tests"]
+    pattern: |
+      ^(no+|nope|non|nein|não|нет|wait(?!\s(for|until|\d))|stop|wrong|not\sthat|actually|hold\son|hang\son|ugh|wtf|again[,:]|dude|that'?s\s(not|wrong)|why\s(did|are|would)\syou)\b(?!\s(idea|problem|worries))
+      |^(いや|いえ|違う|ちがう|待って|不对|不對|不是|等等|等一下|아니|잠깐)
+    must_fire_on: ["no, use the other client", "違う、pnpmを使って"]
+    must_not_fire_on: ["no idea why", "now add the tests", "wait for the build"]
   - id: taken-to-heart
     role: heeded
-    phrases: noted, going forward, from now on, i'll remember, next time, my mistake, you're right, you're absolutely right, vous avez raison, tu as raison
-    pattern: \bnoted\b|forward|now\son|remember|next\stime|mistake|right|raison
+    phrases: >
+      duly noted, going forward, from now on, i'll remember, next time, my mistake, my bad, sorry, apologies, i should have, i shouldn't have,
+      you're right, you're absolutely right, vous avez raison, tu as raison, 今後, すみません, 失礼, 抱歉
     weight: 0.5
     must_fire_on: ["You're right, I skipped the hook."]
-    must_not_fire_on: ["Note the new flag."]
+    must_not_fire_on: ["Fixed the new flag."]
   - id: written-to-memory
     role: heeded
     pattern: ^\S*\.claude/\S*/memory/\S+\.md$
     must_fire_on: ["/home/a/.claude/projects/shop/memory/feedback_git.md"]
     must_not_fire_on: ["src/memory/pool.md"]
+  - id: written-as-feedback
+    role: heeded
+    weight: 2
+    pattern: ^\S*/memory/feedback\S*\.md$
+    must_fire_on: ["/home/a/.claude/projects/shop/memory/feedback_git.md"]
+    must_not_fire_on: ["/home/a/.claude/projects/shop/memory/project.md"]
+  - id: written-to-instructions
+    role: heeded
+    weight: 0.5
+    pattern: ^(\S*/)?(claude|agents)\.md$
+    must_fire_on: ["AGENTS.md"]
+    must_not_fire_on: ["docs/agents/index.md"]
   - id: list-or-log
     role: pasted
     pattern: |
@@ -749,6 +813,15 @@ rules:
     advice: "{command} has no {what} option"
     must_fire_on: ["unknown flag: --short", "sed: illegal option -- r"]
     must_not_fire_on: ["unknown error", "invalid argument count"]
+  - id: too-many-arguments
+    role: failure
+    weight: 0.7
+    phrases: unexpected argument, too many arguments, accepts
+    pattern: unexpected\sargument\s'(?P<what>\w[^']*)|too\smany\sarguments$|accepts\s(at\smost\s)?\d\sarg
+    cures: []
+    advice: "{command} takes fewer arguments than it was given"
+    must_fire_on: ["error: unexpected argument 'totals' found", "accepts at most 1 arg(s), received 3"]
+    must_not_fire_on: ["error: unexpected argument '-r' found"]
   - id: unknown-subcommand
     role: failure
     phrases: command, subcommand, script, target, task, recipe
@@ -762,6 +835,7 @@ rules:
     must_not_fire_on: ["running command lint"]
   - id: unknown-field
     role: failure
+    weight: 0.7
     phrases: unknown json field
     pattern: field:\s"(?P<what>\w+)
     cures: [without]
@@ -789,7 +863,7 @@ rules:
     role: failure
     phrases: protected branch, repository rule violations, through a pull request
     pattern: error|reject|declin|not\sallowed
-    programs: [git]
+    programs: [git push, git commit]
     one_lesson: true
     cures: []
     advice: "{command} is refused on a protected branch"
@@ -797,13 +871,13 @@ rules:
     must_not_fire_on: ["listing protected branches"]
   - id: commit-message
     role: failure
-    phrases: commit-msg, commitlint, subject-case, subject-empty, type-enum, scope-enum, header-max-length, body-max-line-length, conventional commit
-    programs: [git]
+    phrases: commit-msg script failed, commit-msg hook failed, subject-case, subject-empty, type-enum, scope-enum, header-max-length, body-max-line-length
+    programs: [git commit]
     one_lesson: true
     cures: []
     advice: "A hook checks the message of {command}, and has refused it"
     must_fire_on: ["husky - commit-msg script failed (code 1)"]
-    must_not_fire_on: ["1 file changed"]
+    must_not_fire_on: ["installed the commit-msg hook"]
   - id: signing
     role: failure
     weight: 0.7
@@ -823,14 +897,23 @@ rules:
     must_not_fire_on: ["3 tests ignored"]
   - id: wrong-folder
     role: failure
-    phrases: could not find, could not read, could not open directory, pathspec, go.mod, no makefile found, no configuration file, no package.json, main module
+    phrases: could not find, could not read, go.mod, no makefile found, no configuration file, no package.json, main module
     pattern: |
-      could\snot\s(find|read)\s`?\w+\.(toml|json|mod)|could\snot\sopen\sdirectory|fatal:\spathspec\s.*did\snot\smatch|go\.mod\sfile\snot\sfound
-      |(contain|find)\smain\smodule|no\s(makefile\sfound|configuration\sfile\sprovided|package\.json)
+      could\snot\s(find|read)\s`?\w+\.(toml|json|mod)|go\.mod\sfile\snot\sfound|(contain|find)\smain\smodule
+      |no\s(makefile\sfound|configuration\sfile\sprovided|package\.json)
     cures: [folder]
     advice: "{command} fails from the wrong folder"
     must_fire_on: ["error: could not find `cargo.toml` in `/app`"]
     must_not_fire_on: ["could not find the user"]
+  - id: left-in-a-subfolder
+    role: failure
+    weight: 0.5
+    phrases: could not open directory, pathspec
+    pattern: could\snot\sopen\sdirectory|fatal:\spathspec\s.*did\snot\smatch
+    cures: [folder]
+    advice: "{command} fails from the wrong folder"
+    must_fire_on: ["fatal: pathspec 'web/a.ts' did not match any files"]
+    must_not_fire_on: ["added the pathspec"]
   - id: sandbox-port
     role: failure
     phrases: listen, bind
@@ -926,17 +1009,17 @@ rules:
   - id: no-such-target
     role: failure
     phrases: no library targets, no bin target, no test target, no projects matched, no workspaces found, did not match any packages, which binary to run
-    cures: [option, without, folder, command]
-    advice: "{command} names a package or target that is not there"
+    pattern: (?P<what>no\s\w+\s(targets?|matched|found)|did\snot\smatch\sany\spackages|which\sbinary\sto\srun)
+    cures: [option, folder, command]
+    advice: "{command} has failed with {what}"
     must_fire_on: ["error: no library targets found in package `shop`", "No projects matched the filters"]
     must_not_fire_on: ["3 targets built"]
   - id: wrong-repository
     role: failure
-    phrases: could not resolve to a repository, no default remote repository
-    pattern: name\s'(?P<what>[\w./-]+)'|no\sdefault
-    one_lesson: true
-    cures: [without, option]
-    advice: "{command} is given a repository that does not exist"
+    phrases: could not resolve to a repository
+    pattern: name\s'(?P<what>[\w./-]+)'
+    cures: []
+    advice: "There is no repository {what}"
     must_fire_on: ["GraphQL: Could not resolve to a Repository with the name 'a/b'."]
     must_not_fire_on: ["could not resolve host"]
   - id: escaped-by-the-shell
@@ -950,7 +1033,7 @@ rules:
     must_not_fire_on: ["unexpected token < in JSON"]
   - id: unmatched-glob
     role: failure
-    weight: 0.4
+    weight: 0.2
     phrases: no matches found
     pattern: found:\s(?P<what>\S+)
     one_lesson: true

@@ -1,5 +1,6 @@
 """Lessons in the person's own words: stated rules, corrections, and requests repeated across sessions."""
 
+from collections import Counter
 from math import log2
 
 from pipeline.route.candidate import Candidate
@@ -14,32 +15,44 @@ from pipeline.store.records import Form
 from pipeline.text.literal import plural
 from pipeline.text.stance import stance
 
+_RESTATES_FROM = 1.0
+_TEMPLATE_FROM = 6
+_SHORTEST_TEMPLATE = 250
+_TO_BE_EDITED = 0.5
+
 
 def statement_lessons(clauses: list[Clause], rules: Rulebook) -> list[Candidate]:
     said = [Mention(clause, clause.text, weigh_in_context(clause, rules)) for clause in clauses if clause.terms]
-    lasting = [m for m in said if not m.weight.passing]
+    templates = _templates(clauses)
+    lasting = [m for m in said if not m.weight.passing and (m.weight.explicit or m.clause.turn.id not in templates)]
     likeness = Likeness(clauses)
     groups = []
     for found in (by_practice(lasting, rules), by_helper(lasting, rules), by_likeness(lasting, likeness, rules)):
         agreed = (agreeing(group) for group in found if _strength(group) >= RULE_LIKE)
         groups += sorted((group for group in agreed if _strength(group) >= RULE_LIKE), key=_strength, reverse=True)
     groups = distinct(groups, likeness)
-    cited = {id(mention.clause) for group in groups for mention in group.mentions}
-    loose = [m for m in lasting if (m.weight.cues and m.weight.value > 0) or m.weight.value >= RULE_LIKE]
+    cited = {id(mention.clause) for group in groups for mention in group.mentions if mention.weight.value}
+    loose = [m for m in lasting if (m.weight.cues and m.weight.value >= _RESTATES_FROM) or m.weight.value >= RULE_LIKE]
     groups = with_stated(groups, [mention for mention in loose if id(mention.clause) not in cited], likeness)
     return [_candidate(group, rules) for group in groups]
 
 
+def _templates(clauses: list[Clause]) -> set[str]:
+    """Turns with many sentences that other sessions have too, word for word: a tool or a saved prompt wrote them."""
+    full = [clause for clause in clauses if len(clause.turn.text) > _SHORTEST_TEMPLATE and len(clause.terms) > 3]
+    first_in = {clause.text: clause.session for clause in reversed(full)}
+    copied = {clause.text for clause in full if first_in[clause.text] != clause.session}
+    counts = Counter(clause.turn.id for clause in full if clause.text in copied)
+    return {turn for turn, count in counts.items() if count >= _TEMPLATE_FROM}
+
+
 def _strength(group: Group) -> float:
     """A clear cue or enough sessions makes a lesson; having both makes a stronger one."""
-    cue = max(mention.weight.value for mention in group.mentions)
-    if cue > STANDING and not any(mention.weight.explicit for mention in group.mentions):
-        cue = (cue + STANDING) / 2
-    cue += 0.5 * (len({m.clause.turn.text for m in group.mentions if m.weight.value >= RULE_LIKE}) > 1)
-    recurrence = 1.4 * log2(max(group.sessions, 1)) + group.weight * (
-        group.sessions > 1 or bool(group.rule and not group.name)
-    )
-    return max(cue, recurrence) + 0.4 * max(min(cue, recurrence), 0)
+    best = max((mention.weight for mention in group.mentions), key=lambda weight: (weight.stated, weight.value))
+    cue = best.value if best.explicit else min(best.value, (best.value + STANDING) / 2)
+    cue += 0.5 * (len({m.clause.turn.text for m in group.mentions if m.weight.rule_like}) > 1)
+    recurrence = 1.4 * log2(group.sessions) + group.weight if group.sessions > 1 else group.weight * best.stated
+    return max(cue, recurrence) + (0.4 if best.stated else 0.15) * max(min(cue, recurrence), 0)
 
 
 def _candidate(group: Group, rules: Rulebook) -> Candidate:
@@ -62,7 +75,7 @@ def _candidate(group: Group, rules: Rulebook) -> Candidate:
         form=form,
         provenance="user",
         evidence=tuple(clause.cite() for clause in clauses.values()),
-        score=strength / (strength + STANDING),
+        score=(ranked := strength - _TO_BE_EDITED * needs_edit) / (ranked + STANDING),
         reasons=tuple(reasons),
         worthy=strength >= STANDING and group.sessions > 0,
         needs_edit=needs_edit,

@@ -4,19 +4,27 @@ import re
 from functools import lru_cache
 
 from pipeline.text.literal import one_line
+from pipeline.text.stance import polarities
 from pipeline.text.words import terms, words
 
 _LEAD_IN = re.compile(
-    r"^(?:[-*•]\s+|(?:no|nope|non|yes|yeah|yep|oui|ok|okay|wait|stop|actually|again|important|note|good|great|nice|cool|perfect"
-    r"|thanks|looks good|lgtm|btw|hey|hmm|sure)\s*[,.:!-]+\s*"
-    r"|(?:also|and|but|so|then|now|ok|okay|yes|please|pls|just|next time|from now on|going forward|in (?:the )?future"
+    r"^(?:[-*•]\s+|(?:no|nope|non|yes|yeah|yep|oui|ok|okay|wait|stop|actually|again|important|note|good|great|nice"
+    r"|cool|perfect|thanks|looks good|lgtm|btw|fyi|hey|hm+|oh|ah|ugh|well|sorry|sure|reminder)\s*[,.:!-]+\s*"
+    r"|(?:うーん|じゃあ|あと|いや|違う|另外|我[说說][过過]|还有|還有|不对|그리고)[、，,\s]*"
+    r"|(?:also|and|but|so|oh|btw|yeah|then|now|ok|okay|yes|please|pls|just"
+    r"|next time|from now on|going forward|in (?:the )?future"
     r"|remember(?: to| that)?|don'?t forget to|be sure to|you forgot to|let'?s|go ahead(?: and)?|note that|i think"
     r"|(?:can|could|would) (?:you|we)|(?:you|we) (?:should|must|need to|have to)(?! not\b)"
-    r"|i(?: want| need| told| asked|'d like| would like) you(?: to)?|(?:as )?i said(?: to)?"
-    r"|et|mais|puis|und|y|désormais|dorénavant|à l'avenir|je t'ai dit de)\b[,:]?\s+)+",
+    r"|i(?: want| need| told| asked|'d like| would like) you(?: to)?|(?:as )?i said(?: to| before)?"
+    r"|you(?:'re| are) supposed to|as a (?:general )?rule|fyi|a partir de (?:ahora|agora)|ab jetzt"
+    r"|et|mais|puis|und|y|désormais|dorénavant|à l'avenir|je t'ai (?:déjà )?dit de)\b[,:]?\s+)+",
     re.IGNORECASE,
 )
-_FOR_THE_FILE = re.compile(r"^.{0,40}\b(?:claude|agents)\.md\b.{0,30}?(?:\bthat|:)\s+", re.IGNORECASE)
+_FOR_THE_FILE = re.compile(
+    r"^(?:.{0,40}\b(?:claude|agents)\.md\b.{0,30}?(?:\bthat|:)"
+    r"|(?:please )?(?:(?:make a note|remember|keep in mind)(?: that| this:)|for future reference,?|the rule is:?))\s+",
+    re.IGNORECASE,
+)
 _TRAILER = re.compile(
     r"(?:[,\s]+(?:please|pls|as well|too|thanks|i said|again|now|from now on|going forward|next time|accordingly|stp))*"
     r"[\s.!?;,:]*$",
@@ -29,8 +37,12 @@ _REWRITES = [
         (r"^did (?:you|we) (?:also |already )?([a-z]+)(?<!ed)\b", r"\1"),
         (r"^(?:do|should) we (?:also )?(?:need to )?(?=update|add|run|bump|document)", ""),
         (r"^(?:are|is) there (?=any|other|similar)", "check for "),
+        (r"^be (?=using|running|following)", ""),
+        (r"(?<!`)\bgit (?:add|checkout|restore) \.(?![\w./])", r"`\g<0>`"),
         (r"^(us|mak|includ|leav|ensur|updat|writ)ing\b", r"\1e"),
         (r"^(?:(omit|run|commit)[tn]|(keep|follow|avoid|add))ing\b", r"\1\2"),
+        (r"(?<![\w/`.-])(?<!gh )pr(?=s?(?![a-z\d_/`-]))", "PR"),
+        (r",? please(?=\W)", ""),
         (r"^i(?: would|'d)? (?=prefer )", ""),
         (r'@"([\w:-]+) \(agent\)"(?: agent)?|@agent-([\w:-]+)', r"the \1\2 agent"),
         (r"(?<![\w`])@(?=[\w.]+[./]\w|[A-Z]{4})", ""),
@@ -39,6 +51,7 @@ _REWRITES = [
 _DANGLING = re.compile(
     r"^(?:\S+\s+){0,3}(?:it|them|that(?=$|\s(?:again|in|on|to|for|with)\b))\b(?!'s)"
     r"|\b(?:this|these|those)\b(?!\s(?:repo|project|codebase|app))|\b(?:above|below|ça|cela)\b|#\d|\[image"
+    r"|\b(?:do|for|fix|item) \d\b|[こそあ]れ|[这那這][个個样樣]|[이그]것"
     r"|\b(?:put|use|add|write|call|like|to|with|the|of)$"
     r"|^(?:why|what|how|when did|did|does|is|are|was|do (?:we|you)|should|have|i|i'\w+|it's|you|there|that|which"
     r"|since|because|\w+ing (?:the|it|with)|after i|once i)\b",
@@ -51,10 +64,16 @@ _OCCASION = re.compile(
 )
 _PHRASE_START = re.compile(r"\s(?:to|for|with|in|about|from)\s")
 _FULL_WIDTH = re.compile("[\u3040-\u30ff\u3400-\u9fff]")
+_HANGUL = re.compile("[\uac00-\ud7af]")
 _OTHER_LETTERS = re.compile(r"[^\W\x00-\x7f]")
 _FACT = re.compile(
-    r"\b(?:always|never|toujours|jamais|we (?:only|use|don't))\b|\b(?:should|must|ha(?:s|ve) to|doi(?:t|vent))\b"
-    r"|\b(?:is|lives) (?:in|at) \S*/",
+    r"\b(?:always|never|toujours|jamais|we (?:only|use|don't(?! need)))\b"
+    r"|\b(?:should|must|ha(?:s|ve) to|doi(?:t|vent))\b"
+    r"|^(?:we (?!need|don't need|have|can|are|will)|our |all |every |new )"
+    r"|\bneeds? to be\b|\b(?:runs|lives?) (?:in|on)\b"
+    r"|\b(?:is|are) (?:in \S*\.env|checked out|cloned|generated|protected|git-?ignored|a symlink)\b"
+    r"|\b(?:is|lives) (?:in|at) \S*/|^(?!.* it\b)no \w+.*(?:s| in .*)\.$"
+    r"|\b(?:belongs?|go(?:es)?) (?:in|under|through) ",
     re.IGNORECASE,
 )
 _ENGLISH = frozenset(
@@ -66,9 +85,13 @@ _ENGLISH = frozenset(
 _NOT_ENGLISH = frozenset(
     words(
         "le la les un une des du de et pour dans avec pas sur avant el los las una para por que con sin del en y uma "
-        "com os em und nicht der die das den mit bitte ein eine auf vor auch il che di non anche het een niet"
+        "nunca sempre siempre statt keine com os em und nicht der die das den mit "
+        "bitte ein eine auf vor auch il che di non anche het een niet"
     )
 )
+_REPORTING = re.compile(r"(?:[ただねかな]|のに|けど|てる|[어아데다까지요](?<!세요)(?<!줘요))[.。]$")
+_NO_VERIFY = re.compile(r"-*no.verify", re.IGNORECASE)
+_UNSAFE = re.compile(r"noverify|force.push|--force|--admin|\b(?:skip|bypass) (?:the )?(?:\S+ )?hooks?", re.IGNORECASE)
 _LONGEST_RULE = 200
 
 
@@ -82,8 +105,11 @@ def as_rule(clause: str) -> tuple[str, bool]:
     core = _TRAILER.sub("", _LEAD_IN.sub("", core))
     if not terms(core) or len(core) > _LONGEST_RULE or _DANGLING.search(core) or core.endswith("？"):
         return quote, True
+    if core.isupper() and " " in core:
+        core = core.lower()
     first = core.split()[0]
-    opening = core[0].upper() if first.replace("'", "").rstrip(",").isalpha() else core[0]
+    has_capitals = not (_FULL_WIDTH.search(core) or _HANGUL.search(core))
+    opening = core[0].upper() if has_capitals and first.replace("'", "").rstrip(",").isalpha() else core[0]
     return opening + core[1:] + (
         "" if core.endswith(("。", "！")) else "。" if _FULL_WIDTH.match(core[-1]) else "."
     ), False
@@ -95,6 +121,16 @@ def is_english(text: str) -> bool:
     if not text.isascii() and _OTHER_LETTERS.search(text):
         return False
     return _NOT_ENGLISH.isdisjoint(words(text)) or not _ENGLISH.isdisjoint(words(text))
+
+
+def lifts_a_safeguard(rule: str) -> bool:
+    """People allow this for one commit at a time. It becomes a rule only by their own edit."""
+    return bool(_UNSAFE.search(" ".join(asked for asked, _ in polarities(_NO_VERIFY.sub("noverify", rule)))))
+
+
+def describes(rule: str) -> bool:
+    """Japanese and Korean show by a sentence's ending whether it reports something or asks for it."""
+    return bool(_REPORTING.search(rule))
 
 
 def is_dictated(clause: str) -> bool:
@@ -111,7 +147,7 @@ def without_particulars(request: str, shared: set[str]) -> str:
     """The request up to a closing phrase, such as "for the new flag", that has none of the shared terms."""
     for found in _PHRASE_START.finditer(request):
         kept, rest = request[: found.start()], terms(request[found.end() :])
-        if len(terms(kept)) >= 2 and rest and shared.isdisjoint(rest):
+        if len(terms(kept)) >= 2 and rest and (shared.isdisjoint(rest) or any(map(str.isdigit, rest))):
             return kept
     return request
 

@@ -1,7 +1,7 @@
 """Content words, for comparing sentences in any script."""
 
 import re
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import filterfalse
 
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
@@ -25,7 +25,7 @@ pour que qui sur toujours tu un une utilise utiliser vous
 STOP_WORDS = frozenset(_STOP_TEXT.split())
 
 
-@lru_cache(maxsize=65536)
+@cache
 def stem(word: str) -> str:
     root = _SUFFIX.sub("", word)
     return root[:-1] if len(root) > 3 and root[-1] == root[-2] else root
