@@ -6,13 +6,14 @@ from pathlib import Path
 from unittest import mock
 
 from benchmarks.app import Terminal
-from benchmarks.measure import PROGRAM, Scratch, scratch, seconds
+from benchmarks.measure import PROGRAM, Scratch, scratch, seconds, warm
 
 _INSTRUCTIONS = "# Project\n\n## Git\n\n- Never force-push.\n- Run `make test` before you commit.\n"
 _QUIET_SECONDS = 0.4
 
 
 def time_everything(folder: Path) -> dict[str, float]:
+    warm(folder)
     with scratch() as place:
         for name in ("CLAUDE.md", "AGENTS.md"):
             (place.project / name).write_text(_INSTRUCTIONS, encoding="utf-8")

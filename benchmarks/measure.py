@@ -59,6 +59,12 @@ def median(sample: Callable[[], float], repeats: int = 5) -> float:
     return statistics.median(sample() for _ in range(repeats))
 
 
+def warm(folder: Path) -> None:
+    """Bring the transcripts into the system's file cache, so that we time the program and not the disk."""
+    for path in folder.rglob("*.jsonl"):
+        path.read_bytes()
+
+
 def bare_loop(*paths: Path) -> float:
     """F: `json.loads` on every line of these files, or of the transcripts in these folders."""
 

@@ -6,17 +6,19 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from benchmarks.histories import one_long_transcript
-from benchmarks.measure import bare_loop, median, peak_megabytes, scratch
+from benchmarks.measure import bare_loop, median, peak_megabytes, scratch, warm
 from insight_forge_tui.demo.transcripts import ClaudeScript, CodexScript
 
 
 def first_run_seconds(folder: Path) -> float:
+    warm(folder)
     with scratch() as place:
         return place.time("run", "--from", folder)
 
 
 def first_run(folder: Path, repeats: int = 7) -> tuple[float, float]:
     """F and our time, taken in turns."""
+    warm(folder)
     pairs = [(bare_loop(folder), first_run_seconds(folder)) for _ in range(repeats)]
     bare, ours = zip(*pairs, strict=True)
     return statistics.median(bare), statistics.median(ours)
