@@ -13,7 +13,7 @@ from pipeline.text.words import terms
 
 _BLOCK = re.compile(r"```.*?(?:```|\Z)|<(\w[\w-]*)(?: [^<>\n]*)?>.*?</\1>", re.DOTALL)
 _SENTENCE_END = re.compile(r"[.!?。！？](?:(?<=[。！？])|(?<!e\.g\.)(?<!i\.e\.)(?<! vs\.)(?<! \.\.\.)\s)")
-_LEAD = re.compile(r"^(?:[-*•]|\d+[.)])\s+")
+_LEAD = re.compile(r"\A(?:[-*•]|\d+[.)])\s+")
 _LONGEST_READ = 20_000
 _LONGEST_INLINE = 80
 _LONGEST_TYPED = 1500

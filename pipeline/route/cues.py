@@ -82,8 +82,8 @@ def weigh(sentence: str, rules: Rulebook) -> Weight:
 def weigh_in_context(clause: Clause, rules: Rulebook) -> Weight:
     """A correction counts for more; a sentence of a long brief, which mostly specifies one task, for less."""
     fired = rules.fired("lesson", clause.text)
-    if not clause.corrects and all(-RULE_LIKE < rule.weight <= 0 for rule in fired):
-        return _NOTHING
+    if not clause.corrects and all(-RULE_LIKE < rule.weight < 1 for rule in fired):
+        return _NOTHING  # most sentences end here
     weight = weigh(clause.text, rules)
     if weight.value <= 0:
         return weight

@@ -41,7 +41,7 @@ def phrased(group: Group, rules: Rulebook) -> Phrasing:
     options = []
     for mention in stated[:_TRIED] + typical[:_TRIED]:
         options.append(option := _phrasing(mention, shared, rules))
-        if not any(_flaws(option)) and (mention in stated or _is_plain(option, shared)):
+        if not any(_flaws(option)) and (not group.rule or mention.weight.stated or _is_plain(option, shared)):
             break
     best = min(options, key=_flaws)
     advice = group.rule.advice if group.rule else ""

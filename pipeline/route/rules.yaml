@@ -349,7 +349,7 @@ rules:
   - id: slash-command
     role: helper
     phrases: run, use, using, via, with, then, lance
-    pattern: \b(run|use|using|via|with|then|lance)\s(the\s)?`?(?P<what>/[a-z][\w:-]+)(?![\w/.:-]*[/.]\w)
+    pattern: \b(?=[lrtuvw])(run|use|using|via|with|then|lance)\s(the\s)?`?(?P<what>/[a-z][\w:-]+)(?![\w/.:-]*[/.]\w)
     advice: Run {what} where relevant, unprompted
     must_fire_on: ["then run /tidy on the result"]
     must_not_fire_on: ["run /usr/bin/env"]

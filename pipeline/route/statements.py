@@ -26,10 +26,11 @@ def statement_lessons(clauses: list[Clause], rules: Rulebook) -> list[Candidate]
     templates = _templates(clauses)
     lasting = [m for m in said if not m.weight.passing and (m.weight.explicit or m.clause.turn.id not in templates)]
     likeness = Likeness(clauses)
-    groups = []
+    groups: list[Group] = []
     for found in (by_practice(lasting, rules), by_helper(lasting, rules), by_likeness(lasting, likeness, rules)):
         agreed = (agreeing(group) for group in found if _strength(group) >= RULE_LIKE)
-        groups += sorted((group for group in agreed if _strength(group) >= RULE_LIKE), key=_strength, reverse=True)
+        strengths = {group: _strength(group) for group in agreed}
+        groups += sorted((g for g in strengths if strengths[g] >= RULE_LIKE), key=strengths.__getitem__, reverse=True)
     groups = distinct(groups, likeness)
     cited = {id(mention.clause) for group in groups for mention in group.mentions if mention.weight.value}
     loose = [m for m in lasting if (m.weight.cues and m.weight.value >= _RESTATES_FROM) or m.weight.value >= RULE_LIKE]
@@ -51,7 +52,7 @@ def _strength(group: Group) -> float:
     best = max((mention.weight for mention in group.mentions), key=lambda weight: (weight.stated, weight.value))
     cue = best.value if best.explicit else min(best.value, (best.value + STANDING) / 2)
     cue += 0.5 * (len({m.clause.turn.text for m in group.mentions if m.weight.rule_like}) > 1)
-    recurrence = 1.4 * log2(group.sessions) + group.weight if group.sessions > 1 else group.weight * best.stated
+    recurrence = 1.4 * log2(sessions) + group.weight if (sessions := group.sessions) > 1 else group.weight * best.stated
     return max(cue, recurrence) + (0.4 if best.stated else 0.15) * max(min(cue, recurrence), 0)
 
 

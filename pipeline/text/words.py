@@ -27,7 +27,7 @@ STOP_WORDS = frozenset(_STOP_TEXT.split())
 
 @cache
 def stem(word: str) -> str:
-    root = _SUFFIX.sub("", word)
+    root = _SUFFIX.sub("", word) if word.endswith(("s", "e", "ed", "ing", "ation")) else word
     return root[:-1] if len(root) > 3 and root[-1] == root[-2] else root
 
 
