@@ -217,6 +217,10 @@ def test_a_rule_restated_without_its_reason_is_the_same_lesson(world):
     assert len(world.queue()[0].evidence) == 2
 
 
+def test_a_choice_restated_without_its_alternative_is_the_same_lesson(world):
+    assert len(say(world, *["Use pnpm, never npm here.", "always use pnpm"] * 2)) == 1
+
+
 def test_a_complaint_about_a_tool_is_no_evidence_for_using_it(world):
     say(world, "Always use pnpm to install packages.", "hm, pnpm install is slow in CI")
     assert len(world.lesson("pnpm").evidence) == 1
@@ -268,6 +272,10 @@ def test_an_agent_that_keeps_to_a_rule_adds_nothing_to_it(world):
         ("also, you should rebase before pushing please", "Rebase before pushing."),
         ("did we also update the docs?", "Update the docs."),
         ("- also sign the tags", "Sign the tags."),
+        ("second, revised: always use pnpm", "Always use pnpm."),
+        ("first: use tabs", "Use tabs."),
+        ("also, later: be brief", "Be brief."),
+        ("SHOP-12 and never skip the linter", "Never skip the linter."),
         ("using signed commits", "Use signed commits."),
         ("and keep @docs/api.md current", "Keep docs/api.md current."),
     ],
@@ -276,7 +284,9 @@ def test_wording_becomes_an_instruction(said, rule):
     assert as_rule(said) == (rule, False)
 
 
-@pytest.mark.parametrize("said", ["never do that again", "always put it there", "why did you push?", "Never put"])
+@pytest.mark.parametrize(
+    "said", ["never do that again", "always put it there", "why did you push?", "Never put", "next time add --locked"]
+)
 def test_words_that_cannot_stand_alone_stay_a_quote(said):
     assert as_rule(said) == (said, True)
 

@@ -76,6 +76,7 @@ def twice(world, *steps):
             ],
             "Run `make client` before `git commit`; it fails otherwise.",
         ),
+        ([NO_PYTEST, ("make test",)], "Run `make test`; `pytest` is not on the PATH."),
         ([STALE, ("make schema",), ("make check",)], "Run `make schema` before `make check`; it fails otherwise."),
         (
             [("make check", "エラー: スキーマが古い", 2), ("make check --fresh",)],
@@ -98,6 +99,8 @@ def test_a_command_lesson_names_what_fails_and_what_works(world, steps, rule):
         ("uv pip install pytest",),
         ("grep -r pytest docs",),
         ("uv run ruff check",),
+        ("make lint",),
+        ("npm install test",),
         ("uv run pytest -q", "No module named shop", 2),
     ],
 )

@@ -82,7 +82,7 @@ def weigh(sentence: str, rules: Rulebook) -> Weight:
 def weigh_in_context(clause: Clause, rules: Rulebook) -> Weight:
     """A correction counts for more; a sentence of a long brief, which mostly specifies one task, for less."""
     fired = rules.fired("lesson", clause.text)
-    if not clause.corrects and all(-RULE_LIKE < rule.weight < 1 for rule in fired):
+    if not clause.corrects and sum(abs(rule.weight) for rule in fired) < 1:
         return _NOTHING  # most sentences end here
     weight = weigh(clause.text, rules)
     if weight.value <= 0:

@@ -108,6 +108,8 @@ def _restates(mention: Mention, other: Mention, likeness: Likeness) -> bool:
         return True
     if mention.weight.value < RULE_LIKE or own.opposes(theirs) or not _same_side(own, theirs):
         return False
+    if own.wanted and own.wanted == theirs.wanted and not (own.banned and theirs.banned):
+        return True  # one of them also names the alternative
     if mention.weight.explicit:
         return own.covers(theirs) or theirs.covers(own)
     return (alike >= _SAME_REQUEST or mention.clause.session == other.clause.session) and not _swaps_a_term(own, theirs)

@@ -31,6 +31,17 @@ _OVERRIDE = re.compile(
 _PASSING_FOLDER = re.compile(r"^[/~$]|(?:^|/)\.[.\w]|worktree")
 _OPTION = re.compile(r"-[\w-]+(?:[= ][\w,-]+)?")
 _VALUE = re.compile(r"[a-zA-Z][\w,-]*")
+_TASK_RUNNERS = frozenset({"make", "just", "task", "mise", "npm", "pnpm", "yarn", "bun", "rake", "composer"})
+_TASKS = {
+    tool: task
+    for task, tools in {
+        "test": "pytest jest vitest mocha rspec phpunit",
+        "lint": "ruff flake8 pylint eslint biome golangci-lint rubocop shellcheck markdownlint",
+        "typecheck": "tsc mypy pyright",
+        "format": "prettier black",
+    }.items()
+    for tool in (task, *tools.split())
+}
 _SAME_JOB = [
     frozenset(family.split())
     for family in ("npm pnpm yarn bun", "npx bunx pnpx", "python python3 py", "pip pip3", "rg grep", "fd find")
@@ -80,6 +91,7 @@ def find_remedy(failure: Failure) -> Remedy | None:
     between: list[Words] = []
     name = program(failure.words)
     names = {name, *without_environment(failure.words)[1:2], *(n for f in _SAME_JOB if name in f for n in f)}
+    names.update(filter(None, [_task_of(failure)]))
     # Where the client records no status, a known error shows in the output alone, and so does its absence.
     good = ("ok", "unknown") if failure.rule and failure.call.status == "unknown" else ("ok",)
     worked = [call for call in _calls_after(failure) if call.status in good and not call.error]
@@ -130,7 +142,7 @@ def _changes(failure: Failure, call: Call, worked: Words, between: list[Words]) 
     before, after, head = without_environment(failure.words), without_environment(worked), failure.head
     if command_head(after) != head:
         keeps_the_option = not failure.what.startswith("-") or failure.what in after
-        if keeps_the_option and (form := _other_command(before, after) or _other_script(failure, after)):
+        if keeps_the_option and (form := _other_command(before, after) or _other_task(failure, after)):
             yield Remedy(call, "command", form)
         return
     if settings := [word for word in worked[: -len(after)] if word not in failure.words]:
@@ -183,11 +195,17 @@ def _other_command(before: Words, after: Words) -> str:
     return new if renamed and _same_operands(before, after) else ""
 
 
-def _other_script(failure: Failure, after: Words) -> str:
-    """The same runner with a fuller name for a script that it did not know, as `test:unit` is for `test`."""
-    (*runner, script), (*new_runner, new_script) = failure.head.split(), command_head(after).split()
-    fuller = script == failure.what and runner and runner == new_runner and script in re.split("[:_-]", new_script)
-    return command_head(after) if fuller else ""
+def _task_of(failure: Failure) -> str:
+    """The usual name for the job of a program or script that was not found."""
+    missing = failure.what if failure.what in failure.head.split() else ""
+    return _TASKS.get(missing, missing if missing != program(failure.words) else "")
+
+
+def _other_task(failure: Failure, after: Words) -> str:
+    """The project's own task for the job, as `make test` is for `pytest`, or `test:unit` for `test`."""
+    task, head = _task_of(failure), command_head(after)
+    script = head.partition(" ")[2].removeprefix("run ")
+    return head if task and program(after) in _TASK_RUNNERS and task in re.split("[:_-]", script) else ""
 
 
 def _same_operands(before: Words, after: Words) -> bool:

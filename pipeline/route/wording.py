@@ -10,6 +10,8 @@ from pipeline.text.words import terms, words
 _LEAD_IN = re.compile(
     r"^(?:[-*•]\s+|(?:no|nope|non|yes|yeah|yep|oui|ok|okay|wait|stop|actually|again|important|note|good|great|nice"
     r"|cool|perfect|thanks|looks good|lgtm|btw|fyi|hey|hm+|oh|ah|ugh|well|sorry|sure|reminder)\s*[,.:!-]+\s*"
+    r"|(?:(?:first|second|third|later|finally|lastly|one more thing|ps|nit|rule|\w{3,}ed)(?:, |: ))+(?<=: )"
+    r"|(?-i:[A-Z]{2,}-\d+),? (?=and )"
     r"|(?:うーん|じゃあ|あと|いや|違う|另外|我[说說][过過]|还有|還有|不对|그리고)[、，,\s]*"
     r"|(?:also|and|but|so|oh|btw|yeah|then|now|ok|okay|yes|please|pls|just"
     r"|next time|from now on|going forward|in (?:the )?future"
@@ -52,6 +54,7 @@ _DANGLING = re.compile(
     r"^(?:\S+\s+){0,3}(?:it|them|that(?=$|\s(?:again|in|on|to|for|with)\b))\b(?!'s)"
     r"|\b(?:this|these|those)\b(?!\s(?:repo|project|codebase|app))|\b(?:above|below|ça|cela)\b|#\d|\[image"
     r"|\b(?:do|for|fix|item) \d\b|[こそあ]れ|[这那這][个個样樣]|[이그]것"
+    r"|^(?:add|use|pass|include|drop) `?-\S+$"
     r"|\b(?:put|use|add|write|call|like|to|with|the|of)$"
     r"|^(?:why|what|how|when did|did|does|is|are|was|do (?:we|you)|should|have|i|i'\w+|it's|you|there|that|which"
     r"|since|because|\w+ing (?:the|it|with)|after i|once i)\b",
