@@ -101,16 +101,16 @@ class Rulebook:
         return [(rule, found) for rule in self.fired(role, text) if (found := rule.regex.search(normal(text)))]
 
     def first(self, role: Role, text: str) -> tuple[Rule, re.Match[str]] | None:
-        return next(iter(self.matches(role, text)), None)
+        lowered = normal(text)
+        for rule in self._finder((role,)).worth_trying(text):
+            if found := rule.regex.search(lowered):
+                return rule, found
+        return None
 
     def says(self, role: Role, text: str) -> bool:
         if role in _SENTENCE_ROLES:
             return role in self.on_sentence(text)
-        lowered = normal(text)
-        for rule in self._finder((role,)).worth_trying(text):  # noqa: SIM110 - a generator costs twice as much
-            if rule.regex.search(lowered):
-                return True
-        return False
+        return self.first(role, text) is not None
 
     def _firing(self, roles: tuple[Role, ...], text: str) -> list[Rule]:
         if not (tried := self._finder(roles).worth_trying(text)):
