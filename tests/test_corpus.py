@@ -1,6 +1,7 @@
 """Checks on real transcripts, which are not distributed here: `make test ARGS="--corpus FOLDER"`."""
 
 import json
+import re
 from graphlib import TopologicalSorter
 from pathlib import Path
 
@@ -24,7 +25,7 @@ def strings_in(value):
             except ValueError:
                 return
         elif "exec_command(" in value:  # and string literals in scripts
-            yield value.replace('\\"', '"').replace("\\n", "\n").replace("\\\\", "\\")
+            yield re.sub(r"\\(.)", lambda escape: {"n": "\n", "t": "\t"}.get(escape[1], escape[1]), value)
     elif isinstance(value, dict | list):
         for item in value.values() if isinstance(value, dict) else value:
             yield from strings_in(item)

@@ -72,10 +72,14 @@ class Activity:
         found: dict[str, Use] = {}
         for ban in bans:
             if ban not in self._uses:
-                self._uses[ban] = list(self._find_uses(ban))
+                self._uses[ban] = list(_find_uses(ban, self._mentioning(ban.words[0].rpartition("/")[2])))
             for use in self._uses[ban]:
                 found.setdefault(use.call.id, use)
         return sorted(found.values(), key=lambda use: use.call.time)
+
+    def failures(self, ban: Ban) -> Iterator[Use]:
+        """Just the uses that failed, which are far fewer to go through."""
+        return _find_uses(ban, self._failed)
 
     def violations(self, rule: str) -> list[Use]:
         """A call that the agent's permissions stopped is none."""
@@ -137,19 +141,24 @@ class Activity:
                     calls.append(_Ran(transcript, event, turn))
         return calls
 
+    @cached_property
+    def _failed(self) -> list[_Ran]:
+        return [ran for ran in self._calls if ran.call.status == "failed"]
+
     def _mentioning(self, word: str) -> list[_Ran]:
         if word not in self._mentions:
             self._mentions[word] = [ran for ran in self._calls if word in ran.call.command]
         return self._mentions[word]
 
-    def _find_uses(self, ban: Ban) -> Iterator[Use]:
-        first, *rest = ban.words
-        plain = [word for word in rest if not word.startswith("-")]
-        for transcript, call, turn in self._mentioning(first.rpartition("/")[2]):
-            if all(word in call.command for word in plain):
-                words = next(filter(ban.matches, simple_commands(call.command)), None)
-                if words:
-                    yield Use(transcript, call, ban, words, turn if turn and _asks_for(turn, ban) else None)
+
+def _find_uses(ban: Ban, calls: list[_Ran]) -> Iterator[Use]:
+    first, *rest = ban.words
+    program, plain = first.rpartition("/")[2], [word for word in rest if not word.startswith("-")]
+    for transcript, call, turn in calls:
+        if program in call.command and all(word in call.command for word in plain):
+            words = next(filter(ban.matches, simple_commands(call.command)), None)
+            if words:
+                yield Use(transcript, call, ban, words, turn if turn and _asks_for(turn, ban) else None)
 
 
 def _asks_for(turn: Turn, ban: Ban) -> bool:

@@ -67,8 +67,8 @@ def _gone(named: list[str], activity: Activity) -> Iterator[Flag]:
     """The rule was followed, and the command or folder that it names was not there."""
     names = "|".join(re.escape(word) for span in named for word in span.split())
     missing = re.compile(_MISSING.format(f"(?:{names})"), re.IGNORECASE)
-    for use in activity.uses([Ban(tuple(named[0].split()))]):
-        if use.call.status == "failed" and missing.search(use.call.error):
+    for use in activity.failures(Ban(tuple(named[0].split()))):
+        if missing.search(use.call.error):
             yield Flag("maintenance", use.transcript.cite(use.call, use.call.error, "ai-executed"))
 
 
