@@ -13,9 +13,10 @@ _STATUS = re.compile(
     re.MULTILINE,
 )
 _JSON_STATUS = re.compile(r'"(?:exit_code":\s*(?P<exit>-?\d+)|session_id":\s*(?P<handle>\d+))')
-_JS_STRING = r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|`(?:[^`\\]|\\.)*`"""
-_JS_COMMAND = re.compile(rf"""\b(?:cmd|command)["']?\s*:\s*({_JS_STRING})""", re.DOTALL)
-_JS_WORKDIR = re.compile(rf"""\bworkdir["']?\s*:\s*({_JS_STRING})""")
+_JS_STRING = r""""(?:[^"\\]++|\\.)*"|'(?:[^'\\]++|\\.)*'|`(?:[^`\\]++|\\.)*`"""
+# Each pattern opens with a literal, which lets `re` skip ahead; a leading `\b` would not.
+_JS_COMMAND = re.compile(rf"""c(?<!\wc)(?:md|ommand)["']?\s*:\s*({_JS_STRING})""", re.DOTALL)
+_JS_WORKDIR = re.compile(rf"""workdir(?<!\wworkdir)["']?\s*:\s*({_JS_STRING})""")
 _JS_HANDLE = re.compile(r"""write_stdin\(\{[^}]*?session_id["']?\s*:\s*(\d+)""")
 _PATCHED = re.compile(r"\*\*\* (?:Update|Add|Delete) File: ((?:[^\\\n]+|\\(?!n))+)")
 
