@@ -116,6 +116,8 @@ def test_a_moved_file_is_renamed_in_place(shop):
         ("- **Pages:** Keep the title short.\n- **Dialogs:** Keep the title short.", []),
         ("## Rules\n- Pages\n  - Use named exports\n- Hooks\n  - Use named exports", []),
         ("- Never log secrets.\n- Never log secrets in tests.", []),
+        ("- Keep generated clients in `generated/`.\n- Always use generated clients.", []),
+        ("- Keep generated clients in `generated/`.\n- Generated clients must be in `generated/`.", ["duplicate"]),
         ("- Run the tests - `tox -a`.\n- Run the tests - `tox -b`.", []),
         ("- Never hardcode sizes.\n\nDon't:\n- Hardcode sizes without a token", []),
         ("- Never commit secrets.\n- [ ] No secrets committed", []),
@@ -151,6 +153,24 @@ def test_a_copied_item_goes_whole(world):
     world.write("CLAUDE.md", f"{item}- A.\n{item}")
     fix(world)
     assert world.read("CLAUDE.md") == f"{item}- A.\n"
+
+
+def test_an_item_copied_from_an_import_is_one_finding(world):
+    item = "- Never log secrets. Always mask card numbers.\n"
+    world.write("CLAUDE.md", f"{item}\n@AGENTS.md\n")
+    world.write("AGENTS.md", item)
+    world.write(".codex/config.toml", "")
+    fix(world)
+    assert (world.read("CLAUDE.md").strip(), world.read("AGENTS.md")) == ("@AGENTS.md", item)
+
+
+def test_a_copied_procedure_is_one_finding_and_loses_no_single_step(world):
+    steps = "## Releases\n1. Bump the version.\n2. Wheels get built.\n3. Sign the archive.\n4. Push the tag.\n"
+    world.write("CLAUDE.md", f"{steps}\n@AGENTS.md\n")
+    world.write("AGENTS.md", f"# Shop\n\n{steps}")
+    (finding,) = audited(world).findings
+    assert (finding.kind, finding.fixes) == ("duplicate", ())
+    assert "2 more items" in finding.detail
 
 
 @pytest.mark.parametrize("copy", ["Do not hardcode ports.", "**Tests:** Never hardcode ports, as they clash."])

@@ -9,7 +9,7 @@ from functools import lru_cache
 from msgspec import structs
 
 from pipeline.audit.findings import Finding, quoted, rewriting
-from pipeline.audit.wording import narrowed_by, plain, turned_round
+from pipeline.audit.wording import narrowed_by, placed_apart, plain, turned_round
 from pipeline.audit.written import Written
 from pipeline.mature.conflicts import open_conflicts
 from pipeline.propose.proposals import EITHER
@@ -27,6 +27,7 @@ _SPECIAL_CASE = re.compile(r"(?:if|when|only (?:the|an?))\b", re.IGNORECASE)
 _FORBIDS = re.compile(r"(?:never|do not|don['’]t|avoid|no)\b", re.IGNORECASE)
 _RANKS = re.compile(r"\b(?:prefer|favou?r)\b.{1,80}?\bover\b", re.IGNORECASE)
 _MOST_COMPARED = 25
+_SHORTEST_PASSAGE = 3
 
 
 def same_rule(first: str, second: str) -> bool:
@@ -41,6 +42,24 @@ def same_rule(first: str, second: str) -> bool:
 
 
 def duplicates_and_conflicts(rules: list[Written]) -> Iterator[Finding]:
+    """A copied item is one finding. So is a copied passage, which taking out rule by rule would leave in tatters."""
+    passages: defaultdict[tuple[str, str, int], dict[int, Finding]] = defaultdict(dict)
+    for finding, earlier, later in _pairs(rules):
+        if finding.kind == "duplicate" and earlier.whole == later.whole and earlier.block != later.block:
+            shift = later.statement.start - earlier.statement.start
+            passages[earlier.source.name, later.source.name, shift].setdefault(later.statement.start, finding)
+        else:
+            yield finding
+    for passage in passages.values():
+        first, *rest = copies = list(passage.values())
+        if len(copies) < _SHORTEST_PASSAGE:
+            yield from copies
+        else:
+            detail = f"{first.detail} At least {len(rest)} more items are copied with it, down to line {rest[-1].line}."
+            yield replace(first, detail=detail, advice="Compare the two passages, and keep one.", fixes=())
+
+
+def _pairs(rules: list[Written]) -> Iterator[tuple[Finding, Written, Written]]:
     by_term: defaultdict[str, list[Written]] = defaultdict(list)
     copied = None
     for rule in rules:
@@ -52,9 +71,10 @@ def duplicates_and_conflicts(rules: list[Written]) -> Iterator[Finding]:
         rarest = sorted(known, key=lambda term: (len(by_term[term]), term))
         sought = [*rarest[:3], *sorted(own.rivals)]
         near = dict.fromkeys(other for term in sought for other in by_term.get(term, [])[-_MOST_COMPARED:])
-        findings = ((earlier, _compare(earlier, rule)) for earlier in near)
-        if finding := next((f for earlier, f in findings if f and not _for_different_things(earlier, rule)), None):
-            yield finding
+        compared = ((_compare(earlier, rule), earlier) for earlier in near)
+        if match := next(((f, other) for f, other in compared if f and not _for_different_things(other, rule)), None):
+            finding, earlier = match
+            yield finding, earlier, rule
             if finding.kind == "duplicate" and (finding.file, finding.line) == (rule.source.name, rule.line):
                 copied = rule.block if finding.rule == rule.whole else None
                 continue
@@ -121,6 +141,8 @@ def _can_clash(first: Written, second: Written) -> bool:
 
 def _one_is_narrower(first: str, second: str) -> bool:
     a, b = stance(first), stance(second)
+    if placed_apart(first, second) or placed_apart(second, first):
+        return True
     return narrowed_by(first, a.core - b.topic) or narrowed_by(second, b.core - a.topic)
 
 

@@ -32,6 +32,7 @@ _AFTERTHOUGHT = re.compile(r"[.;] | [-–—]+ |, (?:as|so|since|always) | becau
 _NARROWING = re.compile(
     r"\b(?:in|inside|for|on|when|if|during|from|to) (?:(?:the|an?|all|any) )?\S+|^.*(?= (?:must|should) )", re.I
 )
+_PLACE = re.compile(r"\b(?:in|inside|under) `([^`]*/[^`]*)`", re.IGNORECASE)
 _OPPOSITE_TEXT = """
 absolute/relative keep/remove enable/disable allow/forbid named/default uppercase/lowercase singular/plural
 parallel/sequentially foreground/background multiple/single rebase/merge camelCase/PascalCase
@@ -59,6 +60,11 @@ def gist(rule: str) -> str:
 def narrowed_by(rule: str, extra: frozenset[str]) -> bool:
     """One of these terms says where or when it holds, as "tests" does in "never log secrets in tests"."""
     return any(extra.intersection(terms(word)) for word in _NARROWING.findall(rule))
+
+
+def placed_apart(rule: str, other: str) -> bool:
+    """It names a folder that the other does not, though the other may use the folder's name as a word."""
+    return any(place not in other for place in _PLACE.findall(rule))
 
 
 def turned_round(asked: frozenset[str]) -> set[frozenset[str]]:
