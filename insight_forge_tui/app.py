@@ -14,7 +14,7 @@ from textual.worker import Worker, WorkerState
 
 from insight_forge_tui import keys, themes
 from insight_forge_tui.desk import Changed, Desk, Progressed, Troubled, describe_failure, in_thread
-from insight_forge_tui.screens.review import ReviewScreen
+from insight_forge_tui.screens.main import MainScreen
 from pipeline.config import Config, config_path
 from pipeline.errors import ForgeError
 from pipeline.harvest.discover import Selection
@@ -34,7 +34,7 @@ class ForgeApp(App[None]):
         self.desk = Desk(base, selection, self.post_message)
         self.demo = demo
         self.remapped = config.keys
-        self.review = ReviewScreen(self)
+        self.review = MainScreen(self)
         self._watch_at_start = watch
         self._causes_told: set[str] = set()
         self.register_theme(themes.DARK)

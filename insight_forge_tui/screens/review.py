@@ -1,4 +1,4 @@
-"""The main screen: tabs, the pane in use, a status line and the key bar. Panes act through it."""
+"""Tabs, the pane in use, a status line and the key bar. Panes act through this screen."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
@@ -12,12 +12,11 @@ from textual.screen import Screen
 from textual.strip import Strip
 from textual.timer import Timer
 
-from insight_forge_tui import keys, themes
+from insight_forge_tui import keys
 from insight_forge_tui.desk import READING, Changed, Progressed, Troubled, describe_failure, in_thread
 from insight_forge_tui.panes.pane import WIDE_FROM, Pane
 from insight_forge_tui.panes.staging import StagingPane
 from insight_forge_tui.screens import chrome
-from insight_forge_tui.screens.chrome import TABS
 from insight_forge_tui.widgets.bar import Bar
 from insight_forge_tui.widgets.canvas import backdrop
 from pipeline.errors import ForgeError
@@ -48,7 +47,6 @@ _SLOW_SECONDS = 0.3
 
 
 class ReviewScreen(Screen[None], inherit_bindings=False):
-    BINDINGS = [*keys.EVERYWHERE]  # noqa: RUF012
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (WIDE_FROM, "-wide")]  # noqa: RUF012
 
     def __init__(self, forge: "ForgeApp") -> None:
@@ -250,101 +248,3 @@ class ReviewScreen(Screen[None], inherit_bindings=False):
             self.set_focus(self.pane, scroll_visible=False)
             self.pane.load(self.desk.board)
             self.refresh(layout=True)  # asked for here, it makes the next frame rather than the one after
-
-    # Keys.
-
-    async def action_press(self, name: str) -> None:
-        """Do what a binding's key would, for the mouse and the palette."""
-        await self.app.run_action(name, self.pane if hasattr(self.pane, f"action_{name}") else self)
-
-    async def _switch(self, name: str) -> None:
-        self.trail.clear()
-        self.said = ("", "")
-        await self._open(name)
-
-    async def action_staging(self) -> None:
-        await self._switch("staging")
-
-    async def action_tree(self) -> None:
-        await self._switch("tree")
-
-    async def action_entries(self) -> None:
-        await self._switch("entries")
-
-    async def action_conflicts(self) -> None:
-        await self._switch("conflicts")
-
-    async def action_proposals(self) -> None:
-        await self._switch("proposals")
-
-    async def action_audit(self) -> None:
-        await self._switch("audit")
-
-    async def action_next_pane(self, step: int = 1) -> None:
-        names = list(TABS)
-        at = names.index(self.tab) if self.tab in names else -(step > 0)
-        await self._switch(names[(at + step) % len(names)])
-
-    async def action_previous_pane(self) -> None:
-        await self.action_next_pane(-1)
-
-    def action_view(self, index: int) -> None:
-        self.pane.action_view(index)
-
-    async def action_undo(self) -> None:
-        from pipeline.review.apply import next_undo, undo
-
-        latest = next_undo(self.desk.board.state, self.desk.board.author)
-        if await self.decide(undo) and latest:
-            restored = {record.id for record in latest[1].before}
-            if back := next((item.id for item in self.pane.rows.items if item.id in restored), ""):
-                self.pane.load(self.desk.board, select=back)
-
-    async def action_triage(self) -> None:
-        if not self.desk.board.stale:
-            self.say("Nothing is stale: a staged lesson goes stale after 14 days without a mention.")
-        elif self.showing != "stale":
-            await self._switch("staging")
-            await self._enter("stale", tuple(lesson.id for lesson in self.desk.board.stale))
-
-    async def action_note(self) -> None:
-        from insight_forge_tui.errands.notes import note
-
-        await note(self)
-
-    async def action_distill(self) -> None:
-        from insight_forge_tui.errands.models import distill
-
-        await distill(self)
-
-    def action_harvest(self) -> None:
-        self.activities[READING] = "Reading…"
-        self.update_bars()
-        self.forge.in_background(self.desk.harvest)
-
-    def action_watch(self) -> None:
-        if self.desk.watching:
-            self.desk.stop_watching()
-        else:
-            self.forge.in_background(self.desk.start_watching(), group="watch")
-        self.pane.sheet.rewrite()
-        self.update_bars()
-
-    def action_theme(self) -> None:
-        self.app.theme = (themes.LIGHT if self.app.current_theme.dark else themes.DARK).name
-
-    def action_palette(self) -> None:
-        self.app.action_command_palette()
-
-    def action_help(self) -> None:
-        from insight_forge_tui.screens.help import Help
-
-        self.app.push_screen(Help(self.pane.TITLE, self.forge.remapped))
-
-    async def action_quit(self) -> None:
-        if self.desk.call:
-            from insight_forge_tui.errands.models import offer_to_stop
-
-            await offer_to_stop(self, "Stop it and quit", self.app.exit)
-        else:
-            self.app.exit()
