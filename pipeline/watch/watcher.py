@@ -13,6 +13,7 @@ from pipeline.harvest.discover import Selection, discover, is_transcript, search
 from pipeline.instructions.loading import agents_in_use, loaded_files
 from pipeline.places import claude_home, codex_home
 from pipeline.store.base import KnowledgeBase
+from pipeline.store.files import identity
 from pipeline.store.views.layout import VIEWS
 from pipeline.watch.lookout import Lookout
 
@@ -28,7 +29,7 @@ class Watcher:
         self._lookouts: dict[bool, Lookout] = {}
         """By whether they are recursive: those watch transcripts, the others the project's own files."""
         self._on_the_way: set[Path] = set()
-        self._files: dict[Path, tuple[int, int, int] | None] = {}
+        self._files: dict[Path, tuple[int, int] | None] = {}
         self._writing = threading.RLock()
         self._arming = threading.Lock()
         self._stopped = False
@@ -58,7 +59,7 @@ class Watcher:
     def own_writes(self) -> Iterator[None]:
         """What is written inside the block does not count as a change."""
         with self._writing:
-            unseen = any(_identity(path) != known for path, known in self._files.items())
+            unseen = any(identity(path) != known for path, known in self._files.items())
             try:
                 yield
             finally:
@@ -102,12 +103,12 @@ class Watcher:
         unread = set(discover(self._base, self._selection).paths) - self._base.ledger.progress().keys()
         return any(Path(transcript).is_relative_to(path) for transcript in unread for path in paths)
 
-    def _survey(self) -> dict[Path, tuple[int, int, int] | None]:
+    def _survey(self) -> dict[Path, tuple[int, int] | None]:
         base = self._base
         paths = [base.project.forge / "rules.yaml"]
         with suppress(ForgeError, OSError):
             paths += [file.path for agent in agents_in_use(base.state) for file in loaded_files(base.project, agent)]
-        return {path: _identity(path) for path in paths}
+        return {path: identity(path) for path in paths}
 
     def _arm(self) -> bool:
         """Watch the folders that exist, and the way to those that do not. True if transcripts have a new folder."""
@@ -134,11 +135,3 @@ class Watcher:
 
     def _put(self, recursive: bool, report: _Report) -> None:
         self._reports.put((recursive, report))
-
-
-def _identity(path: Path) -> tuple[int, int, int] | None:
-    try:
-        status = path.stat()
-    except OSError:
-        return None
-    return status.st_ino, status.st_mtime_ns, status.st_size
