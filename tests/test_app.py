@@ -66,6 +66,18 @@ async def test_undo_goes_back_many_steps_across_restarts(shop):
     assert stored(shop, "O01").verdict == stored(shop, "O02").verdict == "pending"
 
 
+async def test_undoing_an_accept_leaves_its_diff_even_if_a_run_had_proposed_it(shop):
+    async with seated(shop) as seat:
+        await seat.press("y", "escape")
+    put(shop, structs.replace(stored(shop, "O01"), verdict="pending"))
+    async with seated(shop) as seat:
+        await seat.press("y", "e", "x", "enter", "z")
+        assert seat.at[0] == "diffs"
+        await seat.press("z")
+        assert seat.at == ("staging", "O01")
+    assert any(proposal.state == "pending" for proposal in shop.state.proposals.values())
+
+
 async def test_keys_typed_ahead_each_act_on_the_next_lesson(shop):
     async with seated(shop) as seat:
         seat.burst(*"nnjs")

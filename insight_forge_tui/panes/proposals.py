@@ -116,7 +116,8 @@ class ProposalsPane(Pane[Proposal]):
             await self.review.decide(lambda base: apply_proposal(base, proposal_id, seal))
         else:
             self.sheet.rewrite()
-            self.review.say("Nothing was written: only a diff that is on screen can be accepted.", "warn")
+            again = f"Read it, then press {self.review.key('accept')}."
+            self.review.say(f"Nothing was written: that key came before the diff. {again}", "warn")
 
     async def action_reject(self) -> None:
         if proposal := self.current:

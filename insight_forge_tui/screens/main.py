@@ -53,6 +53,8 @@ class MainScreen(ReviewScreen, inherit_bindings=False):
         latest = next_undo(self.desk.board.state, self.desk.board.author)
         if await self.decide(undo) and latest:
             restored = {record.id for record in latest[1].before}
+            if self.showing == "diffs" and latest[1].action in ("accept", "resolve"):
+                await self.go_back()  # the diff can outlast the verdict that led to it, as a run's proposal
             if back := next((item.id for item in self.pane.rows.items if item.id in restored), ""):
                 self.pane.load(self.desk.board, select=back)
 
