@@ -59,6 +59,9 @@ def test_verdict_commands(world):
     ("args", "code", "words"),
     [
         (["show", "O99"], 1, "Nothing has the id O99"),
+        (["accept", "p9"], 1, "insight-forge proposals"),
+        (["resolve", "X01", "dismiss"], 1, "insight-forge conflicts"),
+        (["acept", "O01"], 2, "Did you mean 'accept'?"),
         (["accept"], 2, "Missing argument"),
         (["nonsense"], 2, "No such command"),
         (["--since", "yesterday"], 2, "not a date"),
@@ -74,6 +77,31 @@ def test_errors_are_one_line(world, args, code, words):
     done = world.cli(*args, code=code)
     assert words in done.stderr and done.stderr.count("\n") == 1 and done.stdout == ""
     assert not world.forge.exists()
+
+
+def test_a_snooze_of_no_days_wakes_a_lesson(world):
+    world.learn(PUSH)
+    world.cli("snooze", "O01")
+    assert world.cli("snooze", "O01", "--days", "0").stdout == "Woke O01.\n"
+    assert len(world.json("queue")) == 1
+
+
+def test_a_target_that_no_agent_loads_is_remarked_on(world):
+    world.write("CLAUDE.md", "@docs/rules.md\n")
+    world.write("docs/rules.md", "# Rules\n")
+    world.learn(PUSH)
+    world.cli("accept", "O01")
+    for target in ("README.md", "AGENTS.md"):
+        assert f"No agent in use loads {target}" in world.cli("edit", "P01", "--target", target).stdout
+    for target in ("docs/rules.md", "web/CLAUDE.md", ".claude/rules/git.md", "personal"):
+        assert world.cli("edit", "P01", "--target", target).stdout == "Edited P01.\n"
+
+
+def test_a_failure_without_a_remedy_is_not_called_a_quote(world):
+    for _ in range(3):
+        world.claude().user("check the api").bash("httpie GET /health", "bash: httpie: command not found", 127)
+    world.cli()
+    assert "not what to do instead. Edit its wording first" in world.cli("accept", "O01", code=1).stderr
 
 
 def test_shared_options_work_before_and_after_the_command(world, tmp_path):

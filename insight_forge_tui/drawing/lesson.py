@@ -9,6 +9,7 @@ from insight_forge_tui.drawing.record import backtest_line
 from pipeline import clock
 from pipeline.review.board import Board
 from pipeline.review.queue import is_snoozed, is_undecided
+from pipeline.review.verdicts import why_unusable
 from pipeline.store.records import Observation
 from pipeline.text.literal import one_line, plural
 
@@ -98,7 +99,7 @@ def _headline(page: Page, board: Board, lesson: Observation) -> None:
         other = conflict.old if conflict.new.observation == lesson.id else conflict.new
         page.warning(f"Contradicts “{one_line(other.rule, 200)}” ({conflict.id}).")
     if lesson.needs_edit:
-        page.warning("This quote cannot stand alone as a rule. Accepting it asks for your wording.")
+        page.warning(f"This {why_unusable(lesson)}. Accepting it asks for your wording.")
     page.gap()
 
 

@@ -39,6 +39,20 @@ def target_choices(project: Project, state: State) -> list[str]:
     return list(dict.fromkeys(default_targets(project, state) + existing + personal))
 
 
+def is_loaded(project: Project, state: State, target: str) -> bool:
+    """Whether an agent in use loads the file, or would once it exists, at the start or for some paths."""
+    path, agents = resolve_target(project, target), agents_in_use(state)
+    known = [project.root / os.path.expanduser(name) for name in target_choices(project, state)]
+    known += [file.path for agent in agents for file in loaded_files(project, agent)]
+    if str(path) in map(os.path.realpath, known):
+        return True
+    if "claude" in agents:
+        folders = (project.root / ".claude/rules", claude_home() / "rules")
+        if path.name in CLAUDE_NAMES or any(path.is_relative_to(folder) for folder in folders):
+            return True
+    return "codex" in agents and path.name in ("AGENTS.md", "AGENTS.override.md")
+
+
 def _own_target(project: Project, agent: Agent, agents: list[Agent]) -> str:
     loaded = [
         label(project, file.path) for file in loaded_files(project, agent) if file.path.is_relative_to(project.root)

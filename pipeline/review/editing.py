@@ -6,7 +6,7 @@ from pipeline.errors import ForgeError
 from pipeline.mature.counter import check_counter_clause
 from pipeline.mature.entries import refute
 from pipeline.propose.plan import plan, rule_text
-from pipeline.propose.targets import PERSONAL, default_targets
+from pipeline.propose.targets import PERSONAL, default_targets, is_loaded
 from pipeline.review.lookup import find, find_lesson
 from pipeline.review.verdicts import Outcome, put_lesson, require_pending
 from pipeline.route.rulebook import Rulebook
@@ -42,10 +42,9 @@ def edit(
                 reword(change, find_lesson(change.state, record.id), rule)
         if status is not None or counter is not None:
             _edit_entry(change, _entry_of(change, record.id), status, counter)
-        if target is not None or paths:
-            _retarget(change, record.id, target, paths)
+        remark = _retarget(change, record.id, target, paths) if target is not None or paths else ""
         change.label = f"Edited {record.id}"
-    return Outcome(f"{change.label}.")
+    return Outcome(f"{change.label}.{remark}")
 
 
 def wording(state: State, record_id: str) -> str:
@@ -91,7 +90,8 @@ def _edit_entry(change: Change, entry: Entry, status: EntryStatus | None, counte
         refute(change, entry)
 
 
-def _retarget(change: Change, record_id: str, target: str | None, paths: tuple[str, ...]) -> None:
+def _retarget(change: Change, record_id: str, target: str | None, paths: tuple[str, ...]) -> str:
+    """Returns a remark if the rule would go unread there."""
     proposal = change.state.proposals.get(record_id)
     if proposal is None or proposal.action not in ("add", "move"):
         raise ForgeError(
@@ -107,3 +107,6 @@ def _retarget(change: Change, record_id: str, target: str | None, paths: tuple[s
         raise ForgeError(f"No agent loads {target}, which is part of the knowledge base. Choose another target.")
     if paths and (planned.edits[0].before or not target.startswith(".claude/rules/")):
         raise ForgeError("Path scopes need a new file under .claude/rules/. Name one as the target.")
+    if is_loaded(change.project, change.state, target):
+        return ""
+    return f" No agent in use loads {target} by itself, so the rule may go unread."

@@ -9,6 +9,11 @@ from pipeline.store.records import Conflict, Entry, Node, Observation, Proposal
 from pipeline.text.literal import one_line
 
 Found = Observation | Entry | Proposal | Conflict | Node
+_LISTINGS = {
+    "P": "`insight-forge proposals` lists the proposals",
+    "X": "`insight-forge conflicts` lists the conflicts",
+    "N": "The app's Tree pane shows the nodes",
+}
 
 
 def find(state: State, typed: str) -> Found:
@@ -18,7 +23,8 @@ def find(state: State, typed: str) -> Found:
         for table in (state.observations, state.entries, state.proposals, state.conflicts, state.nodes):
             if record_id in table:
                 return table[record_id]
-    raise ForgeError(f"Nothing has the id {one_line(typed, 40)}. `insight-forge queue --all` lists the lessons.")
+    listing = _LISTINGS.get(parts[1] if parts else "", "`insight-forge queue --all` lists the lessons")
+    raise ForgeError(f"Nothing has the id {one_line(typed, 40)}. {listing}.")
 
 
 def find_lesson(state: State, typed: str) -> Observation:

@@ -62,7 +62,8 @@ def snooze(base: KnowledgeBase, ids: Sequence[str], days: int = DEFAULT_SNOOZE_D
         lessons = [find_lesson(change.state, typed) for typed in ids]
         for lesson in lessons:
             change.put(structs.replace(lesson, snoozed_until=clock.day(days)))
-        change.label = f"Snoozed {', '.join(lesson.id for lesson in lessons)} until {clock.day(days)}"
+        named = ", ".join(lesson.id for lesson in lessons)
+        change.label = f"Snoozed {named} until {clock.day(days)}" if days else f"Woke {named}"
     return Outcome(f"{change.label}.")
 
 
@@ -111,7 +112,8 @@ def drop_quote(base: KnowledgeBase, lesson_id: str, quote_key: str) -> Outcome:
 def endorse(change: Change, lesson: Observation) -> Entry:
     """Record the person's accept, which is itself a closure signal."""
     if lesson.needs_edit:
-        raise ForgeError(f"{lesson.id} is a quote that cannot stand alone as a rule. Edit its wording first.")
+        cure = f"Edit its wording first: insight-forge edit {lesson.id}"
+        raise ForgeError(f"{lesson.id} {why_unusable(lesson)}. {cure}")
     lesson = _decided(change, lesson, "accepted")
     if lesson.provenance == "ai-suggested":
         lesson = structs.replace(lesson, provenance="user-revised")
@@ -120,6 +122,13 @@ def endorse(change: Change, lesson: Observation) -> Entry:
         return crystallize(change, lesson, "verbal-affirmation", "You accepted it in review.")
     change.put(lesson)
     return change.put(structs.replace(refreshed(entry, lesson), hidden=False))
+
+
+def why_unusable(lesson: Observation) -> str:
+    """What is wrong with a lesson that needs rewording, as the rest of a sentence about it."""
+    if lesson.form == "failed-command":
+        return "names a failure, but not what to do instead"
+    return "is a quote that cannot stand alone as a rule"
 
 
 def withdraw(change: Change, lesson: Observation) -> None:
