@@ -60,7 +60,11 @@ def test_verdict_commands(world):
     [
         (["show", "O99"], 1, "Nothing has the id O99"),
         (["accept", "p9"], 1, "insight-forge proposals"),
-        (["resolve", "X01", "dismiss"], 1, "insight-forge conflicts"),
+        (["show", "X01"], 1, "insight-forge conflicts"),
+        (["resolve", "X01", "dismiss"], 1, "Nothing has been read"),
+        (["reject", "O01"], 1, "Nothing has been read"),
+        (["snooze", "O01"], 1, "Nothing has been read"),
+        (["edit", "O01", "--rule", "Be brief."], 1, "Nothing has been read"),
         (["acept", "O01"], 2, "Did you mean 'accept'?"),
         (["accept"], 2, "Missing argument"),
         (["nonsense"], 2, "No such command"),
@@ -99,7 +103,7 @@ def test_a_target_that_no_agent_loads_is_remarked_on(world):
 
 def test_a_failure_without_a_remedy_is_not_called_a_quote(world):
     for _ in range(3):
-        world.claude().user("check the api").bash("httpie GET /health", "bash: httpie: command not found", 127)
+        world.claude().user("check the api").ran("httpie GET /health", "bash: httpie: command not found", 127)
     world.cli()
     assert "not what to do instead. Edit its wording first" in world.cli("accept", "O01", code=1).stderr
 

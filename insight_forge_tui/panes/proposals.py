@@ -116,8 +116,8 @@ class ProposalsPane(Pane[Proposal]):
             await self.review.decide(lambda base: apply_proposal(base, proposal_id, seal))
         else:
             self.sheet.rewrite()
-            again = f"Read it, then press {self.review.key('accept')}."
-            self.review.say(f"Nothing was written: that key came before the diff. {again}", "warn")
+            again = f"Press {self.review.key('accept')} again."
+            self.review.say(f"Nothing was written: the key came before the diff. {again}", "warn")
 
     async def action_reject(self) -> None:
         if proposal := self.current:

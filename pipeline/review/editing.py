@@ -8,7 +8,7 @@ from pipeline.mature.entries import refute
 from pipeline.propose.plan import plan, rule_text
 from pipeline.propose.targets import PERSONAL, default_targets, is_loaded
 from pipeline.review.lookup import find, find_lesson
-from pipeline.review.verdicts import Outcome, put_lesson, require_pending
+from pipeline.review.verdicts import Outcome, deciding, put_lesson, require_pending
 from pipeline.route.rulebook import Rulebook
 from pipeline.store.base import KnowledgeBase
 from pipeline.store.change import Change
@@ -31,7 +31,7 @@ def edit(
     paths: tuple[str, ...] = (),
 ) -> Outcome:
     """Change the given parts of a lesson, an entry or a proposal, as one undoable step."""
-    with base.change("edit", undoable=True) as change:
+    with deciding(base, "edit") as change:
         record = find(change.state, record_id)
         if rule is not None:
             if isinstance(record, Proposal) and record.action == "write":

@@ -8,7 +8,7 @@ from pipeline.mature.conflicts import contested, open_conflicts
 from pipeline.propose.proposals import new_proposal, propose_entry
 from pipeline.review.editing import reword, tidy_rule
 from pipeline.review.lookup import find
-from pipeline.review.verdicts import Outcome, endorse, withdraw
+from pipeline.review.verdicts import Outcome, deciding, endorse, withdraw
 from pipeline.store.base import KnowledgeBase
 from pipeline.store.change import Change
 from pipeline.store.records import Conflict, Proposal, Resolution, Side
@@ -16,7 +16,7 @@ from pipeline.store.records import Conflict, Proposal, Resolution, Side
 
 def resolve(base: KnowledgeBase, conflict_id: str, how: Resolution, old_rule: str = "", new_rule: str = "") -> Outcome:
     """For `scope-both`, the two rules are reworded to say when each holds."""
-    with base.change("resolve", undoable=True) as change:
+    with deciding(base, "resolve") as change:
         conflict = find(change.state, conflict_id)
         if not isinstance(conflict, Conflict) or conflict not in open_conflicts(change.state):
             raise ForgeError(f"{conflict.id} is not an open conflict. `insight-forge conflicts` lists those.")

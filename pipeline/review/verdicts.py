@@ -1,6 +1,7 @@
 """A person's verdicts on lessons. Each is one undoable change; none of them touches an instruction file."""
 
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 
 from msgspec import structs
@@ -26,9 +27,16 @@ class Outcome:
     """Ids of proposals that now await the person."""
 
 
+def deciding(base: KnowledgeBase, action: str) -> AbstractContextManager[Change]:
+    """An undoable change to what is stored. In the wrong folder, it does not leave an empty knowledge base behind."""
+    if not (base.state.seq or base.refresh().seq):
+        raise ForgeError(f"Nothing has been read in {base.project.root}. Start with `insight-forge run`.")
+    return base.change(action, undoable=True)
+
+
 def accept_lesson(base: KnowledgeBase, lesson_id: str) -> Outcome:
     """Crystallize a lesson and propose it. Nothing is applied."""
-    with base.change("accept", undoable=True) as change:
+    with deciding(base, "accept") as change:
         lesson = find_lesson(change.state, lesson_id)
         if conflict := contested(change.state).get(lesson.id):
             raise ForgeError(f"{lesson.id} is one side of conflict {conflict.id}. Resolve that first.")
@@ -43,7 +51,7 @@ def accept_lesson(base: KnowledgeBase, lesson_id: str) -> Outcome:
 
 def reject(base: KnowledgeBase, ids: Sequence[str]) -> Outcome:
     """Reject lessons, with their entries and proposals, or just the named proposals."""
-    with base.change("reject", undoable=True) as change:
+    with deciding(base, "reject") as change:
         named = []
         for record in [find(change.state, typed) for typed in ids]:
             if isinstance(record, Proposal):
@@ -58,7 +66,7 @@ def reject(base: KnowledgeBase, ids: Sequence[str]) -> Outcome:
 
 
 def snooze(base: KnowledgeBase, ids: Sequence[str], days: int = DEFAULT_SNOOZE_DAYS) -> Outcome:
-    with base.change("snooze", undoable=True) as change:
+    with deciding(base, "snooze") as change:
         lessons = [find_lesson(change.state, typed) for typed in ids]
         for lesson in lessons:
             change.put(structs.replace(lesson, snoozed_until=clock.day(days)))
@@ -69,7 +77,7 @@ def snooze(base: KnowledgeBase, ids: Sequence[str], days: int = DEFAULT_SNOOZE_D
 
 def keep(base: KnowledgeBase, lesson_id: str) -> Outcome:
     """Leave a lesson, or put it back, in staging: undecided, awake and no longer stale."""
-    with base.change("keep", undoable=True) as change:
+    with deciding(base, "keep") as change:
         lesson = find_lesson(change.state, lesson_id)
         revived = structs.replace(lesson, verdict="pending", hidden=False, snoozed_until="")
         change.put(structs.replace(revived, stale=False, kept_on=clock.day()))
@@ -79,7 +87,7 @@ def keep(base: KnowledgeBase, lesson_id: str) -> Outcome:
 
 def merge(base: KnowledgeBase, ids: Sequence[str]) -> Outcome:
     """Make several lessons one, under the first one's wording."""
-    with base.change("merge", undoable=True) as change:
+    with deciding(base, "merge") as change:
         kept, *others = {(lesson := find_lesson(change.state, typed)).id: lesson for typed in ids}.values()
         if not others:
             raise ForgeError("Merging needs two or more different lessons.")
@@ -96,7 +104,7 @@ def merge(base: KnowledgeBase, ids: Sequence[str]) -> Outcome:
 
 def drop_quote(base: KnowledgeBase, lesson_id: str, quote_key: str) -> Outcome:
     """Take a wrong quote, named by its `Evidence.key`, out of a lesson for good."""
-    with base.change("drop-quote", undoable=True) as change:
+    with deciding(base, "drop-quote") as change:
         lesson = find_lesson(change.state, lesson_id)
         if quote_key not in {cited.key for cited in lesson.evidence}:
             raise ForgeError(f"{lesson.id} no longer has that quote.")
