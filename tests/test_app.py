@@ -266,7 +266,7 @@ async def test_an_entry_is_proposed_or_withdrawn(shop):
         (["y", "y"], "take-new", "- Indent with spaces, four columns wide.\n"),
         (["n"], "keep-old", "- Indent with tabs, four columns wide.\n"),
         (["d"], "dismiss", "- Indent with tabs, four columns wide.\n"),
-        (["e", *" (Go)", "enter", "y"], "scope-both", "- Indent with tabs, four columns wide. (Go)\n"),
+        (["e", *" (Go)", "enter", "y", "escape"], "scope-both", "- Indent with tabs, four columns wide. (Go)\n"),
     ],
 )
 async def test_settling_a_conflict_leads_to_its_diff(shop, keys, resolution, line):
@@ -274,6 +274,7 @@ async def test_settling_a_conflict_leads_to_its_diff(shop, keys, resolution, lin
         await seat.press("j", "j", "y")
         assert seat.at == ("conflicts", "X01")
         await seat.press(*keys)
+        assert seat.at[0] == "staging" and seat.app.review.pane.view == 0
     assert stored(shop, "X01").resolution == resolution
     assert shop.read("CLAUDE.md").endswith(line)
 

@@ -181,11 +181,11 @@ class ReviewScreen(Screen[None], inherit_bindings=False):
         elif choices:
             await jump(*choices)
 
-    async def go_back(self) -> None:
+    async def go_back(self, *, reveal: bool = True) -> None:
         name, view, item_id = self.trail.pop()
         self._panes[name].view = view
         await self._open(name)
-        if item_id:
+        if item_id and reveal:
             self.pane.reveal(item_id)
 
     async def ask_filter(self) -> None:
@@ -227,6 +227,8 @@ class ReviewScreen(Screen[None], inherit_bindings=False):
             self.reload()
             if self.showing == "diffs" and not self.pane.current:
                 await self.go_back()
+            elif self.showing == "conflicts" and self.trail and not self.pane.current:
+                await self.go_back(reveal=False)  # to the next lesson, not after the settled one into another view
             if then:
                 await then(outcome)
 
