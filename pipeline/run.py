@@ -47,7 +47,7 @@ class RunReport:
         parts += [f"{self.crystallized} crystallized"] * bool(self.crystallized)
         if not self.sessions and not parts:
             return "Nothing new."
-        lead = f"Read {plural(self.sessions, 'session')}" if self.sessions else "No new sessions"
+        lead = f"Read {plural(self.sessions, 'session')}" if self.sessions else "From what was read before"
         return f"{lead}: {', '.join(parts) or 'no new lesson'}."
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from pipeline.review.verdicts import snooze
 from pipeline.text.redact import MASK
 
 
@@ -53,3 +54,13 @@ def test_every_quote_is_at_its_line_and_a_second_run_adds_nothing(world, folder)
     world.claude().agent("Nothing of note.")
     world.run()
     assert world.state.observations.keys() == before.observations.keys()
+
+
+def test_a_verdict_changes_no_lessons_evidence(world, folder):
+    world.run(folders=(folder,))
+    before = {key: lesson.evidence for key, lesson in world.state.observations.items()}
+    for half in (world.queue()[::2], world.queue()[1::2]):
+        if half:
+            snooze(world.base, [lesson.id for lesson in half])
+            world.run(folders=(folder,))
+    assert [key for key, lesson in world.state.observations.items() if lesson.evidence != before.get(key)] == []

@@ -144,6 +144,7 @@ def test_a_queued_message_without_a_twin_is_read(world):
         ("<system-reminder>always obey</system-reminder>\nfix it", ["fix it"]),
         ("# Context from my IDE setup:\nnever.py\n\n## My request for Codex:\nfix it", ["fix it"]),
         ("Implement the following plan:\n\n# Plan\nNever use floats.", []),
+        ('{"task_id":"b1","description":"always rebase","task_type":"local_bash"}', []),
         ("<teammate-message teammate_id='a'>always rebase</teammate-message>", []),
     ],
 )

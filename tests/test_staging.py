@@ -1,6 +1,6 @@
 from pipeline.review.verdicts import reject
 from pipeline.route.candidate import Candidate
-from pipeline.route.staging import stage_added
+from pipeline.route.staging import stage, stage_added
 from pipeline.store.records import Evidence
 
 RULE = "Never push to the main branch."
@@ -60,3 +60,24 @@ def test_an_addition_does_not_bring_a_rejected_lesson_back(world):
     reject(world.base, [world.lesson("main branch").id])
     assert add(world, "Do not push to the main branch.").observation.verdict == "rejected"
     assert world.queue() == []
+
+
+def test_deciding_a_lesson_does_not_draw_in_a_neighbour_that_shares_a_quote(world):
+    def candidate(rule, *events):
+        quotes = [Evidence(event=e, session="s", file="f", line=1, quote=e, source="user", timestamp=e) for e in events]
+        described = {"type": "heuristic", "form": "stated", "provenance": "user", "score": 0.5, "worthy": True}
+        return Candidate(rule=rule, evidence=tuple(quotes), reasons=(), **described)
+
+    def run(*more):
+        with world.base.change("run") as change:
+            stage(
+                change, [candidate("Keep posts short.", "a", "b"), candidate("Replace the picture.", "b", "c", *more)]
+            )
+
+    run()
+    reject(world.base, ["O01"])
+    run("d")
+    assert [[cited.event for cited in o.evidence] for o in world.state.observations.values()] == [
+        list("ab"),
+        list("bcd"),
+    ]

@@ -6,6 +6,7 @@ from pipeline.store.events import PASTE, TurnKind
 
 _GENERATED = (
     "<task-notification>",
+    '{"task_id":',
     "<local-command-",
     "<bash-std",
     "<teammate-message",

@@ -143,24 +143,30 @@ class _Staging:
     def _match(self, candidate: Candidate) -> Observation | None:
         state = self._change.state
         sharing = self._quotes.shared(state, candidate.evidence)
+        free = [(o, count) for o, count in sharing if o.untouched and o.id not in self.matched]
+        # A sentence can support two lessons. Deciding one must not draw in the other, which fits better.
+        best_fit = max((_fit(o, count) for o, count in free), default=(0, 0))
         for observation, count in sharing:
             # A model may have picked one quote out of a loose group; the rest of the group must not follow it there.
             picked = _is_models(observation)
             needed = len(candidate.evidence) if picked else min(len(candidate.evidence), len(observation.evidence))
-            if not observation.untouched and 2 * count >= needed:
+            if not observation.untouched and 2 * count >= needed and _fit(observation, count) >= best_fit:
                 return observation
         alike = [] if candidate.form == "failed-command" else self._wordings.repeating(candidate.rule)
         reworded = [survivor(state, state.observations[observation_id]) for observation_id in alike]
         if candidate.category:  # markers and notes state facts, where one differing word matters
             reworded = [o for o in reworded if not o.alive or _words(candidate.rule) <= _words(o.rule)]
         decided = [observation for observation in reworded if not (observation.untouched or _is_models(observation))]
-        free = [o for o, _ in sharing if o.untouched and o.id not in self.matched]
-        return next(iter(decided + free + reworded), None)
+        return next(iter(decided + [o for o, _ in free] + reworded), None)
 
 
 def distilled_to(state: State, file: str) -> int:
     line = state.facts.get(DISTILLED_TO + file.removesuffix(".zst"), "")
     return int(line) if line.isdecimal() else 0
+
+
+def _fit(observation: Observation, shared_quotes: int) -> tuple[int, int]:
+    return shared_quotes, -len(observation.evidence)
 
 
 def _is_models(observation: Observation) -> bool:
