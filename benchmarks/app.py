@@ -13,7 +13,6 @@ import statistics
 import struct
 import subprocess
 import sys
-import tempfile
 import termios
 import time
 from collections.abc import Iterator
@@ -22,6 +21,7 @@ from datetime import timedelta
 from pathlib import Path
 from unittest import mock
 
+from benchmarks.measure import PROGRAM, scratch
 from insight_forge_tui.demo.project import write_demo
 from insight_forge_tui.demo.transcripts import ClaudeScript
 from pipeline import clock
@@ -30,7 +30,6 @@ from pipeline.run import RunOptions, run
 from pipeline.store.base import KnowledgeBase
 from pipeline.store.records import Evidence, Observation
 
-PROGRAM = str(Path(sys.executable).with_name("insight-forge"))
 OBSERVATIONS = 10_000
 EMPTY_APP = """
 from textual.app import App
@@ -89,22 +88,14 @@ class Terminal:
 @contextmanager
 def project_with(observations: int) -> Iterator[Path]:
     """The demo's history and this many more observations, with every home folder in a temporary one."""
-    with tempfile.TemporaryDirectory() as scratch:
-        env = {
-            "HOME": scratch,
-            "PATH": os.defpath,
-            "TERM": "xterm-256color",
-            "COLORTERM": "truecolor",
-            "LANG": "C.UTF-8",
-        }
-        with mock.patch.dict(os.environ, env, clear=True):
-            base = KnowledgeBase(write_demo(Path(scratch).resolve() / "crumb"))
-            run(base, RunOptions())
-            with base.change("fill") as change:
-                for number in range(observations):
-                    change.put(_observation(change.new_id("O"), number))
-            run(base, RunOptions())
-            yield base.project.root
+    with scratch() as place, mock.patch.dict(os.environ, place.env, COLORTERM="truecolor", clear=True):
+        base = KnowledgeBase(write_demo(place.home / "crumb"))
+        run(base, RunOptions())
+        with base.change("fill") as change:
+            for number in range(observations):
+                change.put(_observation(change.new_id("O"), number))
+        run(base, RunOptions())
+        yield base.project.root
 
 
 def _observation(record_id: str, number: int) -> Observation:

@@ -16,13 +16,13 @@ from msgspec import Raw, structs
 from pipeline.harvest.claude import ClaudeReader
 from pipeline.harvest.codex import CodexReader
 from pipeline.harvest.reader import Reader
+from pipeline.sampling import sample
 from pipeline.store.events import Agent, Batch, Cursor, Progress, Source
 
 LINE_LIMIT = 64 << 20
 DECOMPRESSED_LIMIT = 16 << 30
 _MOST_COMPRESSED = 1000
 _BUFFER = 1 << 18
-_FINGERPRINTED = 512
 _HEADER_LINES = 200
 _ATTEMPTS = 3
 # JavaScript cuts strings through the middle of an emoji, which leaves JSON that a strict decoder refuses.
@@ -207,8 +207,4 @@ def _continues(path: str, file: BinaryIO, cursor: Cursor) -> bool:
 
 
 def _fingerprint(file: BinaryIO, offset: int) -> int:
-    length = min(offset, _FINGERPRINTED)
-    file.seek(0)
-    head = file.read(length)
-    file.seek(offset - length)
-    return zlib.crc32(head + file.read(length))
+    return zlib.crc32(sample(file, offset))

@@ -9,14 +9,14 @@ import json
 import zlib
 
 from pipeline.hooks.bookmark import Bookmark
+from pipeline.sampling import sample
 from pipeline.text.markers import find_markers
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any, BinaryIO
+    from typing import Any
 
 _LINE_LIMIT = 16 << 20
-_SEALED_BYTES = 256
 _NOTE = b"insight-forge note "
 _QUOTED_NOTE = (b"insight-forge' note ", b'insight-forge.exe\\" note ', b"insight-forge.exe note ")
 _CODEX_CALLS = ("function_call", "custom_tool_call", "local_shell_call")
@@ -26,7 +26,7 @@ _WORK = (b'"user"', b'"user_message"', b'"UserMessage"', b'"tool_use"', b'_call"
 def glance(path: str, bookmark: Bookmark) -> None:
     """Move the bookmark to the last whole line."""
     with open(path, "rb", buffering=1 << 18) as file:
-        if _seal(file, bookmark.offset) != bookmark.seal:  # rewritten, or continued in another file
+        if zlib.crc32(sample(file, bookmark.offset)) != bookmark.seal:  # rewritten, or continued in another file
             bookmark.offset = bookmark.tool_turns = bookmark.user_messages = 0
         file.seek(bookmark.offset)
         while line := file.readline(_LINE_LIMIT):
@@ -40,12 +40,7 @@ def glance(path: str, bookmark: Bookmark) -> None:
                     if torn:
                         break
             bookmark.offset += len(line)
-        bookmark.seal = _seal(file, bookmark.offset)
-
-
-def _seal(file: BinaryIO, offset: int) -> int:
-    file.seek(max(0, offset - _SEALED_BYTES))
-    return zlib.crc32(file.read(min(offset, _SEALED_BYTES)))
+        bookmark.seal = zlib.crc32(sample(file, bookmark.offset))
 
 
 def _take(row: dict[str, Any], line: bytes, bookmark: Bookmark) -> None:

@@ -4,15 +4,16 @@ import os
 import shutil
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import BinaryIO, TypeVar
+from typing import TypeVar
 
 import msgspec
 
 from pipeline.errors import BrokenFile, ForgeError
+from pipeline.sampling import sample
 from pipeline.store.files import write_whole
 
 FORMAT = 1
-_COMPARED = 256
+_LONGEST_HEADER = 256
 Line = TypeVar("Line")
 
 
@@ -45,14 +46,14 @@ class Log:
         if not self.path.exists():
             return position.offset == 0
         with self.path.open("rb") as file:
-            return _seal(file, position.offset) == position.seal
+            return sample(file, position.offset) == position.seal
 
     def read(self, decoder: msgspec.json.Decoder[Line], start: Position) -> tuple[list[Line], Position]:
         if not self.path.exists():
             return [], start
         items, offset, number = [], start.offset, start.line
         with self.path.open("rb", buffering=1 << 20) as file:
-            if not offset and len(file.readline(_COMPARED)) == _COMPARED:
+            if not offset and len(file.readline(_LONGEST_HEADER)) == _LONGEST_HEADER:
                 raise BrokenFile(self.path, 1, "the line that names the format is missing")
             file.seek(offset)
             for line in file:
@@ -68,7 +69,7 @@ class Log:
                     cause = "git conflict marker" if line.startswith(b"<<<<<<<") else str(error)
                     cure = f"{cause} (if you delete this file, the next run restores it from {self.backup})"
                     raise BrokenFile(self.path, number, cure) from None
-            return items, Position(offset, number, _seal(file, offset))
+            return items, Position(offset, number, sample(file, offset))
 
     def append(self, lines: list[bytes], end: Position) -> Position:
         """Write after `end`, the end of the last whole line; a torn line left by a crash is dropped."""
@@ -81,7 +82,7 @@ class Log:
             file.flush()
             os.fsync(file.fileno())
             offset = file.tell()
-            position = Position(offset, end.line + len(lines), _seal(file, offset))
+            position = Position(offset, end.line + len(lines), sample(file, offset))
         self.back_up()
         return position
 
@@ -93,7 +94,7 @@ class Log:
         self.back_up()
         with self.path.open("rb") as file:
             size = file.seek(0, os.SEEK_END)
-            return Position(size, len(lines) + 1, _seal(file, size))
+            return Position(size, len(lines) + 1, sample(file, size))
 
     def back_up(self) -> None:
         """Bring the backup level. One that holds something else is set aside, never overwritten."""
@@ -101,7 +102,7 @@ class Log:
             size = self.backup.stat().st_size if self.backup.exists() else 0
             if size:
                 with self.backup.open("rb") as copy:
-                    diverged = _seal(copy, size) != _seal(file, size)
+                    diverged = sample(copy, size) != sample(file, size)
                 if diverged:
                     self.set_aside = self.backup.replace(self.backup.with_suffix(f".{os.urandom(4).hex()}.set-aside"))
                     size = 0
@@ -125,11 +126,3 @@ def _terminated(lines: Iterable[bytes]) -> Iterator[bytes]:
     for line in lines:
         yield line
         yield b"\n"
-
-
-def _seal(file: BinaryIO, offset: int) -> bytes:
-    length = min(offset, _COMPARED)
-    file.seek(0)
-    head = file.read(length)
-    file.seek(offset - length)
-    return head + file.read(length)
