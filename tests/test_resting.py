@@ -6,6 +6,7 @@ import pytest
 
 from pipeline import clock
 from pipeline.notes.recording import record_note
+from pipeline.review.editing import edit
 
 IDEA = "Use a read replica for the reports."
 
@@ -38,3 +39,12 @@ def test_a_weak_lesson_added_between_runs_is_gone_over(noted):
     record_note(noted.base, "Sell jam in winter.", "idea", at_terminal=False)
     noted.run()
     assert noted.lesson("jam").searched
+
+
+def test_a_weak_lesson_reworded_between_runs_is_gone_over(noted):
+    noted.write("CLAUDE.md", "- Sell jam in winter.\n")
+    noted.run()
+    edit(noted.base, noted.lesson("replica").id, rule="Sell jam in winter.")
+    noted.reopen()
+    noted.run()
+    assert noted.lesson("jam").covered_by == "CLAUDE.md:1"

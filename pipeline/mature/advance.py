@@ -47,17 +47,18 @@ def mature(change: Change, history: History, counter: CounterSearch, rules: Rule
 
 
 def _due(change: Change) -> list[Observation]:
-    """The lessons to go over. Most are weak, and those rest for as long as only the ledger grows around them."""
+    """The lessons to go over. Most are weak, and those rest until they, the day or the instructions change."""
     state, before = change.state, change.base.observations
     files = [file for agent in agents_in_use(state) for file in loaded_files(change.project, agent)]
     instructed = zlib.crc32(ascii([(file.path, file.text, file.loaded_lines) for file in files]).encode())
-    setting = f"{__version__} {clock.day()} {state.facts.get('reviewed', '')} {instructed:08x}"
+    setting = f"{__version__} {clock.day()} {instructed:08x}"
     resting = change.action == "run" and state.facts.get("matured") == setting
     state.facts["matured"] = setting
     return [
         lesson
         for key, lesson in state.observations.items()
-        if (not resting or lesson.worthy or lesson.promoted_to or lesson != before.get(key)) and lesson.alive
+        if (not resting or lesson.worthy or lesson.promoted_to or key in state.since_run or lesson != before.get(key))
+        and lesson.alive
     ]
 
 

@@ -44,7 +44,7 @@ def forget(base: KnowledgeBase, sessions: list[str]) -> None:
             for session in sessions:
                 earlier = change.state.forgotten.get(session) or Forgotten(id=session)
                 change.put(Forgotten(id=session, events=tuple(sorted(own[session].union(earlier.events)))))
-            change.state.facts["digested"] = ""
+            change.state.facts.update(digested="", matured="")
         base.ledger.rewrite(without_forgotten(batches, base.state))
         base.rewrite_journal(erased(base.state, base.transactions()))
         for folder in filter(Path.exists, [*map(base.path, DERIVED_FOLDERS), base.private / "rebuilds"]):

@@ -81,6 +81,8 @@ class State(Struct, kw_only=True):
     """The highest number ever given to each id prefix."""
     changed: dict[str, int] = field(default_factory=dict)
     """The last transaction that touched each table."""
+    since_run: dict[str, int] = field(default_factory=dict)
+    """The observations that anything but a run has changed since the last one, and in which transaction."""
     undo_stack: dict[int, Transaction] = field(default_factory=dict)
 
     @property
@@ -117,8 +119,11 @@ class State(Struct, kw_only=True):
         for name, value in transaction.facts.items():
             if name.startswith("highest:") and value.isdecimal() and len(value) < 10:
                 self.highest[name[-1]] = max(self.highest.get(name[-1], 0), int(value))
-        if transaction.action not in ("run", "rebuild"):
+        if transaction.action in ("run", "rebuild"):
+            self.since_run.clear()
+        else:
             self.facts["reviewed"] = str(self.seq)
+            self.since_run.update({record.id: self.seq for record in transaction.put if type(record) is Observation})
         touched = {TABLES[kind] for kind in set(map(type, transaction.put))} | {table for table, _ in transaction.drop}
         self.changed.update(dict.fromkeys(touched, self.seq))
         self.undo_stack.pop(transaction.undoes, None)
