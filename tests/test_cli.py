@@ -147,3 +147,18 @@ def test_the_core_loads_no_interface():
         "print([name for name in ('textual', 'rich', 'click', 'insight_forge_tui') if name in sys.modules])"
     )
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "[]\n"
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs a pseudo-terminal")
+def test_the_app_ends_when_its_terminal_closes_without_a_hang_up_signal(world):
+    ours, theirs = os.openpty()
+    app = subprocess.Popen([*COMMAND, "tui"], cwd=world.root, stdin=theirs, stdout=theirs, stderr=theirs)
+    os.close(theirs)
+    try:
+        seen = b""
+        while b"Staging" not in seen:
+            seen += os.read(ours, 1 << 16)
+        os.close(ours)
+        assert app.wait(timeout=30) != 0
+    finally:
+        app.kill()

@@ -1,5 +1,9 @@
 import gc
+import os
+import signal
 import sys
+import threading
+import time
 from contextlib import nullcontext
 
 import click
@@ -38,7 +42,15 @@ def command(project: Project, selection: Selection, watch: bool, demo: bool) -> 
 
     with demo_project() if demo else nullcontext(project) as opened:
         app = ForgeApp(KnowledgeBase.open(opened), selection, load_config(), watch=watch, demo=demo)
+        threading.Thread(target=_end_with_the_terminal, daemon=True).start()
         app.run()
         for line in app.desk.close():
             say(line)
     return app.return_code or 0
+
+
+def _end_with_the_terminal() -> None:
+    """A parent such as `make` does not pass a hang-up on, and Textual would then spin on the closed input for ever."""
+    while os.isatty(0):
+        time.sleep(2)
+    signal.raise_signal(signal.SIGTERM)
