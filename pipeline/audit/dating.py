@@ -2,20 +2,16 @@
 
 import os
 import re
-import shutil
-import subprocess
 from datetime import UTC, datetime
 from pathlib import Path
 
 from pipeline import clock
 from pipeline.audit.written import Written
-from pipeline.instructions.loading import decode
+from pipeline.git import git
 from pipeline.instructions.markdown import split_lines
 from pipeline.instructions.survey import Surveyed
-from pipeline.project import enclosing_checkout
 from pipeline.store.journal import State
 
-_GIT_SECONDS = 10
 _BLAMED_LINE = re.compile(r"^committer-time (\d+)\n(?:[^\t\n].*\n)*\t(.*)", re.MULTILINE)
 
 
@@ -36,7 +32,8 @@ class Dating:
 def _line_dates(source: Surveyed) -> list[str]:
     path = Path(os.path.realpath(source.file.path))
     changed = _stamp(path.stat().st_mtime)
-    committed = {_bare(text): _stamp(int(seconds)) for seconds, text in _BLAMED_LINE.findall(_blame(path))}
+    blame = git(path.parent, "blame", "--line-porcelain", "-M", "--", path.name) or ""
+    committed = {_bare(text): _stamp(int(seconds)) for seconds, text in _BLAMED_LINE.findall(blame)}
     return [min(changed, committed.get(_bare(line), changed)) for line in split_lines(source.file.text)]
 
 
@@ -46,19 +43,3 @@ def _bare(line: str) -> str:
 
 def _stamp(seconds: float) -> str:
     return clock.stamp(datetime.fromtimestamp(min(max(seconds, 0), 2**32), UTC))
-
-
-def _blame(path: Path) -> str:
-    """Blames the commit, not the working file, and with everything off by which a repository could run a program."""
-    git = shutil.which("git")
-    if git is None or not os.path.isabs(git) or enclosing_checkout(path.parent) is None:
-        return ""
-    command = [git, "-c", "core.fsmonitor=false", "blame", "--no-textconv", "--line-porcelain", "-M", "HEAD", "--"]
-    environment = os.environ | {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "none", "GIT_OPTIONAL_LOCKS": "0"}
-    try:
-        done = subprocess.run(
-            [*command, path.name], cwd=path.parent, env=environment, capture_output=True, timeout=_GIT_SECONDS
-        )
-    except (OSError, subprocess.TimeoutExpired):
-        return ""
-    return decode(done.stdout)
