@@ -8,8 +8,10 @@ from functools import cached_property
 from itertools import pairwise
 
 from pipeline.audit.wording import gist, label_of, plain
-from pipeline.instructions.loading import sentences, shown_text
-from pipeline.instructions.markdown import Section, Statement
+from pipeline.instructions.loading import shown, shown_text
+from pipeline.instructions.markdown import Statement
+from pipeline.instructions.phrasing import EMPHATIC as EMPHATIC
+from pipeline.instructions.phrasing import IMPERATIVE, sentences
 from pipeline.instructions.survey import Surveyed
 from pipeline.store.events import Agent
 from pipeline.text.stance import Stance, stance
@@ -17,29 +19,7 @@ from pipeline.text.stance import Stance, stance
 KEEP_MARK = "<!-- audit: keep -->"
 _LONGEST_RULE = 600
 _LABEL = re.compile(r"^\W*(?:(?:important|critical|note|rule|warning|remember)\W*:\W*)?", re.IGNORECASE)
-_VERBS = """
-add adhere allow apply ask assert assume avoid branch bump call capitalize catch check choose clean close commit
-confirm consult convert create declare define delete deploy describe disable dispatch do document edit enable end
-ensure escape explain export expose extract favor favour fix focus follow format group handle hardcode implement
-import include indent inline install introduce keep leave limit lint log maintain make mark match mention merge mimic
-minimize mirror mock modify move mutate name no only open organize pass pin place prefer prefix preserve propagate
-push put raise read rebase rebuild refactor regenerate remove rename replace reply report require respect respond
-restart return reuse review run sanitize separate set sign skip sort specify split squash start stick store tag throw
-treat try update upgrade use utilise utiliser utilisez validate verify wait wrap write
-"""
-_IMPERATIVE = re.compile(rf"(?:^|[:,;—] )(?:we |please )?(?:{'|'.join(_VERBS.split())})\s", re.IGNORECASE)
 _DEMAND = re.compile(r"^(?:every|each|all|new) .{1,40} (?:needs?|requires?) | required\b", re.IGNORECASE)
-EMPHATIC = re.compile(
-    r"\b(?:always|never|must|should|don['’]t|do not|forbidden|not allowed|maximum|toujours|jamais)\b|不要|禁止|必须",
-    re.IGNORECASE,
-)
-_NEGATIVE_LEAD = re.compile(
-    r"\W*(?:(?:you|agents?|we|things to|what) )?(?:(?:do|must|should) ?n[o'’]ts?|not to do|never(?: \w+)?|avoid"
-    r"|forbidden"
-    r"|anti-?patterns|bad|wrong)\W*",
-    re.IGNORECASE,
-)
-_BANS = re.compile(r"\W*(?:do not|avoid|no)\b", re.IGNORECASE)
 _NO_RULE = re.compile(r"[:?]$|\b(?:no need|need not|(?:not|n['’]t) (?:need|have to|required))\b", re.IGNORECASE)
 # A table's row, a checklist's item and a numbered title.
 _RESTATES = re.compile(r"\||\[[ xX]\] |\*\*\d+\. [^*]+\*\*$")
@@ -64,10 +44,19 @@ class Written:
     text: str
     offset: int
     """Where `text` starts in `whole`."""
-    lead: str
-    """The line that introduces its list, if any."""
-    heading: str
-    has_children: bool
+
+    @property
+    def lead(self) -> str:
+        """The line that introduces its list, if any."""
+        return next(iter(self.statement.leads), "")
+
+    @property
+    def heading(self) -> str:
+        return next(iter(self.statement.headings), "")
+
+    @property
+    def has_children(self) -> bool:
+        return self.statement.has_children
 
     @property
     def line(self) -> int:
@@ -97,21 +86,21 @@ class Written:
     @cached_property
     def negated(self) -> bool:
         """An item under "Don't:" is a ban, though its own words do not say so."""
-        marked = self.text.startswith("❌") or _NEGATIVE_LEAD.fullmatch(self.lead or self.heading)
-        return bool(marked and _IMPERATIVE.match(self.text.lstrip("❌* "))) and not _BANS.match(self.text)
+        return self.offset == 0 and self.statement.meaning != self.statement.text
 
     @cached_property
     def meaning(self) -> str:
         """The sentence as it would have to be said on its own."""
+        if self.negated:
+            return sentences(shown(self.statement.meaning))[0]
         bare = self.text.replace("**", "").replace("__", "")
-        bare = bare if bare.startswith("`") else _LABEL.sub("", bare)
-        return f"Do not {bare}" if self.negated else bare
+        return bare if bare.startswith("`") else _LABEL.sub("", bare)
 
     @cached_property
     def label(self) -> str:
         """As in "**Tests:** mock nothing". It may limit where the rule holds, or be a mere title."""
         label = label_of(self.text)
-        tells = _IMPERATIVE.match(f"{label} ") or EMPHATIC.search(label) or stance(label).banned
+        tells = IMPERATIVE.match(f"{label} ") or EMPHATIC.search(label) or stance(label).banned
         return label if label and not tells and self.meaning.startswith(f"{label}:") else ""
 
     @cached_property
@@ -132,7 +121,7 @@ class Written:
         """It tells the agent what to do, rather than describing something or introducing a list."""
         if len(self.text) > _LONGEST_RULE or _RESTATES.match(self.whole) or _NO_RULE.search(self.meaning):
             return False
-        return bool(_IMPERATIVE.search(self.meaning) or EMPHATIC.search(self.meaning) or _DEMAND.search(self.meaning))
+        return bool(IMPERATIVE.search(self.meaning) or EMPHATIC.search(self.meaning) or _DEMAND.search(self.meaning))
 
     @cached_property
     def setting(self) -> str:
@@ -153,41 +142,17 @@ class Written:
 
 
 def written_in(files: list[Surveyed]) -> list[Written]:
-    written: list[Written] = []
-    for own in files:
-        examples = _example_lines(own.file.text)
-        for section in own.file.outline.sections:
-            written += (sentence for sentence in _section(own, section) if sentence.statement.start not in examples)
-    return written
+    return [sentence for own in files for sentence in _written(own)]
 
 
-def _example_lines(text: str) -> set[int]:
-    lines: set[int] = set()
-    opened = None
-    for number, line in enumerate(text.split("\n") if "<example" in text else ()):
-        if opened is None and line.lstrip().startswith("<example"):
-            opened = number
-        if opened is not None and "</example" in line:
-            lines.update(range(opened, number + 1))
-            opened = None
-    return lines
-
-
-def _section(source: Surveyed, section: Section) -> Iterator[Written]:
-    above: list[Statement] = []
-    for statement, following in zip(section.statements, [*section.statements[1:], None], strict=False):
-        while above and not _introduces(above[-1], statement):
-            above.pop()
-        lead = above[-1].text if above else ""
-        above.append(statement)
-        if KEEP_MARK in statement.text:
+def _written(source: Surveyed) -> Iterator[Written]:
+    for statement in source.file.outline.statements:
+        if statement.is_example or KEEP_MARK in statement.text:
             continue
-        whole = shown_text(statement)
-        has_children = following is not None and _introduces(statement, following)
-        offset = 0
+        whole, offset = shown_text(statement), 0
         for text in _sentences(statement, whole):
             offset = whole.index(text, offset)
-            yield Written(source, statement, whole, text, offset, lead, section.title, has_children)
+            yield Written(source, statement, whole, text, offset)
             offset += len(text)
 
 
@@ -199,13 +164,7 @@ def _sentences(statement: Statement, whole: str) -> list[str]:
         for at in starts
         if whole[at].isupper()
         and whole[at + 1 : at + 2].islower()
-        and (_IMPERATIVE.match(whole[at : at + 30]) or EMPHATIC.match(whole, at))
+        and (IMPERATIVE.match(whole[at : at + 30]) or EMPHATIC.match(whole, at))
     ]
     lines = [whole[start:end].rstrip() for start, end in pairwise([0, *own, len(whole)])]
     return lines if whole.startswith("|") else [text for line in lines for text in sentences(line)]
-
-
-def _introduces(statement: Statement, item: Statement) -> bool:
-    if statement.marker:
-        return bool(item.marker) and item.indent > statement.indent
-    return bool(item.marker) and statement.text.rstrip("*_").endswith(":")

@@ -11,6 +11,7 @@ from typing import Any
 
 from pipeline.errors import ForgeError
 from pipeline.instructions.markdown import Outline, Statement, outline
+from pipeline.instructions.phrasing import sentences
 from pipeline.places import claude_home, codex_home
 from pipeline.project import Project
 from pipeline.store.events import Agent
@@ -23,7 +24,6 @@ CODEX_DEFAULT_BYTES = 32 << 10
 CLAUDE_NAMES = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")
 CODEX_NAMES = ("AGENTS.override.md", "AGENTS.md")
 _IMPORT_HOPS = 4
-_SENTENCE_END = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)(?<!vs\.)\s+(?=[A-Z])")
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,11 @@ class InstructionFile:
     @cached_property
     def loaded_statements(self) -> list[Statement]:
         last = self.loaded_lines
-        return [statement for statement in self.outline.statements if last is None or statement.end <= last]
+        return [
+            statement
+            for statement in self.outline.statements
+            if (last is None or statement.end <= last) and not statement.is_example
+        ]
 
     def imported(self, name: str) -> Path:
         return Path(os.path.normpath(self.path.parent / os.path.expanduser(name)))
@@ -62,6 +66,8 @@ class Instruction:
     text: str
     file: str
     line: int
+    meaning: str
+    """The text with the ban of its lead-in or heading folded in. Compare this; `text` finds the line."""
 
 
 def decode(content: bytes) -> str:
@@ -102,8 +108,8 @@ def instructions_in_force(project: Project, agent: Agent) -> StanceIndex[Instruc
     for file in loaded_files(project, agent):
         name = label(project, file.path)
         for statement in file.loaded_statements:
-            rule = Instruction(shown_text(statement), name, statement.start + 1)
-            for text in dict.fromkeys([rule.text, *sentences(rule.text)]):
+            rule = Instruction(shown_text(statement), name, statement.start + 1, shown(statement.meaning))
+            for text in dict.fromkeys([rule.meaning, *sentences(rule.meaning)]):
                 index.add(text, rule)
     return index
 
@@ -115,10 +121,6 @@ def shown_text(statement: Statement) -> str:
 def shown(text: str) -> str:
     """A file's text as we may store and show it."""
     return redact(encode(text).decode(errors="replace"))
-
-
-def sentences(text: str) -> list[str]:
-    return _SENTENCE_END.split(text)
 
 
 def codex_settings() -> dict[str, Any]:
@@ -154,7 +156,7 @@ def _with_imports(file: InstructionFile, hops: int, seen: set[str]) -> Iterator[
         return
     seen.add(real)
     yield file
-    names = [name for name in file.outline.imports if name.isprintable()] if hops else []
+    names = [name for name in file.outline.imports if name.isprintable()] if hops and "@" in file.text else []
     for imported in _existing(map(file.imported, names)):
         yield from _with_imports(imported, hops - 1, seen)
 

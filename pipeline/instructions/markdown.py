@@ -1,30 +1,61 @@
-"""The rules, headings and imports of an instruction file."""
+"""The one reader of instruction files: their headings, lists, rules and imports."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cache, cached_property, lru_cache
+from typing import TYPE_CHECKING
 
-_FENCE = re.compile(r"\s*(`{3,}|~{3,})")
-_HEADING = re.compile(r" {0,3}(#{1,6})\s+(.*)")
-_UNDERLINE = re.compile(r" {0,3}(=+|-+)\s*$")
-_BULLET = re.compile(r"(\s*)([-*+]|\d+[.)])\s+")
-_IMPORT = re.compile(r"(?<!\S)@((?:\\ |[^\s`])+)")
-_LONE_TAG = re.compile(r"\s*</?[a-zA-Z][\w-]*(?: [^<>]*)?>\s*")
+from pipeline.instructions.phrasing import standing_alone
+
+if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
+    from markdown_it.rules_block import StateBlock
+    from markdown_it.token import Token
+
+_IMPORT = re.compile(r"(?<!\S)[*_]{0,3}@((?:\\ |[^\s`])+)")
+_LONE_TAG = re.compile(r"</?[a-zA-Z][\w:-]*(?: [^<>]*)?>\s*")
 _CODE_SPAN = re.compile(r"(?<!`)(`++).*?(?<!`)\1(?!`)")
 _LONGEST_STATEMENT = 20_000
+_LONGEST_TITLE = 40
 
 
 @dataclass
 class Statement:
-    """A list item or paragraph. Lines count from 0, and `end` is exclusive."""
+    """A list item, paragraph or table row. Lines count from 0, and `end` is exclusive."""
 
     text: str
     start: int
     end: int
     marker: str = ""
     indent: int = 0
+    prefix: str = ""
+    """What precedes `text` on its first line."""
     breaks: list[int] = field(default_factory=list)
     """Where in `text` a space stands for the end of a line."""
+    leads: tuple[str, ...] = ()
+    """The items and the paragraph that introduce it, nearest first."""
+    headings: tuple[str, ...] = ()
+    """The headings over it, nearest first."""
+    has_children: bool = False
+    is_example: bool = False
+    """It stands in an `<example>` tag."""
+
+    @cached_property
+    def meaning(self) -> str:
+        """As it would have to be said on its own: "Force push." under "Never:" is "Do not force push."."""
+        return standing_alone(self.text, self.leads + self.headings, listed=bool(self.marker))
+
+
+@dataclass
+class Block:
+    """A part of a section that is not nested in another."""
+
+    kind: str
+    """markdown-it's name for it, such as `paragraph`, `bullet_list` or `fence`; or `markup`."""
+    start: int
+    end: int
+    statements: list[Statement] = field(default_factory=list)
 
 
 @dataclass
@@ -34,7 +65,26 @@ class Section:
     start: int
     end: int
     """The line after its last own content, before any subsection."""
-    statements: list[Statement] = field(default_factory=list)
+    parent: "Section | None" = None
+    blocks: list[Block] = field(default_factory=list)
+
+    @property
+    def statements(self) -> list[Statement]:
+        return [statement for block in self.blocks for statement in block.statements]
+
+    @cached_property
+    def headings(self) -> tuple[str, ...]:
+        """Its title, then those of the sections that hold it."""
+        return (self.title, *self.parent.headings) if self.parent else ()
+
+
+@dataclass
+class Markup:
+    """A comment, or a tag on a line of its own."""
+
+    text: str
+    start: int
+    end: int
 
 
 @dataclass
@@ -42,8 +92,9 @@ class Outline:
     sections: list[Section]
     """The first one has no title: it is whatever precedes the first heading."""
     front_matter: str
-    unclosed: int | None
+    unclosed: int | None = None
     """Where a code fence or comment opens and never closes; nothing after it counts."""
+    markup: list[Markup] = field(default_factory=list)
 
     @property
     def statements(self) -> list[Statement]:
@@ -51,12 +102,13 @@ class Outline:
 
     @property
     def imports(self) -> list[str]:
-        return [name for statement in self.statements for name in imports_in(statement.text)]
+        texts = (text for section in self.sections for text in (section.title, *(s.text for s in section.statements)))
+        return [name for text in texts for name in imports_in(text)]
 
 
 def imports_in(text: str) -> list[str]:
     names = _IMPORT.findall(_CODE_SPAN.sub("", text)) if "@" in text else []
-    return [name.replace("\\ ", " ").rstrip(".,;:)") for name in names]
+    return [name.replace("\\ ", " ").partition("#")[0].rstrip(".,;:)*_") for name in names]
 
 
 def split_lines(text: str) -> list[str]:
@@ -64,55 +116,146 @@ def split_lines(text: str) -> list[str]:
     return re.findall(r"[^\n]*\n|[^\n]+", text)
 
 
-@lru_cache(maxsize=16)
+@lru_cache(maxsize=64)
 def outline(text: str) -> Outline:
     """Callers share the result, and must not change it."""
-    lines = [line.rstrip("\r\n") for line in split_lines(text.removeprefix("\ufeff"))]
+    lines = [line.rstrip().replace("\r", " ") for line in split_lines(text.removeprefix("\ufeff"))]
     body = lines.index("---", 1) + 1 if lines[:1] == ["---"] and "---" in lines[1:] else 0
-    sections = [Section("", 0, body, body)]
-    closer, opened = "", 0
-    current: Statement | None = None
-    for number, line in enumerate(lines[body:], body):
-        section = sections[-1]
-        if closer:
-            if (
-                closer in line
-                if closer == "-->"
-                else line.strip().startswith(closer) and not line.strip().strip(closer[0])
-            ):
-                closer, section.end = "", number + 1
-            continue
-        fence = _FENCE.match(line)
-        if (fence and fence[1] not in line[fence.end() :]) or (line.startswith("<!--") and "-->" not in line):
-            closer, opened, current = fence[1] if fence else "-->", number, None
-            continue
-        if not line.strip():
-            current = None
-            continue
-        if heading := _HEADING.match(line):
-            sections.append(Section(heading[2].rstrip("# \t"), len(heading[1]), number, number + 1))
-            current = None
-        elif underline := _UNDERLINE.match(line):
-            if current and not current.marker:
-                section.statements.pop()
-                section.end = section.statements[-1].end if section.statements else current.start
-                sections.append(Section(current.text, 1 if "=" in underline[1] else 2, current.start, number + 1))
-            current = None
+    reader = _Reader(lines, Outline([Section("", 0, body, body)], "\n".join(lines[1 : max(1, body - 1)])))
+    tokens: list[Token] = []
+    parser = _parser()
+    parser.block.parse("\n" * body + "".join(f"{line}\n" for line in lines[body:]), parser, {}, tokens)
+    for token, following in zip(tokens, [*tokens[1:], *tokens[-1:]], strict=True):
+        reader.read(token, following.content)
+    return reader.outline
+
+
+@cache
+def _parser() -> "MarkdownIt":
+    from markdown_it import MarkdownIt
+
+    # People indent lists freely, so the reader decides what is indented code.
+    parser = MarkdownIt("commonmark").enable("table").disable(["code", "reference"])
+    parser.block.ruler.at("html_block", _markup_rule, {"alt": ["paragraph", "blockquote"]})
+    return parser
+
+
+def _markup_rule(state: "StateBlock", start: int, limit: int, silent: bool) -> bool:
+    """Replaces CommonMark's HTML block, which would swallow the Markdown that agents read between two tags."""
+    first = state.bMarks[start] + state.tShift[start]
+    end = start + 1
+    if state.src.startswith("<!--", first):
+        while end < limit and state.src.find("-->", state.bMarks[end - 1], state.eMarks[end - 1]) < 0:
+            end += 1
+        if end == start + 1 and state.src[first : state.eMarks[start]].rpartition("-->")[2][:4] not in ("", "<!--"):
+            return False
+    elif not _LONE_TAG.fullmatch(state.src, first, state.eMarks[start]):
+        return False
+    if not silent:
+        token = state.push("markup", "", 0)
+        token.map, token.content, state.line = [start, end], state.src[first : state.eMarks[end - 1]], end
+    return True
+
+
+class _Reader:
+    """Builds an outline from markdown-it's tokens."""
+
+    def __init__(self, lines: list[str], outline: Outline) -> None:
+        self.lines, self.outline = lines, outline
+        self.items: list[Statement | None] = []
+        """For each open list item, its first paragraph."""
+        self.marker = ""
+        self.lead: Statement | None = None
+        self.in_example = False
+
+    def read(self, token: "Token", content: str) -> None:
+        if token.type == "list_item_close":
+            self.items.pop()
+            self.marker = ""
+        if token.map is None or token.type == "inline":
+            return
+        kind, (start, end) = token.type.removesuffix("_open"), token.map
+        while end > start + 1 and not self.lines[end - 1]:
+            end -= 1
+        if token.level == 0:
+            if kind in ("paragraph", "heading") and self.lines[start].startswith(("    ", "\t")):
+                kind = "code"
+            if kind == "heading":
+                self._open_section(content, int(token.tag[1]), start, end)
+            else:
+                self._open_block(kind, start, end)
+        if kind == "list_item":
+            self.items.append(None)
+            self.marker = token.info + token.markup
+        elif kind == "paragraph" or (kind == "heading" and token.level):
+            self._add(content, start)
+        elif kind == "tr":
+            self._add(self.lines[start], start)
+        elif kind == "markup":
+            self._note_markup(Markup(token.content, start, end))
+        elif kind == "fence" and token.level == 0 and token.content.count("\n") == token.map[1] - start - 1:
+            self.outline.unclosed = start
+
+    def _open_section(self, title: str, level: int, start: int, end: int) -> None:
+        parent = self.outline.sections[-1]
+        while parent.parent and parent.level >= level:
+            parent = parent.parent
+        self.outline.sections.append(Section(" ".join(title.split()), level, start, end, parent))
+        self.lead = None
+
+    def _open_block(self, kind: str, start: int, end: int) -> None:
+        section = self.outline.sections[-1]
+        above = section.blocks[-1] if section.blocks else None
+        if not kind.endswith("_list"):
+            self.lead = None
+        elif above and above.kind == "paragraph" and _introduces(above.statements[-1].text):
+            self.lead = above.statements[-1]
+        section.blocks.append(Block(kind, start, end))
+        if kind != "hr":
+            section.end = end
+
+    def _note_markup(self, markup: Markup) -> None:
+        self.outline.markup.append(markup)
+        if markup.text.startswith("<!--") and "-->" not in markup.text:
+            self.outline.unclosed = markup.start
+        elif re.match(r"</?[\w-]*example", markup.text):
+            self.in_example = markup.text[1] != "/"
+
+    def _add(self, content: str, start: int) -> None:
+        section = self.outline.sections[-1]
+        above = [statement for statement in (*reversed(self.items), self.lead) if statement]
+        for statement in _statements(content, start):
+            line = self.lines[statement.start]
+            first = statement.text[: statement.breaks[0]] if statement.breaks else statement.text
+            statement.prefix = line[: max(0, line.rfind(first))]
+            statement.indent = len(line) - len(line.lstrip())
+            statement.headings = section.headings
+            statement.is_example = self.in_example or first.startswith("<example")
+            statement.leads = tuple(lead.text for lead in above)
+            if self.marker:
+                statement.marker, self.marker, self.items[-1] = self.marker, "", statement
+                if above:
+                    above[0].has_children = True
+            section.blocks[-1].statements.append(statement)
+
+
+def _statements(content: str, start: int) -> Iterator[Statement]:
+    """A paragraph as one line of text. Rows of a loose table, and parts of an endless paragraph, stand apart."""
+    first, *rest = (line.strip() for line in content.split("\n"))
+    current = Statement(first, start, start + 1)
+    for number, line in enumerate(rest, start + 1):
+        if line.startswith("|") or len(current.text) > _LONGEST_STATEMENT:
+            yield current
+            current = Statement(line, number, number + 1)
         else:
-            current, section.end = _statement(section, current, line, number), number + 1
-    return Outline(sections, "\n".join(lines[1 : max(1, body - 1)]), opened if closer else None)
+            current.breaks.append(len(current.text))
+            current.text, current.end = f"{current.text} {line}", number + 1
+    yield current
 
 
-def _statement(section: Section, current: Statement | None, line: str, number: int) -> Statement | None:
-    if (line.startswith("<!--") and line.rstrip().endswith("-->")) or _LONE_TAG.fullmatch(line):
-        return None
-    if bullet := _BULLET.match(line):
-        current = Statement(line[bullet.end() :].strip(), number, number + 1, bullet[2], len(bullet[1]))
-    elif current is None or len(current.text) > _LONGEST_STATEMENT or line.lstrip().startswith("|"):
-        current = Statement(line.strip(), number, number + 1)
-    else:
-        current.breaks.append(len(current.text))
-        current.text, current.end = f"{current.text} {line.strip()}", number + 1
-        return current
-    section.statements.append(current)
-    return current
+def _introduces(paragraph: str) -> bool:
+    words = paragraph.rstrip("*_")
+    is_title = len(words) < _LONGEST_TITLE and not words.endswith(".")
+    return (
+        is_title or words.endswith((":", "：")) or re.search(r"(?i)\b(?:of these|the following)\b", words) is not None
+    )

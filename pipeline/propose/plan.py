@@ -155,7 +155,9 @@ def _insert(
     shape = outline("".join(lines))
     if not rule:
         raise ForgeError(f"{proposal.id} has lost its entry. Reject it.")
-    if any(statement.text == rule or stance(statement.text).repeats(stance(rule)) for statement in shape.statements):
+    if any(
+        statement.meaning == rule or stance(statement.meaning).repeats(stance(rule)) for statement in shape.statements
+    ):
         raise ForgeError(f"{proposal.target} already says this. Reject {proposal.id}, or reword it.")
     at, block = place(shape, lines, rule, before_line=_last_loaded_line(path, before, rule))
     if not "".join(lines).strip():
@@ -201,17 +203,17 @@ def _replace(project: Project, target: str, proposal: Proposal, new: str) -> tup
     if not found:
         raise ForgeError(f"{target} no longer holds the rule that this would change. Reject the proposal.")
     statement = min(found, key=lambda s: abs(s.start + 1 - proposal.line)) if proposal.line else found[-1]
-    lead = " " * statement.indent + f"{statement.marker} " if statement.marker else ""
-    return splice(path, before, statement.start, statement.end, _wrapped(statement, lead, new) if new else [])
+    return splice(path, before, statement.start, statement.end, _wrapped(statement, new) if new else [])
 
 
-def _wrapped(statement: Statement, lead: str, new: str) -> list[str]:
+def _wrapped(statement: Statement, new: str) -> list[str]:
     """The new text, with the statement's own line breaks wherever it is unchanged."""
     head, tail = common_ends(statement.text, new)
     growth = len(new) - len(statement.text)
     kept = [at if at < head else at + growth for at in statement.breaks if not head <= at < len(statement.text) - tail]
     pieces = [new[start + 1 : end] for start, end in pairwise([-1, *kept, len(new)])]
-    return [lead + pieces[0], *(" " * len(lead) + piece for piece in pieces[1:])]
+    hanging = re.sub(r"[^>\s]", " ", statement.prefix)
+    return [statement.prefix + pieces[0], *(hanging + piece for piece in pieces[1:])]
 
 
 def _tokens(content: bytes | None) -> int:
