@@ -87,9 +87,9 @@ def _restore_records(change: Change, done: Transaction) -> None:
 def _restore_files(base: KnowledgeBase, change: Change, done: Transaction) -> list[str]:
     left = []
     for record in reversed(done.splices):
-        path = Path(record.path)
+        path = base.identity.present_path(Path(record.path))
         ours = base.wrote(record) and Path(os.path.realpath(path)) == path
-        if edit := unsplice(record, read_target(path)) if ours else None:
+        if edit := unsplice(structs.replace(record, path=str(path)), read_target(path)) if ours else None:
             change.edits.append(edit)
         else:
             left.append(path.name)

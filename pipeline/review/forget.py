@@ -4,6 +4,9 @@ import shutil
 from collections import defaultdict
 from pathlib import Path
 
+import msgspec
+
+from pipeline import clock
 from pipeline.errors import ForgeError
 from pipeline.harvest.collect import without_forgotten
 from pipeline.harvest.history import History
@@ -11,12 +14,16 @@ from pipeline.propose.patches import publish
 from pipeline.review.erasing import erased
 from pipeline.store.base import KnowledgeBase
 from pipeline.store.events import Batch
-from pipeline.store.files import draft_of
+from pipeline.store.files import draft_of, read_if_present
+from pipeline.store.identity import unattended_folders
+from pipeline.store.journal import State, Transaction
+from pipeline.store.log import Log, Position
 from pipeline.store.records import Forgotten
 from pipeline.text.literal import one_line
 
 DERIVED_FOLDERS = (".cache", "council", "distill", "evidence/pages")
 """Folders of the knowledge base that may quote any session, and so go whole."""
+_DRAFTS = draft_of(Path("*")).name
 
 
 def matching_sessions(base: KnowledgeBase, prefix: str | None) -> list[str]:
@@ -47,16 +54,39 @@ def forget(base: KnowledgeBase, sessions: list[str]) -> None:
             change.state.facts.update(digested="", matured="")
         base.ledger.rewrite(without_forgotten(batches, base.state))
         base.rewrite_journal(erased(base.state, base.transactions()))
-        for folder in filter(Path.exists, [*map(base.path, DERIVED_FOLDERS), base.private / "rebuilds"]):
+        for folder in filter(Path.exists, map(base.path, DERIVED_FOLDERS)):
             shutil.rmtree(folder)
-        drafts = draft_of(Path("*")).name
-        for leftover in [
-            *base.private.glob("*.set-aside"),
-            *base.private.glob(drafts),
-            *base.project.forge.rglob(drafts),
-        ]:
-            leftover.unlink(missing_ok=True)
+        for draft in list(base.project.forge.rglob(_DRAFTS)):
+            draft.unlink(missing_ok=True)
+        _remove_old_copies(base.private)
         publish(base, force=True)
+        for folder in unattended_folders():
+            _forget_in_backup(folder, base.state)
+
+
+def _remove_old_copies(private: Path) -> None:
+    for folder in filter(Path.exists, [private / "rebuilds"]):
+        shutil.rmtree(folder)
+    for leftover in [*private.glob("*.set-aside"), *private.glob(_DRAFTS)]:
+        leftover.unlink(missing_ok=True)
+
+
+def _forget_in_backup(private: Path, ours: State) -> None:
+    """A deleted copy of the project, or an earlier rename, can leave a backup that no other `forget` would reach."""
+    ledger, journal = (Log(private / name, private / name) for name in ("ledger.jsonl", "journal.jsonl"))
+    text = read_if_present(ledger.path) or b""
+    held = tuple(record for record in ours.forgotten.values() if msgspec.json.encode(record.id) in text)
+    if not held:
+        return
+    transactions = journal.read(msgspec.json.Decoder(Transaction), Position())[0]
+    transactions.append(Transaction(at=clock.stamp(), action="forget", put=held, facts={"digested": "", "matured": ""}))
+    state = State()
+    for transaction in transactions:
+        state.replay(transaction)
+    batches = without_forgotten(ledger.read(msgspec.json.Decoder(Batch), Position())[0], state)
+    journal.rewrite(list(map(msgspec.json.encode, erased(state, transactions))), keep_backup=True)
+    ledger.rewrite(list(map(msgspec.json.encode, batches)), keep_backup=True)
+    _remove_old_copies(private)
 
 
 def _own_events(batches: list[Batch], sessions: set[str]) -> defaultdict[str, set[str]]:

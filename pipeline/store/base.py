@@ -4,7 +4,6 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
-from hashlib import sha256
 from pathlib import Path
 
 import msgspec
@@ -17,6 +16,7 @@ from pipeline.store import intent
 from pipeline.store.cache import Cache
 from pipeline.store.change import Change
 from pipeline.store.files import identity, inside, read_if_present, write_whole
+from pipeline.store.identity import Identity
 from pipeline.store.journal import Splice, State, Transaction
 from pipeline.store.ledger import Ledger
 from pipeline.store.log import Log, Position
@@ -40,7 +40,8 @@ class KnowledgeBase:
 
     def __init__(self, project: Project, *, lock_wait: float = LOCK_WAIT_SECONDS) -> None:
         self.project = project
-        self.private = data_home().resolve() / "projects" / sha256(bytes(project.forge)).hexdigest()[:16]
+        self.identity = Identity(project)
+        self.private = self.identity.folder
         self.cache = Cache(project.forge)
         self.private_cache = Cache(self.private)
         self.journal = Log(self.path("trace/journal.jsonl"), self.private / "journal.jsonl")
@@ -225,9 +226,12 @@ class KnowledgeBase:
         return state
 
     def _create_folder(self) -> None:
+        if self._lock.is_locked:
+            return
+        if not self.project.main.is_dir():
+            raise ForgeError(f"{self.project.main} has been moved or deleted. Start again where the project is now.")
+        self.identity.settle(create=True)
         self.project.forge.mkdir(mode=0o700, parents=True, exist_ok=True)
-        data_home().mkdir(mode=0o700, parents=True, exist_ok=True)
-        self.private.mkdir(mode=0o700, parents=True, exist_ok=True)
 
     def _keep_out_of_git(self) -> None:
         ignored = read_if_present(self.path(".gitignore"))
