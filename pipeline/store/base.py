@@ -122,6 +122,9 @@ class KnowledgeBase:
             if not (self.journal.backup.exists() and self.journal.path.exists()):  # new, or new to this machine
                 self._keep_out_of_git()
             restored = self.journal.restore() | self.ledger.log.restore()
+            for log in (self.journal, self.ledger.log):
+                if log.path.exists() and not log.backup.exists():
+                    log.back_up()
             self._read_journal()
             if self._intent.exists():
                 if unfinished := intent.recover(self._intent, self.state.seq):
