@@ -1,7 +1,7 @@
 """Which private folder is this project's, and where the project has been.
 
 A private folder is named after the path of its knowledge base, and its card says whose it is. When the project has
-moved, the folder is renamed to follow. When another repository has taken the path, the folder is renamed out of the way.
+moved, the folder is renamed to follow. When another repository has taken the path, the folder is moved aside.
 """
 
 import os
