@@ -3,14 +3,14 @@
 import re
 
 import msgspec
-from msgspec import Raw, structs
+from msgspec import Raw, field, structs
 from msgspec.json import Decoder
 
 from pipeline.harvest.claude_rows import BOOKKEEPING, Answers, Block, Message, NestedRow, Row, ToolInput
-from pipeline.harvest.errors import may_hide_failure
+from pipeline.harvest.errors import hook_reason, may_hide_failure
 from pipeline.harvest.reader import Carry, Reader, fingerprint
 from pipeline.harvest.typed import is_plan, plan_title, typed_words
-from pipeline.store.events import Action, Break, Call, CallStatus, Source
+from pipeline.store.events import Action, Break, Call, CallStatus, Source, Turn
 
 _ROW = Decoder(Row)
 _INPUT = Decoder(ToolInput)
@@ -24,12 +24,23 @@ _DECLINED = ("The user doesn't want to proceed", "The user doesn't want to take"
 _NOT_RUN = ("<tool_use_error>", "Permission ", "Claude requested permissions", "This command requires approval")
 _FEEDBACK_LEAD = "the user said:\n"
 _FEEDBACK_TRAILER = "\n\nNote: The user's next message"
+_WORDLESS_BLOCKS = frozenset({"tool_result", "image", "document"})
+_REMEMBERED_QUEUE = 20
+
+
+class ClaudeCarry(Carry, omit_defaults=True):
+    enqueued: list[tuple[str, str]] = field(default_factory=list)
+    """The fingerprints and ids of messages in the queue. Only their delivery shows who sent them."""
+    scheduled: bool = False
+    """A scheduled task has fired, so the next prompt is its own."""
 
 
 class ClaudeReader(Reader):
+    carry: ClaudeCarry
+
     def __init__(self, source: Source, carry: Raw) -> None:
         super().__init__(source)
-        self.carry = msgspec.json.decode(carry, type=Carry)
+        self.carry = msgspec.json.decode(carry, type=ClaudeCarry)
 
     def feed(self, line: bytes) -> None:
         row = _ROW.decode(line)
@@ -38,6 +49,8 @@ class ClaudeReader(Reader):
             self.started = self.started or row.timestamp
         if row.cwd and not self.source.cwd:
             self._identify(row)
+        if row.entrypoint:
+            self.carry.scripted = row.entrypoint.startswith("sdk-")
         kind = row.type
         if kind == "progress":
             nested = row.data.message if row.data else None
@@ -51,18 +64,20 @@ class ClaudeReader(Reader):
             elif kind == "user":
                 self._user(row, row.message)
             elif not row.is_api_error_message:
+                self.carry.scheduled = False
                 self._assistant(row, row.message, "")
         elif kind == "attachment":
             self._attachment(row)
         elif kind == "queue-operation":
             if row.operation == "enqueue":
-                text = text_of(row.content)
-                self.said(f"{self.time}:{fingerprint(text)}", text, "enqueued")
+                self._enqueue(text_of(row.content))
         elif kind == "system":
             if row.subtype == "local_command" and (text := text_of(row.content)).startswith("<command-"):
                 self.said(self._id(row), text)
+            elif row.subtype == "scheduled_task_fire":
+                self.carry.scheduled = True
         elif kind not in BOOKKEEPING:
-            self.unknown(kind)
+            self.unknown(kind, line)
 
     def _identify(self, row: Row) -> None:
         source = self.source
@@ -70,16 +85,35 @@ class ClaudeReader(Reader):
         named = _SESSION_NAME.match(source.name)
         source.session = named[0] if named else row.session_id or source.session
         source.cwd, source.subagent, source.forked = row.cwd or "", bool(row.is_sidechain), bool(row.forked_from)
+        source.branch = row.git_branch or ""
 
     def _id(self, row: Row) -> str:
         return row.uuid or f"{self.source.name}:{self.line}"
 
     def _attachment(self, row: Row) -> None:
         queued = row.attachment
-        if not queued or queued.type != "queued_command" or queued.command_mode != "prompt":
+        if not queued or row.is_sidechain:
             return
-        if not (row.is_sidechain or queued.is_meta) and (queued.origin is None or queued.origin.kind == "human"):
-            self.said(self._id(row), text_of(queued.prompt), "queued")
+        human = not queued.is_meta and (queued.origin is None or queued.origin.kind == "human")
+        if queued.type == "queued_command":
+            text, typed = text_of(queued.prompt), human and queued.command_mode in (None, "prompt")
+            self._deliver(text, typed)
+            if typed:
+                self.said(self._id(row), text, "queued")
+        elif human and queued.command_mode == "prompt":
+            self.lost_prompt(queued.type)
+
+    def _enqueue(self, text: str) -> None:
+        if turn := self.said(f"{self.time}:{fingerprint(text)}", text, "enqueued"):
+            self.carry.enqueued = [*self.carry.enqueued[-_REMEMBERED_QUEUE:], (fingerprint(text.strip()), turn.id)]
+
+    def _deliver(self, text: str, typed: bool) -> None:
+        """Scheduled tasks and other agents use the person's queue too, so their copies in it are withdrawn."""
+        mark = fingerprint(text.strip()) if self.carry.enqueued else ""
+        if waiting := next((entry for entry in self.carry.enqueued if entry[0] == mark), None):
+            self.carry.enqueued.remove(waiting)
+            if not typed:
+                self.emit(Turn(waiting[1], self.line, self.time, ""))
 
     def _subagent(self, row: Row, kind: str, message: Message, name: str) -> None:
         self.messages += 1
@@ -109,6 +143,7 @@ class ClaudeReader(Reader):
         if block.name in _SHELL_TOOLS:
             escalated = given.dangerouslyDisableSandbox in (True, "true")
             event = self.call(block.id, given.command, row.cwd or "", escalated=escalated, subagent=subagent)
+            event.powershell = block.name == "PowerShell"
         elif block.name in _EDIT_TOOLS:
             event = self.action(block.id, "edit", given.file_path or given.notebook_path)
         elif block.name == "ExitPlanMode":
@@ -120,9 +155,17 @@ class ClaudeReader(Reader):
         self.await_result(block.id, event)
 
     def _user(self, row: Row, message: Message) -> None:
-        if row.is_meta or row.is_compact_summary or (row.origin and row.origin.kind != "human"):
-            return
         blocks = [Block("text", message.content)] if isinstance(message.content, str) else message.content
+        if blocks and blocks[0].type != "tool_result":
+            typed = _may_be_typed(row) and not (self.carry.scheduled and row.prompt_source != "typed")
+            self.carry.scheduled = False
+            self._deliver("\n".join(block.text for block in blocks if block.text), typed)
+            if not typed:
+                return
+            if message.content == "":
+                self.lost_prompt(row.type)
+        elif not _may_be_typed(row):
+            return
         texts, after_result = [], False
         for block in blocks:
             if block.type == "tool_result":
@@ -133,10 +176,12 @@ class ClaudeReader(Reader):
                     self.emit(Break(f"break:{self._id(row)}", self.line, self.time, "interrupt"))
                 elif len(blocks) == 1 or is_plan(block.text) or typed_words(block.text)[1]:
                     texts.append(block.text)
-        if texts:
-            self.carry.scripted = row.entrypoint == "sdk-cli"
-            turn = self.said(self._id(row), "\n".join(texts), "comment" if after_result else "prompt")
-            if turn and turn.kind == "prompt":
+            elif block.type not in _WORDLESS_BLOCKS and (block.text or len(blocks) == 1):
+                self.lost_prompt(block.type)
+        if texts and (turn := self.said(self._id(row), "\n".join(texts), "comment" if after_result else "prompt")):
+            # An editor built on the SDK can vouch for a prompt. An accepted suggestion is in the model's words.
+            turn.scripted = (turn.scripted and row.origin is None) or row.prompt_source == "suggestion_accepted"
+            if turn.kind == "prompt":
                 turn.parent = row.parent_uuid or ""
 
     def _result(self, row: Row, block: Block) -> None:
@@ -170,7 +215,15 @@ class ClaudeReader(Reader):
                 self.said(f"note:{call_id}:{index}", note.notes, "comment")
 
 
+def _may_be_typed(row: Row) -> bool:
+    if row.is_meta or row.is_compact_summary or row.prompt_source == "system":
+        return False
+    return row.origin is None or row.origin.kind == "human" or row.prompt_source == "typed"
+
+
 def error_status(row: Row, output: str) -> CallStatus:
+    if hook_reason(output) is not None:
+        return "denied"
     if row.permission_decision and row.permission_decision.source == "config" and not output.startswith("Exit code"):
         return "denied"
     if row.user_feedback or output.startswith(_DECLINED):

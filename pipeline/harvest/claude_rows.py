@@ -6,8 +6,9 @@ _ABSENT = Raw(b"null")
 
 BOOKKEEPING = frozenset(
     """agent-color agent-name agent-setting ai-title api-request api-request-blob api-request-route api-request-shape
-    atis-latch bridge-session call-started continued-in cost-state custom-title declined-call file-history-snapshot
-    last-prompt mode permission-mode pr-link summary tools-used worktree-state""".split()  # noqa: SIM905
+    atis-latch bridge-session call-started continued-in cost-state custom-title declined-call file-history-delta
+    file-history-snapshot frame-link last-prompt mode permission-mode pr-link relocated summary
+    tools-used worktree-state""".split()  # noqa: SIM905
 )
 
 
@@ -33,7 +34,7 @@ class Origin(Struct, gc=False):
 class Attachment(Struct, gc=False, rename="camel"):
     type: str = ""
     prompt: Raw = _ABSENT
-    command_mode: str = "prompt"
+    command_mode: str | None = None
     origin: Origin | None = None
     is_meta: bool = False
 
@@ -59,7 +60,9 @@ class Row(Struct, gc=False, rename="camel"):
     timestamp: str | None = None
     cwd: str | None = None
     session_id: str | None = None
+    git_branch: str | None = None
     entrypoint: str | None = None
+    prompt_source: str | None = None
     is_meta: bool | None = None
     is_sidechain: bool | None = None
     is_compact_summary: bool | None = None

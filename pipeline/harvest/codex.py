@@ -1,6 +1,7 @@
 """Reads Codex rollouts of every generation."""
 
 import re
+from typing import Literal
 from urllib.parse import unquote
 
 import msgspec
@@ -8,8 +9,20 @@ from msgspec import Raw, field
 from msgspec.json import Decoder
 
 from pipeline.harvest import codex_output
-from pipeline.harvest.codex_rows import BOOKKEEPING, Answers, Arguments, Header, HeaderRow, Item, Part, Payload, Row
-from pipeline.harvest.reader import REPLY_LIMIT, Carry, Reader, fingerprint
+from pipeline.harvest.codex_rows import (
+    BOOKKEEPING,
+    Answers,
+    Arguments,
+    Header,
+    HeaderRow,
+    Item,
+    Part,
+    Payload,
+    QuestionReply,
+    Row,
+)
+from pipeline.harvest.reader import REPLY_LIMIT, Carry, Reader, fingerprint, names_a_prompt
+from pipeline.harvest.typed import typed_words
 from pipeline.project import normal_remote
 from pipeline.store.events import Action, Break, Call, CallStatus, Source, TurnKind
 from pipeline.text.redact import clip
@@ -20,8 +33,13 @@ _ARGUMENTS = Decoder(Arguments)
 _CONTENT: Decoder[str | list[Part] | None] = Decoder(str | list[Part] | None)
 _CWD = re.compile(r"<cwd>(.*?)</cwd>")
 _SHELL_TOOLS = frozenset({"shell", "shell_command", "exec_command", "container.exec"})
+_QUESTION_TOOLS = frozenset({"request_user_input", "request_user_input_async"})
+_READ_TOOLS = _SHELL_TOOLS | _QUESTION_TOOLS | {"write_stdin", "wait", "spawn_agent"}
 _ITEM_STATUS: dict[str, CallStatus] = {"completed": "ok", "failed": "failed", "declined": "declined"}
 _REMEMBERED_TURNS = 100
+_IMPORTED_TURN = "external-import-turn-"
+_QUESTION_REPLY = re.compile(r"\s*<(send_user_message_question_reply)>(.*)</\1>", re.DOTALL)
+_REPLIES: Decoder[list[QuestionReply] | QuestionReply] = Decoder(list[QuestionReply] | QuestionReply)
 
 
 class CodexCarry(Carry, omit_defaults=True):
@@ -32,6 +50,11 @@ class CodexCarry(Carry, omit_defaults=True):
     repeats: dict[str, int] = field(default_factory=dict)
     prompts: list[str] = field(default_factory=list)
     questions: dict[str, tuple[str, list[str]]] = field(default_factory=dict)
+    briefed: Literal["never", "first", "always"] = "never"
+    """Which prompts a program wrote. The person can reply in the thread of a scheduled job."""
+    prompt_sent: bool = False
+    """In this turn, the model was given words of the person's."""
+    prompt_read: bool = False
 
 
 class CodexReader(Reader):
@@ -60,7 +83,7 @@ class CodexReader(Reader):
         elif row.type == "event_msg":
             self._event(row.payload)
         elif row.type not in BOOKKEEPING:
-            self.unknown(row.type)
+            self.unknown(row.type, line)
 
     def _bare(self, row: Row, line: bytes) -> None:
         if not row.type and not row.record_type and not self.carry.scope:
@@ -69,7 +92,7 @@ class CodexReader(Reader):
         elif self.carry.bare:
             self._response(_BARE.decode(line))
         elif row.type not in BOOKKEEPING:
-            self.unknown(row.type)
+            self.unknown(row.type, line)
 
     def _header(self, header: Header) -> None:
         first, self.carry.scope = not self.carry.scope, header.id or self.source.name
@@ -81,20 +104,32 @@ class CodexReader(Reader):
         source.subagent = spawned or bool(header.parent_thread_id)
         source.session = (header.parent() if source.subagent else header.id) or source.session
         source.cwd, source.forked = header.cwd, bool(header.forked_from_id)
-        source.remote = normal_remote(header.git.repository_url or "") if header.git else ""
+        if git := header.git:
+            source.remote = normal_remote(git.repository_url or "")
+            source.commit, source.branch = git.commit_hash or "", git.branch or ""
         if header.history_base and not source.forked:
             source.rewinds = (header.history_base.thread_id, header.history_base.end_ordinal_exclusive)
-        self.carry.scripted = header.source == "exec" or header.originator == "codex_exec"
+        self.carry.scripted = header.source == "exec" or header.originator.startswith(("codex_exec", "codex_sdk"))
+        if header.source == "mcp" or header.originator == "Claude Code":
+            self.carry.briefed = "always"
+        elif header.thread_source == "automation":
+            self.carry.briefed = "first"
         self.carry.first_own_ordinal = header.subagent_history_start_ordinal or 0
 
     def _event(self, event: Payload) -> None:
         kind = event.type
         if kind == "item_completed" and event.item:
+            if event.turn_id and event.turn_id.startswith(_IMPORTED_TURN):
+                self.carry.scope = event.turn_id
             self._item(event.item)
         elif kind == "user_message":
             self._prompt(text_of(event.message))
         elif kind == "task_started" and event.turn_id:
             self.carry.scope, self.carry.repeats = event.turn_id, {}
+        elif kind == "task_complete":
+            if self.carry.prompt_sent and not self.carry.prompt_read:
+                self.lost_prompt("response_item")
+            self.carry.prompt_sent = self.carry.prompt_read = False
         elif kind == "exec_command_end":
             self._finish_running(event)
         elif kind == "turn_aborted" and not self.source.subagent and bytes(event.reason) in (b'"interrupted"', b"null"):
@@ -105,14 +140,46 @@ class CodexReader(Reader):
             self.emit(Break(f"rewind:{turns[0]}", self.line, self.time, "rewind", turns))
 
     def _prompt(self, text: str, kind: TurnKind = "prompt") -> None:
-        if self.source.subagent:
+        carry = self.carry
+        carry.prompt_read = carry.prompt_read or bool(text)
+        if self.source.subagent or carry.briefed != "never":
             self.messages += 1
+            if carry.briefed == "first":
+                carry.briefed = "never"
             return
         mark = fingerprint(text)
-        count = self.carry.repeats[mark] = self.carry.repeats.get(mark, 0) + 1
-        if turn := self.said(f"{self.carry.scope}:{mark}:{count}", text, kind):
-            turn.ordinal = self._ordinal
-            self.carry.prompts = [*self.carry.prompts[-_REMEMBERED_TURNS:], turn.id]
+        count = carry.repeats[mark] = carry.repeats.get(mark, 0) + 1
+        # Every import numbers its turns from one.
+        turn_id = f"{self.source.session}:{carry.scope}" if self._importing else carry.scope
+        turn_id = f"{turn_id}:{mark}:{count}"
+        if reply := _QUESTION_REPLY.match(text):
+            self._question_reply(turn_id, reply[2])
+            text = text[reply.end() :]
+        if turn := self.said(turn_id, text, kind):
+            turn.ordinal, turn.imported = self._ordinal, self._importing
+            carry.prompts = [*carry.prompts[-_REMEMBERED_TURNS:], turn.id]
+
+    @property
+    def _importing(self) -> bool:
+        return self.carry.scope.startswith(_IMPORTED_TURN)
+
+    def _question_reply(self, turn_id: str, content: str) -> None:
+        replies = _REPLIES.decode(content)
+        for index, reply in enumerate(replies if isinstance(replies, list) else [replies]):
+            answer = reply.answer if isinstance(reply.answer, str) else ", ".join(reply.answer)
+            question = clip(reply.question, REPLY_LIMIT)
+            options = next((options for asked, options in self.carry.questions.values() if asked == question), [])
+            if turn := self.answered(f"{turn_id}:answer{index}", answer, question, options):
+                turn.ordinal = self._ordinal
+
+    def _expect_prompt(self, item: Payload) -> None:
+        """Each prompt is recorded twice, so the model's copy shows when we have missed the other."""
+        if item.labels and item.labels.content_item_kinds:
+            typed = "user.text" in item.labels.content_item_kinds and bool(text_of(item.content).strip())
+        else:
+            words = typed_words(text_of(item.content))[1]
+            typed = bool(words) and not words.startswith(("<", "#", "Warning:"))
+        self.carry.prompt_sent = self.carry.prompt_sent or typed
 
     def _item(self, item: Item) -> None:
         if item.type == "UserMessage":
@@ -131,6 +198,9 @@ class CodexReader(Reader):
                 edit.declined = item.status == "declined"
                 if not any(isinstance(e, Action) and e.detail == edit.detail for e in self.carry.pending.values()):
                     self.emit(edit)
+        elif names_a_prompt(item.type) and not self.source.subagent:
+            self.carry.prompt_read = True
+            self.lost_prompt(item.type)
 
     def _claim(self, executed: Call) -> Call | None:
         """The call that an item reports on. Ids differ in code mode, so the command's text joins them."""
@@ -156,21 +226,19 @@ class CodexReader(Reader):
         elif kind == "custom_tool_call":
             self._custom_call(item, item.call_id or "")
         elif kind == "message" and item.role == "assistant":
-            self.prose(text_of(item.content), subagent=self.source.name if self.source.subagent else "")
+            if not self._importing:  # an import replays the other agent's tool calls as prose
+                self.prose(text_of(item.content), subagent=self.source.name if self.source.subagent else "")
         elif kind == "message" and item.role == "user" and (self.carry.bare or not self.source.cwd):
             text = text_of(item.content)
             if not self.source.cwd and text.startswith("<environment_context>") and (found := _CWD.search(text)):
                 self.source.cwd = found[1]
             if self.carry.bare:
                 self._prompt(text)
+        elif kind == "message" and item.role == "user" and not self.source.subagent:
+            self._expect_prompt(item)
 
     def _function_call(self, item: Payload, call_id: str) -> None:
-        if item.name not in _SHELL_TOOLS and item.name not in (
-            "write_stdin",
-            "wait",
-            "spawn_agent",
-            "request_user_input",
-        ):
+        if item.name not in _READ_TOOLS:
             return
         given = _ARGUMENTS.decode(text_of(item.arguments))
         if item.name in _SHELL_TOOLS:
@@ -179,13 +247,13 @@ class CodexReader(Reader):
             self._shell(call_id, [command], given.workdir or self.source.cwd, escalated)
         elif item.name == "spawn_agent":
             self.emit(self.action(call_id, "delegate", given.agent_type or ""))
-        elif item.name == "request_user_input":
+        elif item.name in _QUESTION_TOOLS:
             self.carry.questions = {
-                asked.id: (
-                    clip(asked.question, REPLY_LIMIT),
+                asked.id or str(index): (
+                    clip(asked.question or asked.title, REPLY_LIMIT),
                     [clip(o if isinstance(o, str) else o.label, REPLY_LIMIT) for o in asked.options or ()],
                 )
-                for asked in given.questions
+                for index, asked in enumerate(given.questions)
             }
             self.await_result(call_id, self.action(call_id, "other", item.name))
         else:
@@ -221,14 +289,15 @@ class CodexReader(Reader):
         result = codex_output.outcome(text)
         for event in waiting:
             if isinstance(event, Call):
-                # Several commands share one output, so none of them can be blamed.
-                status, output = (result.status, result.output) if len(waiting) == 1 else ("unknown", "")
+                # Of several commands that share one output, only one that a refusal names can be blamed.
+                named = result.status == "denied" and result.output.rstrip().endswith(f"Command: {event.command}")
+                status, output = (result.status, result.output) if len(waiting) == 1 or named else ("unknown", "")
                 self.settle(event, status, output)
                 if result.handle or status == "declined":
                     self.await_result(f"running:{result.handle or call_id}", event)
             elif event.kind == "other":
                 self._answers(call_id, text)
-            elif result.status != "failed":
+            elif result.status not in ("failed", "denied"):
                 event.declined = result.status == "declined"
                 self.emit(event)
 

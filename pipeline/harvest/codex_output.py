@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import msgspec
 
+from pipeline.harvest.errors import hook_reason
 from pipeline.store.events import CallStatus
 
 _STATUS = re.compile(
@@ -33,6 +34,8 @@ class Outcome(NamedTuple):
 
 
 def outcome(text: str) -> Outcome:
+    if hook_reason(text) is not None:
+        return Outcome("denied", text)
     head, found, body = text[:2000].partition("\nOutput:\n")
     if found:
         body = text[len(head) + len(found) :]
@@ -40,6 +43,9 @@ def outcome(text: str) -> Outcome:
         if status is None and body.lstrip().startswith("{"):  # code mode: the script printed the whole result
             status, body = _JSON_STATUS.search(body, 0, 300), _unescaped(body)
         if status is None and head.startswith("Script failed"):
+            error = body.rpartition("Script error:")[2]  # what the script printed comes before it
+            if hook_reason(error) is not None:
+                return Outcome("denied", error)
             return Outcome("denied" if "policy forbids" in body[:2000] else "failed", body)
         if status is None:
             return Outcome("unknown", body)

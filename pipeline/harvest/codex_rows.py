@@ -28,6 +28,10 @@ class Item(Struct, gc=False):
     changes: dict[str, Raw] = field(default_factory=dict)
 
 
+class Labels(Struct, gc=False):
+    content_item_kinds: list[str | None] | None = None
+
+
 class Payload(Struct, gc=False):
     """An envelope's content, or a whole line of the bare generation."""
 
@@ -46,6 +50,7 @@ class Payload(Struct, gc=False):
     aggregated_output: Raw = _ABSENT
     num_turns: int = 0
     reason: Raw = _ABSENT
+    labels: Labels | None = field(default=None, name="internal_chat_message_metadata_passthrough")
 
 
 class Metadata(Struct, gc=False):
@@ -63,6 +68,8 @@ class Row(Struct, gc=False):
 
 class Git(Struct):
     repository_url: str | None = None
+    commit_hash: str | None = None
+    branch: str | None = None
 
 
 class HistoryBase(Struct):
@@ -76,6 +83,7 @@ class Header(Struct):
     cwd: str = ""
     originator: str = ""
     source: str | dict[str, Any] | None = None
+    thread_source: str | dict[str, Any] | None = None
     parent_thread_id: str | None = None
     forked_from_id: str | None = None
     history_base: HistoryBase | None = None
@@ -102,6 +110,7 @@ class Option(Struct):
 class Question(Struct):
     id: str = ""
     question: str = ""
+    title: str = ""
     options: list[Option | str] | None = None
 
 
@@ -119,6 +128,11 @@ class Arguments(Struct, gc=False):
 
 class Answer(Struct):
     answers: list[str] = field(default_factory=list)
+
+
+class QuestionReply(Struct):
+    answer: str | list[str]
+    question: str = ""
 
 
 class Answers(Struct):

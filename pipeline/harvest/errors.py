@@ -3,6 +3,7 @@
 import re
 from itertools import islice
 
+from pipeline.store.events import HOOK_REFUSAL
 from pipeline.text.redact import clip
 from pipeline.text.scan import Literals
 
@@ -73,9 +74,23 @@ _has_hint = Literals(_HINTS).occur_in
 _has_sign = Literals(_INVOCATION_SIGNS).occur_in
 _has_failure = Literals(_FAILURE_SIGNS).occur_in
 _COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
+# Claude Code's two wordings, the first with the hook's command line, and Codex's.
+_HOOK_REFUSAL = re.compile(
+    r"(?:<tool_use_error>|Script error:|Error:|\s)*"
+    r"(?:PreToolUse:\w+ hook (?:blocking )?error:(?: \[.{0,500}?\]:)?|Hook PreToolUse:\w+ denied this tool"
+    r"|(?:Command|Tool call) blocked by PreToolUse hook:)"
+)
+
+
+def hook_reason(output: str) -> str | None:
+    """Why a hook refused the call, which may be "". None if no hook did."""
+    found = _HOOK_REFUSAL.match(output)
+    return output[found.end() :].removesuffix("</tool_use_error>").strip() if found else None
 
 
 def error_lines(output: str, *, failed: bool) -> str:
+    if failed and (reason := hook_reason(output)) is not None:
+        return clip(f"{HOOK_REFUSAL} {reason}".strip(), _LIMIT)
     window = output if len(output) <= _HEAD + _TAIL else _ends(output)
     signs = _has_sign(window)
     if not signs and not failed:

@@ -85,10 +85,11 @@ def _assemble(batches: list[Batch]) -> list[Transcript]:
         transcript.source, transcript.size = source, batch.cursor.offset
         events.update({event.id: event for event in batch.events})
     cuts = dict(transcript.source.rewinds for transcript, _ in merged.values() if transcript.source.rewinds)
-    seen: set[str] = set()
+    seen = _imported_copies([events for _, events in merged.values()])
     originals_first = sorted(merged.values(), key=lambda pair: (pair[0].source.subagent, pair[0].source.forked))
     for transcript, events in originals_first:
-        ordered = _without_twins(sorted(events.values(), key=attrgetter("line")))
+        kept = (event for event in events.values() if type(event) is not Turn or event.text)
+        ordered = _without_twins(sorted(kept, key=attrgetter("line")))
         rewound = _rewound(ordered, cuts.get(transcript.source.name.partition(".jsonl")[0][-36:]))
         transcript.events = [
             structs.replace(event, rewound=True) if event.id in rewound else event
@@ -97,6 +98,27 @@ def _assemble(batches: list[Batch]) -> list[Transcript]:
         ]
         seen.update(events)
     return sorted((t for t, _ in originals_first if t.events), key=lambda t: t.source.started)
+
+
+def _imported_copies(transcripts: list[dict[str, Event]]) -> set[str]:
+    """The ids of imported turns whose original we have. An import keeps no id, so it is known by most of its lines."""
+    turns = [[event for event in events.values() if type(event) is Turn] for events in transcripts]
+    imports = [copied for own in turns if (copied := [turn for turn in own if turn.imported])]
+    if not imports:
+        return set()
+    originals = [_lines([turn for turn in own if not turn.imported]) for own in turns]
+    copies: set[str] = set()
+    for copied in sorted(imports, key=len, reverse=True):
+        lines = _lines(copied)
+        if any(2 * len(lines & original) > len(lines) for original in originals):
+            copies.update(turn.id for turn in copied)
+        else:
+            originals.append(lines)
+    return copies
+
+
+def _lines(turns: list[Turn]) -> set[str]:
+    return {line for turn in turns for line in turn.text.splitlines() if line.strip()}
 
 
 def _without_twins(events: list[Event]) -> list[Event]:

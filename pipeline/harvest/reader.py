@@ -1,5 +1,6 @@
 """What the readers of both agents share: they are fed lines, and collect redacted events."""
 
+import re
 import zlib
 from collections import Counter
 from functools import lru_cache
@@ -9,7 +10,7 @@ from msgspec import Struct, structs
 
 from pipeline.harvest.errors import error_lines, may_hide_failure
 from pipeline.harvest.typed import is_plan, plan_title, typed_words
-from pipeline.store.events import Action, Call, CallStatus, Event, Marker, Reply, Source, Turn, TurnKind
+from pipeline.store.events import UNKNOWN_RECORD, Action, Call, CallStatus, Event, Marker, Reply, Source, Turn, TurnKind
 from pipeline.text.markers import LONGEST, TRUNCATED, find_markers
 from pipeline.text.redact import clip, redact
 
@@ -17,6 +18,8 @@ COMMAND_LIMIT = 500
 REPLY_LIMIT = 500
 TURN_LIMIT = 100_000
 _MOST_PENDING = 256
+_NAMES_A_PROMPT = re.compile(r"(?i)human|user(?![_-]?(?:id|setting))")
+_HOLDS_A_PROMPT = re.compile(rb'"(?:role|kind|promptSource)":\s*"(?:user|human|typed)"')
 # Folders, paths and commands recur, so they are redacted once and share their memory.
 _clip_shared = lru_cache(maxsize=1024)(clip)
 
@@ -46,7 +49,7 @@ class Reader:
 
     def finish(self) -> list[Event]:
         self.source.started, self.source.ended = self.started, self.time
-        self.source.cwd = redact(self.source.cwd)
+        self.source.cwd, self.source.branch = redact(self.source.cwd), redact(self.source.branch)
         for event in self._events.values():
             if isinstance(event, Reply):  # most replies are replaced by a later one, so they are redacted last
                 event.text = clip(event.text, REPLY_LIMIT)
@@ -55,9 +58,15 @@ class Reader:
     def emit(self, event: Event) -> None:
         self._events[event.id] = event
 
-    def unknown(self, record_type: str) -> None:
-        name = record_type if record_type.replace("-", "_").isidentifier() and len(record_type) < 40 else "?"
-        self.skipped[f"unknown record {redact(name)}"] += 1
+    def unknown(self, record_type: str, line: bytes) -> None:
+        """Clients add bookkeeping all the time, so only a record that may hold a prompt counts as lost."""
+        if names_a_prompt(record_type) or _HOLDS_A_PROMPT.search(line):
+            self.lost_prompt(record_type)
+        else:
+            self.skipped[f"{UNKNOWN_RECORD} {_printable(record_type)}"] += 1
+
+    def lost_prompt(self, record_type: str) -> None:
+        self.skipped[f"prompt in an unknown form ({_printable(record_type)})"] += 1
 
     def said(self, event_id: str, message: str, kind: TurnKind = "prompt") -> Turn | None:
         """Take the person's words from a message, if it holds any."""
@@ -74,9 +83,10 @@ class Reader:
             self.carry.last_turn = event_id
         return turn
 
-    def answered(self, event_id: str, answer: str, question: str, options: list[str]) -> None:
+    def answered(self, event_id: str, answer: str, question: str, options: list[str]) -> Turn | None:
         if turn := self.said(event_id, answer, "answer"):
             turn.question, turn.options = clip(question, REPLY_LIMIT), tuple(clip(o, REPLY_LIMIT) for o in options)
+        return turn
 
     def prose(self, text: str, *, subagent: str = "") -> None:
         """The agent, or the named subagent, wrote something."""
@@ -119,6 +129,14 @@ class Reader:
         if status in ("failed", "denied", "unknown") or (status == "ok" and may_hide_failure(call.command)):
             error = error_lines(output, failed=status in ("failed", "denied"))
         self.emit(structs.replace(call, status=status, error=error or call.error))
+
+
+def names_a_prompt(record_type: str) -> bool:
+    return bool(_NAMES_A_PROMPT.search(record_type))
+
+
+def _printable(record_type: str) -> str:
+    return redact(record_type) if re.fullmatch(r"[\w.-]{1,40}", record_type) else "?"
 
 
 def fingerprint(text: str) -> str:

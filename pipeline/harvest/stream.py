@@ -17,7 +17,7 @@ from pipeline.harvest.claude import ClaudeReader
 from pipeline.harvest.codex import CodexReader
 from pipeline.harvest.reader import Reader
 from pipeline.sampling import sample
-from pipeline.store.events import Agent, Batch, Cursor, Progress, Source
+from pipeline.store.events import READER_VERSION, Agent, Batch, Cursor, Progress, Source
 
 LINE_LIMIT = 64 << 20
 DECOMPRESSED_LIMIT = 16 << 30
@@ -25,8 +25,10 @@ _MOST_COMPRESSED = 1000
 _BUFFER = 1 << 18
 _HEADER_LINES = 200
 _ATTEMPTS = 3
+_MOST_ON_A_LINE = 8
 # JavaScript cuts strings through the middle of an emoji, which leaves JSON that a strict decoder refuses.
 _ESCAPE = re.compile(rb"\\u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w|\\\\|(\\u[dD][89a-fA-F]\w\w)")
+_RECORD_START = re.compile(rb'(?<![:\[,])(?<![:,] )(?=\{"(?:timestamp|parentUuid)":)')
 
 
 class _Envelope(msgspec.Struct):
@@ -65,6 +67,7 @@ def _read(path: str, file: BinaryIO, status: os.stat_result, known: Progress | N
         messages=cursor.messages + reader.messages,
         skipped=dict(Counter(cursor.skipped) + reader.skipped),
         carry=Raw(msgspec.json.encode(reader.carry)),
+        reader=READER_VERSION,
     )
     return Batch(path, reader.source, advanced, events)
 
@@ -120,7 +123,7 @@ def _feed_lines(reader: Reader, file: BinaryIO, cursor: Cursor, limit: int | Non
             try:
                 feed(line)
             except (ValueError, RecursionError):
-                if not line.isspace() and not _feed_line(reader, _repaired(line)):
+                if not line.isspace() and not _feed_damaged(reader, line):
                     reader.skipped["invalid line"] += 1
         elif size < LINE_LIMIT:
             # A last line without its newline counts only if it is whole; a torn one is left for later.
@@ -149,6 +152,14 @@ def _feed_line(reader: Reader, line: bytes) -> bool:
     except (ValueError, RecursionError):
         return False
     return True
+
+
+def _feed_damaged(reader: Reader, line: bytes) -> bool:
+    """Whether all of it could be read. A client that was stopped in mid-line puts its next record on that line."""
+    line = _repaired(line)
+    records = [record for record in _RECORD_START.split(line, _MOST_ON_A_LINE) if record]
+    failed = [record for record in records if not _feed_line(reader, record)]
+    return not failed
 
 
 def _repaired(line: bytes) -> bytes:

@@ -25,6 +25,11 @@ _GENERATED = (
     "<turn_aborted>",
     "<subagent_notification>",
     "<codex_delegation>",
+    "<codex_internal_context",
+    "<goal_context>",
+    "<heartbeat>",
+    "<scheduled-task",
+    "<cross-session-message",
     "<user_action>",
     "## Code review guidelines:",
 )
@@ -33,7 +38,8 @@ _CODEX_PLAN_HANDOVER = "PLEASE IMPLEMENT THIS PLAN:"
 _PLAN_FEEDBACK = "User feedback on this plan:"
 _WRAPPED = re.compile(r"<(system[-_]reminder|system[-_]instruction|ide_\w+)>(?:[^<]++|<(?!/\1>))*+(?:</\1>|\Z)")
 _PASTED = re.compile(r'\s{0,9}<pasted_content id="(\w+)">.*?(?:</pasted_content(?: id="\1")?>\s*|\Z)', re.DOTALL)
-_IDE_REQUEST = "## My request for Codex:"
+_IDE_REQUEST = re.compile(r"## My request for Codex:|^## My request:", re.MULTILINE)
+_SCHEDULED_JOB = re.compile(r"Automation: .*\nAutomation ID: ")
 
 
 def typed_words(text: str) -> tuple[TurnKind | None, str]:
@@ -43,7 +49,7 @@ def typed_words(text: str) -> tuple[TurnKind | None, str]:
     if "<pasted_content" in text:
         text = _PASTED.sub(f"\n{PASTE}\n", text)
     text = text.strip()
-    if text.startswith(_GENERATED):
+    if text.startswith(_GENERATED) or _SCHEDULED_JOB.match(text):
         return None, ""
     if text.startswith("<command-"):
         name = _between(text, "command-name") or _between(text, "command-message")
@@ -52,7 +58,7 @@ def typed_words(text: str) -> tuple[TurnKind | None, str]:
         return "shell", "!" + _between(text, "bash-input")
     if is_plan(text):
         return "comment", text.rpartition(_PLAN_FEEDBACK)[2].strip() if _PLAN_FEEDBACK in text else ""
-    return None, text.rpartition(_IDE_REQUEST)[2].strip()
+    return None, _IDE_REQUEST.split(text)[-1].strip()
 
 
 def is_plan(text: str) -> bool:

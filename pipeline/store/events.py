@@ -11,6 +11,12 @@ Offset = Annotated[int, Meta(ge=0, lt=1 << 60)]
 
 PASTE = "[pasted text]"
 """Stands in a turn for a passage that the client marked as pasted."""
+HOOK_REFUSAL = "Refused by a hook:"
+"""Opens the error of a call that a hook refused; the hook's reason follows."""
+READER_VERSION = 1
+"""Raise it when the readers take other events from the same lines: transcripts are then read again."""
+UNKNOWN_RECORD = "unknown record"
+"""Opens the reason for skipping a line that is new to us and shows no sign of holding a prompt."""
 
 
 class BaseEvent(Struct, omit_defaults=True, gc=False, tag_field="is", tag=str.lower):
@@ -24,6 +30,7 @@ class Turn(BaseEvent):
     """Words that the person sent."""
 
     text: str
+    """Empty if a later record showed that the turn of this id was not the person's."""
     kind: TurnKind = "prompt"
     parent: str | None = None
     """Claude Code: two prompts with one parent reveal a rewind."""
@@ -33,6 +40,8 @@ class Turn(BaseEvent):
     options: tuple[str, ...] = ()
     scripted: bool = False
     rewound: bool = False
+    imported: bool = False
+    """Copied from another agent's session."""
 
     @property
     def weak(self) -> bool:
@@ -49,6 +58,8 @@ class Call(BaseEvent):
     cwd: str = ""
     escalated: bool = False
     subagent: bool = False
+    powershell: bool = False
+    """Run by Claude Code's PowerShell tool, which `Bash(…)` denials do not cover."""
 
 
 class Action(BaseEvent):
@@ -91,6 +102,8 @@ class Source(Struct, omit_defaults=True):
     session: str = ""
     cwd: str = ""
     remote: str = ""
+    commit: str = ""
+    branch: str = ""
     started: str = ""
     ended: str = ""
     subagent: bool = False
@@ -112,6 +125,8 @@ class Cursor(Struct, omit_defaults=True):
     skipped: dict[str, int] = {}
     carry: Raw = Raw(b"{}")
     """The reader's own state, such as calls that await their result."""
+    reader: int = 0
+    """The `READER_VERSION` that read the file."""
 
 
 class Progress(Struct):
