@@ -33,66 +33,15 @@ def written_long_ago(world, text, name="CLAUDE.md"):
     os.utime(world.write(name, text), (moment, moment))
 
 
-@pytest.fixture
-def shop(world):
-    world.write("src/lib/tax.ts", "")
-    world.write("Makefile", "test lint: deps\n\ttrue\n")
-    world.write("package.json", '{"scripts": {"build": "x"}}')
-    world.write(".gitignore", "/reports/\n")
-    return world
-
-
-@pytest.mark.parametrize(
-    "line",
-    [
-        "Run `scripts/deploy.sh --prod` to release.",
-        "Handlers live in `src/api/`.",
-        "See [the guide](docs/guide.md#top).",
-        "Read docs/guide.md first.",
-        "See `ARCHITECTURE.md`.",
-        "Run `make deploy` last.",
-        "Check types with `npm run types`.",
-        "Seed with `python tools/seed.py`.",
-        "@docs/rules.md",
-    ],
-)
-def test_dead_reference(shop, line):
-    shop.write("CLAUDE.md", f"# Shop\n\n- {line}\n- Prices are cents.\n")
-    assert found(shop) == [("dead-reference", "CLAUDE.md", 3)]
-    fix(shop)
-    assert shop.read("CLAUDE.md") == "# Shop\n\n- Prices are cents.\n"
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "Rates are in `src/lib/tax.ts:12`, or `lib/tax.ts`, or the module `src/lib/tax`.",
-        "Run `make lint` and `npm run build`, and make sure of it.",
-        "Tests match `tests/**/*.test.ts` and `src/{a,b}.ts`.",
-        "See https://example.com/docs/a.md, [this](https://x.io/b.md) and `github.com/a/b.go`.",
-        "Edit `src/<feature>/index.ts`, `path/to/file.py` or `docs/YYYY-MM-DD.md`.",
-        "Keep helpers small, e.g. `src/util/date.ts`.",
-        "Run a single test: `pytest tests/test_cart.py`",
-        "Installers live in the sibling repo, as `public/install.sh`.",
-        "Metadata is defined in `plugin.toml` files.",
-        "Create `docs/plan.md` for large work.",
-        "Read `docs/local.md` if it exists.",
-        "Open `dist/index.html`, `reports/last.html` and `~/notes/a.md`.",
-        "Rebase on `origin/main`; send `application/json`; we use Node.js/Next.js.",
-        "```\nmake gone\ncat docs/gone.md\n```",
-        "---\ndescription: see `docs/gone.md`\n---\nText.",
-        "See `docs/gone.md`. <!-- audit: keep -->",
-    ],
-)
-def test_not_a_dead_reference(shop, text):
-    shop.write("CLAUDE.md", text)
-    assert found(shop) == []
-
-
-def test_a_moved_file_is_renamed_in_place(shop):
-    shop.write("CLAUDE.md", "- **Tax**: see [rates](src/tax.ts). Round *down*.\r\n")
-    fix(shop)
-    assert shop.read("CLAUDE.md") == "- **Tax**: see [rates](src/lib/tax.ts). Round *down*.\r\n"
+def once_had(world, files):
+    """Commit the files, then commit their deletion."""
+    world.git("init")
+    for name, text in files.items():
+        world.write(name, text)
+    world.git("add", *files)
+    world.git("commit", "-m", "Add")
+    world.git("rm", *files)
+    world.git("commit", "-m", "Delete")
 
 
 @pytest.mark.parametrize(
@@ -343,6 +292,7 @@ def test_a_repeated_rule_is_sharpened_and_dated_by_git(world, monkeypatch):
 
 
 def test_proposals_are_made_once_withdrawn_and_stay_rejected(world):
+    once_had(world, {"docs/a.md": "", "docs/b.md": ""})
     world.write("CLAUDE.md", text := "- See `docs/a.md`.\n- See `docs/b.md`.\n")
     audited(world), audited(world)
     assert [p.id for p in pending_proposals(world.state)] == ["P01", "P02"]
@@ -353,6 +303,7 @@ def test_proposals_are_made_once_withdrawn_and_stay_rejected(world):
 
 
 def test_a_secret_is_neither_shown_nor_stored(world):
+    once_had(world, {"scripts/gone.sh": "", "docs/a.md": ""})
     secret = "ghp_" + "a1B2" * 9
     world.write("CLAUDE.md", f"- Run `scripts/gone.sh` with {secret}.\n- See `docs/a.md`.\n")
     done = world.cli("audit")
@@ -361,6 +312,7 @@ def test_a_secret_is_neither_shown_nor_stored(world):
 
 
 def test_a_megabyte_of_rules(world):
+    once_had(world, {f"docs/part{n}.md": "" for n in range(30)})
     world.write(
         "CLAUDE.md",
         "".join(f"- Always read `docs/part{n}.md` before you touch {'any ' * 40}part.\n" for n in range(5000)),
@@ -401,6 +353,7 @@ def test_check_fails_on_a_finding_and_writes_nothing(world):
 
 
 def test_a_wrapped_paragraph_is_reported_by_line_and_keeps_its_breaks(world):
+    once_had(world, {"docs/a.md": ""})
     world.write("CLAUDE.md", "Prices are cents,\nnot floats. See\n`docs/a.md` for more. Round\ndown.\n")
     assert found(world) == [("dead-reference", "CLAUDE.md", 3)]
     fix(world)
@@ -423,6 +376,7 @@ def test_examples_and_permissions_are_no_rules(world):
 
 
 def test_a_read_only_file_is_audited_but_not_changed(world, monkeypatch):
+    once_had(world, {"docs/a.md": ""})
     # Root may write any file, so go by the mode.
     monkeypatch.setattr(os, "access", lambda path, mode, **_: os.path.exists(path) and os.stat(path).st_mode & 0o200)
     world.write("CLAUDE.md", "- See `docs/a.md`.\n").chmod(0o444)

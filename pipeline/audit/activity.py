@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 from pipeline.audit.bans import Ban, bans_in
 from pipeline.harvest.history import History, Transcript
+from pipeline.harvest.reader import COMMAND_LIMIT
+from pipeline.propose.permissions import CODEX_RULES, stops
 from pipeline.route.clauses import Clause, clauses_of
 from pipeline.route.rulebook import Rulebook
 from pipeline.store.base import KnowledgeBase
@@ -32,6 +34,14 @@ class Use(NamedTuple):
 
     def cite(self) -> Evidence:
         return self.transcript.cite(self.call, self.call.command, "ai-executed")
+
+    def is_stopped_by(self, target: str, text: str) -> bool:
+        """Whether the denials in this text of a settings file would have stopped the call."""
+        if self.transcript.source.agent != ("codex" if target == CODEX_RULES else "claude") or self.call.powershell:
+            return False
+        if target == CODEX_RULES and len(self.call.command) >= COMMAND_LIMIT:
+            return False  # the ledger lacks its end, where a pipe may be
+        return stops(target, text, self.call.command)
 
 
 class _Ran(NamedTuple):

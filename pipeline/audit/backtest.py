@@ -5,7 +5,9 @@ from dataclasses import dataclass
 
 from pipeline.audit.activity import Activity, Use
 from pipeline.audit.bans import Ban, bans_in
+from pipeline.errors import ForgeError
 from pipeline.mature.counter import MOST_KEPT
+from pipeline.propose.permissions import with_denial
 from pipeline.propose.proposals import lesson_of
 from pipeline.store.journal import State
 from pipeline.store.records import Evidence, Observation, Proposal
@@ -49,10 +51,18 @@ def backtest_proposal(state: State, proposal: Proposal, activity: Activity) -> B
     if proposal.action == "write" or not (rule := (proposal.text or proposal.old).strip()):
         return None
     if proposal.action == "deny":
-        uses, said = activity.uses([Ban(tuple(rule.split()))]), []
+        uses, said = _stopped(proposal.target, rule, activity), []
     else:
         uses, said = activity.uses(bans_in(rule)), activity.restatements(rule)
     return _count(said or [use.cite() for use in uses[:1]], (), (), uses)
+
+
+def _stopped(target: str, command: str, activity: Activity) -> list[Use]:
+    try:
+        denial = with_denial(target, "", command)
+    except ForgeError:  # not plain words, so it cannot be written
+        return []
+    return [use for use in activity.uses([Ban(tuple(command.split()))]) if use.is_stopped_by(target, denial)]
 
 
 def _count(

@@ -38,6 +38,16 @@ _IDIOMS = {
     re.compile(r"amend(?:ing)?(?: commits| a commit)?", re.I): "git commit --amend",
     re.compile(r"hard[- ]reset", re.I): "git reset --hard",
 }
+_PURPOSE = re.compile(
+    r"^\W*(?:for (?:\w+ reasons|safety|security|consistency|speed)|in (?:general|short|any case))[,:]? ",
+    re.IGNORECASE,
+)
+_REASON_FIRST = re.compile(
+    rf"(?:(?:because|since|as) )?(?:the )?(?P<subject>main\b|master\b|force[- ]?push\w*|{_COMMAND.pattern})"
+    r"(?P<reason> .{1,120}?)(?:[:;,]| [-–—]+) (?:so |therefore )?(?P<ban>(?:never|do not|don['’]t) .*)",
+    re.IGNORECASE,
+)
+_IT = re.compile(r"\b(?:it|them|that)\b", re.IGNORECASE)
 _PLAIN_WORD = re.compile(r"[\w./:=@+-]+")
 _ALSO_CODE = frozenset({"eval", "exec", "export", "print", "printf", "type", "test", "set", "time", "sleep", "source"})
 _SAME_FLAG = {"--force": "-f", "--all": "-A", "--recursive": "-r"}
@@ -83,6 +93,7 @@ def _spelled_out(words: Words) -> set[str]:
 
 @lru_cache(maxsize=4096)
 def bans_in(rule: str) -> tuple[Ban, ...]:
+    rule = _without_reason(rule)
     own = stance(rule)
     if own.scoped or _CONDITIONAL.search(rule):
         return ()
@@ -91,6 +102,14 @@ def bans_in(rule: str) -> tuple[Ban, ...]:
     rivals = [tool for tool in _INSTALLERS if own.excluded.intersection(terms(tool)) and tool not in programs]
     implied = [Ban((tool, verb), implied=True) for tool in rivals for verb in ("install", "add")]
     return (*map(Ban, dict.fromkeys(named)), *implied)
+
+
+def _without_reason(rule: str) -> str:
+    """A reason in front is no condition. If it is about one command or branch, that is what "it" stands for."""
+    rule = _PURPOSE.sub("", rule)
+    if (found := _REASON_FIRST.fullmatch(rule)) and not _COMMAND.search(found["reason"]):
+        return _IT.sub(lambda _: found["subject"], found["ban"], count=1) if _IT.search(found["ban"]) else rule
+    return rule
 
 
 def _commands(forbidden: str) -> list[Words]:

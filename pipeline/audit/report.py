@@ -1,5 +1,6 @@
 """An audit: every finding, what each file costs, and the proposals that follow."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass, replace
 
@@ -7,6 +8,8 @@ from msgspec import structs
 
 from pipeline import clock
 from pipeline.audit.activity import Activity
+from pipeline.audit.consequences import Consequences
+from pipeline.audit.excluded import Excluded
 from pipeline.audit.findings import Finding
 from pipeline.audit.ignored import ignored
 from pipeline.audit.pairs import duplicates_and_conflicts, later_statements
@@ -28,6 +31,7 @@ from pipeline.text.literal import estimate_tokens
 
 MOST_PROPOSED = 20
 _KEY_PREFIX = "audit:"
+_ADVICE_TO_REJECT = re.compile(r" [^.]*\b(?:[Rr]eject (?:it|the|this)|P0)\b.*")
 _WORST_FIRST = ("ignored", "conflict", "not-loaded", "dead-reference", "duplicate")
 
 
@@ -51,22 +55,23 @@ class Audit:
     """Worst kind first."""
     files: list[FileCost]
     notices: list[str]
+    consequences: Consequences
 
 
 def check(project: Project) -> Audit:
     """What the project's shared files show by themselves, so that it is the same on every machine."""
     surveyed = survey(project, State(), shared_only=True)
-    return _report(surveyed, _in_files(surveyed, written_in(surveyed.files)))
+    return _report(surveyed, written_in(surveyed.files), [])
 
 
 def audit(base: KnowledgeBase, activity: Activity) -> Audit:
     """Also what the sessions show. It writes nothing; `propose_fixes` saves the proposals."""
     surveyed = survey(base.project, base.state)
     written = written_in(surveyed.files)
-    findings = _in_files(surveyed, written) + list(later_statements(base.state, written))
+    findings = list(later_statements(base.state, written))
     if activity.sessions:
         findings += ignored(base.project, base.state, activity, [sentence for sentence in written if sentence.is_rule])
-    return _report(surveyed, findings)
+    return _report(surveyed, written, findings)
 
 
 def propose_fixes(base: KnowledgeBase, report: Audit) -> Audit:
@@ -77,39 +82,44 @@ def propose_fixes(base: KnowledgeBase, report: Audit) -> Audit:
     if not base.state.seq and not any(finding.fixes for finding in report.findings):
         return report
     with base.change("audit") as change:
-        saver = _Saver(change)
+        saver = _Saver(change, report.consequences)
         findings = [replace(finding, fixes=saver.save(finding)) for finding in report.findings]
         saver.withdraw_the_rest()
-    return Audit(findings, report.files, report.notices + saver.notices())
+    return replace(report, findings=findings, notices=report.notices + saver.notices())
 
 
-def _in_files(surveyed: Survey, written: list[Written]) -> list[Finding]:
-    rules = [sentence for sentence in written if sentence.is_rule]
-    return [*dead_references(surveyed.tree, written), *duplicates_and_conflicts(rules), *not_loaded(surveyed, written)]
-
-
-def _report(surveyed: Survey, findings: list[Finding]) -> Audit:
+def _report(surveyed: Survey, written: list[Written], from_sessions: list[Finding]) -> Audit:
+    excluded = Excluded(surveyed.project.root)
+    pairs = list(duplicates_and_conflicts([sentence for sentence in written if sentence.is_rule]))
+    found = [*dead_references(surveyed.tree, written, excluded), *pairs, *not_loaded(surveyed, written), *from_sessions]
+    findings = [
+        replace(finding, fixes=tuple(fix for fix in finding.fixes if fix.target not in excluded))
+        for finding in found
+        if finding.file not in excluded
+    ]
+    findings.sort(key=lambda finding: (_WORST_FIRST.index(finding.kind), finding.file, finding.line))
+    audited = [own for own in surveyed.files if own.name not in excluded]
     budget = load_config().token_budget
     files = [
         FileCost(own.name, estimate_tokens(own.file.text), budget, tuple(own.readers), bool(own.scope))
-        for own in surveyed.files
+        for own in audited
     ]
     notices = [
         f"{own.name}:{line + 1}: this code fence or comment never closes, so nothing after it was audited."
-        for own in surveyed.files
+        for own in audited
         if (line := own.file.outline.unclosed) is not None
     ]
     notices += [
         f"{own.name} has lines that end in a bare CR, which are read as one. Save it with LF or CRLF."
-        for own in surveyed.files
+        for own in audited
         if "\r" in own.file.text.replace("\r\n", "")
     ]
-    return Audit(sorted(findings, key=lambda f: (_WORST_FIRST.index(f.kind), f.file, f.line)), files, notices)
+    return Audit(findings, files, notices, Consequences(surveyed, written, pairs))
 
 
 class _Saver:
-    def __init__(self, change: Change) -> None:
-        self._change = change
+    def __init__(self, change: Change, consequences: Consequences) -> None:
+        self._change, self._consequences = change, consequences
         ours = [p for p in change.state.proposals.values() if p.key.startswith(_KEY_PREFIX) and p.state != "applied"]
         self._known = {proposal.key: proposal for proposal in ours}
         self._seen: Counter[str] = Counter()
@@ -143,9 +153,10 @@ class _Saver:
             self._postponed += 1
             return None
         try:
-            plan(change.project, change.state, fix)
+            self._consequences.require_none(plan(change.project, change.state, fix))
         except ForgeError as error:
-            self._problems.append(f"No proposal for {fix.target}: {error}")
+            cause = _ADVICE_TO_REJECT.sub("", str(error))  # there is no proposal to reject
+            self._problems.append(f"No proposal for {fix.target}: {cause}")
             return None
         fresh = known or structs.replace(fix, id=change.new_id("P"), created=clock.stamp())
         saved = self._known[fix.key] = change.put(derive(fresh, line=fix.line, reason=fix.reason))

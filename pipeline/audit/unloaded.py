@@ -3,14 +3,14 @@
 import os
 import re
 from collections.abc import Iterator
+from difflib import SequenceMatcher
 from pathlib import Path
 
 from pipeline.audit.findings import UNSAVED, Finding
 from pipeline.audit.written import EMPHATIC, Written
-from pipeline.instructions.loading import CLAUDE_NAMES, CODEX_NAMES, codex_byte_limit, label, read_instructions
+from pipeline.instructions.loading import CLAUDE_NAMES, CODEX_NAMES, codex_byte_limit, label, read_instructions, shown
 from pipeline.instructions.markdown import imports_in
 from pipeline.instructions.survey import Survey, Surveyed
-from pipeline.places import claude_home
 from pipeline.store.events import Agent
 from pipeline.store.records import Proposal
 from pipeline.text.literal import plural
@@ -18,6 +18,9 @@ from pipeline.text.stance import StanceIndex
 
 _MOST_MOVED = 3
 _GLOB = re.compile(r"^paths\s*:(.*(?:\n[ \t-].*)*)", re.MULTILINE)
+# Each agent's copy of a file has its own words for these.
+_ABOUT_AN_AGENT = re.compile(r"\b(?:CLAUDE|AGENTS)\.md|\bCodex\b|\.codex/")
+_FEWEST_IN_A_COPY = 3
 _UTF16_MARKS = ("\udcff\udcfe", "\udcfe\udcff")
 
 
@@ -48,9 +51,8 @@ def _unsaid(unread: list[Written], written: list[Written], agent: Agent) -> list
     index: StanceIndex[Written] = StanceIndex()
     for sentence in loaded:
         index.add(sentence.meaning, sentence)
-    missed = (s for s in unread if s.text not in texts and not re.search(r"\b(?:CLAUDE|AGENTS)\.md", s.text))
-    first = next((s for s in missed if not index.covering(s.meaning)), None)
-    return [first, *missed] if first else []
+    missed = (s for s in unread if s.text not in texts and not _ABOUT_AN_AGENT.search(s.text))
+    return [sentence for sentence in missed if not index.covering(sentence.meaning)]
 
 
 def _finding(missed: list[Written], cause: str, advice: str, fixes: tuple[Proposal, ...]) -> Iterator[Finding]:
@@ -62,21 +64,53 @@ def _finding(missed: list[Written], cause: str, advice: str, fixes: tuple[Propos
 
 
 def _hidden_from_claude(survey: Survey, own: Surveyed, missed: list[Written]) -> Iterator[Finding]:
-    path = own.file.path
-    if path.name != "AGENTS.md":
+    path, root = own.file.path, survey.project.root
+    folders = [folder for folder in (path.parent, root, *root.parents) if folder != Path.home()]
+    named = (folder / name for folder in folders for name in CLAUDE_NAMES)
+    hider = next((other for other in named if survey.at(other)), None)
+    if path.name != "AGENTS.md" or hider is None or _is_read_on_request(survey, own):
         return
-    hiders = [
-        o for o in survey.files if o.file.path.name in CLAUDE_NAMES and not o.file.path.is_relative_to(claude_home())
-    ]
-    beside = [other for other in hiders if other.scope == own.scope and other.audience != "global"]
-    if not hiders:
-        return
-    target = beside[0].file.path if beside else path.with_name("CLAUDE.md")
-    cause = f"Claude Code does not read this file, because {(beside or hiders)[0].name} exists."
-    line = "@" + Path(os.path.relpath(path, target.parent)).as_posix()
+    beside = survey.at(hider) if any(hider == path.parent / name for name in CLAUDE_NAMES) else None
+    target = hider if beside else path.with_name("CLAUDE.md")
     name = label(survey.project, target)
-    fix = Proposal(id=UNSAVED, action="write", target=name, text="\n" * bool(beside) + line, reason=cause)
+    cause = f"Claude Code does not read this file, because {label(survey.project, hider)} exists."
+    if beside and _is_a_copy(own, beside):
+        advice = f"The two are copies that have drifted apart. Bring {name} up to date, or make it import this file."
+        yield from _finding(missed, cause, advice, _catching_up(own, beside, missed, cause))
+        return
+    line = "@" + Path(os.path.relpath(path, target.parent)).as_posix()
+    fix = Proposal(id=UNSAVED, action="write", target=name, text=f"\n{line}" if beside else line, reason=cause)
     yield from _finding(missed, cause, f"Import it from {name}.", (fix,))
+
+
+def _is_read_on_request(survey: Survey, own: Surveyed) -> bool:
+    """A file in a subfolder is meant to be read only when needed, if Claude's instructions name it."""
+    loaded = (other for other in survey.files if "claude" in other.readers)
+    return bool(own.scope) and any(own.name in other.file.text for other in loaded)
+
+
+def _is_a_copy(own: Surveyed, other: Surveyed) -> bool:
+    """Importing it would load a good part of it twice."""
+    mine, theirs = ({statement.text for statement in one.file.outline.statements} for one in (own, other))
+    return len(mine & theirs) >= min(_FEWEST_IN_A_COPY, len(mine) / 2)
+
+
+def _catching_up(own: Surveyed, copy: Surveyed, missed: list[Written], reason: str) -> tuple[Proposal, ...]:
+    """Put the lines that the copy lacks after the same line as in the original, if they are in just a few places."""
+    theirs, mine = copy.file.text.splitlines(), own.file.text.splitlines()
+    wanted = {sentence.line - 1 for sentence in missed}
+    fixes = []
+    for change, at, _, start, end in SequenceMatcher(None, theirs, mine).get_opcodes():
+        if wanted.isdisjoint(range(start, end)):
+            continue
+        before = theirs[max(0, at - 2) : at]
+        old, new = "\n".join(before), "\n".join(before + mine[start:end])
+        if change != "insert" or not old.strip() or "\n".join(theirs).count(old) > 1 or shown(new) != new:
+            return ()
+        fixes.append(
+            Proposal(id=UNSAVED, action="write", target=copy.name, old=f"{old}\n", text=f"{new}\n", reason=reason)
+        )
+    return tuple(fixes) if len(fixes) <= _MOST_MOVED else ()
 
 
 def _kept_from_codex(survey: Survey, own: Surveyed, missed: list[Written]) -> Iterator[Finding]:
@@ -118,7 +152,7 @@ def _dangling_links(survey: Survey) -> Iterator[Finding]:
     root = survey.project.root
     named = [root / name for name in survey.tree.named("CLAUDE.md", "CLAUDE.local.md", *CODEX_NAMES)]
     for path in named + sorted((root / ".claude" / "rules").rglob("*.md")):
-        if path.is_symlink() and not os.path.exists(path):
+        if path.is_symlink() and not os.path.exists(path) and not survey.tree.is_foreign(label(survey.project, path)):
             detail = f"It is a link to {os.readlink(path)}, which leads nowhere."
             yield Finding("not-loaded", label(survey.project, path), 1, detail, advice="Repair or delete the link.")
 

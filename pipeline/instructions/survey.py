@@ -64,7 +64,7 @@ def survey(project: Project, state: State, *, shared_only: bool = False) -> Surv
     for agent in agents:
         for file in loaded_files(project, agent):
             add(file, agent)
-    paths = tree.named("CLAUDE.md", "CLAUDE.local.md", *CODEX_NAMES)
+    paths = _own(tree, "CLAUDE.md", "CLAUDE.local.md", *CODEX_NAMES)
     folders = dict.fromkeys(f"/{path}".rpartition("/")[0].removesuffix("/.claude")[1:] for path in paths)
     for folder in filter(None, folders):
         for file in claude_later_files(project, project.root / folder) if "claude" in agents else []:
@@ -79,11 +79,15 @@ def survey(project: Project, state: State, *, shared_only: bool = False) -> Surv
     return Survey(project, tree, agents, [own for own in found.values() if own.audience == "team" or not shared_only])
 
 
+def _own(tree: FileTree, *names: str) -> list[str]:
+    return [path for path in tree.named(*names) if not tree.is_foreign(path)]
+
+
 def _agents_written_for(project: Project, tree: FileTree) -> list[Agent]:
     """Without sessions, as in CI, the files tell which agents are in use."""
     signs: dict[Agent, bool] = {
-        "claude": bool(tree.named("CLAUDE.md", "CLAUDE.local.md")) or (project.root / ".claude").is_dir(),
-        "codex": bool(tree.named(*CODEX_NAMES)),
+        "claude": bool(_own(tree, "CLAUDE.md", "CLAUDE.local.md")) or (project.root / ".claude").is_dir(),
+        "codex": bool(_own(tree, *CODEX_NAMES)),
     }
     return [agent for agent, used in signs.items() if used] or ["claude"]
 

@@ -3,17 +3,23 @@
 import json
 import re
 from fnmatch import fnmatchcase
+from itertools import dropwhile
 from pathlib import Path
 
 from pipeline.errors import ForgeError
 from pipeline.project import Project
 from pipeline.store.files import inside
 from pipeline.text.json_text import appended, children, member, removed, value_at
+from pipeline.text.shell import simple_commands
 
 CLAUDE_SHARED = ".claude/settings.json"
 CLAUDE_LOCAL = ".claude/settings.local.json"
 CODEX_RULES = ".codex/rules/insight-forge.rules"
 _PLAIN_COMMAND = re.compile(r"[\w./][\w./+-]*(?: [\w./:=@+-]+){0,7}", re.ASCII)
+# Codex applies its rules only to a script of literal words: no pipe, redirect, variable, glob or subshell.
+_PLAIN_SCRIPT = re.compile(r"""(?:[\w ./:=@%+,;-]|&&|\|\||'[^']*'|"[^"$`\\]*")++""", re.ASCII)
+_INNER_SCRIPT = re.compile(r"""\b(?:ba|z)?sh\s+-l?c\s+(?:'[^']*'|"(?:[^"\\]|\\.)*"|\S+)""")
+_ASSIGNMENT = re.compile(r"\w+=")
 _BASH_ENTRY = re.compile(r'"Bash\([^"\\]*\)"')
 _SAME_COMMAND = ({"git push --force", "git push -f"}, {"git add --all", "git add -A"}, {"rm -rf", "rm -fr"})
 
@@ -25,12 +31,22 @@ def settings_path(project: Project, target: str) -> Path:
 
 
 def stops(target: str, text: str, call: str) -> bool:
-    """Whether the file's denials match this command line."""
+    """Whether the file's denials surely stop this command line, as the agent gave it to a POSIX shell."""
     if target == CODEX_RULES:
-        words, lines = call.split(), text.splitlines()
+        commands = simple_commands(call) if _PLAIN_SCRIPT.fullmatch(call) and not _INNER_SCRIPT.search(call) else ()
+        if any("=" in words[0] for words in commands):
+            return False
+        return any(_forbids(target, text, " ".join(words)) for words in commands)
+    bare = (dropwhile(_ASSIGNMENT.match, words) for words in simple_commands(_INNER_SCRIPT.sub("sh", call)))
+    return any(_forbids(target, text, " ".join(words)) for words in bare)
+
+
+def _forbids(target: str, text: str, command: str) -> bool:
+    if target == CODEX_RULES:
+        words, lines = command.split(), text.splitlines()
         return any(_codex_rule(" ".join(words[:count])) in lines for count in range(1, min(len(words), 8) + 1))
     entries = (entry for entry in _denied(target, text) if isinstance(entry, str) and entry.startswith("Bash("))
-    return any(_matches(entry[5:-1], call) for entry in entries)
+    return any(_matches(entry[5:-1], command) for entry in entries)
 
 
 def gaps(target: str, command: str) -> str:
@@ -40,8 +56,9 @@ def gaps(target: str, command: str) -> str:
         spread = f"{head} … -{flag}"
     else:  # Claude Code's wildcards stand only before the flag
         spread = " … ".join(head.split()) + f" -{flag}" * bool(flag)
-    apart = f"`{spread}`, with other words in between, or " if spread != command else ""
-    return f"It does not stop {apart}a script that runs the command."
+    apart = f"`{spread}`, with other words in between, " if spread != command else ""
+    unseen = "a call with a pipe, redirect, variable or glob" if target == CODEX_RULES else "a call through PowerShell"
+    return f"It does not stop {apart}{unseen}, or a script that runs the command."
 
 
 def with_denial(target: str, text: str, command: str) -> str:
@@ -50,7 +67,7 @@ def with_denial(target: str, text: str, command: str) -> str:
         raise ForgeError("A command ban is a program and up to seven plain words, such as `git push --force`. Edit it.")
     spellings = [command, *(other for same in _SAME_COMMAND if command in same for other in same - {command})]
     forms = spellings if target == CODEX_RULES else [form for own in spellings for form in _claude_forms(own)]
-    missing = [form for form in forms if not stops(target, text, form.replace(":*", " *"))]
+    missing = [form for form in forms if not _forbids(target, text, form.replace(":*", " *"))]
     if not missing:
         raise ForgeError(f"{target} already forbids `{command}`. Reject the proposal.")
     newline = "\r\n" if "\r\n" in text else "\n"
