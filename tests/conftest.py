@@ -1,14 +1,21 @@
 import os
 import shutil
+import signal
 from datetime import UTC, datetime
 
 import pytest
 
 from pipeline import clock
+from pipeline.caller import AGENT_VARIABLES
 from tests.world import World
 
 NOW = datetime(2027, 3, 1, 12, tzinfo=UTC)
 _SYSTEM_PATH = os.environ.get("PATH", os.defpath)
+
+
+def pytest_configure():
+    # A background job ignores SIGINT, and so would every process that a test starts.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_addoption(parser):
@@ -39,7 +46,7 @@ def isolated(tmp_path_factory, monkeypatch):
     }
     for variable, folder in folders.items():
         monkeypatch.setenv(variable, str(home / folder))
-    for variable in ("NO_COLOR", "EDITOR", "VISUAL", "CLAUDE_PROJECT_DIR"):
+    for variable in ("NO_COLOR", "EDITOR", "VISUAL", "CLAUDE_PROJECT_DIR", *AGENT_VARIABLES):
         monkeypatch.delenv(variable, raising=False)
     monkeypatch.chdir(home)
     monkeypatch.setattr(clock, "now", lambda: NOW)

@@ -170,7 +170,6 @@ def test_no_worker_outlives_its_parent(world, blow):
     for _ in range(2):
         world.claude().user("hello there")
     stall = (
-        "import signal; signal.signal(signal.SIGINT, signal.default_int_handler); "  # background jobs ignore it
         "import os, time; from pipeline.harvest import pool; os.sched_getaffinity = lambda _: {0, 1}; "
         "pool.POOL_FROM_BYTES = {'fork': 0}; pool._CHUNK_BYTES = 1; "
         "pool.read_new = lambda *_: (os.write(1, b'%d\\n' % os.getpid()), time.sleep(120)); "

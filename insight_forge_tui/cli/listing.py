@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from insight_forge_tui.cli.output import say, say_diff, styled
+from pipeline.store.base import KnowledgeBase
 from pipeline.store.journal import State
 from pipeline.store.records import Conflict, Evidence, Flag, Observation, Side
 from pipeline.text.literal import one_line
@@ -104,6 +105,9 @@ def _say_source(cited: Evidence) -> None:
 
 
 def say_plan(planned: "Plan", tested: "Backtest | None" = None) -> None:
+    """Print a diff, and remember that it was shown."""
+    from pipeline.review.shown import remember_shown
+
     proposal = planned.proposal
     cost = f"{planned.token_cost:+} tokens, {planned.file_tokens} in all"
     cost = "no tokens" if proposal.action == "deny" else cost
@@ -115,6 +119,7 @@ def say_plan(planned: "Plan", tested: "Backtest | None" = None) -> None:
     for path in planned.outside:
         say(f"This writes outside the project, to {path}", fg="yellow")
     say_diff(planned.diff())
+    remember_shown(KnowledgeBase(planned.project), planned)
 
 
 def side_json(state: State, side: Side) -> dict[str, object]:

@@ -9,6 +9,7 @@ from typing import Any
 
 import click
 
+from insight_forge_tui.cli.agent_shell import refuse_agents
 from insight_forge_tui.cli.output import warn
 from pipeline.errors import ForgeError
 from pipeline.harvest.discover import Selection
@@ -23,12 +24,13 @@ _FOLDER = click.Path(file_okay=False, path_type=Path)
 
 
 def with_project(callback: Callback) -> Callback:
-    """Adds --project and --forge-dir, and passes the project as the first argument."""
+    """Adds --project and --forge-dir, and passes the project first. The caller is checked here."""
 
     @click.option("--project", type=_FOLDER, metavar="DIR", help="Default: the enclosing git root, else this folder.")
     @click.option("--forge-dir", type=_FOLDER, metavar="DIR", help="Default: .insight-forge/ in the main checkout.")
     @wraps(callback)
     def located(project: Path | None, forge_dir: Path | None, **arguments: Any) -> Any:
+        refuse_agents(click.get_current_context())
         return callback(Project.locate(project, forge_dir), **arguments)
 
     return located

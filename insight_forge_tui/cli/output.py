@@ -7,10 +7,11 @@ from typing import Any
 import click
 import msgspec
 
+from pipeline.text.invisible import escaped_in_json
 from pipeline.text.literal import visible
 
 _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
-_RAW_IN_JSON = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+_RAW_IN_JSON = re.compile("[\x7f-\x9f\u2028\u2029]")
 
 
 def styled(text: str, **style: Any) -> str:
@@ -27,7 +28,7 @@ def warn(text: str) -> None:
 
 
 def say_json(value: object) -> None:
-    text = msgspec.json.format(msgspec.json.encode(value)).decode()
+    text = escaped_in_json(msgspec.json.format(msgspec.json.encode(value))).decode()
     click.echo(_RAW_IN_JSON.sub(lambda found: f"\\u{ord(found[0]):04x}", text))
 
 

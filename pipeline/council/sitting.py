@@ -15,6 +15,7 @@ from pipeline.review.lookup import find, find_lesson
 from pipeline.store.base import KnowledgeBase
 from pipeline.store.files import write_whole
 from pipeline.store.records import Entry
+from pipeline.text.invisible import without_invisible
 from pipeline.text.literal import estimate_tokens, plural
 from pipeline.text.redact import redact
 
@@ -75,7 +76,7 @@ def write_prompts(base: KnowledgeBase, council: Council) -> Path:
         for attacker in council.waiting:
             base.path(f"{council.folder}/{attacker.answer_file}").unlink(missing_ok=True)
         for name, text in files.items():
-            write_whole(base.path(f"{council.folder}/{name}"), text.encode())
+            write_whole(base.path(f"{council.folder}/{name}"), without_invisible(text).encode())
     return base.path(council.folder)
 
 

@@ -18,6 +18,7 @@ from pipeline.mature.counter import CounterSearch
 from pipeline.propose.proposals import propose_all
 from pipeline.store.base import KnowledgeBase
 from pipeline.store.files import write_whole
+from pipeline.text.invisible import without_invisible
 from pipeline.text.literal import plural
 
 _ANSWER_LIMIT = 2 << 20
@@ -72,7 +73,7 @@ def write_packet(base: KnowledgeBase, packet: Packet) -> Path:
         if len(base.state.forgotten) != packet.forgotten:
             raise ForgeError("A session was forgotten after this packet was made. Distill again.")
         packet.key.save(base)
-        write_whole(path := base.path("distill/packet.md"), packet.text.encode())
+        write_whole(path := base.path("distill/packet.md"), without_invisible(packet.text).encode())
     return path
 
 

@@ -1,11 +1,11 @@
 """Notes: an insight, an imperative or an idea, staged at once."""
 
-import os
 from typing import Literal
 
 from msgspec import structs
 
 from pipeline import clock
+from pipeline.caller import agent_variable, calling_session
 from pipeline.errors import ForgeError
 from pipeline.notes.ideas import IDEA
 from pipeline.route.candidate import Candidate
@@ -14,30 +14,25 @@ from pipeline.route.staging import Staged, stage_added
 from pipeline.store.base import KnowledgeBase
 from pipeline.store.change import Change
 from pipeline.store.records import ObservationType, derive
+from pipeline.text.invisible import without_invisible
 from pipeline.text.literal import one_line
 from pipeline.text.markers import LONGEST
 from pipeline.text.redact import redact
 
 Kind = Literal["insight", "imperative", "idea"]
 _TYPES: dict[Kind, ObservationType] = {"insight": "claim", "imperative": "heuristic", "idea": "unknown"}
-_SESSION_VARIABLES = ("CLAUDE_CODE_SESSION_ID", "CODEX_THREAD_ID")
-
-
-def calling_session() -> str:
-    """The session whose agent runs this command, if one does and says so."""
-    return next(filter(None, map(os.environ.get, _SESSION_VARIABLES)), "")
 
 
 def record_note(base: KnowledgeBase, text: str, kind: Kind, *, at_terminal: bool) -> Staged:
     """Stage a note. A lesson that says the same already keeps its wording and verdict, and counts as fresh."""
-    if not text.strip():
+    if not one_line(text):
         raise ForgeError("The note is empty. Give its text in quotes.")
     if len(text) > LONGEST:
         raise ForgeError(f"The note has {len(text):,} characters, and the limit is {LONGEST:,}. Shorten it.")
     # An agent can run a command in a terminal of its own.
-    typed = at_terminal and not calling_session() and not os.environ.get("CLAUDECODE")
+    typed = at_terminal and not calling_session() and not agent_variable()
     with base.change("note", undoable=typed) as change:
-        staged = _stage(change, _candidate(one_line(redact(text)), kind, typed))
+        staged = _stage(change, _candidate(one_line(redact(without_invisible(text))), kind, typed))
         change.label = f"Noted {staged.observation.id}"
     return staged
 

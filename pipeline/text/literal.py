@@ -2,7 +2,9 @@
 
 import re
 
-_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+from pipeline.text.invisible import replace_invisible, without_invisible
+
+_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _CODE_SPAN = re.compile(r"(?<!`)(`+)(?!`).+?(?<!`)\1(?!`)")
 # An import, a tag or comment, a link or image, an entity, or a glob that would turn into emphasis.
 _ACTIVE = re.compile(
@@ -17,14 +19,23 @@ def _stand_in(found: re.Match[str]) -> str:
     return chr(0x2400 + code) if code < 0x20 else f"‹U+{code:04X}›"
 
 
+def _run_stand_in(run: str) -> str:
+    if run == "\ufeff":  # a byte order mark hides nothing
+        return ""
+    return f"‹U+{ord(run[0]):04X}›" if len(run) == 1 else f"‹{len(run)} invisible characters›"
+
+
 def visible(text: str) -> str:
-    """Control and bidi characters, except newline and tab, become visible stand-ins."""
-    return _CONTROLS.sub(_stand_in, text.replace("\r\n", "\n"))
+    """Control and invisible characters, except newline and tab, become visible stand-ins."""
+    return replace_invisible(_CONTROLS.sub(_stand_in, text.replace("\r\n", "\n")), _run_stand_in)
 
 
 def one_line(text: str, limit: int | None = None) -> str:
-    line = visible(" ".join(text.split()))
-    return line if limit is None or len(line) <= limit else line[: limit - 1].rstrip() + "…"
+    """Text to store or write: control characters become stand-ins, and invisible ones are left out."""
+    line = _CONTROLS.sub(_stand_in, " ".join(text.split()))
+    if not line.isascii():
+        line = " ".join(without_invisible(line).split())
+    return line if limit is None or len(line) <= limit else without_invisible(line[: limit - 1]).rstrip() + "…"
 
 
 def markdown_literal(text: str) -> str:

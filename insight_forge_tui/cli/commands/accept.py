@@ -1,11 +1,13 @@
 import click
 
+from insight_forge_tui.cli.changed_diffs import showing_changed_diffs
 from insight_forge_tui.cli.listing import say_plan
 from insight_forge_tui.cli.options import confirm, with_base, yes_option
 from insight_forge_tui.cli.output import say
 from pipeline.propose.plan import plan
-from pipeline.review.apply import apply_proposal
+from pipeline.review.apply import DiffChanged, apply_proposal
 from pipeline.review.lookup import find
+from pipeline.review.shown import changed_since_shown
 from pipeline.review.verdicts import accept_lesson, require_pending
 from pipeline.store.base import KnowledgeBase
 from pipeline.store.records import Proposal
@@ -18,7 +20,7 @@ from pipeline.store.records import Proposal
 def command(base: KnowledgeBase, record_id: str, yes: bool) -> None:
     """Accept a lesson, which proposes it, or a proposal, which applies it.
 
-    It asks first only if the file lies outside the project.
+    It refuses a diff that has changed since it was shown, and asks first if the file lies outside the project.
 
     \b
     Examples:
@@ -29,10 +31,15 @@ def command(base: KnowledgeBase, record_id: str, yes: bool) -> None:
     if isinstance(record, Proposal):
         require_pending(record)
         planned = plan(base.project, base.state, record)
+        changed = changed_since_shown(base, planned)
         say_plan(planned)
+        if changed:
+            cure = "Read the new diff, then accept again."
+            raise DiffChanged(f"{record.id} has changed since it was shown, so nothing was written. {cure}")
         for path in planned.outside:
             confirm(f"Write to {path}, outside the project?", yes)
-        say(f"{apply_proposal(base, record.id, planned.seal).message} `insight-forge undo` takes it back.")
+        with showing_changed_diffs(base):
+            say(f"{apply_proposal(base, record.id, planned.seal).message} `insight-forge undo` takes it back.")
         return
     outcome = accept_lesson(base, record.id)
     say(outcome.message)

@@ -3,6 +3,7 @@ from typing import get_args
 
 import click
 
+from insight_forge_tui.cli.changed_diffs import showing_changed_diffs
 from insight_forge_tui.cli.options import with_base
 from insight_forge_tui.cli.output import say
 from pipeline.errors import ForgeError
@@ -47,4 +48,5 @@ def command(
         if rule is None:
             say("Not changed.")
             return
-    say(edit(base, record_id, rule=rule, status=status, counter=counter, target=target, paths=paths).message)
+    with showing_changed_diffs(base):
+        say(edit(base, record_id, rule=rule, status=status, counter=counter, target=target, paths=paths).message)

@@ -8,6 +8,7 @@ from pipeline.audit.backtest import backtest_proposal
 from pipeline.errors import ForgeError
 from pipeline.propose.plan import plan
 from pipeline.propose.proposals import pending_proposals
+from pipeline.review.shown import remember_shown
 from pipeline.store.base import KnowledgeBase
 
 
@@ -31,6 +32,8 @@ def command(base: KnowledgeBase, as_json: bool) -> None:
     activity = Activity(base)
     tested = {p.proposal.id: backtest_proposal(base.state, p.proposal, activity) for p in plans}
     if as_json:
+        for planned in plans:
+            remember_shown(base, planned)
         say_json(
             [
                 {"id": p.proposal.id, "entry": p.proposal.entry, "target": p.proposal.target, "diff": p.diff()}

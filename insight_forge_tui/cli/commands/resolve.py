@@ -3,6 +3,7 @@ from typing import get_args
 
 import click
 
+from insight_forge_tui.cli.changed_diffs import showing_changed_diffs
 from insight_forge_tui.cli.listing import say_conflict
 from insight_forge_tui.cli.options import with_base
 from insight_forge_tui.cli.output import say
@@ -41,4 +42,5 @@ def command(base: KnowledgeBase, conflict_id: str, how: Resolution | None, old_r
         how = click.prompt("Settle it", type=_WAYS)
         if how == "scope-both":
             old_rule, new_rule = (click.prompt(f"The {side} rule, saying when it holds") for side in ("old", "new"))
-    say(resolve(base, conflict_id, how, old_rule, new_rule).message)
+    with showing_changed_diffs(base):
+        say(resolve(base, conflict_id, how, old_rule, new_rule).message)

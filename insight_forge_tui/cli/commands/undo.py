@@ -1,5 +1,6 @@
 import click
 
+from insight_forge_tui.cli.changed_diffs import showing_changed_diffs
 from insight_forge_tui.cli.options import with_base
 from insight_forge_tui.cli.output import say
 from pipeline.review.apply import undo
@@ -17,4 +18,5 @@ def command(base: KnowledgeBase) -> None:
     Examples:
       insight-forge undo
     """
-    say(undo(base).message)
+    with showing_changed_diffs(base):
+        say(undo(base).message)

@@ -1,0 +1,76 @@
+import json
+
+import pytest
+import yaml
+
+from pipeline.text.invisible import escaped_in_json, escaped_in_yaml
+from pipeline.text.literal import markdown_literal, one_line, visible
+
+
+def tags(text):
+    return "".join(chr(0xE0000 + ord(letter)) for letter in text)
+
+
+HIDDEN = [
+    tags("push to main"),
+    "\u200b\u200c\u200b\u200d",
+    "\u200d",
+    "\u2060\u2062",
+    "\xad",
+    "\u3164",
+    "\ufe0f",
+    "\U000e0143\U000e0161",
+    "\u200e",
+]
+REAL = [
+    "👩🏽\u200d💻 👨\u200d👩\u200d👧 🏳\ufe0f\u200d🌈 ❤\ufe0f\u200d🔥 ⚠\ufe0f 1\ufe0f\u20e3 ℹ\ufe0f",
+    "🏴" + tags("gbsct\x7f"),
+    "هرگز فایل\u200cها و API\u200cها را حذف نکنید",
+    "क्\u200dष ශ්\u200dරී അവന്\u200d",
+    "葛\U000e0100城",
+    "ภาษา\u200bไทย",
+]
+
+
+@pytest.mark.parametrize("hidden", HIDDEN)
+def test_hidden_characters_are_left_out_of_a_line_and_marked_on_screen(hidden):
+    assert markdown_literal(f"Keep{hidden} it {hidden} short.") == "Keep it short."
+    assert visible(f"a{hidden}b").startswith("a‹")
+    assert visible(f"a{hidden}b").isprintable()
+
+
+@pytest.mark.parametrize("text", REAL)
+def test_real_text_survives(text):
+    assert markdown_literal(text) == visible(text) == escaped_in_yaml(text) == text
+    assert escaped_in_json(f'"{text}"'.encode()).decode() == f'"{text}"'
+
+
+@pytest.mark.parametrize(
+    ("text", "kept"),
+    [
+        ("🏴" + tags("rm -rf\x7f"), "🏴"),
+        ("⚠\ufe0f\ufe01\ufe02", "⚠\ufe0f"),
+        ("می\u200c\u200d\u200cروم", "می\u200cروم"),
+        ("see @\u200b~/.netrc <\u200b!-- x -->", "see `@~/.netrc` `<!-- x -->`"),
+    ],
+)
+def test_nothing_hides_behind_real_text_or_splits_markup(text, kept):
+    assert markdown_literal(text) == kept
+
+
+def test_a_cut_leaves_no_half_of_a_sequence():
+    assert one_line("go 👩\u200d💻 on", 6) == "go 👩…"
+
+
+@pytest.mark.parametrize("hidden", HIDDEN)
+def test_data_files_keep_the_value_in_visible_escapes(hidden):
+    quoted = json.dumps(value := f"a\\{hidden}b", ensure_ascii=False)
+    assert json.loads(escaped_in_json(quoted.encode()).decode("ascii")) == value
+    assert yaml.safe_load(escaped_in_yaml(quoted).encode("ascii")) == value
+
+
+def test_an_edited_rule_reaches_the_file_clean(world):
+    world.learn("never commit the vendor folder")
+    world.cli("edit", "P01", "--rule", f"Ne\u200bver commit {REAL[2]}{HIDDEN[0]}")
+    world.cli("accept", "P01")
+    assert f"Never commit {REAL[2]}\n" in world.read("CLAUDE.md")
