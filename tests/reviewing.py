@@ -124,7 +124,7 @@ def with_a_record(world):
     """Adds a rule that was written after three sessions, with its flag and council, and a marker and an idea."""
     rule = "Never run `git add -A`."
     world.write("CLAUDE.md", f"{INSTRUCTIONS}- {rule}\n- Seed the shop with `scripts/seed.sh`.\n")
-    world.write("scripts/start.sh", "")
+    world.write("scripts/db/seed.sh", "")
     written = datetime(2027, 2, 4, tzinfo=UTC).timestamp()
     os.utime(world.root / "CLAUDE.md", (written, written))
     world.write(".insight-forge/council/H02-2027-02-27/verdict.md", "Verdict: narrow. A first commit may add all.")

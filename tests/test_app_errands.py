@@ -98,7 +98,7 @@ async def test_a_fixed_finding_leaves_and_a_rejected_fix_stays_rejected(shop):
         assert "dead reference" not in seat.text
         await seat.press("v")
         await seat.sees("of 2,500 tokens", "claude, in every session")
-    assert "seed.sh" not in shop.read("CLAUDE.md")
+    assert "Seed the shop with `scripts/db/seed.sh`." in shop.read("CLAUDE.md")
     assert [p.state for p in stored(shop).proposals.values() if p.action == "deny"] == ["rejected"]
 
 
