@@ -13,9 +13,10 @@ from pipeline.bundles.index import index_transcript, record
 from pipeline.bundles.model import DEFAULT_PROFILE, Bundle, Manifest, Origin, Profile, Trace, content_hash, state_hash
 from pipeline.bundles.profiles import apply_profile, clean_text
 from pipeline.errors import ForgeError
-from pipeline.harvest.stream import was_rewritten
+from pipeline.harvest.stream import read_new, was_rewritten
 from pipeline.text.literal import one_line, plural
-from pipeline.text.redact import redact
+from pipeline.text.redact import redact_evident, removed_values, without_known, without_values
+from pipeline.text.secret_values import is_distinctive
 
 if TYPE_CHECKING:
     from pipeline.store.base import KnowledgeBase
@@ -26,13 +27,16 @@ _NAME, _DESCRIPTION, _SLUG = 80, 400, 60
 
 
 def create_bundle(transcript: Path, segment: int, profile: Profile = DEFAULT_PROFILE) -> Bundle:
-    """The same segment and profile always give the same bundle. Hashes are taken after redaction."""
+    """The same segment, profile and known secrets give the same bundle. Hashes are taken after redaction."""
     recorder = record(transcript, max(segment, 0))
     if not 1 <= segment <= len(recorder.segments):
         count = plural(len(recorder.segments), "segment")
         raise ForgeError(f"{transcript} has {count}, counted from 1. `insight-forge bundle list` shows them.")
+    with removed_values() as values:
+        read_new(str(transcript), None)  # another turn may show that a value in this one is a secret
+    elsewhere = list(filter(is_distinctive, values))
     try:
-        steps = apply_profile(recorder.steps(), profile)
+        steps = apply_profile(recorder.steps(), profile, lambda text: without_values(without_known(text), elsewhere))
     except RecursionError:
         raise ForgeError(
             f"A tool call in {transcript} is nested too deeply to redact. Choose another segment."
@@ -42,7 +46,7 @@ def create_bundle(transcript: Path, segment: int, profile: Profile = DEFAULT_PRO
         for step in steps
     ]
     uses = [(step.permission, used) for step in steps if step.tool_call for used in capabilities_of(step.tool_call)]
-    session = redact(recorder.source.session)
+    session = redact_evident(recorder.source.session)
     trace_id, skill_id = (str(uuid5(_NAMESPACE, f"{part}:{session}:{segment}")) for part in ("trace", "skill"))
     name, description = (clean_text(one_line(steps[0].text, limit), profile) for limit in (_NAME, _DESCRIPTION))
     bundle = Bundle(

@@ -1,26 +1,27 @@
 """The three redaction profiles."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 
 from msgspec import structs
 
 from pipeline.bundles.model import Profile, Step
-from pipeline.text.redact import MASK, redact
+from pipeline.bundles.personal import without_personal_numbers
+from pipeline.text.redact import MASK, redact_evident, removed_values, without_values
+from pipeline.text.secret_values import is_distinctive
 
 _EMAIL = re.compile(r"(?<![\w.+-])(?!git@)[\w.+-]{1,64}@(?:[A-Za-z0-9-]{1,63}\.){1,8}[A-Za-z]{2,24}\b")
 # Claude Code also spells a home folder with dashes, in the names of its project folders.
 _ACCOUNT = re.compile(r"(/(?:Users|home)/|\\Users\\{1,2})[\w.-]+|(/-(?:Users|home)-)\w+")
-_WORTH_FOLLOWING = re.compile(r"(?=.*\d)(?=.*[A-Za-z])[^\s()\[\]]{8,200}")
 _MOST_PASSES = 8
 _MOST_FOLLOWED = 500
 Clean = Callable[[str], str]
 
 
 def scrub(text: str) -> str:
-    """Secrets, e-mail addresses and account names removed. One mask can uncover another match, hence the loop."""
+    """Without secrets and personal details. One mask can uncover another match, hence the loop."""
     for _ in range(_MOST_PASSES):
-        cleaned = redact(text)
+        cleaned = without_personal_numbers(redact_evident(text))
         if "@" in cleaned:
             cleaned = _EMAIL.sub("[EMAIL]", cleaned)
         if "Users" in cleaned or "home" in cleaned:
@@ -35,36 +36,23 @@ def clean_text(text: str, profile: Profile) -> str:
     return text if profile == "none" else scrub(text)
 
 
-def apply_profile(steps: Sequence[Step], profile: Profile) -> list[Step]:
-    """A secret that its name gives away in one place (`TOKEN=…`) is also removed where it stands bare."""
+def apply_profile(steps: Sequence[Step], profile: Profile, known: Clean = str) -> list[Step]:
+    """A secret that its name gives away in one place (`TOKEN=…`) is also removed where it stands bare.
+
+    `known` removes the values that are known as secrets from outside these steps.
+    """
     if profile == "none":
         return list(steps)
-    secrets: set[str] = set()
-
-    def collect(text: str) -> str:
-        secrets.update(filter(_WORTH_FOLLOWING.fullmatch, _masked_parts(text)))
-        return text
-
-    for step in steps:
-        _cleaned(step, collect)
-    followed = sorted(secrets, key=lambda secret: (-len(secret), secret))[:_MOST_FOLLOWED]
+    with removed_values() as secrets:
+        for step in steps:
+            _cleaned(step, redact_evident)
+    followed = sorted(filter(is_distinctive, secrets))[:_MOST_FOLLOWED]
 
     def clean(text: str) -> str:
-        text = redact(text)
-        for secret in followed:
-            text = text.replace(secret, MASK)
-        return scrub(text)
+        text = redact_evident(text)
+        return scrub(known(without_values(text, [secret for secret in followed if secret in text])))
 
     return [_cleaned(_skeleton(step) if profile == "full" else step, clean) for step in steps]
-
-
-def _masked_parts(text: str) -> Iterator[str]:
-    before, *rest = redact(text).split(MASK)
-    start = len(before)
-    for index, kept in enumerate(rest, 1):
-        end = len(text) - len(kept) if index == len(rest) else text.find(kept, start + 1)
-        yield text[start:end].rstrip(";,.&|")
-        start = end + len(kept)
 
 
 def _skeleton(step: Step) -> Step:

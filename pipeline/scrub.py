@@ -1,0 +1,205 @@
+"""Redacts what is stored already: after an upgrade that finds more secrets, and when a value becomes known as one.
+
+It goes over every string of every file, whatever record holds it. Each file is replaced in one step and the stamp is
+written last, so a scrub that was interrupted is simply done again.
+"""
+
+import re
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
+
+import msgspec
+
+from pipeline.store.files import draft_of, read_if_present, write_whole
+from pipeline.store.intent import digest
+from pipeline.store.views.layout import VIEWS
+from pipeline.text.known_secrets import known_secrets
+from pipeline.text.redact import MASK, redact_evident, remembering_secrets, without_values
+from pipeline.text.scan import Literals
+from pipeline.text.secret_patterns import VERSION
+
+if TYPE_CHECKING:
+    from pipeline.store.base import KnowledgeBase
+
+Stored = TypeVar("Stored")
+Clean = Callable[[str], str]
+_STAMP = "scrubbed"
+_JSON = (".jsonl", ".json", ".set-aside")
+_PROSE = (".md", ".txt", ".yaml", ".patch", ".diff", ".html")
+_SHORTEST_START = 6
+_TRANSCRIPT = re.compile(rb'"((?:/|[A-Z]:\\)[^"]{1,400}\.jsonl)')
+
+
+def scrub_is_due(base: "KnowledgeBase") -> bool:
+    return read_if_present(base.private / _STAMP) != _stamp()
+
+
+def scrub(base: "KnowledgeBase", write_views: Callable[[], None]) -> None:
+    """The caller holds the lock. `write_views` writes the readable files again from the journal as it then is."""
+    upgrade, root = _is_behind(base.private), str(base.project.root)
+    views = [base.project.forge / view.name for view in VIEWS]
+    files = [*_files(base.project.forge), *_files(base.private)]
+    if upgrade:
+        _learn_from(files)
+        _scrub_other_backups(base)
+    stamp = _stamp()
+    values = _known_values_in(files, root)
+    if values or (upgrade and base.journal.path.exists()):
+        _rewrite([path for path in files if path not in views], base.private, _cleaner(values, upgrade))
+        write_views()
+        # What is left is in a comment, or in a file that cannot be parsed.
+        _rewrite([path for path in files if path in views], base.private, _cleaner(values, False))
+    write_whole(base.private / _STAMP, stamp)
+
+
+def without_known_secrets(item: Stored, paths: str) -> Stored:
+    """A struct about to be stored. A value that is part of `paths` stays, since files are found by it."""
+    if not known_secrets().size:
+        return item
+    content = msgspec.json.encode(item)
+    values = {value for value in known_secrets().values_in(content) if value not in paths}
+    if not values:
+        return item
+    cleaned = _mapped(msgspec.json.decode(content), _cleaner(values, False), lambda old, new: None)
+    return msgspec.json.decode(msgspec.json.encode(cleaned), type=type(item))
+
+
+def _stamp() -> bytes:
+    return b"%d %d" % (VERSION, known_secrets().size)
+
+
+def _is_behind(private: Path) -> bool:
+    return not (read_if_present(private / _STAMP) or b"").startswith(b"%d " % VERSION)
+
+
+def _files(folder: Path) -> Iterator[Path]:
+    for path in sorted(folder.iterdir()):
+        if path.is_symlink() or path.name in ("rules.yaml", ".git", "edits"):
+            continue
+        if path.is_dir():
+            yield from _files(path)
+        elif path.is_file():
+            yield path
+
+
+def _scrub_other_backups(base: "KnowledgeBase") -> None:
+    """Instincts are read from them, and their projects may never be opened again."""
+    for folder in base.private.parent.iterdir():
+        done = folder / f"{_STAMP}-{VERSION}"
+        if folder != base.private and folder.is_dir() and _is_behind(folder) and not done.exists():
+            with suppress(OSError):  # that project's own scrub will report it
+                _learn_from(files := list(_files(folder)))
+                _rewrite(files, folder, _cleaner(_known_values_in(files, ""), True))
+                done.touch()
+
+
+def _learn_from(files: list[Path]) -> None:
+    """Done before anything is rewritten, since that takes away the context that gives a value away."""
+    evident = cache(redact_evident)
+    with remembering_secrets():
+        for path in files:
+            if path.suffix in _JSON:
+                _cleaned_json(_content(path), evident, lambda old, new: None)
+
+
+def _known_values_in(files: list[Path], root: str) -> set[str]:
+    """A value that is part of the path of the project or of a transcript is left out: files are found by it."""
+    values, paths = set(), [root]
+    for path in files if known_secrets().size else ():
+        content = _content(path)
+        values |= known_secrets().values_in(content)
+        if path.name == "ledger.jsonl":
+            paths += [found.decode(errors="replace") for found in _TRANSCRIPT.findall(content)]
+    return {value for value in values if not any(value in path for path in paths)}
+
+
+def _cleaner(values: set[str], evident_too: bool) -> Clean:
+    has_start = Literals([value[:_SHORTEST_START].lower() for value in values]).occur_in
+
+    @cache
+    def clean(text: str) -> str:
+        if evident_too:
+            text = redact_evident(text)
+        if not has_start(text):
+            return text
+        text = without_values(text, values)
+        for value in values:
+            if value[:_SHORTEST_START] in text:
+                text = _without_start(text, value)
+        return text
+
+    return clean
+
+
+def _without_start(text: str, value: str) -> str:
+    """A title or an excerpt can end in the middle of a value."""
+    for end in range(len(value) - 1, _SHORTEST_START - 1, -1):
+        start = value[:end]
+        text = text.replace(f"{start}…", f"{MASK}…")
+        if text.endswith(start) and not start.isalpha():
+            text = text.removesuffix(start) + MASK
+    return text
+
+
+def _rewrite(files: list[Path], private: Path, clean: Clean) -> None:
+    def renew_receipt(old: object, new: object) -> None:
+        """`undo` takes back only an edit that has a receipt, which is named after the edit's text."""
+        if (private / "edits" / digest(msgspec.json.encode(old))).exists():
+            write_whole(private / "edits" / digest(msgspec.json.encode(new)), b"")
+
+    for path in files:
+        if path.parent.name == ".cache" or path.match(draft_of(Path("*")).name):
+            path.unlink(missing_ok=True)
+        elif path.suffix in _JSON + _PROSE:
+            content = _content(path)
+            is_json = path.suffix in _JSON
+            cleaned = _cleaned_json(content, clean, renew_receipt) if is_json else _cleaned_prose(content, clean)
+            if cleaned != content:
+                write_whole(path, cleaned, durable=True)
+
+
+def _content(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except FileNotFoundError:  # caches are written without the lock
+        return b""
+
+
+def _cleaned_prose(content: bytes, clean: Clean) -> bytes:
+    text = content.decode(errors="replace")
+    cleaned = clean(text)
+    return content if cleaned == text else cleaned.encode()
+
+
+def _cleaned_json(content: bytes, clean: Clean, on_change: Callable[[object, object], None]) -> bytes:
+    """One document, or one on each line."""
+    lines = [content] if content.startswith((b"{\n", b"[\n", b"{\r", b"[\r")) else content.split(b"\n")
+    cleaned = []
+    for line in lines:
+        try:
+            old = msgspec.json.decode(line)
+            new = _mapped(old, clean, on_change)
+            cleaned.append(line if new == old else msgspec.json.encode(new))
+        except (ValueError, RecursionError):  # torn by a crash
+            cleaned.append(_cleaned_prose(line, clean))
+    if cleaned != lines and lines[0].startswith(b'{"format":'):
+        # A new id tells readers that the log is another one. A log and its backup get the same.
+        new_id = digest(b"\n".join(cleaned[1:-1])).encode()
+        cleaned[0] = re.sub(rb'(?<="id":")\w*', new_id, cleaned[0], count=1)
+    return b"\n".join(cleaned)
+
+
+def _mapped(value: object, clean: Clean, on_change: Callable[[object, object], None]) -> object:
+    if isinstance(value, str):
+        return clean(value)
+    if isinstance(value, list):
+        return [_mapped(inner, clean, on_change) for inner in value]
+    if isinstance(value, dict):
+        new = {name: _mapped(inner, clean, on_change) for name, inner in value.items()}
+        if new != value:
+            on_change(value, new)
+        return new
+    return value
