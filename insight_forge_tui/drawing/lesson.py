@@ -7,6 +7,7 @@ from insight_forge_tui.drawing.page import Page
 from insight_forge_tui.drawing.quotes import ago, draw_quotes, sparkline
 from insight_forge_tui.drawing.record import backtest_line
 from pipeline import clock
+from pipeline.mature.kin import described, related_lessons
 from pipeline.review.board import Board
 from pipeline.review.queue import is_snoozed, is_undecided
 from pipeline.review.verdicts import why_unusable
@@ -115,6 +116,7 @@ def _standing(page: Page, board: Board, lesson: Observation, tested: "Backtest |
             "Mentions": mentions,
             "Backtest": backtest_line(tested) if lesson.evidence else "",
             "Closure": "" if is_idea(lesson) else closure(lesson),
+            "Related": "; ".join(map(described, related_lessons(board.state, lesson))),
             "Already in": lesson.covered_by,
             "Context": "" if lesson.evidence else one_line(lesson.context, 400),
         }

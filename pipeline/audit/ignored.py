@@ -7,8 +7,10 @@ from contextlib import suppress
 from pipeline.audit.activity import Activity, Use
 from pipeline.audit.dating import Dating
 from pipeline.audit.findings import UNSAVED, Finding, rewriting
+from pipeline.audit.pairs import overruled
 from pipeline.audit.written import Written
 from pipeline.errors import ForgeError
+from pipeline.mature.conflicts import open_conflicts
 from pipeline.project import Project
 from pipeline.propose.permissions import (
     CLAUDE_LOCAL,
@@ -34,8 +36,10 @@ _SETTINGS: dict[Agent, tuple[str, ...]] = {"claude": (CLAUDE_SHARED, CLAUDE_LOCA
 def ignored(project: Project, state: State, activity: Activity, rules: list[Written]) -> Iterator[Finding]:
     dating = Dating(state)
     settings = {name: _read(project, name) for names in _SETTINGS.values() for name in names}
+    conflicts = open_conflicts(state) + [c for c in state.conflicts.values() if c.resolution == "take-new"]
+    replaced = {rule for _, rule in overruled(conflicts, rules)}
     # The ledger cannot tell whether a file for one folder or glob had been loaded, nor whether a condition held.
-    for rule in (rule for rule in rules if rule.readers and not rule.source.scope):
+    for rule in (rule for rule in rules if rule.readers and not rule.source.scope and rule not in replaced):
         uses = [] if rule.setting else activity.violations(rule.meaning)
         repeats = activity.restatements(rule.meaning)
         if not uses and not repeats:

@@ -18,6 +18,7 @@ from pipeline.route.staging import (
 )
 from pipeline.store.change import Change
 from pipeline.store.records import Observation, derive
+from pipeline.text.relation import relate
 from pipeline.text.stance import StanceIndex
 
 _SET_ASIDE_SCORE = 0.2
@@ -123,6 +124,7 @@ class Merger:
             for observation, count in self._quotes.shared(self._state, candidate.evidence)
             # One sentence can carry two lessons, so a judged lesson must share most of the new one's quotes too.
             if 2 * count >= max(len(observation.evidence), 0 if observation.untouched else len(candidate.evidence))
+            and relate(observation.rule, candidate.rule) != "opposes"
         ]
         alike = self._current(self._wordings.repeating(candidate.rule))
         same_words = [o for o in alike if o.rule == candidate.rule]

@@ -10,6 +10,9 @@ from pipeline.errors import ForgeError
 from pipeline.instincts.confidence import firm_sessions
 from pipeline.instincts.library import Instinct
 from pipeline.instincts.parsing import SIZE_LIMIT, SOURCE, Imported, read_instincts
+from pipeline.instructions.loading import agents_in_use, instructions_in_force
+from pipeline.mature.advance import covered_by
+from pipeline.mature.kin import link_related
 from pipeline.route.candidate import Candidate
 from pipeline.route.staging import stage_added
 from pipeline.store.base import KnowledgeBase
@@ -96,14 +99,15 @@ def _stage(change: Change, items: list[Imported]) -> ImportReport:
     commands |= {markdown_literal(rule): lesson for rule, lesson in commands.items()}
     fresh = [item for item in items if item.action not in commands]
     placed = stage_added(change, [_candidate(item) for item in fresh], "import")
+    instructions = [instructions_in_force(change.project, agent) for agent in agents_in_use(change.state)]
     for item, (lesson, new) in zip(fresh, placed, strict=True):
         if new:
-            traits = {"trigger": item.trigger, "domain": item.domain}
-            report.staged.append(
-                change.put(derive(lesson, timestamp=clock.stamp(), last_referenced=clock.day(), **traits))
-            )
+            traits = {"trigger": item.trigger, "domain": item.domain, "covered_by": covered_by(lesson, instructions)}
+            lesson = change.put(derive(lesson, timestamp=clock.stamp(), last_referenced=clock.day(), **traits))
+            (report.known if lesson.covered_by else report.staged).append(lesson)
         elif lesson.id in change.base.observations:
             change.put(change.base.observations[lesson.id])  # a stranger's file is no evidence for it
+    link_related(change)
     again = [commands[item.action] for item in items if item.action in commands]
     for lesson in again + [lesson for lesson, new in placed if not new]:
         (report.known if lesson.alive else report.rejected).append(lesson)

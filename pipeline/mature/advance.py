@@ -10,6 +10,7 @@ from pipeline.mature.artifacts import Artifacts
 from pipeline.mature.conflicts import contested, flag_conflicts
 from pipeline.mature.counter import MOST_KEPT, CounterSearch
 from pipeline.mature.entries import crystallize, refreshed, refute
+from pipeline.mature.kin import link_related, related_lessons
 from pipeline.mature.signals import Signals
 from pipeline.route.rulebook import Rulebook
 from pipeline.route.staging import DISTILLED
@@ -34,7 +35,8 @@ def mature(change: Change, history: History, counter: CounterSearch, rules: Rule
     for observation in due:
         if observation.worthy or observation.promoted or not observation.untouched:
             observation = _with_counter_evidence(observation, counter)
-        change.put(derive(observation, stale=is_stale(observation), covered_by=_covered_by(observation, instructions)))
+        change.put(derive(observation, stale=is_stale(observation), covered_by=covered_by(observation, instructions)))
+    link_related(change)
     result = Maturing(conflicts=flag_conflicts(change, instructions))
     result.notes += [f"Flagged {conflict.id}: two rules contradict each other." for conflict in result.conflicts]
     _promote(change, due, Signals(history, rules, Artifacts(change.project.root)), result)
@@ -74,7 +76,7 @@ def is_stale(observation: Observation) -> bool:
     return clock.days_since(max(observation.last_referenced, observation.kept_on)) >= STALE_AFTER_DAYS
 
 
-def _covered_by(observation: Observation, instructions: list[StanceIndex[Instruction]]) -> str:
+def covered_by(observation: Observation, instructions: list[StanceIndex[Instruction]]) -> str:
     """The line that already says it, provided that every agent in use loads such a line."""
     lines = [index.covering(observation.rule) for index in instructions]
     return f"{lines[0][0].file}:{lines[0][0].line}" if all(lines) else ""
@@ -88,6 +90,8 @@ def _promote(change: Change, due: list[Observation], signals: Signals, result: M
         signal, note = signals.check(observation)
         if observation.origin == DISTILLED:
             signal, note = None, "A model's word is no closure signal; accept it if you want it."
+        if rejected := [o.id for o in related_lessons(change.state, observation) if o.verdict == "rejected"]:
+            signal, note = None, f"It resembles {', '.join(rejected)}, which you rejected; accept it if you want it."
         if observation.id in held:
             signal, note = None, f"Held back by conflict {held[observation.id].id}."
         if signal:

@@ -1,5 +1,6 @@
 """Which proposals should exist."""
 
+from collections import defaultdict
 from collections.abc import Container
 from typing import Any
 
@@ -70,9 +71,11 @@ def new_proposal(change: Change, **fields: Any) -> Proposal:
 
 
 def propose_all(change: Change) -> list[Proposal]:
-    """Propose each entry that never had a proposal, and withdraw those that the files have come to cover."""
+    """Propose each entry that never had a proposal or is missed, and withdraw those that the files have come to cover."""
     state = change.state
-    proposed = {proposal.entry for proposal in state.proposals.values()}
+    proposed: defaultdict[str, list[Proposal]] = defaultdict(list)
+    for proposal in state.proposals.values():
+        proposed[proposal.entry].append(proposal)
     for proposal in list(state.proposals.values()):
         lesson = lesson_of(state, proposal)
         needless = proposal.entry and (lesson is None or lesson.covered_by or lesson.merged_into)
@@ -83,6 +86,16 @@ def propose_all(change: Change) -> list[Proposal]:
     for entry in list(state.entries.values()):
         lesson = state.observations.get(entry.from_staging)
         wanted = lesson and lesson.alive and not lesson.covered_by and not lesson.needs_edit and lesson.id not in held
-        if wanted and entry.id not in proposed and entry.status != "refuted":
+        is_due = lesson and wanted and (entry.id not in proposed or _is_missed(lesson, proposed[entry.id], files))
+        if is_due and entry.status != "refuted":
             made += _propose(change, entry, files)
     return made
+
+
+def _is_missed(lesson: Observation, proposals: list[Proposal], files: _Files) -> bool:
+    """Its line was written and is gone, as with a dropped branch, and it has come up again since."""
+    last = proposals[-1]
+    if last.state != "applied" or last.paths or any(proposal.state == "pending" for proposal in proposals):
+        return False
+    came_up = any(cited.timestamp[:19] > last.decided[:19] and not cited.weak for cited in lesson.evidence)
+    return came_up and not all(index.covering(last.text) for index in files.in_force)

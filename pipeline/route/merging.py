@@ -5,13 +5,13 @@ from collections import Counter, defaultdict
 from dataclasses import replace
 
 from pipeline.route.cues import RULE_LIKE
-from pipeline.route.grouping import Group, Mention, most_typical
+from pipeline.route.grouping import REPEATED_IN, Group, Mention, most_typical
 from pipeline.route.likeness import Likeness
-from pipeline.route.wording import is_english
+from pipeline.route.wording import as_rule, is_english
+from pipeline.text.relation import are_twins, relate
 from pipeline.text.stance import Stance, StanceIndex, stance
-from pipeline.text.words import overlap, terms
+from pipeline.text.words import terms
 
-_SAME_RULE = 0.6
 _SAME_REQUEST = 0.5
 _RELATED = 0.33
 _ECHO = 1.0
@@ -21,22 +21,66 @@ _LONGEST_STEP = 36
 _LINK = re.compile(r"^(?:(?:and|then|et|puis) )+")
 
 
-def agreeing(group: Group) -> Group:
-    """The group without the mentions that say the opposite of its most typical one, or state a rule of their own."""
+def agreeing(group: Group) -> list[Group]:
+    """The group without what says otherwise than its most typical mention, then any near twin that recurs in it."""
     typical = most_typical(group.mentions)
-    stated = [mention for mention in typical if mention.weight.explicit]
     lead = stance(typical[0].part)
+    leader = next((mention for mention in typical if mention.weight.stated), typical[0])
+    one_habit = bool(group.rule and group.rule.one_lesson)
 
     def agrees(mention: Mention) -> bool:
         own = stance(mention.part)
-        if group.rule and group.rule.one_lesson:
+        if _differs(mention, leader, one_habit=one_habit):
+            return False
+        if group.rule and one_habit:
             # "I'll merge it" and "don't merge" ask for the same.
             return bool(stance(group.rule.advice).banned) or not own.opposes(lead)
-        if mention.weight.explicit and overlap(own.topic, stance(stated[0].part).topic) < _SAME_RULE:
-            return False
         return _same_side(own, lead) and not own.opposes(lead)
 
-    return replace(group, mentions=list(filter(agrees, group.mentions)) or group.mentions)
+    kept = list(filter(agrees, group.mentions)) or [leader]
+    wordings: defaultdict[frozenset[str], list[Mention]] = defaultdict(list)
+    for mention in kept if not group.rule else ():
+        wordings[mention.topic].append(mention)
+    twins = [
+        own
+        for own in wordings.values()
+        if len({mention.clause.session for mention in own}) >= REPEATED_IN and _swaps_a_value(own[0], typical[0])
+    ]
+    apart = {id(mention) for own in twins for mention in own}
+    return [replace(group, mentions=own) for own in ([m for m in kept if id(m) not in apart], *twins) if own]
+
+
+def _rule(mention: Mention) -> str:
+    return as_rule(mention.clause.text if mention.weight.stated else mention.part)[0]
+
+
+def _says_the_same(mention: Mention, other: Mention) -> bool:
+    """Also if one of them adds only the alternative, as "use pnpm, never npm" does to "use pnpm"."""
+    first, second = _rule(mention), _rule(other)
+    if relate(first, second) == "same":
+        return True
+    shorter, longer = sorted((stance(first), stance(second)), key=lambda own: len(own.topic))
+    return longer.covers(shorter) and bool(longer.wanted and longer.banned) and not (shorter.wanted and shorter.banned)
+
+
+def _differs(mention: Mention, other: Mention, *, one_habit: bool = False) -> bool:
+    """Two outright rules are one only if they say the same. Looser words are, unless they clash or are near twins."""
+    if not (mention.weight.rule_like and other.weight.rule_like) or _says_the_same(mention, other):
+        return False
+    if mention.weight.explicit and other.weight.explicit and not one_habit:
+        return True
+    return are_twins(_rule(mention), _rule(other)) or relate(_rule(mention), _rule(other)) == "opposes"
+
+
+def _swaps_a_value(mention: Mention, other: Mention) -> bool:
+    """As "run the unit tests" and "run the browser tests" do."""
+    return bool(mention.topic - other.topic and other.topic - mention.topic) and are_twins(mention.part, other.part)
+
+
+def _fits(mention: Mention, group: Group) -> bool:
+    one_habit = bool(group.rule and group.rule.one_lesson)
+    rules = [other for other in group.mentions if other.weight.rule_like][:_MOST_COMPARED]
+    return not any(_differs(mention, other, one_habit=one_habit) for other in rules)
 
 
 def distinct(groups: list[Group], likeness: Likeness) -> list[Group]:
@@ -56,6 +100,7 @@ def distinct(groups: list[Group], likeness: Likeness) -> list[Group]:
         if home or (2 if group.rule else 3) * owners.total() >= len(group.mentions):
             home = home or owners.most_common(1)[0][0]
             new = [m for m in group.mentions if not owner(m) and likeness(home.centre, m.topic) >= _RELATED]
+            new = [mention for mention in new if _fits(mention, home)]
             home.mentions += new
         elif home := _company(group, by_turn):
             _join(home, new := group.mentions)
@@ -74,7 +119,8 @@ def distinct(groups: list[Group], likeness: Likeness) -> list[Group]:
 def _same_request(group: Group, other: Group, likeness: Likeness) -> bool:
     if likeness(group.centre, other.centre) < _SAME_REQUEST:
         return False
-    return not stance(group.mentions[0].part).opposes(stance(other.mentions[0].part))
+    first, second = group.mentions[0], other.mentions[0]
+    return relate(first.part, second.part) != "opposes" and not _swaps_a_value(first, second) and _fits(first, other)
 
 
 def with_stated(groups: list[Group], said: list[Mention], likeness: Likeness) -> list[Group]:
@@ -85,9 +131,8 @@ def with_stated(groups: list[Group], said: list[Mention], likeness: Likeness) ->
             index.add(mention.part, (mention, group))
     groups, turns = list(groups), set()
     for mention in sorted(said, key=lambda mention: -mention.weight.value):
-        if home := next(
-            (group for other, group in index.near(mention.part) if _restates(mention, other, likeness)), None
-        ):
+        homes = (group for other, group in index.near(mention.part) if _restates(mention, other, likeness))
+        if home := next((group for group in homes if _fits(mention, group)), None):
             home.mentions.append(mention)
         elif mention.weight.value >= RULE_LIKE:
             if mention.clause.turn.id in turns and not mention.weight.explicit:  # a turn mostly makes one point
@@ -100,24 +145,15 @@ def with_stated(groups: list[Group], said: list[Mention], likeness: Likeness) ->
 
 def _restates(mention: Mention, other: Mention, likeness: Likeness) -> bool:
     """Two clear rules must be close to count as one. Within a session, people circle one point in looser words."""
+    if _says_the_same(mention, other):
+        return True
     alike = likeness(mention.topic, other.topic)
-    if alike < _RELATED:
+    if alike < _RELATED or mention.weight.value < RULE_LIKE or mention.weight.explicit:
         return False
     own, theirs = stance(mention.part), stance(other.part)
-    if own.repeats(theirs):
-        return True
-    if mention.weight.value < RULE_LIKE or own.opposes(theirs) or not _same_side(own, theirs):
+    if own.opposes(theirs) or not _same_side(own, theirs) or are_twins(_rule(mention), _rule(other)):
         return False
-    if own.wanted and own.wanted == theirs.wanted and not (own.banned and theirs.banned):
-        return True  # one of them also names the alternative
-    if mention.weight.explicit:
-        return own.covers(theirs) or theirs.covers(own)
-    return (alike >= _SAME_REQUEST or mention.clause.session == other.clause.session) and not _swaps_a_term(own, theirs)
-
-
-def _swaps_a_term(own: Stance, other: Stance) -> bool:
-    """As "don't mock the clock" and "don't mock the database" do."""
-    return len(own.core - other.core) == len(other.core - own.core) == 1
+    return alike >= _SAME_REQUEST or mention.clause.session == other.clause.session
 
 
 def _same_side(own: Stance, other: Stance) -> bool:

@@ -8,9 +8,11 @@ from typing import NamedTuple
 from msgspec import structs
 
 from pipeline.route.candidate import Candidate
+from pipeline.route.wording import as_rule
 from pipeline.store.change import Change
 from pipeline.store.journal import State
 from pipeline.store.records import Evidence, Observation, Provenance, derive
+from pipeline.text.relation import are_twins
 from pipeline.text.stance import StanceIndex
 
 DISTILLED = "distilled"
@@ -142,7 +144,7 @@ class _Staging:
 
     def _match(self, candidate: Candidate) -> Observation | None:
         state = self._change.state
-        sharing = self._quotes.shared(state, candidate.evidence)
+        sharing = [(o, n) for o, n in self._quotes.shared(state, candidate.evidence) if not _is_its_twin(o, candidate)]
         free = [(o, count) for o, count in sharing if o.untouched and o.id not in self.matched]
         # A sentence can support two lessons. Deciding one must not draw in the other, which fits better.
         best_fit = max((_fit(o, count) for o, count in free), default=(0, 0))
@@ -154,8 +156,6 @@ class _Staging:
                 return observation
         alike = [] if candidate.form == "failed-command" else self._wordings.repeating(candidate.rule)
         reworded = [survivor(state, state.observations[observation_id]) for observation_id in alike]
-        if candidate.category:  # markers and notes state facts, where one differing word matters
-            reworded = [o for o in reworded if not o.alive or _words(candidate.rule) <= _words(o.rule)]
         decided = [observation for observation in reworded if not (observation.untouched or _is_models(observation))]
         return next(iter(decided + [o for o, _ in free] + reworded), None)
 
@@ -173,8 +173,13 @@ def _is_models(observation: Observation) -> bool:
     return observation.origin == DISTILLED and observation.verdict == "pending"
 
 
-def _words(rule: str) -> set[str]:
-    return set(re.findall(r"\w+", rule.casefold()))
+def _is_its_twin(observation: Observation, candidate: Candidate) -> bool:
+    """A lesson may hold quotes of its near twin, wrongly. Its verdict is no verdict on them."""
+    if observation.origin != "mined" or observation.pinned or candidate.form not in ("stated", "corrected"):
+        return False
+    wordings = [as_rule(cited.quote)[0] for cited in candidate.evidence]
+    own = [as_rule(cited.quote)[0] for cited in observation.evidence]
+    return observation.rule in own and observation.rule not in wordings and are_twins(observation.rule, candidate.rule)
 
 
 def _keys(evidence: Iterable[Evidence]) -> list[str]:

@@ -28,7 +28,7 @@ def statement_lessons(clauses: list[Clause], rules: Rulebook) -> list[Candidate]
     likeness = Likeness(clauses)
     groups: list[Group] = []
     for found in (by_practice(lasting, rules), by_helper(lasting, rules), by_likeness(lasting, likeness, rules)):
-        agreed = (agreeing(group) for group in found if _strength(group) >= RULE_LIKE)
+        agreed = (own for group in found if _strength(group) >= RULE_LIKE for own in agreeing(group))
         strengths = {group: _strength(group) for group in agreed}
         groups += sorted((g for g in strengths if strengths[g] >= RULE_LIKE), key=strengths.__getitem__, reverse=True)
     groups = distinct(groups, likeness)

@@ -95,6 +95,14 @@ _NOT_ENGLISH = frozenset(
 _REPORTING = re.compile(r"(?:[ただねかな]|のに|けど|てる|[어아데다까지요](?<!세요)(?<!줘요))[.。]$")
 _NO_VERIFY = re.compile(r"-*no.verify", re.IGNORECASE)
 _UNSAFE = re.compile(r"noverify|force.push|--force|--admin|\b(?:skip|bypass) (?:the )?(?:\S+ )?hooks?", re.IGNORECASE)
+_OUTBURST = re.compile(
+    r"\b(?:(?:god)?damn\w*|dammit|\w*fuck\w*|\w*shit\w*|crap|bloody|freaking|wtf|ffs|omg|ugh|argh+|the hell|stupid|idiot"
+    r"|for (?:god|christ|heaven)'?s sake|putain|merde|mierda|joder|verdammt|scheiße"
+    r"|why (?:do|did|does|are|is|would|have|can't|don't|didn't|won't) (?:you|it|we)|how many times|what are you doing"
+    r"|you(?: keep|'re still| are still| broke| just| never listen)|(?:sick|tired) of|tell me what)\b|[!?]{2}"
+    r"|^(?:(?:wait|no|please|just)\W+)*(?:stop|quit) (?:\w+ing(?: (?:around|things|stuff|everything))?\W*$|.*!$)",
+    re.IGNORECASE,
+)
 _LONGEST_RULE = 200
 
 
@@ -107,6 +115,8 @@ def as_rule(clause: str) -> tuple[str, bool]:
         core = pattern.sub(replacement, core)
     core = _TRAILER.sub("", _LEAD_IN.sub("", core))
     if not terms(core) or len(core) > _LONGEST_RULE or _DANGLING.search(core) or core.endswith("？"):
+        return quote, True
+    if is_outburst(quote):
         return quote, True
     if core.isupper() and " " in core:
         core = core.lower()
@@ -124,6 +134,11 @@ def is_english(text: str) -> bool:
     if not text.isascii() and _OTHER_LETTERS.search(text):
         return False
     return _NOT_ENGLISH.isdisjoint(words(text)) or not _ENGLISH.isdisjoint(words(text))
+
+
+def is_outburst(sentence: str) -> bool:
+    """An exclamation or a complaint. There may be a rule behind it, which only the person can put into words."""
+    return bool(_OUTBURST.search(sentence.replace("’", "'")))
 
 
 def lifts_a_safeguard(rule: str) -> bool:

@@ -102,6 +102,8 @@ class Observation(Record, frozen=True, kw_only=True):
     personal: bool = False
     covered_by: str = ""
     """`file:line` of an instruction that already says it."""
+    related: tuple[str, ...] = ()
+    """Ids of lessons that are close to it, but not the same."""
     stale: bool = False
     kept_on: str = ""
     promoted_to: str | None = None

@@ -20,6 +20,7 @@ from pipeline.audit.receipt import Receipt, receipts
 from pipeline.council.verdict import council_verdict
 from pipeline.mature.conflicts import contested
 from pipeline.mature.entries import quadrant
+from pipeline.mature.kin import described, related_lessons
 from pipeline.propose.plan import plan, rule_text
 from pipeline.review.lookup import find, find_lesson
 from pipeline.route.rulebook import Rulebook
@@ -113,6 +114,7 @@ def _say_lesson(base: KnowledgeBase, lesson: Observation, entry: Entry | None, t
             "counter": entry.counter if entry else "",
             "stale": f"last came up on {lesson.last_referenced}" if lesson.stale else "",
             "conflict": conflict.id if conflict else "",
+            "related": "; ".join(map(described, related_lessons(base.state, lesson))),
             "already in": lesson.covered_by,
             "context": lesson.context,
             "nodes": lesson.bound_to,

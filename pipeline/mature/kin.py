@@ -1,0 +1,41 @@
+"""Links lessons that are close but not the same, so that the person sees one beside the other."""
+
+from pipeline.store.change import Change
+from pipeline.store.journal import State
+from pipeline.store.records import Observation, derive
+from pipeline.text.literal import one_line
+from pipeline.text.stance import StanceIndex
+
+_MOST_LINKED = 5
+
+
+def link_related(change: Change) -> None:
+    """Among the lessons that reach the queue or have a verdict. Rejected ones come first."""
+    observations = change.state.observations
+    lessons = [o for o in observations.values() if (o.worthy or o.verdict != "pending") and not o.merged_into]
+    index: StanceIndex[Observation] = StanceIndex()
+    rejected: StanceIndex[Observation] = StanceIndex()
+    for lesson in lessons:
+        if lesson.verdict == "rejected":
+            said = [cited.quote for cited in lesson.evidence[:5] if cited.source == "user"]
+            for text in dict.fromkeys([lesson.rule, *said]):
+                rejected.add(text, lesson)
+        elif lesson.alive and not lesson.failing:
+            index.add(lesson.rule, lesson)
+    for lesson in (lesson for lesson in lessons if lesson.alive):
+        near = [
+            o for own in (rejected, index) for o in own.relating(lesson.rule, "same", "covers", "opposes", "related")
+        ]
+        # Command lessons share one form of words, and are told apart by their command.
+        ids = dict.fromkeys(o.id for o in near if o.id != lesson.id and o.failing == lesson.failing)
+        if (related := tuple(ids)[:_MOST_LINKED]) != lesson.related:
+            change.put(derive(lesson, related=related))
+
+
+def related_lessons(state: State, lesson: Observation) -> list[Observation]:
+    return [state.observations[other] for other in lesson.related if other in state.observations]
+
+
+def described(lesson: Observation) -> str:
+    verdict = "" if lesson.verdict == "pending" else f" ({lesson.verdict})"
+    return f"{lesson.id} “{one_line(lesson.rule, 120)}”{verdict}"

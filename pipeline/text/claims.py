@@ -1,0 +1,215 @@
+"""Reads a rule as the things that it asks for and forbids, keeping every word that could matter, in order."""
+
+import re
+from collections.abc import Iterator
+from functools import cache, lru_cache
+from typing import NamedTuple
+
+from pipeline.text.wording import plain
+from pipeline.text.words import stem
+
+Words = tuple[str, ...]
+
+NEGATION = re.compile(
+    r"(?<![\w`/-])(?:never|do(?:es)?n['’]?t|not|no|avoid|stop(?! and)|without|instead of|rather than|cannot"
+    r"|(?:should|must|can)n?['’]t|jamais|pas|sans|évite[rz]?|au lieu de)(?![\w-])"
+    r"(?!\s+(?:forget|hesitate|only|just|matter|oublie))|不要|禁止",
+    re.IGNORECASE,
+)
+PREFERENCE = re.compile(r"\b((?:prefer|favou?r)\b.{1,80}?)\bover\b", re.IGNORECASE)
+FORBIDDEN = re.compile(r"\s(?:is|are) (?:strictly )?(?:forbidden|prohibited|banned|not allowed)\b", re.IGNORECASE)
+CHOICES = {
+    "npm pnpm yarn bun": "install package dependency manager manage management",
+    "pip poetry uv pipenv": "install package dependency manager manage management python",
+    "tabs spaces": "indent indentation",
+    "single double": "string literal",
+    "jest vitest mocha": "test runner framework",
+    "pytest unittest": "test runner framework",
+}
+"""Tools of which one is chosen, and the job that goes without saying."""
+
+_CODE = re.compile(r"`([^`]+)`")
+_HELD = re.compile("\0(\\d+)\0")
+_UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
+_TOKEN = re.compile(rf"[{_UNSPACED}]|[^\s,;()\[\]\"“”«»!?。，、！？{_UNSPACED}]+|,")
+_PROSE = re.compile(r"[^\W\d_]+(?:['-][^\W\d_]+)*")
+_PART = re.compile(
+    r"([,;:.!]\s+|\s[-–—]+\s|\s(?=(?:but|because|so that|to (?:avoid|prevent)|and (?:always|never|don't|do not))\s))",
+    re.IGNORECASE,
+)
+_REASON = re.compile(
+    r"(?:because|since|as (?:it|they)|so that|to (?:avoid|prevent)|otherwise|it|it's|they|they're|parce|car)\s"
+    r"(?!.*\b(?:must|should|always|never|only|unless|except|fine|ok|okay|allowed)\b)",
+    re.IGNORECASE,
+)
+_CONDITION = re.compile(
+    r"(?:(?:and|not|never|always) )?(?:in|inside|on|for|under|at|with|during|when|whenever|while|if|once|before|after"
+    r"|until|unless|except|only|but|dans|pour|si|quand|sauf|en|para|cuando|em|bei|im|wenn)\s|.*\b(?:only|fine|ok)\W*$",
+    re.IGNORECASE,
+)
+_PRECONDITION = re.compile(r"\b(?:without|before|until|sans)\b", re.IGNORECASE)
+_LAST_OF_LIST = re.compile(r"\b(?:or|nor|ou|ni)\b", re.IGNORECASE)
+_NEW_CLAIM = re.compile(r"\b(?:use|always|prefer|just|only|instead|but|run|ask|utilise)\b", re.IGNORECASE)
+_LEAD = re.compile(r"^\W*(?:(?:no|yes|ok|again|important|critical|note|rule|warning|remember)\**[,:!]\**\s+)+", re.I)
+_UNSAID_TEXT = """
+a an the always please ever do does should must shall you we your our be is are use uses using prefer favor favour
+every each any also again here instead directly strictly exactly really have has need needs require requires ensure
+toujours utilise utilisez utiliser ne le la les
+"""
+_UNSAID = frozenset(_UNSAID_TEXT.split())
+_SAME_WORD = {
+    **dict.fromkeys(["on", "inside", "within", "for"], "in"),
+    **{"into": "to", "whenever": "when", "nor": "or"},
+    **{name: str(value) for value, name in enumerate(["two", "three", "four", "five", "six", "seven", "eight"], 2)},
+}
+_NOT_INFLECTED = frozenset(["https", "ftps", "staging", "windows", "rails", "pandas", "requests", "typing", "news"])
+_SCOPE = frozenset(map(stem, ["in", "when", "if", "unless", "except", "during", "before", "after"]))
+_LONGEST_READ = 2000
+
+
+class Claim(NamedTuple):
+    banned: bool
+    words: Words
+
+
+class Reading(NamedTuple):
+    claims: tuple[Claim, ...]
+    code: frozenset[str]
+    """What stands in backticks, which must match to the letter."""
+    ranks: bool
+    """It prefers one thing to another, and forbids neither."""
+
+
+@cache
+def word(token: str) -> str:
+    """A word of prose loses its case and ending. A path, flag, number or identifier stays as it is."""
+    if not _PROSE.fullmatch(token) or not (token[1:].islower() or token.isupper() or len(token) == 1):
+        return token
+    lower = token.casefold()
+    return _SAME_WORD.get(lower) or (lower if lower in _NOT_INFLECTED else stem(lower))
+
+
+_JOBS = {word(tool): frozenset(map(word, job.split())) for tools, job in CHOICES.items() for tool in tools.split()}
+
+
+@lru_cache(maxsize=65536)
+def read(rule: str) -> Reading:
+    if len(rule) > _LONGEST_READ or "\0" in rule:
+        return Reading((Claim(False, tuple(rule.split())),), frozenset(), False)
+    code: list[str] = []
+
+    def held(span: re.Match[str]) -> str:
+        code.append(span[1])
+        return f"\0{len(code) - 1}\0" if " " in span[1] or "/" not in span[1] else span[1]  # `plain` looks for paths
+
+    text = _LEAD.sub("", plain(_CODE.sub(held, rule)))
+    text, ranks = PREFERENCE.subn(r"\1 not", re.sub(r"(?<![/*])\*\*(?![/*])", "", text).strip())
+    parts, conditions = _parts(text)
+    claims = [claim for part in parts for claim in _claims(f"{part} {conditions}" if conditions else part, code)]
+    claims = _with_shared_scope([claim for claim in claims if claim.words])
+    return Reading(
+        tuple(c if c.banned else Claim(False, without_job(c.words)) for c in claims), frozenset(code), ranks > 0
+    )
+
+
+def _parts(text: str) -> tuple[list[str], str]:
+    """The parts that each demand something, and the conditions that hold for all of them. Reasons are left out."""
+    pieces = _PART.split(text)
+    parts: list[str] = []
+    conditions = []
+    for at in range(0, len(pieces), 2):
+        piece, following = pieces[at], pieces[at + 1] if at + 1 < len(pieces) else ""
+        if parts and _REASON.match(piece):
+            continue
+        is_label = following.startswith(":") and not NEGATION.search(piece)
+        if len(pieces) > 1 and (is_label or _CONDITION.match(piece)):
+            conditions.append(piece)
+        elif parts and (pieces[at - 1][0] == ":" or (pieces[at - 1][0] == "," and _continues_a_list(pieces[at::2]))):
+            parts[-1] += f" , {piece}"
+        else:
+            parts.append(piece)
+    return (parts, " ".join(conditions)) if parts else ([text], "")
+
+
+def _continues_a_list(pieces: list[str]) -> bool:
+    """As "b" and "c or d" do in "never a, b, c or d". So does a step that follows with "then"."""
+    for piece in pieces[:10]:
+        if piece.lower().startswith(("then ", "and then ")):
+            return True
+        if _NEW_CLAIM.search(piece) or NEGATION.search(piece):
+            break
+        if _LAST_OF_LIST.search(piece) or " and " in f" {piece}":
+            return True
+    return False
+
+
+def _claims(part: str, code: list[str]) -> Iterator[Claim]:
+    if FORBIDDEN.search(part):
+        part = "never " + FORBIDDEN.sub("", part)
+    negation = NEGATION.search(part)
+    if negation is None:
+        yield Claim(False, _words(part, code))
+        return
+    asked, forbidden = _words(part[: negation.start()], code), part[negation.end() :]
+    marker = negation[0].lower()
+    action, *needed = _PRECONDITION.split(forbidden, maxsplit=1)
+    if asked and marker in ("without", "sans"):  # the opposite of "never commit without asking"
+        yield Claim(True, (*_words(forbidden, code), word("before"), *asked))
+    elif asked and (marker in ("instead of", "rather than", "au lieu de") or _is_contrast(part, negation)):
+        yield from (Claim(False, asked), Claim(True, _words(forbidden, code)))
+    elif asked and asked[0] in _SCOPE:  # "in tests never sleep"
+        yield Claim(True, (*_words(forbidden, code), *asked))
+    elif asked and (marker in ("no", "stop") or _SCOPE.intersection(asked[-2:]) - {"in"}):  # "ask if not sure"
+        yield Claim(False, _words(part, code))
+    elif needed:  # "never push before testing" is "test before pushing"
+        yield Claim(False, (*_words(needed[0], code), word("before"), *asked, *_words(action, code)))
+    else:
+        items = [_words(item, code) for item in re.split(r",| n?or ", forbidden)]
+        if not asked and all(len(item) <= 1 for item in items):
+            yield from (Claim(True, item) for item in items)
+        else:
+            yield Claim(True, (*asked, *_words(forbidden, code)))
+
+
+def _is_contrast(part: str, negation: re.Match[str]) -> bool:
+    """As in "use uv not pip", and not in "tests must not sleep"."""
+    before = part[: negation.start()].lower().split()
+    return negation[0].lower() in ("not", "never") and not {"use", "prefer", "favor", "favour"}.isdisjoint(before[:2])
+
+
+def _words(text: str, code: list[str]) -> Words:
+    found: list[str] = []
+    for raw in _TOKEN.findall(text.strip().removeprefix("and ")):
+        token = raw.rstrip(".:").strip("'") or raw.strip(":")[1:]
+        if "\0" in token:
+            found += map(word, _HELD.sub(lambda held: code[int(held[1])], token).split())
+        elif token and token != "," and (token.lower() not in _UNSAID or (token == "A" and found)):
+            found.append(word(token))
+    # "Run" adds nothing to a command.
+    commands = {word(span.split()[0]) for span in code if span.strip()}.union(_JOBS, ["git", "mak", "just"])
+    return tuple(found[1:] if len(found) > 1 and found[0] == "run" and found[1] in commands else found)
+
+
+def _with_shared_scope(claims: list[Claim]) -> list[Claim]:
+    """In "use a, not b in tests" and "use a in tests, not b", both halves hold only in tests."""
+    if len(claims) != 2 or claims[0].banned == claims[1].banned:
+        return claims
+    cuts = [next((at for at, own in enumerate(c.words) if at and own in _SCOPE), len(c.words)) for c in claims]
+    first, second = (claim.words[cut:] for claim, cut in zip(claims, cuts, strict=True))
+    if cuts[1] > cuts[0] or (first and second):
+        return claims
+    return [Claim(claim.banned, claim.words[:cut] + first + second) for claim, cut in zip(claims, cuts, strict=True)]
+
+
+def without_job(words: Words) -> Words:
+    """Of "install packages with pnpm", only the tool is left. A subcommand, as in "pnpm install", stays."""
+    at = next((at for at, own in enumerate(words) if own in _JOBS), None)
+    if at is None or _JOBS[words[at]].intersection(words[at + 1 : at + 2]):
+        return words
+    job = _JOBS[words[at]]
+    links = ("in", "to", "with", "as")
+    return tuple(
+        own
+        for before, own, after in zip(("", *words), words, (*words[1:], ""), strict=False)
+        if own not in job and not (own in links and (after in job or (before in job and own == "with")))
+    )

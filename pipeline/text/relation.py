@@ -1,0 +1,156 @@
+"""How two rules relate. Every stage asks here. When in doubt, two rules are not the same and do not clash."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import Literal
+
+from pipeline.text.claims import CHOICES, Claim, Reading, Words, read, without_job, word
+from pipeline.text.wording import OPPOSITES
+from pipeline.text.words import overlap, terms
+
+Relation = Literal["same", "covers", "opposes", "related", "unrelated"]
+Judgements = Mapping[tuple[str, str], Relation]
+"""What a model said of pairs of rules, by their texts."""
+
+
+def _set(text: str) -> frozenset[str]:
+    return frozenset(map(word, text.split()))
+
+
+# One member of a family excludes the others, when all else is equal.
+_FAMILIES = [
+    *map(_set, CHOICES),
+    *(_set(pair.replace("/", " ")) for pair in OPPOSITES),
+    _set("camelCase PascalCase snake_case kebab-case"),
+    _set("squash rebase merge"),
+    _set("english french german spanish portuguese italian dutch russian chinese japanese korean"),
+    _set("british american"),
+    _set("lf crlf"),
+    _set("true false"),
+]
+_FAMILY_OF = {own: f"family {number}" for number, family in enumerate(_FAMILIES[: len(CHOICES)]) for own in family}
+_NUMBER = re.compile(r"[v<>=~^]*\d[\d.]*(?:[a-z%+]{0,3}|-\w+)")
+# With these verbs two values can both hold, as in "support Python 3.11" and "support Python 3.12".
+_ADDITIVE = _set("support test check include add allow read expose cover document update mention verify see review")
+# Words of a frame that has room for one value, and the words that lead to that value.
+_ONE_VALUE = [
+    (_set("PR MR branch rebase"), _set("against onto to from off on target")),
+    (_set("put place store save keep live belong go"), _set("in under to")),
+    (_set("default set name"), _set("to as")),
+]
+_LINKS = _set("in to with of by from at as and or not")
+_BEFORE, _RUN = word("before"), word("run")
+_RELATED_FROM = 0.5
+_LONGEST_VALUE = 3
+
+
+def relate(first: str, second: str, judgements: Judgements | None = None) -> Relation:
+    """`covers` means that the first says all that the second says, and more. The others hold both ways.
+
+    A stored judgement outranks the reading of words.
+    """
+    if first == second:
+        return "same"
+    if judgements and (judged := judgements.get((first, second))):
+        return judged
+    if judgements and (judged := judgements.get((second, first))):
+        return "related" if judged == "covers" else judged
+    shared = keywords(first) & keywords(second)
+    if not shared:
+        return "unrelated"
+    a, b = read(first), read(second)
+    mine, theirs = set(a.claims), set(b.claims)
+    if theirs and theirs <= mine and (a.code <= b.code or b.code <= a.code):
+        if mine != theirs:
+            return "covers"
+        return "same" if _in_order(a) == _in_order(b) else "related"
+    if _clash(a, b):
+        return "opposes"
+    alike = len(shared) > 1 and overlap(keywords(first), keywords(second)) >= _RELATED_FROM
+    return "related" if alike or mine & theirs or are_twins(first, second) else "unrelated"
+
+
+def are_twins(first: str, second: str) -> bool:
+    """One frame with another value, name, scope or order, which a looser grouping would take for one rule."""
+    a, b = read(first), read(second)
+    mine, theirs = set(a.claims), set(b.claims)
+    if mine == theirs:
+        return relate(first, second) == "related" if a.code <= b.code or b.code <= a.code else True
+    return any(_share_a_frame(x, y) for x in mine - theirs for y in theirs - mine)
+
+
+@lru_cache(maxsize=65536)
+def keywords(rule: str) -> frozenset[str]:
+    """Two rules that relate at all have one of these in common."""
+    said = {own for claim in read(rule).claims for own in claim.words} - _LINKS
+    parts = {part for own in said if not own.isalnum() for part in terms(own)}
+    return frozenset(said | parts | {_FAMILY_OF[own] for own in said if own in _FAMILY_OF})
+
+
+def _in_order(reading: Reading) -> list[Claim]:
+    """What is asked for may be a sequence of steps. Bans hold in any order."""
+    return list(dict.fromkeys(claim for claim in reading.claims if not claim.banned))
+
+
+def _difference(first: Words, second: Words) -> tuple[Words, Words, Words, Words]:
+    """The common start, what each has in the middle, and the common end."""
+    most = min(len(first), len(second))
+    start = next((at for at in range(most) if first[at] != second[at]), most)
+    end = next((at for at in range(most - start) if first[-1 - at] != second[-1 - at]), most - start)
+    return first[:start], first[start : len(first) - end], second[start : len(second) - end], first[len(first) - end :]
+
+
+def _share_a_frame(first: Claim, second: Claim) -> bool:
+    if first.banned != second.banned:
+        return False
+    start, mine, theirs, end = _difference(first.words, second.words)
+    if sorted(mine) == sorted(theirs):
+        return True
+    frame = len(set(start + end) - _LINKS)
+    return frame > 0 and max(len(mine), len(theirs)) <= min(frame + 1, _LONGEST_VALUE)
+
+
+def _clash(a: Reading, b: Reading) -> bool:
+    if a.ranks and b.ranks:  # "a over b" and "b over c" make a ranking
+        return _forbids(a, b) and _forbids(b, a)
+    mine = [claim.words for claim in a.claims if not claim.banned and claim not in b.claims]
+    theirs = [claim.words for claim in b.claims if not claim.banned and claim not in a.claims]
+    return _forbids(a, b) or _forbids(b, a) or any(_exclude_each_other(x, y) for x in mine for y in theirs)
+
+
+def _forbids(a: Reading, b: Reading) -> bool:
+    """The first bans what the second asks for, outright or as in "deploy to staging, not production"."""
+    banned = {without_job(claim.words) for claim in a.claims if claim.banned and claim not in b.claims}
+    own = [claim.words for claim in a.claims if not claim.banned]
+    asked = [claim.words for claim in b.claims if not claim.banned and claim.words not in own]
+    return any(words in banned or any(_difference(mine, words)[2] in banned for mine in own) for words in asked)
+
+
+def _exclude_each_other(first: Words, second: Words) -> bool:
+    if (steps := _steps(first)) and steps[::-1] == _steps(second):
+        return True
+    only_mine, only_theirs = list(Counter(first) - Counter(second)), list(Counter(second) - Counter(first))
+    start, mine, theirs, end = _difference(first, second)
+    if not only_mine or not only_theirs:
+        return False
+    is_additive = not _ADDITIVE.isdisjoint(start[:1])
+    names = [[own for own in only if not _NUMBER.fullmatch(own)] for only in (only_mine, only_theirs)]
+    if not any(names):
+        return not is_additive
+    if len(names[0]) == len(names[1]) == 1 and any({*names[0], *names[1]} <= family for family in _FAMILIES):
+        return not is_additive
+    if len(mine) != 1 or len(theirs) != 1 or not start or is_additive or (end and end[0] not in _LINKS):
+        return False
+    is_place = any(start[-1] in leads and not frame.isdisjoint(start) for frame, leads in _ONE_VALUE)
+    # After "in", a plain word may say where the rule holds, and not where the thing goes.
+    return is_place and (start[-1] != "in" or all("/" in value for value in mine + theirs) or word("rebase") in start)
+
+
+def _steps(words: Words) -> tuple[Words, ...]:
+    """What comes first and what second, for a claim that orders two things."""
+    words = tuple(own for own in words if own != _RUN)
+    if _BEFORE not in words:
+        return ()
+    return words[: words.index(_BEFORE)], words[words.index(_BEFORE) + 1 :]

@@ -1,0 +1,67 @@
+"""Brings two wordings of one rule to the same words, and tells a rule from its reason."""
+
+import re
+
+from pipeline.text.words import terms
+
+_PATH = r"`?[\w.*-]*/"
+# What is written, and what it is read as. Nothing, for words that one wording has and another leaves out.
+_READ_AS = {
+    "": r"from now on|going forward|in (?:the )?future|next time|make sure(?: to| that)?|be sure to|remember to"
+    r"|(?:don't|do not|never) forget to|(?:needs?|have|has) to|(?:in|for) this (?:project|repo|repository|codebase)"
+    r"|(?:is|are) (?:required|mandatory)|pass(?= `?-)|(?:when|where)(?:ever)? possible"
+    r"|(?:(?<=main )|(?<=master )|(?<=develop ))branch"
+    rf"|(?:generated )?(?:files?|code|anything) (?:in|under|inside)(?= {_PATH})",
+    "remove": r"delet(?:e|es|ing)",
+    "commit": r"check in(?= (?:secrets|credentials|generated))",
+    "hardcode": r"hard[- ]cod(?:e|ed|ing)",
+    "PR": r"pull requests?|prs",
+    "docs": r"documentation",
+    "dependency": r"dependencies|deps",
+    "library": r"libraries",
+    "folder": r"director(?:y|ies)",
+    "edit": r"(?:(?:hand|manually)[- ])?(?:modify(?:ing)?|edit(?:ing)?|touch(?:ing)?)"
+    rf"|chang(?:e|ing)(?= (?:it|them|the|files?|anything)\b| {_PATH})",
+    "chars": r"characters?|columns(?<=\d columns)",
+    "max": r"maximum|at most|(?:under|below|within|up to|(?:less|fewer|no more|no longer) than)(?= \d)",
+    "min": r"minimum|at least",
+    "lines": r"line[- ](?:length|width)",
+}
+_REWORDED = re.compile(r"(?<![\w`./-])(?:" + "|".join(f"({w})" for w in _READ_AS.values()) + r")(?![\w`/-])", re.I)
+_READINGS = tuple(_READ_AS)
+_RECAST = [
+    (re.compile(pattern, re.IGNORECASE), replacement)
+    for pattern, replacement in [
+        (r"\b(?:keep|limit)\b(?=.* (?:max|min|small|short|minimal|simple|concise|focused)\b)", ""),
+        (r"\b(?:always )?keep (.{1,60}?) (?:out of|away from|off) ", r"never \1 in "),
+        (r"\b(?:always )?keep (.{1,60}?) free (?:of|from) ([^.,;]+)", r"never \2 in \1"),
+        (r"\b(never|not|don't) (?:put|include|add) (?=[^,;]* in )", r"\1 "),
+        (r"\b(edit\b[^,;]{0,60}?) (?:by hand|manually)\b", r"\1"),
+        (r"^(\S+) (?:is|are) [\w -]{1,40}[,;:] (?:so )?((?:never|don't|do not) \w+) (?:it|them)\b", r"\2 \1"),
+    ]
+]
+_AFTERTHOUGHT = re.compile(r"[.;] | [-–—]+ |, (?:as|so|since|always) | because | to (?:avoid|prevent|ensure) ", re.I)
+_OPPOSITE_TEXT = """
+absolute/relative keep/remove enable/disable allow/forbid named/default uppercase/lowercase singular/plural
+parallel/sequentially foreground/background multiple/single rebase/merge camelCase/PascalCase
+"""
+OPPOSITES = _OPPOSITE_TEXT.split()
+_OPPOSITE_TERMS = {frozenset(terms(pair)) for pair in OPPOSITES}
+
+
+def plain(rule: str) -> str:
+    rule = _REWORDED.sub(lambda found: _READINGS[(found.lastindex or 1) - 1], rule.replace("’", "'"))
+    for pattern, replacement in _RECAST:
+        rule = pattern.sub(replacement, rule)
+    return rule
+
+
+def gist(rule: str) -> str:
+    """Without the reason or the second thought that follows."""
+    head = _AFTERTHOUGHT.split(rule, maxsplit=1)[0]
+    return head if head.count("`") % 2 == 0 and len(terms(head)) > 1 else rule
+
+
+def turned_round(asked: frozenset[str]) -> set[frozenset[str]]:
+    """The same terms with one of them turned into its opposite."""
+    return {asked ^ pair for pair in _OPPOSITE_TERMS if len(asked & pair) == 1}
