@@ -1,9 +1,11 @@
 """What `--rebuild` throws away before deriving it again."""
 
+from collections.abc import Container
+
 from pipeline.store.change import Change
 
 
-def discard_derived(change: Change) -> None:
+def discard_derived(change: Change, only: Container[str] | None = None) -> None:
     """Drop what only the ledger shaped. Verdicts, edits, notes and hand-written records stay."""
     state = change.state
     referred = {side.observation for conflict in state.conflicts.values() for side in (conflict.old, conflict.new)}
@@ -13,6 +15,7 @@ def discard_derived(change: Change) -> None:
         entry = state.entries.get(observation.promoted_to or "")
         if (
             observation.untouched
+            and (only is None or observation.id in only)
             and observation.id not in referred
             and not (entry and (entry.pinned or entry.id in decided))
         ):

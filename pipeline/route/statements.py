@@ -49,9 +49,10 @@ def _templates(clauses: list[Clause]) -> set[str]:
 
 def _strength(group: Group) -> float:
     """A clear cue or enough sessions makes a lesson; having both makes a stronger one."""
-    best = max((mention.weight for mention in group.mentions), key=lambda weight: (weight.stated, weight.value))
+    firm = [mention for mention in group.mentions if not mention.clause.turn.weak] or group.mentions
+    best = max((mention.weight for mention in firm), key=lambda weight: (weight.stated, weight.value))
     cue = best.value if best.explicit else min(best.value, (best.value + STANDING) / 2)
-    cue += 0.5 * (len({m.clause.turn.text for m in group.mentions if m.weight.rule_like}) > 1)
+    cue += 0.5 * (len({m.clause.turn.text for m in firm if m.weight.rule_like}) > 1)
     recurrence = 1.4 * log2(sessions) + group.weight if (sessions := group.sessions) > 1 else group.weight * best.stated
     return max(cue, recurrence) + (0.4 if best.stated else 0.15) * max(min(cue, recurrence), 0)
 

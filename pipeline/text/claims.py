@@ -83,7 +83,7 @@ class Reading(NamedTuple):
 @cache
 def word(token: str) -> str:
     """A word of prose loses its case and ending. A path, flag, number or identifier stays as it is."""
-    if not _PROSE.fullmatch(token) or not (token[1:].islower() or token.isupper() or len(token) == 1):
+    if not _PROSE.fullmatch(token) or not (token[1:].islower() or token.removesuffix("s").isupper() or len(token) == 1):
         return token
     lower = token.casefold()
     return _SAME_WORD.get(lower) or (lower if lower in _NOT_INFLECTED else stem(lower))
