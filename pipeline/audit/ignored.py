@@ -18,7 +18,6 @@ from pipeline.propose.permissions import (
     CODEX_RULES,
     gaps,
     settings_path,
-    stops,
     with_denial,
 )
 from pipeline.propose.plan import read_target
@@ -105,7 +104,7 @@ def _read(project: Project, name: str) -> str:
 
 def _stops(target: str, text: str, use: Use) -> bool:
     try:
-        return stops(target, text, " ".join(without_environment(use.words)))
+        return use.is_stopped_by(target, text)
     except ForgeError:
         return False
 

@@ -68,7 +68,7 @@ def overruled(conflicts: list[Conflict], written: list[Written]) -> Iterator[tup
     for sentence in written if conflicts else ():
         index.add(sentence.meaning, sentence)
     for conflict in conflicts:
-        opposed = [s for s in index.opposing(conflict.new.rule) if s.whole == conflict.old.rule]
+        opposed = [s for s in index.opposing(conflict.new.rule) if conflict.old.rule in (s.whole, s.statement.meaning)]
         yield from ((conflict, rule) for rule in opposed or index.covering(conflict.old.rule)[:1])
 
 
@@ -116,13 +116,13 @@ def _duplicate(earlier: Written, later: Written) -> Finding | None:
     fuller_first = sorted((earlier, later), key=lambda rule: (-len(stance(rule.body).core), bool(rule.label)))
     for kept, spare in (fuller_first, fuller_first[::-1]):
         same_people = spare.source.audience in (kept.source.audience, "local")
-        if same_people and spare.readers <= kept.readers and kept.source.scope in ("", spare.source.scope):
+        reaches = spare.readers <= kept.readers and kept.source.scope in ("", spare.source.scope)
+        if same_people and reaches and _says_all(kept, spare):
             detail = f"Repeats {kept.place}: {quoted(kept.text)}"
             keeps_its_reason = spare.gist == spare.body or stance(spare.body).core <= stance(kept.body).core
-            said = _says_all(kept, spare) and keeps_its_reason
             if spare.whole == kept.whole and spare.block != kept.block:
                 spare = replace(spare, text=spare.whole, offset=0)
-            can_go = said and kept.label in ("", spare.label) and not spare.is_leaned_on
+            can_go = keeps_its_reason and kept.label in ("", spare.label) and not spare.is_leaned_on
             fixes = rewriting(spare, "", detail) if can_go else ()
             advice = "Merge the two into the other one."
             return Finding(

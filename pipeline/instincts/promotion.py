@@ -110,5 +110,5 @@ def _lacking_file(base: KnowledgeBase, agent: Agent, rule: str) -> str:
     for_codex = override if override.is_file() else codex_home() / "AGENTS.md"
     path = claude_home() / "CLAUDE.md" if agent == "claude" else for_codex
     file = read_instructions(path)
-    said = file is not None and any(stance(line.text).covers(stance(rule)) for line in file.outline.statements)
+    said = file is not None and any(stance(line.meaning).covers(stance(rule)) for line in file.outline.statements)
     return "" if said else label(base.project, path)

@@ -39,7 +39,7 @@ def flag_conflicts(change: Change, instructions: list[StanceIndex[Instruction]])
         lines = [line for index in instructions for line in index.opposing(observation.rule)]
         # A rival that is already in a file is one conflict, not two.
         sides = [_side(rival) for rival in rivals] + [
-            Side(rule=line.text, file=line.file, line=line.line)
+            Side(rule=line.meaning, file=line.file, line=line.line)
             for line in lines
             if not any(rival.covered_by == f"{line.file}:{line.line}" for rival in rivals)
         ]
@@ -56,7 +56,9 @@ def _close_outdated(change: Change, instructions: list[StanceIndex[Instruction]]
     """A conflict with a line ends when the person takes the line out."""
     for conflict in open_conflicts(change.state):
         line = conflict.old
-        present = (found.text == line.rule for index in instructions for found in index.repeating(line.rule))
+        present = (
+            line.rule in (found.meaning, found.text) for index in instructions for found in index.near(line.rule)
+        )
         if not line.observation and not any(present):
             change.drop(conflict)
             if node := change.state.nodes.get(conflict.node):

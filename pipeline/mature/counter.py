@@ -8,9 +8,11 @@ from pipeline.errors import ForgeError
 from pipeline.harvest.history import History, Transcript
 from pipeline.route.clauses import Clause
 from pipeline.route.rulebook import Rulebook
+from pipeline.route.wording import as_rule
 from pipeline.store.events import Call
 from pipeline.store.records import NOT_EXPLORED, Evidence, Observation
 from pipeline.text.literal import one_line, plural
+from pipeline.text.relation import relate
 from pipeline.text.stance import Stance, stance
 from pipeline.text.words import terms
 
@@ -81,9 +83,10 @@ class CounterSearch:
     def _goes_against(self, rule: Stance, clause: Clause) -> bool:
         if clause.text.endswith("?"):
             return False
-        if rule.opposes(stance(clause.text)):
+        if relate(rule.text, as_rule(clause.text)[0]) == "opposes":
             return True
         on_topic = 2 * len(rule.topic.intersection(clause.terms)) >= len(rule.topic)
+        on_topic = on_topic or bool(rule.banned and rule.banned.issubset(clause.terms))
         return on_topic and self._rules.says("exception", clause.text)
 
 

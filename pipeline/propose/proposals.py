@@ -71,7 +71,7 @@ def new_proposal(change: Change, **fields: Any) -> Proposal:
 
 
 def propose_all(change: Change) -> list[Proposal]:
-    """Propose each entry that never had a proposal or is missed, and withdraw those that the files have come to cover."""
+    """Propose each entry that never had a proposal or is missed, and withdraw those that the files now cover."""
     state = change.state
     proposed: defaultdict[str, list[Proposal]] = defaultdict(list)
     for proposal in state.proposals.values():

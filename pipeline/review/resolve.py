@@ -4,6 +4,7 @@ from msgspec import structs
 
 from pipeline.errors import ForgeError
 from pipeline.instructions.loading import Instruction, agents_in_use, instructions_in_force
+from pipeline.instructions.phrasing import sentences
 from pipeline.mature.conflicts import contested, open_conflicts
 from pipeline.propose.proposals import new_proposal, propose_entry
 from pipeline.review.editing import reword, tidy_rule
@@ -12,6 +13,7 @@ from pipeline.review.verdicts import Outcome, deciding, endorse, withdraw
 from pipeline.store.base import KnowledgeBase
 from pipeline.store.change import Change
 from pipeline.store.records import Conflict, Proposal, Resolution, Side
+from pipeline.text.relation import relate
 
 
 def resolve(base: KnowledgeBase, conflict_id: str, how: Resolution, old_rule: str = "", new_rule: str = "") -> Outcome:
@@ -49,9 +51,29 @@ def _prefer(change: Change, winner: Side, loser: Side) -> list[Proposal]:
         withdraw(change, lost)
     won = change.state.observations.get(winner.observation)
     if won is None or _lines(change, winner):
-        reason = f"Contradicts: {winner.rule}"
-        return [new_proposal(change, action="remove", target=x.file, old=x.text, reason=reason) for x in outdated]
-    return _put_forward(change, won.id, outdated)
+        return [_take_out(change, line, winner.rule) for line in outdated]
+    # The winner cannot take the place of an item in a list of bans, or of one that says other things too.
+    replaced = [line for line in outdated if not _is_listed_ban(line) and not _rest(line, winner.rule)]
+    taken_out = [_take_out(change, line, winner.rule) for line in outdated if line not in replaced]
+    return taken_out + _put_forward(change, won.id, replaced)
+
+
+def _is_listed_ban(line: Instruction) -> bool:
+    """Only its heading or lead-in makes it a ban."""
+    return relate(line.meaning, line.text) != "same"
+
+
+def _rest(line: Instruction, winner: str) -> str:
+    """The line without its sentences that oppose the winner. Empty if it stands or falls as a whole."""
+    own = sentences(line.text)
+    kept = [sentence for sentence in own if relate(sentence, winner) != "opposes"]
+    return " ".join(kept) if len(kept) < len(own) and not _is_listed_ban(line) else ""
+
+
+def _take_out(change: Change, line: Instruction, winner: str) -> Proposal:
+    rest, reason = _rest(line, winner), f"Contradicts: {winner}"
+    action = "rewrite" if rest else "remove"
+    return new_proposal(change, action=action, target=line.file, old=line.text, text=rest, reason=reason)
 
 
 def _scope(change: Change, side: Side, wording: str) -> list[Proposal]:

@@ -65,8 +65,10 @@ def _says_the_same(mention: Mention, other: Mention) -> bool:
 
 def _differs(mention: Mention, other: Mention, *, one_habit: bool = False) -> bool:
     """Two outright rules are one only if they say the same. Looser words are, unless they clash or are near twins."""
-    if not (mention.weight.rule_like and other.weight.rule_like) or _says_the_same(mention, other):
+    if not other.weight.rule_like or _says_the_same(mention, other):
         return False
+    if not mention.weight.rule_like:
+        return other.weight.explicit and not one_habit and _swaps_a_value(mention, other)
     if mention.weight.explicit and other.weight.explicit and not one_habit:
         return True
     return are_twins(_rule(mention), _rule(other)) or relate(_rule(mention), _rule(other)) == "opposes"

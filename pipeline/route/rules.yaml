@@ -723,11 +723,12 @@ rules:
   - id: list-or-log
     role: pasted
     pattern: |
-      \A\s*(\#{1,6}\s|\||>|\$\s|[❯⏺⎿●│✓✔✗]|at\s\S+[:(]|file\s"|traceback|\[?\d\d[:/-]\d\d|\d{4}-\d\d-\d\d|\[(?!image)\w+[\]:]
+      \A(?!\s*(\[[^\]]*\]\(|<?https?://))
+      \s*(\#{1,6}\s|\||>|\$\s|[❯⏺⎿●│✓✔✗]|at\s\S+[:(]|file\s"|traceback|\[?\d\d[:/-]\d\d|\d{4}-\d\d-\d\d|\[(?!image)\w+[\]:]
       |([-*]\s|\d+\.\s)?\*\*|\w*(error|warning|exception):|[{}]|\S+:\d+[:\s]|[+-]{3}\s|@@|you\sare\san?\s|//|/\*
       |[\w.-]+@[\w.-]+[:\s]\S*[~/]|\S+\son\s.*\svia\s\W)
     must_fire_on: ["## summary", "  file \"app.py\", line 3", "typeerror: x is undefined"]
-    must_not_fire_on: ["keep answers short"]
+    must_not_fire_on: ["keep answers short", "[https://h.org/pull/3](https://h.org/pull/3)", "[cart](src/cart.ts:12) is wrong", "http://localhost:3000 is blank"]
 
   # The exploration tree
   - id: explicit-choice

@@ -96,8 +96,8 @@ _REPORTING = re.compile(r"(?:[ただねかな]|のに|けど|てる|[어아데�
 _NO_VERIFY = re.compile(r"-*no.verify", re.IGNORECASE)
 _UNSAFE = re.compile(r"noverify|force.push|--force|--admin|\b(?:skip|bypass) (?:the )?(?:\S+ )?hooks?", re.IGNORECASE)
 _OUTBURST = re.compile(
-    r"\b(?:(?:god)?damn\w*|dammit|\w*fuck\w*|\w*shit\w*|crap|bloody|freaking|wtf|ffs|omg|ugh|argh+|the hell|stupid|idiot"
-    r"|for (?:god|christ|heaven)'?s sake|putain|merde|mierda|joder|verdammt|scheiße"
+    r"\b(?:(?:god)?damn\w*|dammit|\w*fuck\w*|\w*shit\w*|crap|bloody|freaking|wtf|ffs|omg|ugh|argh+|the hell"
+    r"|stupid|idiot|for (?:god|christ|heaven)'?s sake|putain|merde|mierda|joder|verdammt|scheiße"
     r"|why (?:do|did|does|are|is|would|have|can't|don't|didn't|won't) (?:you|it|we)|how many times|what are you doing"
     r"|you(?: keep|'re still| are still| broke| just| never listen)|(?:sick|tired) of|tell me what)\b|[!?]{2}"
     r"|^(?:(?:wait|no|please|just)\W+)*(?:stop|quit) (?:\w+ing(?: (?:around|things|stuff|everything))?\W*$|.*!$)",

@@ -59,7 +59,7 @@ toujours utilise utilisez utiliser ne le la les
 _UNSAID = frozenset(_UNSAID_TEXT.split())
 _SAME_WORD = {
     **dict.fromkeys(["on", "inside", "within", "for"], "in"),
-    **{"into": "to", "whenever": "when", "nor": "or"},
+    "into": "to", "whenever": "when", "nor": "or",
     **{name: str(value) for value, name in enumerate(["two", "three", "four", "five", "six", "seven", "eight"], 2)},
 }
 _NOT_INFLECTED = frozenset(["https", "ftps", "staging", "windows", "rails", "pandas", "requests", "typing", "news"])
@@ -83,7 +83,7 @@ class Reading(NamedTuple):
 @cache
 def word(token: str) -> str:
     """A word of prose loses its case and ending. A path, flag, number or identifier stays as it is."""
-    if not _PROSE.fullmatch(token) or not (token[1:].islower() or token.removesuffix("s").isupper() or len(token) == 1):
+    if not _PROSE.fullmatch(token) or (token[0].islower() and not token.islower()):
         return token
     lower = token.casefold()
     return _SAME_WORD.get(lower) or (lower if lower in _NOT_INFLECTED else stem(lower))
@@ -179,7 +179,7 @@ def _is_contrast(part: str, negation: re.Match[str]) -> bool:
 
 def _words(text: str, code: list[str]) -> Words:
     found: list[str] = []
-    for raw in _TOKEN.findall(text.strip().removeprefix("and ")):
+    for raw in _TOKEN.findall(text.lstrip().removeprefix("and ")):
         token = raw.rstrip(".:").strip("'") or raw.strip(":")[1:]
         if "\0" in token:
             found += map(word, _HELD.sub(lambda held: code[int(held[1])], token).split())

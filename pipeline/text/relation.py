@@ -38,7 +38,19 @@ _ADDITIVE = _set("support test check include add allow read expose cover documen
 _ONE_VALUE = [
     (_set("PR MR branch rebase"), _set("against onto to from off on target")),
     (_set("put place store save keep live belong go"), _set("in under to")),
+    (_set("target"), _set("target")),
     (_set("default set name"), _set("to as")),
+]
+# These exclude each other as what is used for a job, though both can be run or tested against.
+_TOOLS = [
+    _set("black ruff yapf autopep8"),
+    _set("prettier biome"),
+    _set("postgres postgresql mysql sqlite mongodb"),
+    _set("requests httpx aiohttp"),
+    _set("axios fetch"),
+    _set("webpack vite"),
+    _set("docker podman"),
+    _set("bash zsh fish"),
 ]
 _LINKS = _set("in to with of by from at as and or not")
 _BEFORE, _RUN = word("before"), word("run")
@@ -141,8 +153,10 @@ def _exclude_each_other(first: Words, second: Words) -> bool:
         return not is_additive
     if len(names[0]) == len(names[1]) == 1 and any({*names[0], *names[1]} <= family for family in _FAMILIES):
         return not is_additive
-    if len(mine) != 1 or len(theirs) != 1 or not start or is_additive or (end and end[0] not in _LINKS):
+    if len(mine) != 1 or len(theirs) != 1 or is_additive or (end and end[0] not in _LINKS):
         return False
+    if not start:
+        return end[:1] == ("as",) or any({*mine, *theirs} <= tools for tools in _TOOLS)
     is_place = any(start[-1] in leads and not frame.isdisjoint(start) for frame, leads in _ONE_VALUE)
     # After "in", a plain word may say where the rule holds, and not where the thing goes.
     return is_place and (start[-1] != "in" or all("/" in value for value in mine + theirs) or word("rebase") in start)

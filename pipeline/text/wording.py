@@ -37,7 +37,10 @@ _RECAST = [
         (r"\b(?:always )?keep (.{1,60}?) free (?:of|from) ([^.,;]+)", r"never \2 in \1"),
         (r"\b(never|not|don't) (?:put|include|add) (?=[^,;]* in )", r"\1 "),
         (rf"\b(?:keep|place|store)\b(?=[^,;]* (?:in|under) {_PATH})", "put"),
-        (rf"^([\w -]+?) (?:(?:must|should) (?:be|go|live)|go(?:es)?|lives?|belongs?)(?= (?:in|under) {_PATH})", r"put \1"),
+        (
+            rf"^([\w -]+?) (?:(?:must|should) (?:be|go|live)|go(?:es)?|lives?|belongs?)(?= (?:in|under) {_PATH})",
+            r"put \1",
+        ),
         (rf"\bunder(?= {_PATH})", "in"),
         (r"\b(edit\b[^,;]{0,60}?) (?:by hand|manually)\b", r"\1"),
         (r"^(\S+) (?:is|are) [\w -]{1,40}[,;:] (?:so )?((?:never|don't|do not) \w+) (?:it|them)\b", r"\2 \1"),
