@@ -59,7 +59,9 @@ toujours utilise utilisez utiliser ne le la les
 _UNSAID = frozenset(_UNSAID_TEXT.split())
 _SAME_WORD = {
     **dict.fromkeys(["on", "inside", "within", "for"], "in"),
-    "into": "to", "whenever": "when", "nor": "or",
+    "into": "to",
+    "whenever": "when",
+    "nor": "or",
     **{name: str(value) for value, name in enumerate(["two", "three", "four", "five", "six", "seven", "eight"], 2)},
 }
 _NOT_INFLECTED = frozenset(["https", "ftps", "staging", "windows", "rails", "pandas", "requests", "typing", "news"])
