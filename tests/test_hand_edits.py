@@ -181,3 +181,11 @@ def test_deleting_records_is_reported_and_can_be_undone(world):
     world.cli("undo")
     assert world.reopen().state.observations["O02"].alive
     assert "## H02" in world.read(".insight-forge/logic/heuristics.md")
+
+
+@pytest.mark.parametrize("wrap", ["\n", "\n  ", " \n\t"])
+@pytest.mark.parametrize("below", ["", "<!-- ask ops -->\n", "- a bullet of mine\n", "\nA paragraph.\n"])
+def test_a_wrapped_rule_is_read_whole_and_no_further(known, wrap, below):
+    retype(known, HEURISTICS, f"**Rule**: {PNPM}\n", f"**Rule**:{wrap}Install with pnpm{wrap}9 or later.\n{below}")
+    known.reopen()
+    assert known.lesson("pnpm").rule == "Install with pnpm 9 or later."

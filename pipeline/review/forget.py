@@ -15,14 +15,13 @@ from pipeline.review.erasing import erased
 from pipeline.store.base import KnowledgeBase
 from pipeline.store.events import Batch
 from pipeline.store.files import draft_of, read_if_present
+from pipeline.store.handwritten import DERIVED_FOLDERS
 from pipeline.store.identity import unattended_folders
 from pipeline.store.journal import State, Transaction
 from pipeline.store.log import Log, Position
 from pipeline.store.records import Forgotten
 from pipeline.text.literal import one_line
 
-DERIVED_FOLDERS = (".cache", "council", "distill", "evidence/pages")
-"""Folders of the knowledge base that may quote any session, and so go whole."""
 _DRAFTS = draft_of(Path("*")).name
 
 
@@ -58,14 +57,15 @@ def forget(base: KnowledgeBase, sessions: list[str]) -> None:
             shutil.rmtree(folder)
         for draft in list(base.project.forge.rglob(_DRAFTS)):
             draft.unlink(missing_ok=True)
-        _remove_old_copies(base.private)
         publish(base, force=True)
+        _remove_old_copies(base.private)
+        base.handwritten.back_up()
         for folder in unattended_folders():
             _forget_in_backup(folder, base.state)
 
 
 def _remove_old_copies(private: Path) -> None:
-    for folder in filter(Path.exists, [private / "rebuilds"]):
+    for folder in filter(Path.exists, [private / "rebuilds", private / "handwritten"]):
         shutil.rmtree(folder)
     for leftover in [*private.glob("*.set-aside"), *private.glob(_DRAFTS)]:
         leftover.unlink(missing_ok=True)

@@ -16,11 +16,14 @@ from pipeline.store import intent
 from pipeline.store.cache import Cache
 from pipeline.store.change import Change
 from pipeline.store.files import identity, inside, read_if_present, write_whole
+from pipeline.store.handwritten import Handwritten
 from pipeline.store.identity import Identity
 from pipeline.store.journal import Splice, State, Transaction
 from pipeline.store.ledger import Ledger
 from pipeline.store.log import Log, Position
+from pipeline.store.tracked import shared_files
 from pipeline.store.views.layout import VIEWS
+from pipeline.store.views.shared import SharedFiles
 from pipeline.store.views.sync import Views
 from pipeline.text.literal import one_line
 
@@ -46,7 +49,9 @@ class KnowledgeBase:
         self.private_cache = Cache(self.private)
         self.journal = Log(self.path("trace/journal.jsonl"), self.private / "journal.jsonl")
         self.ledger = Ledger(Log(self.path("evidence/ledger.jsonl"), self.private / "ledger.jsonl"), self.cache)
-        self.views = Views(project.forge)
+        self._shared = SharedFiles(project.forge, self.private)
+        self.views = Views(project.forge, self._shared)
+        self.handwritten = Handwritten(project.forge, self.private)
         self._notices: list[str] = []
         self._lock = FileLock(self.path(".lock"), timeout=lock_wait)
         self._intent = self.private / "intent.json"
@@ -100,15 +105,21 @@ class KnowledgeBase:
     def files_stamp(self) -> str:
         """Changes whenever the journal or a readable file does, or an interrupted change awaits recovery."""
         paths = [self.journal.path, self._intent, *(self.project.forge / view.name for view in VIEWS)]
-        return str([identity(path) for path in paths])
+        return str([identity(path) for path in paths] + [self.handwritten.changed()])
 
     def refresh(self) -> State:
         """Catch up with other processes and with hand edits."""
+        first = not self.loaded
         self._read_journal()
-        if self.journal.lost or self.ledger.log.lost or self._intent.exists() or self.views.edited(self.state):
+        unfinished = self.journal.lost or self.ledger.log.lost or self._intent.exists()
+        if unfinished or self._files_edited() or (first and self.state.seq and self.handwritten.changed()):
             with self.locked():
-                pass
+                self.handwritten.back_up()
         return self.state
+
+    def _files_edited(self) -> bool:
+        self.views.tracked = shared_files(self.project.forge, self.private_cache)
+        return bool(self._shared.changed(self.views.tracked) or self.views.edited(self.state))
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -119,6 +130,8 @@ class KnowledgeBase:
         except Timeout:
             raise ForgeError(f"Another process keeps {self.project.forge} locked. Try again when it ends.") from None
         with held:
+            if self.journal.lost or self.ledger.log.lost:
+                self.handwritten.restore()
             if not (self.journal.backup.exists() and self.journal.path.exists()):  # new, or new to this machine
                 self._keep_out_of_git()
             restored = self.journal.restore() | self.ledger.log.restore()
@@ -149,6 +162,7 @@ class KnowledgeBase:
         """Bring the readable files level with the journal."""
         with self.locked():
             self.views.write(self.state, force=force)
+            self.handwritten.back_up()
             if self._current.end.offset - self._snapshot_offset > _SNAPSHOT_AFTER_BYTES and self.state.seq > 1:
                 self.cache.save("state", self._current)
                 self._snapshot_offset = self._current.end.offset
@@ -185,6 +199,8 @@ class KnowledgeBase:
         self._intent.unlink(missing_ok=True)
         change.state.close(transaction)
         self._current = _Snapshot(end, change.state)
+        if (change.undoable or change.undoes) and change.action != "hand-edit" and self.views.tracked:
+            self._shared.note_verdict(change)
         self.on_commit(change.action)
 
     def _read_journal(self) -> State:
@@ -206,11 +222,15 @@ class KnowledgeBase:
         return self.state
 
     def _take_hand_edits(self) -> None:
-        edited = self.views.edited(self.state)
-        if not edited:
+        if not self._files_edited():
             return
+        shared, known = self._shared.changed(self.views.tracked), self._shared.seen()
+        for view in shared:
+            if view.name not in known and (aside := self.handwritten.set_aside(view.name)):
+                self._notices.append(f"Git replaced {view.name}. The file as you had edited it is in {aside}.")
         change = Change(self.project, self.state, self.author, "hand-edit", undoable=False)
-        taken = self.views.absorb(edited, change, self._state_at)
+        taken = self.views.absorb(self.views.edited(self.state), change, self._state_at)
+        seen = self._shared.take(shared, change, self.views.problems) if shared else known
         lessons = change.state.observations
         if gone := [o.id for o in self.state.observations.values() if o.alive and not lessons[o.id].alive]:
             change.undoable, change.label = True, f"Rejected {one_line(', '.join(gone), 80)} by a hand edit"
@@ -218,6 +238,8 @@ class KnowledgeBase:
         if taken and not self.state.seq:
             change.state.facts["opened"] = "yes"  # the files can only be stamped once the journal has begun
         self._commit(change)
+        if shared:
+            self._shared.remember(seen)
         self.views.write(self.state, absorbed=taken)
 
     def _state_at(self, seq: int) -> State:

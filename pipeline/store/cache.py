@@ -27,6 +27,8 @@ class Cache:
         content = msgspec.json.encode(value)
         with suppress(OSError):
             self._forge.mkdir(mode=0o700, parents=True, exist_ok=True)
+            if not (ignore := inside(self._forge, ".cache/.gitignore")).exists():  # even if all else is versioned
+                write_whole(ignore, b"*\n")
             write_whole(inside(self._forge, f".cache/{name}"), self._checksum(content) + content)
 
     def _checksum(self, content: bytes | memoryview) -> bytes:

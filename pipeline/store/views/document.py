@@ -1,5 +1,7 @@
 """A readable file as blocks and fields with their places, so that one value can change and nothing else."""
 
+import codecs
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Protocol
@@ -9,6 +11,7 @@ from pipeline.store.views.layout import View
 
 Plain = str | list[str]
 """A value as a file holds it, before validation."""
+_CONFLICT_MARKER = re.compile(r"^(?:<{7}|>{7})(?: |$)", re.MULTILINE)
 
 
 class Unreadable(Exception):
@@ -60,9 +63,35 @@ def patch(syntax: Syntax, view: View, text: str, records: dict[str, Record]) -> 
                 edits.append((block.end, block.end, syntax.new_field(block, label, value)))
             elif shown is not None and (shown.value or "") != (syntax.plain(value) or ""):
                 edits.append((shown.start, shown.end, syntax.value(value)))
+    text = edited(text, edits)
+    return syntax.append(view, text, list(missing.values())) if missing else text
+
+
+def edited(text: str, edits: list[tuple[int, int, str]]) -> str:
+    """The text with each span replaced."""
     parts, position = [], 0
     for start, end, replacement in sorted(edits, key=lambda edit: edit[:2]):
         parts += [text[position:start], replacement]
         position = end
-    text = "".join([*parts, text[position:]])
-    return syntax.append(view, text, list(missing.values())) if missing else text
+    return "".join([*parts, text[position:]])
+
+
+def normalised(raw: bytes) -> bytes:
+    return raw.removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+
+
+def as_saved(content: bytes, like: bytes) -> bytes:
+    """With the line ends and BOM of the file that it replaces."""
+    if b"\r\n" in like:
+        content = content.replace(b"\n", b"\r\n")
+    return codecs.BOM_UTF8 + content if like.startswith(codecs.BOM_UTF8) else content
+
+
+def decoded(body: bytes) -> str:
+    try:
+        text = body.decode()
+    except UnicodeDecodeError as error:
+        raise Unreadable(body.count(b"\n", 0, error.start) + 1, "not UTF-8 text; save it as UTF-8") from None
+    if marker := _CONFLICT_MARKER.search(text):
+        raise Unreadable(text.count("\n", 0, marker.start()) + 1, "git conflict marker")
+    return text if text.endswith("\n") else text + "\n"

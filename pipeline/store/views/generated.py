@@ -30,32 +30,44 @@ def write_report(forge: Path, name: str, text: str, *, force: bool = False) -> N
     stamp = f"insight-forge: report {zlib.crc32(body):08x}. If you edit this file, it is no longer updated."
     content = (f"<!-- {stamp} -->\n" if name.endswith(".md") else f"# {stamp}\n").encode() + body
     old = read_if_present(path)
-    if old != content and (force or _untouched(old)):
+    if old != content and (force or is_untouched(old)):
         write_whole(path, content)
 
 
 def remove_report(path: Path, *, force: bool = False) -> None:
-    if force or _untouched(read_if_present(inside(path.parent, path.name))):
+    if force or is_untouched(read_if_present(inside(path.parent, path.name))):
         path.unlink(missing_ok=True)
 
 
-def _untouched(content: bytes | None) -> bool:
+def is_untouched(content: bytes | None) -> bool:
     if not content:
         return True
     stamp = _STAMP.match(content)
     return stamp is not None and zlib.crc32(content[stamp.end() :].replace(b"\r\n", b"\n")) == int(stamp[1], 16)
 
 
-def write_generated(forge: Path, state: State, *, force: bool) -> None:
-    write_report(forge, "INSIGHTS.md", _manifest(state))
-    write_report(forge, "evidence/README.md", _EVIDENCE_GUIDE)
-    write_report(forge, "proposals/README.md", _PROPOSALS_GUIDE)
+def write_generated(forge: Path, state: State, tracked: frozenset[str], *, force: bool) -> None:
+    """A `tracked` report may be a teammate's, so it is written only to erase what it quotes of ours."""
+    spared = {name for name in tracked if not (force and _quotes_ours(forge, name, state))}
+    guides = {
+        "INSIGHTS.md": _manifest(state),
+        "evidence/README.md": _EVIDENCE_GUIDE,
+        "proposals/README.md": _PROPOSALS_GUIDE,
+    }
+    for name in guides.keys() - spared:
+        write_report(forge, name, guides[name])
     for entry in state.entries.values():
-        if source := state.observations.get(entry.from_staging):
-            write_report(forge, f"evidence/bundles/{entry.id}.yaml", _bundle(entry, source), force=force)
+        name = f"evidence/bundles/{entry.id}.yaml"
+        if name not in spared and (source := state.observations.get(entry.from_staging)):
+            write_report(forge, name, _bundle(entry, source), force=force)
     for path in inside(forge, "evidence/bundles").glob("*.yaml"):
-        if path.stem not in state.entries:
+        if path.stem not in state.entries and f"evidence/bundles/{path.name}" not in spared:
             remove_report(path, force=force)
+
+
+def _quotes_ours(forge: Path, name: str, state: State) -> bool:
+    content = read_if_present(inside(forge, name)) or b""
+    return any(session.encode() in content for session in (*state.sessions, *state.forgotten))
 
 
 def _manifest(state: State) -> str:

@@ -10,11 +10,11 @@ from pipeline.store.change import Change
 from pipeline.store.journal import State
 from pipeline.store.records import Entry, Observation, Record, pin
 from pipeline.store.views.document import Block, Syntax, Unreadable
-from pipeline.store.views.layout import View
+from pipeline.store.views.layout import LOCAL, View
 from pipeline.store.views.schemas import validate
 
 
-def absorb(view: View, syntax: Syntax, text: str, written: State, change: Change, *, own: bool) -> str:
+def absorb(view: View, syntax: Syntax, text: str, written: State, change: Change, *, own: bool, foreign: bool) -> str:
     """A three-way merge: what differs from `written`, the state that the file was made from, is the person's.
 
     A file that is not our `own` copy may have come by clone or pull, so it cannot accept on this person's behalf.
@@ -23,24 +23,26 @@ def absorb(view: View, syntax: Syntax, text: str, written: State, change: Change
     shown = view.records(written)
     blocks = syntax.parse(view, text)
     _check_ids(view, blocks)
-    edits = [(block, _edited_values(view, syntax, block, shown.get(block.id))) for block in blocks]
+    edits = [(block, edited_values(view, syntax, block, shown.get(block.id))) for block in blocks]
     # Nothing below can fail, so a broken file changes nothing.
     table = change.state.table(view.kind)
     for block, values in reversed(edits):
         current = table.get(block.id)
-        if block.id in shown or (current and (current.hidden or _agrees(current, values))):
+        if block.id in shown or (current and ((current.hidden and not foreign) or _agrees(current, values))):
             if current and values:
-                _put(
+                put_edited(
                     change, structs.replace(pin(current, **values), hidden=False), values, change.author if own else ""
                 )
         elif view.prefix:
+            if foreign and change.base.seq:
+                values = {name: value for name, value in values.items() if name not in LOCAL}
             taken = int(block.id[1:]) <= change.base.highest.get(view.prefix, 0)
             record_id = _free_id(view, change, blocks) if taken else block.id
-            _put(change, _new_record(view, record_id, values), values, "")
+            put_edited(change, new_record(view, record_id, values), values, "")
             text = text[: block.start] + text[block.start :].replace(block.id, record_id, 1)
     for record_id in shown.keys() - {block.id for block in blocks}:
         if record_id in table:
-            _put(change, structs.replace(table[record_id], hidden=True), {}, "")
+            put_edited(change, structs.replace(table[record_id], hidden=True), {}, "")
     return text
 
 
@@ -65,7 +67,7 @@ def _check_ids(view: View, blocks: list[Block]) -> None:
         seen.add(block.id)
 
 
-def _edited_values(view: View, syntax: Syntax, block: Block, written: Record | None) -> dict[str, Any]:
+def edited_values(view: View, syntax: Syntax, block: Block, written: Record | None) -> dict[str, Any]:
     labels = [
         label
         for label, attribute in view.fields.items()
@@ -81,7 +83,7 @@ def _edited_values(view: View, syntax: Syntax, block: Block, written: Record | N
     return values
 
 
-def _new_record(view: View, record_id: str, values: dict[str, Any]) -> Record:
+def new_record(view: View, record_id: str, values: dict[str, Any]) -> Record:
     defaults: dict[str, Any] = {"id": record_id, "timestamp": clock.stamp(), "provenance": "user"}
     if view.entry_kind:
         defaults["kind"] = view.entry_kind
@@ -90,7 +92,7 @@ def _new_record(view: View, record_id: str, values: dict[str, Any]) -> Record:
     return pin(view.kind(**defaults | values), **values)
 
 
-def _put(change: Change, record: Record, edited: dict[str, Any], author: str) -> None:
+def put_edited(change: Change, record: Record, edited: dict[str, Any], author: str) -> None:
     """Store an edited record, and keep an observation and its entry in step."""
     if isinstance(record, Observation):
         if "verdict" in edited or ("rule" in edited and not author):

@@ -5,6 +5,11 @@ from dataclasses import dataclass
 from pipeline.store.journal import State
 from pipeline.store.records import ENTRY_PREFIX, Entry, EntryKind, Node, Observation, Record, Run, Session
 
+LOCAL = frozenset(
+    {"from_staging", "proof", "dependencies", "promoted_to", "bound_to", "children", "also_depends_on", "session_id"}
+)
+"""Attributes that hold ids, which mean something else in another person's knowledge base."""
+
 
 @dataclass(frozen=True)
 class View:
@@ -19,6 +24,10 @@ class View:
     id_label: str = "id"
     sparse: bool = False
     """Leave out empty fields."""
+
+    @property
+    def rule_label(self) -> str:
+        return next(label for label, attribute in self.fields.items() if attribute == "rule")
 
     def records(self, state: State) -> dict[str, Record]:
         return {

@@ -11,6 +11,12 @@ from pipeline.text.literal import markdown_literal
 _HEADING = re.compile(r"## +([A-Z]\d+) *:?(.*)")
 _FENCE = re.compile(r"```+[^`]*$|~~~")
 _FIELD = re.compile(r"[-*+] +\*\*(.+?)(?:\*\*:|:\*\*)(.*)")
+_NEW_BLOCK = re.compile(r"(?:[-*+]|#{1,6}|1[.)])(?:\s|$)|>|<!--|(?:[-*_] *){3,}$")
+
+
+def _continues(line: str) -> bool:
+    """As in Markdown, a wrapped value need not be indented: it ends at a blank line or a new block."""
+    return bool(line.strip()) and not line.lstrip().startswith("<!--") and not _NEW_BLOCK.match(line)
 
 
 class MarkdownSyntax:
@@ -65,7 +71,7 @@ class MarkdownSyntax:
                     )
                 last = block.fields[found[1]] = Field(found[2].strip(), number, start + found.start(2), end - 1)
                 block.end = end
-            elif block and last and line.startswith((" ", "\t")) and line.strip():  # a wrapped value
+            elif block and last and _continues(line):
                 last.value, last.end, block.end = f"{last.value} {line.strip()}".strip(), end - 1, end
             else:
                 last = None

@@ -4,7 +4,6 @@ A file's first line says which transaction it shows and carries a checksum of th
 an untouched file (rewritten whole, which is fast) from an edited one (read, then patched value by value).
 """
 
-import codecs
 import re
 import time
 import zlib
@@ -16,15 +15,15 @@ from pipeline.errors import BrokenFile
 from pipeline.store.change import Change
 from pipeline.store.files import identity, inside, read_if_present, write_whole
 from pipeline.store.journal import TABLES, State
-from pipeline.store.views.document import Syntax, Unreadable, patch
+from pipeline.store.views.document import Syntax, Unreadable, as_saved, decoded, normalised, patch
 from pipeline.store.views.generated import write_generated
 from pipeline.store.views.layout import VIEWS, View
 from pipeline.store.views.markdown_syntax import MarkdownSyntax
+from pipeline.store.views.shared import Seen, SharedFiles
 from pipeline.store.views.yaml_syntax import YamlSyntax
 
 _STAMP = re.compile(rb"^(?:#|<!--) insight-forge: journal (\w+)/(\d+), (generated|edited) ([0-9a-f]{8}).*\n", re.M)
 _SAVING_SECONDS = 0.05
-_CONFLICT_MARKER = re.compile(r"^(?:<{7}|>{7})(?: |$)", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -41,31 +40,34 @@ class Sheet:
     """It holds something of the person's, so it may only be patched."""
     edited: bool
     """It changed since we last wrote it."""
+    foreign: bool = False
+    """Its ids are another person's."""
 
 
 class Views:
-    def __init__(self, forge: Path) -> None:
+    def __init__(self, forge: Path, shared: SharedFiles) -> None:
         self._forge = forge
+        self._shared = shared
+        self.tracked: frozenset[str] = frozenset()
+        """The files that git shares with people who have another journal."""
         self._clean: dict[str, tuple[tuple[int, int], int]] = {}
         self._at_rest: dict[str, tuple[int, int]] = {}
         self._generated_at = -1
         self.problems: dict[str, str] = {}
 
     def edited(self, state: State) -> list[Sheet]:
-        sheets = [self._read(view, state) for view in VIEWS if self._clean_seq(view) is None]
-        return [sheet for sheet in sheets if sheet and sheet.edited]
+        sheets = [self._read(view, state) for view in self._unshared() if self._clean_seq(view) is None]
+        return [s for s in sheets if s and s.edited and not (s.foreign and s.view.name in self.tracked)]
+
+    def _unshared(self) -> list[View]:
+        return [view for view in VIEWS if not (view.entry_kind and view.name in self.tracked)]
 
     def absorb(self, sheets: list[Sheet], change: Change, state_at: Callable[[int], State]) -> list[Sheet]:
-        from pipeline.store.views import hand_edits
-
         taken = []
         for sheet in sheets:
             view = sheet.view
             try:
-                written = change.base if sheet.seq is None else state_at(sheet.seq)
-                if sheet.seq is None:  # without the stamp, a missing record may be newer than the file
-                    written = _only_listed(written, sheet)
-                text = hand_edits.absorb(view, _syntax(view), _text(sheet), written, change, own=sheet.seq is not None)
+                text = self._absorb(sheet, change, state_at)
             except Unreadable as error:
                 line = error.line + sheet.stamped
                 self.problems[view.name] = str(BrokenFile(self._forge / view.name, line, error.cause))
@@ -74,13 +76,31 @@ class Views:
                 taken.append(replace(sheet, body=text.encode(), edited=False))
         return taken
 
+    def _absorb(self, sheet: Sheet, change: Change, state_at: Callable[[int], State]) -> str:
+        from pipeline.store.views import hand_edits
+        from pipeline.store.views.shared_edits import Merge
+
+        view = sheet.view
+        if sheet.foreign and view.entry_kind and change.base.seq:  # a new journal can take the ids as they are
+            return Merge(view, self._shared.seen().get(view.name, Seen()), change).make_own(sheet.body)
+        if sheet.foreign:
+            written = State()
+        elif sheet.seq is None:  # without the stamp, a missing record may be newer than the file
+            written = _only_listed(change.base, sheet)
+        else:
+            written = state_at(sheet.seq)
+        text, own = decoded(sheet.body), sheet.seq is not None
+        return hand_edits.absorb(view, _syntax(view), text, written, change, own=own, foreign=sheet.foreign)
+
     def write(self, state: State, absorbed: list[Sheet] | None = None, *, force: bool = False) -> None:
         """Update the files that lag behind `state`, or just those whose edits were `absorbed`."""
         if absorbed is not None:
             for taken in absorbed:
                 self._write(taken.view, taken, state)
+            self._shared.release([taken.view.name for taken in absorbed])
             return
-        for view in VIEWS if state.seq else ():
+        self._shared.write(self.tracked, state, force=force)
+        for view in self._unshared() if state.seq else ():
             due = state.seq + 1 if force else state.changed.get(TABLES[view.kind], 0)
             if (seq := self._clean_seq(view)) is not None and due <= seq <= state.seq:
                 continue
@@ -88,14 +108,14 @@ class Views:
             if sheet is None or not (sheet.edited or due <= (sheet.seq or 0) <= state.seq):
                 self._write(view, sheet, state)
         if force or self._generated_at != state.seq:
-            write_generated(self._forge, state, force=force)
+            write_generated(self._forge, state, self.tracked, force=force)
             self._generated_at = state.seq
 
     def _write(self, view: View, sheet: Sheet | None, state: State) -> None:
         syntax, records = _syntax(view), view.records(state)
         customised = bool(sheet and sheet.customised)
         if sheet and customised:
-            body = patch(syntax, view, _text(sheet), records).encode()
+            body = patch(syntax, view, decoded(sheet.body), records).encode()
         else:
             body = syntax.render(view, records.values())
         # The files of logic/ share one table. Those that a change does not alter are spared, as is whoever edits them.
@@ -105,10 +125,8 @@ class Views:
         kind = "edited" if customised else "generated"
         stamp = f"insight-forge: journal {state.origin}/{state.seq}, {kind} {zlib.crc32(body):08x}. Keep this line."
         content = syntax.comment(stamp).encode() + b"\n" + body
-        if sheet and b"\r\n" in sheet.raw:
-            content = content.replace(b"\n", b"\r\n")
-        if sheet and sheet.raw.startswith(codecs.BOM_UTF8):
-            content = codecs.BOM_UTF8 + content
+        if sheet:
+            content = as_saved(content, sheet.raw)
         path = inside(self._forge, view.name)
         found = sheet.raw if sheet else read_if_present(path) or b""
         if sheet or not found.strip():
@@ -137,12 +155,15 @@ class Views:
         if not raw or raw.isspace() or seen is None:
             self.problems.pop(view.name, None)
             return None
-        body = raw.removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        body = normalised(raw)
         stamp = _STAMP.search(body)
         if stamp:
             body = body[: stamp.start()] + body[stamp.end() :]
-        if stamp is None or stamp[1].decode() != state.origin or int(stamp[2]) > state.seq:
-            return Sheet(view, raw, body, None, stamp is not None, customised=True, edited=True)
+        foreign = stamp is not None and stamp[1].decode() != state.origin
+        if view.entry_kind and self._shared.seen().get(view.name, Seen()).file:  # git tracked it until now
+            foreign = True
+        if stamp is None or foreign or int(stamp[2]) > state.seq:
+            return Sheet(view, raw, body, None, stamp is not None, customised=True, edited=True, foreign=foreign)
         edited = zlib.crc32(body) != int(stamp[4], 16)
         if not edited:
             self._clean[view.name] = (seen, int(stamp[2]))
@@ -154,18 +175,14 @@ def _syntax(view: View) -> Syntax:
     return MarkdownSyntax() if view.entry_kind else YamlSyntax()
 
 
-def _text(sheet: Sheet) -> str:
-    try:
-        text = sheet.body.decode()
-    except UnicodeDecodeError as error:
-        raise Unreadable(sheet.body.count(b"\n", 0, error.start) + 1, "not UTF-8 text; save it as UTF-8") from None
-    if marker := _CONFLICT_MARKER.search(text):
-        raise Unreadable(text.count("\n", 0, marker.start()) + 1, "git conflict marker")
-    return text if text.endswith("\n") else text + "\n"
+def is_generated(raw: bytes) -> bool:
+    """Whether this is a readable file with nothing of a person's in it."""
+    stamp = _STAMP.match(raw)
+    return stamp is not None and stamp[3] == b"generated" and zlib.crc32(raw[stamp.end() :]) == int(stamp[4], 16)
 
 
 def _only_listed(state: State, sheet: Sheet) -> State:
-    listed = {block.id for block in _syntax(sheet.view).parse(sheet.view, _text(sheet))}
+    listed = {block.id for block in _syntax(sheet.view).parse(sheet.view, decoded(sheet.body))}
     narrowed = state.copy()
     table = narrowed.table(sheet.view.kind)
     for record_id in table.keys() - listed:

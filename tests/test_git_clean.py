@@ -1,0 +1,66 @@
+"""What a person wrote in the knowledge base comes back with it."""
+
+import pytest
+
+from pipeline.review.forget import forget, matching_sessions
+
+HEURISTICS = ".insight-forge/logic/heuristics.md"
+
+
+@pytest.fixture
+def known(world):
+    world.git("init")
+    world.learn("always use pnpm, never npm")
+    return world
+
+
+def cleaned(world):
+    world.reopen()
+    world.git("clean", "-xdf")
+    assert not world.forge.exists()
+    world.reopen()
+    world.run()
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "rules.yaml",
+        ".gitignore",
+        "INSIGHTS.md",
+        "notes/why.txt",
+        "logic/heuristics.md",
+        "staging/observations.yaml",
+        "evidence/bundles/H01.yaml",
+    ],
+)
+def test_a_remark_survives(known, name):
+    path = known.forge / name
+    known.write(path, (path.read_text() if path.exists() else "rules: []\n") + "# agreed with Priya\n")
+    cleaned(known)
+    assert "# agreed with Priya\n" in path.read_text() and known.lesson("pnpm").alive
+
+
+def test_a_run_with_nothing_new_backs_up_a_new_file(known):
+    known.cli("run")
+    known.write(".insight-forge/todo.md", "Ask about yarn.")
+    known.cli("run")
+    known.git("clean", "-xdf")
+    known.cli("queue")
+    assert known.read(".insight-forge/todo.md") == "Ask about yarn."
+
+
+def test_a_file_deleted_on_purpose_stays_away(known):
+    path = known.write(".insight-forge/todo.md", "Ask about yarn.")
+    known.reopen()
+    path.unlink()
+    cleaned(known)
+    assert not path.exists()
+
+
+def test_forget_reaches_the_copies(known):
+    known.write(HEURISTICS, known.read(HEURISTICS) + "\nA remark.\n")
+    known.reopen()
+    forget(known.base, matching_sessions(known.base, None))
+    cleaned(known)
+    assert b"pnpm" not in known.stored_bytes() and "A remark." in known.read(HEURISTICS)
