@@ -7,6 +7,7 @@ from msgspec import structs
 
 from pipeline import clock
 from pipeline.errors import ForgeError
+from pipeline.instructions.loading import decode
 from pipeline.mature.conflicts import contested
 from pipeline.propose.plan import plan, read_target
 from pipeline.propose.proposals import lesson_of
@@ -17,6 +18,7 @@ from pipeline.store.base import KnowledgeBase
 from pipeline.store.change import Change
 from pipeline.store.journal import State, Transaction
 from pipeline.store.records import Proposal, Record
+from pipeline.text.redact import unmasked
 
 
 class DiffChanged(ForgeError):
@@ -89,7 +91,9 @@ def _restore_files(base: KnowledgeBase, change: Change, done: Transaction) -> li
     for record in reversed(done.splices):
         path = base.identity.present_path(Path(record.path))
         ours = base.wrote(record) and Path(os.path.realpath(path)) == path
-        if edit := unsplice(structs.replace(record, path=str(path)), read_target(path)) if ours else None:
+        content = read_target(path) if ours else None
+        inserted = unmasked(record.inserted, decode(content or b""))  # the journal may have been scrubbed since
+        if edit := unsplice(structs.replace(record, path=str(path), inserted=inserted), content):
             change.edits.append(edit)
         else:
             left.append(path.name)

@@ -12,6 +12,7 @@ from filelock import FileLock, Timeout
 from pipeline.errors import ForgeError
 from pipeline.places import data_home
 from pipeline.project import Project
+from pipeline.scrub import scrub, scrub_is_due
 from pipeline.store import intent
 from pipeline.store.cache import Cache
 from pipeline.store.change import Change
@@ -105,13 +106,14 @@ class KnowledgeBase:
     def files_stamp(self) -> str:
         """Changes whenever the journal or a readable file does, or an interrupted change awaits recovery."""
         paths = [self.journal.path, self._intent, *(self.project.forge / view.name for view in VIEWS)]
-        return str([identity(path) for path in paths] + [self.handwritten.changed()])
+        return str([identity(path) for path in paths] + [self.handwritten.changed(), scrub_is_due(self)])
 
     def refresh(self) -> State:
         """Catch up with other processes and with hand edits."""
         first = not self.loaded
         self._read_journal()
         unfinished = self.journal.lost or self.ledger.log.lost or self._intent.exists()
+        unfinished = unfinished or (self.journal.backup.exists() and scrub_is_due(self))
         if unfinished or self._files_edited() or (first and self.state.seq and self.handwritten.changed()):
             with self.locked():
                 self.handwritten.back_up()
@@ -148,6 +150,8 @@ class KnowledgeBase:
             if restored:
                 self._notices.append(f"{self.project.forge} was gone; restored it from the backup in {self.private}.")
                 self.views.write(self.state)
+            if self._lock.lock_counter == 1 and scrub_is_due(self):  # never in the middle of a change
+                scrub(self, lambda: self.views.write(self._read_journal(), force=True))
             yield
 
     @contextmanager
