@@ -171,7 +171,8 @@ def test_a_merge_that_keeps_both_h01_is_read(team):
     hers = team[0]()
     hers.write(FILE, hers.read(FILE) + "\n## H01: Dates\n- **Rule**: Store dates in UTC.\n")
     commit(hers)
-    assert rules(hers := look(team[0])) == [PNPM, "Store dates in UTC."] and not hers.base.problems
+    hers = look(team[0])
+    assert rules(hers) == [PNPM, "Store dates in UTC."] and not hers.base.problems
 
 
 def test_a_file_that_is_no_longer_tracked_becomes_mine(team):
