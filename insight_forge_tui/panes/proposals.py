@@ -72,6 +72,8 @@ class ProposalsPane(Pane[Proposal]):
             page.warning(f"This diff changed while it was open. Read it, then press {self.review.key('accept')} twice.")
         for path in planned.outside:
             page.warning(f"This writes outside the project, to {path}")
+        for warning in planned.warnings:
+            page.warning(warning)
         cost = [
             (f"{planned.token_cost:+} tokens", "accent"),
             (f"{planned.file_tokens:,} in the file", "muted"),

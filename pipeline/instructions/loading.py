@@ -2,16 +2,17 @@
 
 import os
 import re
-import tomllib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
-from typing import Any
 
 from pipeline.errors import ForgeError
 from pipeline.instructions.markdown import Outline, Statement, outline
 from pipeline.instructions.phrasing import sentences
+from pipeline.instructions.settings import claude_allows_outside_imports, claude_loading, codex_loading
+from pipeline.instructions.settings import codex_settings as codex_settings
 from pipeline.places import claude_home, codex_home
 from pipeline.project import Project
 from pipeline.store.events import Agent
@@ -20,10 +21,12 @@ from pipeline.text.redact import redact
 from pipeline.text.stance import StanceIndex
 
 SIZE_LIMIT = 4 << 20
-CODEX_DEFAULT_BYTES = 32 << 10
 CLAUDE_NAMES = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")
 CODEX_NAMES = ("AGENTS.override.md", "AGENTS.md")
+CLAUDE_FALLBACK_NAMES = ("AGENTS.md", ".claude/AGENTS.md")
 _IMPORT_HOPS = 4
+_MOST_RULE_FOLDERS = 2000
+_PATHS = re.compile(r"^paths\s*:(.*(?:\n[ \t-].*)*)", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -39,8 +42,9 @@ class InstructionFile:
 
     @property
     def scoped(self) -> bool:
-        """Loaded only once a matching file is read."""
-        return re.search(r"^paths\s*:", self.outline.front_matter, re.MULTILINE) is not None
+        """Loaded only once a matching file is read. Only a file in a `rules` folder can be."""
+        listed = _PATHS.search(self.outline.front_matter) if "rules" in self.path.parts[:-1] else None
+        return listed is not None and not set(re.findall(r"""[^\s"',\[\]]+""", listed[1])) <= {"-", "**"}
 
     @cached_property
     def loaded_lines(self) -> int | None:
@@ -123,16 +127,15 @@ def shown(text: str) -> str:
     return redact(encode(text).decode(errors="replace"))
 
 
-def codex_settings() -> dict[str, Any]:
-    try:
-        return tomllib.loads((codex_home() / "config.toml").read_text(encoding="utf-8-sig"))
-    except (OSError, ValueError):
-        return {}
+def codex_byte_limit(project: Project | None = None) -> int:
+    return codex_loading(project.root if project else codex_home()).byte_limit
 
 
-def codex_byte_limit() -> int:
-    limit = codex_settings().get("project_doc_max_bytes")
-    return limit if isinstance(limit, int) else CODEX_DEFAULT_BYTES
+def file_identity(path: Path) -> tuple[int, int] | str:
+    """The same for all names of one file, through symbolic and hard links."""
+    if os.path.exists(path) and (status := path.stat()).st_ino:
+        return status.st_dev, status.st_ino
+    return os.path.realpath(path)
 
 
 def _existing(paths: Iterable[Path]) -> list[InstructionFile]:
@@ -141,51 +144,89 @@ def _existing(paths: Iterable[Path]) -> list[InstructionFile]:
 
 def _claude_files(project: Project) -> list[InstructionFile]:
     folders = [*reversed(project.root.parents), project.root]
-    personal = _existing([claude_home() / "CLAUDE.md", *sorted((claude_home() / "rules").rglob("*.md"))])
-    own = _existing(folder / name for folder in folders for name in CLAUDE_NAMES)
-    own = [file for file in own if file.path != claude_home() / "CLAUDE.md"]
-    own = own or _existing(folder / "AGENTS.md" for folder in folders)
-    rules = _existing(sorted((project.root / ".claude" / "rules").rglob("*.md")))
-    seen: set[str] = set()
-    return [loaded for file in personal + own + rules for loaded in _with_imports(file, _IMPORT_HOPS, seen)]
+    personal = _existing([claude_home() / "CLAUDE.md", *_rule_files(claude_home() / "rules")])
+    own = _claude_own_files(folders)
+    if claude_reads_agents_md(project):
+        own += _existing(folder / name for folder in folders for name in CLAUDE_FALLBACK_NAMES)
+    rules = _existing(path for folder in folders for path in _rule_files(folder / ".claude" / "rules"))
+    return _claude_expanded(project, personal, own + rules)
 
 
-def _with_imports(file: InstructionFile, hops: int, seen: set[str]) -> Iterator[InstructionFile]:
-    real = os.path.realpath(file.path)
-    if real in seen:
-        return
-    seen.add(real)
-    yield file
-    names = [name for name in file.outline.imports if name.isprintable()] if hops and "@" in file.text else []
-    for imported in _existing(map(file.imported, names)):
-        yield from _with_imports(imported, hops - 1, seen)
+def _claude_own_files(folders: list[Path]) -> list[InstructionFile]:
+    paths = (folder / name for folder in folders for name in CLAUDE_NAMES)
+    return _existing(path for path in paths if path != claude_home() / "CLAUDE.md")
+
+
+def claude_reads_agents_md(project: Project, *subfolders: Path) -> bool:
+    mode = claude_loading(project.root).mode
+    if mode in ("claude-md", "claude-md-and-agents-md"):
+        return mode != "claude-md"
+    return not _claude_own_files([*project.root.parents, project.root, *subfolders])
+
+
+def hidden_by_claude_md(project: Project) -> list[Path]:
+    """The files that Claude Code loads now, and would not once the project had a CLAUDE.md or CLAUDE.local.md."""
+    if claude_loading(project.root).mode == "claude-md-and-agents-md" or not claude_reads_agents_md(project):
+        return []
+    folders = [*reversed(project.root.parents), project.root]
+    return [file.path for file in _existing(folder / name for folder in folders for name in CLAUDE_FALLBACK_NAMES)]
 
 
 def claude_later_files(project: Project, folder: Path) -> list[InstructionFile]:
     """What Claude loads once it reads a file in this subfolder."""
-    own = _existing(folder / name for name in CLAUDE_NAMES)
-    if not own and not _existing(project.root / name for name in CLAUDE_NAMES):
-        own = _existing([folder / "AGENTS.md"])
-    rules = _existing(sorted((folder / ".claude" / "rules").rglob("*.md")))
-    seen: set[str] = set()
-    return [loaded for file in own + rules for loaded in _with_imports(file, _IMPORT_HOPS, seen)]
+    own = _claude_own_files([folder])
+    if claude_reads_agents_md(project, folder):
+        own += _existing(folder / name for name in CLAUDE_FALLBACK_NAMES)
+    return _claude_expanded(project, [], own + _existing(_rule_files(folder / ".claude" / "rules")))
+
+
+def _rule_files(folder: Path) -> list[Path]:
+    """The Markdown files in a folder, and in the folders that it links to."""
+    found, seen = [], {os.path.realpath(folder)}
+    for parent, folders, names in islice(os.walk(folder, followlinks=True), _MOST_RULE_FOLDERS):
+        real = {os.path.realpath(Path(parent, name)): name for name in sorted(folders)}
+        folders[:] = [name for path, name in real.items() if path not in seen]
+        seen.update(real)
+        found += [Path(parent, name) for name in names if name.endswith(".md")]
+    return sorted(found)
+
+
+def _claude_expanded(
+    project: Project, personal: list[InstructionFile], shared: list[InstructionFile]
+) -> list[InstructionFile]:
+    """Each file once, followed by its imports. A project's file needs approval to import from outside it."""
+    settings, seen = claude_loading(project.root), set()
+
+    def expand(file: InstructionFile, hops: int, trusted: bool) -> Iterator[InstructionFile]:
+        if settings.excluded(file.path) or (identity := file_identity(file.path)) in seen:
+            return
+        seen.add(identity)
+        yield file
+        names = [name for name in file.outline.imports if name.isprintable()] if hops and "@" in file.text else []
+        for path in filter(os.path.isfile, map(file.imported, names)):
+            if trusted or path.is_relative_to(project.root) or claude_allows_outside_imports(project.root):
+                for imported in _existing([path]):
+                    yield from expand(imported, hops - 1, trusted)
+
+    return [loaded for file in personal + shared for loaded in expand(file, _IMPORT_HOPS, file in personal)]
 
 
 def _codex_files(project: Project) -> list[InstructionFile]:
     return _existing(codex_home() / name for name in CODEX_NAMES)[:1] + codex_chain(project, project.root)
 
 
+def codex_choice(project: Project, folder: Path) -> list[Path]:
+    """The one file of a folder that Codex takes, even if it is blank; or none."""
+    paths = (folder / name for name in (*CODEX_NAMES, *codex_loading(project.root).fallback_names))
+    return [path for path in paths if path.parent == folder and os.path.isfile(path)][:1]
+
+
 def codex_chain(project: Project, start: Path) -> list[InstructionFile]:
     """One file for each folder from the root to where Codex starts. They share one limit."""
-    fallbacks = codex_settings().get("project_doc_fallback_filenames")
-    names = (
-        [*CODEX_NAMES, *(name for name in fallbacks if isinstance(name, str))]
-        if isinstance(fallbacks, list)
-        else CODEX_NAMES
-    )
-    room, chain = codex_byte_limit(), []
-    for folder in [*reversed(start.parents), start][len(project.root.parents) :]:
-        for file in _existing(folder / name for name in names)[:1]:
+    settings, chain = codex_loading(project.root), []
+    room = settings.byte_limit
+    for folder in [] if settings.untrusted else [*reversed(start.parents), start][len(project.root.parents) :]:
+        for file in _existing(codex_choice(project, folder)):
             size = len(encode(file.text))
             chain.append(InstructionFile(file.path, file.text, room if size > room else None))
             room = max(0, room - size)

@@ -107,8 +107,12 @@ class Outline:
 
 
 def imports_in(text: str) -> list[str]:
-    names = _IMPORT.findall(_CODE_SPAN.sub("", text)) if "@" in text else []
+    names = _IMPORT.findall(without_code(text)) if "@" in text else []
     return [name.replace("\\ ", " ").partition("#")[0].rstrip(".,;:)*_") for name in names]
+
+
+def without_code(text: str) -> str:
+    return _CODE_SPAN.sub("", text) if "`" in text else text
 
 
 def split_lines(text: str) -> list[str]:
@@ -231,6 +235,7 @@ class _Reader:
             statement.indent = len(line) - len(line.lstrip())
             statement.headings = section.headings
             statement.is_example = self.in_example or first.startswith("<example")
+            self.in_example = statement.is_example and "</example" not in statement.text
             statement.leads = tuple(lead.text for lead in above)
             if self.marker:
                 statement.marker, self.marker, self.items[-1] = self.marker, "", statement

@@ -1,10 +1,10 @@
 """Works out what a proposal would do to the files as they are now."""
 
 import codecs
-import difflib
 import os
 import re
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
 
@@ -12,21 +12,27 @@ from pipeline.errors import ForgeError
 from pipeline.instructions.loading import (
     CLAUDE_NAMES,
     codex_byte_limit,
+    codex_choice,
     decode,
     encode,
+    hidden_by_claude_md,
     label,
-    loaded_files,
     read_instructions,
     shown,
     shown_text,
 )
-from pipeline.instructions.markdown import Statement, imports_in, outline, split_lines
+from pipeline.instructions.managed import closed_spans
+from pipeline.instructions.markdown import Outline, Statement, imports_in, outline
+from pipeline.instructions.pointers import text_link
 from pipeline.project import Project
+from pipeline.propose.diffs import unified
 from pipeline.propose.permissions import settings_path, with_denial
 from pipeline.propose.placement import place
 from pipeline.propose.powers import require_same_powers
+from pipeline.propose.removal import removed_lines
 from pipeline.propose.splices import common_ends, lines_of, splice, splice_to
 from pipeline.propose.targets import resolve_target
+from pipeline.propose.warnings import warnings_for
 from pipeline.store.change import FileEdit
 from pipeline.store.intent import digest
 from pipeline.store.journal import Splice, State
@@ -37,7 +43,6 @@ from pipeline.text.redact import redact
 from pipeline.text.stance import stance
 
 _ROOM_FOR_HEADING = 40
-_LINE_NUMBER = re.compile(r"(?<=[-+])\d+")
 
 
 @dataclass(frozen=True)
@@ -69,10 +74,15 @@ class Plan:
         """The real paths of files outside the project, personal or behind a link. The person must be shown them."""
         return [edit.path for edit in self.edits if not edit.path.is_relative_to(self.project.root)]
 
+    @cached_property
+    def warnings(self) -> list[str]:
+        """What the person must be told with the diff, besides `outside`."""
+        return [shown(one_line(text)) for text in warnings_for(self.project, self.proposal, self.rule, self.edits)]
+
     def diff(self) -> str:
         """A patch that `git apply` takes. A secret nearby narrows the context, and is never shown."""
         for context in (3, 2, 1):
-            patch = "".join(_unified(self.project, edit, context) for edit in self.edits)
+            patch = "".join(unified(self.project, edit, context) for edit in self.edits)
             if redact(patch) == patch:
                 break
         return redact(patch)
@@ -159,13 +169,15 @@ def _insert(
         statement.meaning == rule or stance(statement.meaning).repeats(stance(rule)) for statement in shape.statements
     ):
         raise ForgeError(f"{proposal.target} already says this. Reject {proposal.id}, or reword it.")
-    at, block = place(shape, lines, rule, before_line=_last_loaded_line(path, before, rule))
+    at, block = place(shape, lines, rule, before_line=_last_loaded_line(project, path, before, rule))
     if not "".join(lines).strip():
         block = _preamble(project, proposal, path) + block
     return splice(path, before, at, at, block)
 
 
 def _write(project: Project, proposal: Proposal) -> tuple[FileEdit, Splice]:
+    if text_link(project.root / proposal.target):
+        raise ForgeError(f"{proposal.target} is a link that git checked out as text, and an edit would break it.")
     path = resolve_target(project, proposal.target)
     before = read_target(path)
     lines = [line.rstrip("\r\n") for line in lines_of(before)]
@@ -173,37 +185,60 @@ def _write(project: Project, proposal: Proposal) -> tuple[FileEdit, Splice]:
     starts = [i for i in range(len(lines) + 1) if lines[i : i + len(old)] == old]
     if not starts:
         raise ForgeError(f"{proposal.target} no longer holds the text that this would change. Reject the proposal.")
+    if path.suffix != ".yaml" and old:
+        _require_unmanaged(
+            proposal.target, outline("".join(lines_of(before))), lines, starts[-1], starts[-1] + len(old)
+        )
     return splice(path, before, starts[-1], starts[-1] + len(old), visible(proposal.text).splitlines())
 
 
 def _preamble(project: Project, proposal: Proposal, path: Path) -> list[str]:
     if proposal.paths:
         return ["---", "paths:", *(f"  - {scalar(glob)}" for glob in proposal.paths), "---", ""]
-    agents_file = project.root / "AGENTS.md"
-    hides = label(project, path) in CLAUDE_NAMES and agents_file in [f.path for f in loaded_files(project, "claude")]
     # Claude reads AGENTS.md only while it has no file of its own, unless that file imports it.
-    return [f"@{Path(os.path.relpath(agents_file, path.parent)).as_posix()}", ""] if hides else []
+    hidden = hidden_by_claude_md(project) if label(project, path) in CLAUDE_NAMES else []
+    imports = [f"@{Path(os.path.relpath(other, path.parent)).as_posix()}" for other in hidden]
+    return [*imports, ""] if imports else []
 
 
-def _last_loaded_line(path: Path, content: bytes | None, rule: str) -> int | None:
-    room = codex_byte_limit() - len(rule.encode()) - _ROOM_FOR_HEADING
-    if content is None or not path.name.startswith("AGENTS") or len(content) <= room:
+def _last_loaded_line(project: Project, path: Path, content: bytes | None, rule: str) -> int | None:
+    for_codex = path.name.startswith("AGENTS") or path in map(Path.resolve, codex_choice(project, project.root))
+    if content is None or not for_codex or not path.is_relative_to(project.root):
         return None
-    return content[: max(0, room)].count(b"\n")
+    room = codex_byte_limit(project) - len(rule.encode()) - _ROOM_FOR_HEADING
+    return None if len(content) <= room else content[: max(0, room)].count(b"\n")
 
 
 def _replace(project: Project, target: str, proposal: Proposal, new: str) -> tuple[FileEdit, Splice]:
     path = resolve_target(project, target)
     before = read_target(path)
     lines = lines_of(before)
-    statements = outline("".join(lines)).statements
-    found = [statement for statement in statements if statement.text == proposal.old]
-    if not found and any(shown_text(statement) == proposal.old for statement in statements):
+    shape = outline("".join(lines))
+    found = [statement for statement in shape.statements if statement.text == proposal.old]
+    if not found and any(shown_text(statement) == proposal.old for statement in shape.statements):
         raise ForgeError(f"That rule in {target} holds a secret or is not UTF-8. Edit its line by hand.")
     if not found:
         raise ForgeError(f"{target} no longer holds the rule that this would change. Reject the proposal.")
     statement = min(found, key=lambda s: abs(s.start + 1 - proposal.line)) if proposal.line else found[-1]
-    return splice(path, before, statement.start, statement.end, _wrapped(statement, new) if new else [])
+    _require_unmanaged(target, shape, lines, statement.start, statement.end)
+    # Under "Never:", a rule that is worded to stand alone would say its opposite.
+    leaves_list = statement.meaning != statement.text and new.split()[:1] != statement.text.split()[:1]
+    if new and not leaves_list:
+        return splice(path, before, statement.start, statement.end, _wrapped(statement, new))
+    taken, record = splice(path, before, *removed_lines(shape, lines, statement), [])
+    if not new:
+        return taken, record
+    placed, _ = _insert(project, proposal, new, path, taken.after)
+    return splice_to(path, before, "".join(lines_of(placed.after)))
+
+
+def _require_unmanaged(target: str, shape: Outline, lines: list[str], start: int, end: int) -> None:
+    for span in closed_spans(shape, len(lines)):
+        if span.managed and span.start < end and start < span.end:
+            raise ForgeError(
+                f"A tool writes lines {span.start + 1} to {span.end} of {target}, and would undo this. "
+                "Make the change in that tool's source, and reject the proposal."
+            )
 
 
 def _wrapped(statement: Statement, new: str) -> list[str]:
@@ -218,18 +253,3 @@ def _wrapped(statement: Statement, new: str) -> list[str]:
 
 def _tokens(content: bytes | None) -> int:
     return estimate_tokens(decode(content or b""))
-
-
-def _unified(project: Project, edit: FileEdit, context: int) -> str:
-    name = label(project, edit.path) if edit.path.is_relative_to(project.root) else edit.path.as_posix().lstrip("/")
-    old, new = (split_lines((content or b"").decode(errors="replace")) for content in (edit.before, edit.after))
-    # Only the part that differs is compared, which keeps a large file fast.
-    head, tail = (max(0, shared - context) for shared in common_ends(old, new))
-    old, new = old[head : len(old) - tail], new[head : len(new) - tail]
-    lines = [
-        _LINE_NUMBER.sub(lambda number: str(int(number[0]) + head), line) if line.startswith("@@") else line
-        for line in difflib.unified_diff(
-            old, new, "/dev/null" if edit.before is None else f"a/{name}", f"b/{name}", n=context
-        )
-    ]
-    return "".join(line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n" for line in lines)

@@ -4,7 +4,19 @@ import os
 from pathlib import Path
 
 from pipeline.errors import ForgeError
-from pipeline.instructions.loading import CLAUDE_NAMES, agents_in_use, label, loaded_files
+from pipeline.instructions.loading import (
+    CLAUDE_NAMES,
+    agents_in_use,
+    claude_reads_agents_md,
+    codex_choice,
+    file_identity,
+    hidden_by_claude_md,
+    label,
+    loaded_files,
+    read_instructions,
+)
+from pipeline.instructions.managed import generated_notice, manual_span
+from pipeline.instructions.pointers import behind_links, behind_pointers
 from pipeline.places import claude_home, codex_home
 from pipeline.project import Project
 from pipeline.route.rulebook import PROJECT_RULES
@@ -12,23 +24,20 @@ from pipeline.store.events import Agent
 from pipeline.store.journal import State
 
 PERSONAL = "personal"
+_BESIDE_GENERATED = ".claude/rules/conventions.md"
 
 
 def default_targets(project: Project, state: State, *, personal: bool = False) -> list[str]:
     """One file that every agent in use loads, or else one for each agent."""
     agents = agents_in_use(state)
-    if personal:
+    if personal or project.root == Path.home():
         return [_personal_target(project, agent) for agent in agents]
-    if len(agents) == 1:
-        return [_own_target(project, agents[0], agents)]
-    for_codex = _own_target(project, "codex", agents)
-    claude_loads = {os.path.realpath(file.path) for file in loaded_files(project, "claude")}
-    for_claude = _own_target(project, "claude", agents)
-    return (
-        [for_codex]
-        if os.path.realpath(project.root / for_codex) in claude_loads
-        else list(dict.fromkeys([for_claude, for_codex]))
-    )
+    paths = [_claude_target(project, agents) if agent == "claude" else _codex_target(project) for agent in agents]
+    if len(paths) > 1:
+        for_claude = [paths[0], *(file.path for file in loaded_files(project, "claude"))]
+        if file_identity(paths[-1]) in map(file_identity, for_claude) and not is_generated(paths[-1]):
+            paths = paths[-1:]
+    return [label(project, path) for path in paths]
 
 
 def target_choices(project: Project, state: State) -> list[str]:
@@ -53,38 +62,43 @@ def is_loaded(project: Project, state: State, target: str) -> bool:
     return "codex" in agents and path.name in ("AGENTS.md", "AGENTS.override.md")
 
 
-def _own_target(project: Project, agent: Agent, agents: list[Agent]) -> str:
-    loaded = [
-        label(project, file.path) for file in loaded_files(project, agent) if file.path.is_relative_to(project.root)
-    ]
-    if agent == "codex":
-        return next((name for name in loaded if "/" not in name), "AGENTS.md")
-    main = next((name for name in ("CLAUDE.md", ".claude/CLAUDE.md", "AGENTS.md") if name in loaded), None)
-    if main and "AGENTS.md" in loaded and _only_imports(project.root / main):
-        return "AGENTS.md"
-    hides_agents = any(
-        os.path.basename(file.path) in CLAUDE_NAMES and not file.path.is_relative_to(claude_home())
-        for file in loaded_files(project, agent)
-    )
-    return main or ("CLAUDE.md" if agents == ["claude"] or hides_agents else "AGENTS.md")
+def _claude_target(project: Project, agents: list[Agent]) -> Path:
+    root, loaded = project.root, [file.path for file in loaded_files(project, "claude")]
+    names = ("CLAUDE.md", ".claude/CLAUDE.md", "AGENTS.md", ".claude/AGENTS.md")
+    if main := next((root / name for name in names if root / name in loaded), None):
+        path = behind_pointers(root, main)
+        return root / _BESIDE_GENERATED if is_generated(path) else path
+    shares = "codex" in agents and claude_reads_agents_md(project)
+    return root / ("AGENTS.md" if shares or hidden_by_claude_md(project) else "CLAUDE.md")
 
 
-def _only_imports(path: Path) -> bool:
-    return all(line.lstrip().startswith((b"@", b"#")) for line in path.read_bytes().splitlines() if line.strip())
+def _codex_target(project: Project) -> Path:
+    chosen = codex_choice(project, project.root)
+    return behind_pointers(project.root, chosen[0]) if chosen else project.root / "AGENTS.md"
+
+
+def is_generated(path: Path) -> bool:
+    """A tool writes all of it, and keeps no part for people."""
+    if (file := read_instructions(path)) is None:
+        return False
+    count = file.text.count("\n") + 1
+    return bool(generated_notice(file.outline, count)) and manual_span(file.outline, count) is None
 
 
 def _personal_target(project: Project, agent: Agent) -> str:
     if agent == "claude":
-        return "CLAUDE.local.md"
+        return label(project, claude_home() / "CLAUDE.md") if project.root == Path.home() else "CLAUDE.local.md"
     override = codex_home() / "AGENTS.override.md"
-    return label(project, override if override.is_file() else codex_home() / "AGENTS.md")
+    return label(
+        project, override if override.is_file() and override.read_bytes().strip() else codex_home() / "AGENTS.md"
+    )
 
 
 def resolve_target(project: Project, target: str) -> Path:
     """The real file behind a target. It is Markdown, and in the project or in an agent's home."""
     if not target.isprintable():
         raise ForgeError("The target's name holds control characters. Choose another target.")
-    named = Path(os.path.abspath(project.root / os.path.expanduser(target)))
+    named = behind_links(Path(os.path.abspath(project.root / os.path.expanduser(target))))
     real = Path(os.path.realpath(named))
     if real == project.forge / PROJECT_RULES:
         return real

@@ -1,0 +1,129 @@
+"""What a rule is about, and whether a heading fits it."""
+
+import re
+from enum import IntEnum
+from typing import NamedTuple
+
+from pipeline.instructions.phrasing import is_ban_lead
+from pipeline.text.words import terms
+
+
+class Topic(NamedTuple):
+    heading: str
+    """The title of a new section."""
+    signs: frozenset[str]
+    hints: frozenset[str]
+    """Weaker than signs."""
+    titles: frozenset[str]
+    """Words of headings that cover the whole topic."""
+
+
+class Fit(IntEnum):
+    NONE = 0
+    GENERAL = 1
+    """It takes any rule: "Conventions"."""
+    TOPIC = 2
+    """It names the rule's topic: "Git"."""
+    SUBJECT = 3
+    """It names what the rule itself names: "Commit messages"."""
+
+
+def _terms(text: str) -> frozenset[str]:
+    text = re.sub(r"\bGo\b", "golang", text)  # "go" is a stop word
+    return frozenset(terms(re.sub(r"(?i)\b(?:pull|merge) requests?\b|\bprs\b", "pr", text)))
+
+
+def _topic(heading: str, signs: str, hints: str = "", titles: str = "") -> Topic:
+    return Topic(heading, _terms(signs), _terms(hints), _terms(f"{heading} {titles}") - _terms("code"))
+
+
+_TOPICS = (
+    _topic("Security", "secret password credential", "token key", "safety secrets"),
+    _topic("Git", "git commit branch push rebase pr gh worktree squash amend", "merge pull", "version control github"),
+    _topic("Testing", "test pytest jest vitest playwright coverage e2e mock fixture", "assert snapshot"),
+    _topic("Documentation", "docs documentation readme changelog", "document", "docs"),
+    _topic("Database", "database db migration sql", "schema query table migrate", "db"),
+    _topic("Dependencies", "dependency dependencies", "package library", "dependency"),
+    _topic(
+        "Commands",
+        "npm npx pnpm yarn bun pip uv poetry cargo docker sandbox lint linter",
+        "install build command run script server shell venv",
+        "build tooling scripts",
+    ),
+    _topic(
+        "Code style",
+        "tabs indent indentation naming comment docstring annotation semicolon camelcase",
+        "spaces types format import export function variable class module quotes constant exception",
+        "coding",
+    ),
+    _topic("Communication", "reply respond apologize", "answer summary explain", "tone responses"),
+)
+GENERAL = _topic("Conventions", "")
+_RULE_WORDS = _terms(
+    """rules guidelines conventions instructions preferences practices principles standards agreements guardrails
+    constraints expectations règles regeln reglas regras konventionen convenciones convenções"""
+)
+_LOOSE_WORDS = _terms("notes workflow gotchas reminders")
+# They narrow nothing down.
+_FILLER = _terms(
+    """general key core important critical mandatory required development dev project repo repository agent ai claude
+    codex assistant working work best common basic global team shared hard golden ground additional follow following
+    contributing guide requirements policy strategy quality code style quick essential process management handling
+    writing running non negotiable behavior behaviour operating engineering implementation"""
+)
+_RULES_UNSPACED = re.compile(r"(?:開発|基本|开发|通用|项目|개발 ?)?(?:ルール|規約|规则|规范|约定|규칙)")
+_ASIDE = re.compile(r"\([^()]*\)|^\W*\d+[.)]")
+_ALTERNATIVES = re.compile(r" and |[&/,+]")
+_QUALIFIED = re.compile(r" (?:in|for|on|with) ")
+_CLAUSE = re.compile(r"(?<=\w\w\w|..`),? (?:before|after|when|whenever|because|so that|unless|until|if|without) ")
+
+
+class Subject:
+    """A rule, as far as its place depends on it."""
+
+    def __init__(self, rule: str) -> None:
+        self.words, everything = _terms(_CLAUSE.split(rule)[0]), _terms(rule)
+
+        def weight(topic: Topic) -> int:
+            return sum(3 * len(topic.signs & words) + len(topic.hints & words) for words in (self.words, everything))
+
+        best = max(_TOPICS, key=weight)
+        self.topic = best if weight(best) else GENERAL
+
+    def fit(self, title: str) -> Fit:
+        title = _ASIDE.sub("", title).strip()
+        if is_ban_lead(title):
+            return Fit.NONE
+        if _RULES_UNSPACED.fullmatch(title):
+            return Fit.GENERAL
+        parts = [_terms(part) for part in ([title] if _QUALIFIED.search(title) else _ALTERNATIVES.split(title))]
+        fits = [self._fit_of(part) for part in parts]
+        if len(parts) > 1 and max(fits) < Fit.TOPIC and all(part & self.topic.signs for part in parts):
+            return Fit.TOPIC  # "Commits and pull requests" is all of Git
+        return max(fits) if max(fits) > Fit.GENERAL or all(map(_is_neutral, parts)) else Fit.NONE
+
+    def _fit_of(self, words: frozenset[str]) -> Fit:
+        narrow = words - _RULE_WORDS - _LOOSE_WORDS - _FILLER
+        if words & self.topic.titles:
+            narrow -= _terms("commands")
+        if narrow - self.topic.titles:
+            return Fit.SUBJECT if narrow - self.topic.titles <= self.words - _terms("run file") else Fit.NONE
+        if words & self.topic.titles:
+            return Fit.TOPIC
+        if words & _terms("quality"):
+            return Fit.NONE
+        if words & _terms("style code") and not words & _terms("agent working"):
+            return Fit.TOPIC if self.topic.heading == "Code style" else Fit.NONE
+        return Fit.GENERAL if words & (_RULE_WORDS | _LOOSE_WORDS) else Fit.NONE
+
+    def may_stand_under(self, title: str) -> bool:
+        """A heading further up, or a lead-in, does not tie what is under it to something else."""
+        return bool(self.fit(title)) or (_is_neutral(_terms(title) - _terms("commands")) and not is_ban_lead(title))
+
+
+def names_rules(title: str) -> bool:
+    return bool(_terms(title) & (_RULE_WORDS | _terms("style")) or _RULES_UNSPACED.search(title))
+
+
+def _is_neutral(words: frozenset[str]) -> bool:
+    return words <= _RULE_WORDS | _LOOSE_WORDS | _FILLER
