@@ -1,6 +1,7 @@
 """One run: harvest, route, mature, propose."""
 
 import gc
+import shlex
 import shutil
 import zlib
 from collections.abc import Iterator
@@ -11,14 +12,16 @@ import msgspec
 
 from pipeline import __version__, clock
 from pipeline.harvest.collect import Harvest, ReportProgress, collect, has_drifted
-from pipeline.harvest.discover import Selection, search_folders
+from pipeline.harvest.discover import Found, Selection, search_folders
 from pipeline.instructions.loading import encode, loaded_files
 from pipeline.store.base import KnowledgeBase
+from pipeline.store.events import READER_VERSION
 from pipeline.store.files import read_if_present
 from pipeline.store.journal import State
 from pipeline.text.literal import plural
 
 _REBUILD_BACKUPS_KEPT = 3
+_FOLDERS_NAMED = 5
 
 
 @dataclass(frozen=True)
@@ -84,8 +87,14 @@ def _advance(base: KnowledgeBase, options: RunOptions, harvest: Harvest, report:
     sessions = list(dict.fromkeys(batch.source.session for batch in harvest.batches if batch.events))
     report.sessions = len(sessions)
     if options.rebuild or options.include_subagents or not _digested(base):
+        from pipeline.rereading import withdraw_misread
         from pipeline.stages import digest
 
+        if misread := withdraw_misread(base):
+            report.notices.append(
+                f"Read the transcripts again: {plural(misread, 'lesson')} quoted words that you did not type, "
+                "which no longer count. Your verdicts are kept."
+            )
         gains = digest(base, sessions, _inputs, rebuild=options.rebuild, include_subagents=options.include_subagents)
         report.staged, report.crystallized, report.conflicts, report.proposals = gains
     with base.locked():
@@ -105,7 +114,7 @@ def _inputs(base: KnowledgeBase, state: State | None = None) -> str:
     texts = b"".join(encode(file.text) for file in files) + (read_if_present(base.path("rules.yaml")) or b"")
     end = base.ledger.end()
     reviewed = state.facts.get("reviewed", "") if state else ""
-    return f"{__version__} {clock.day()} {end.offset} {zlib.crc32(end.seal + texts):08x} {reviewed}"
+    return f"{__version__} {READER_VERSION} {clock.day()} {end.offset} {zlib.crc32(end.seal + texts):08x} {reviewed}"
 
 
 def _stamp(base: KnowledgeBase) -> str:
@@ -126,7 +135,8 @@ def _notices(base: KnowledgeBase, selection: Selection, harvest: Harvest) -> lis
     notices = [f"Could not read {path}: {cause}." for path, cause in harvest.found.unreadable.items()]
     if harvest.skipped_lines:
         notices.append(
-            f"Skipped {plural(harvest.skipped_lines, 'invalid or unknown line')}; `insight-forge doctor` lists them."
+            f"Skipped {plural(harvest.skipped_lines, 'invalid or unknown line')} that may hold your prompts; "
+            "`insight-forge doctor` lists them."
         )
     notices += [
         f"{batch.path} is large but yielded no message: the format may have changed."
@@ -137,9 +147,31 @@ def _notices(base: KnowledgeBase, selection: Selection, harvest: Harvest) -> lis
         notices.append(
             f"Left {plural(harvest.deferred, 'transcript')} for a later run: still active, or left out by a flag."
         )
+    if harvest.found.likely and _is_news(base, harvest):
+        notices.append(left_out(harvest.found, _FOLDERS_NAMED))
     if not harvest.found.paths and (selection.folders or not base.ledger.progress()):
         notices.append(nothing_found(base, selection, harvest.found.elsewhere))
     return notices
+
+
+def _is_news(base: KnowledgeBase, harvest: Harvest) -> bool:
+    """Likely transcripts may well be another project's, so `run` names them once. `doctor` always does."""
+    told = base.private_cache.load("left-out", dict[str, int]) or {}
+    if all(told.get(folder) == count for folder, count in harvest.found.likely.items()):
+        return not harvest.found.paths
+    base.private_cache.save("left-out", dict(harvest.found.likely))
+    return True
+
+
+def left_out(found: Found, most: int | None = None) -> str:
+    folders = ", ".join(f"{folder} ({count})" for folder, count in found.likely.most_common(most))
+    if most and len(found.likely) > most:
+        folders += ", and more that `insight-forge doctor` lists"
+    first = shlex.quote(found.likely.most_common(1)[0][0])
+    return (
+        f"Left out {plural(found.likely.total(), 'transcript')} that may be this project's, from folders that no "
+        f"longer exist: {folders}. To include a folder's sessions: insight-forge run --also {first}"
+    )
 
 
 def nothing_found(base: KnowledgeBase, selection: Selection, elsewhere: int) -> str:

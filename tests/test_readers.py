@@ -80,7 +80,7 @@ def test_bad_lines_are_counted_and_the_rest_is_read(world):
     session.user("second")
     report = world.run()
     assert world.turns() == ["first", "second"]
-    assert "Skipped 5 invalid or unknown lines" in report.notices[0]
+    assert "Skipped 4 invalid or unknown lines" in report.notices[0]
     assert [turn.line for _, turn in world.history().turns()] == [1, 8]
 
 

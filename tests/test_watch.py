@@ -1,5 +1,6 @@
 """Watch mode, on real file events."""
 
+import os
 import shutil
 import signal
 import subprocess
@@ -155,3 +156,21 @@ async def test_outside_changes_move_no_cursor_and_lose_no_edit(world):
         await seat.until(lambda: "just left the list" in seat.text)
         await seat.press("n")
     assert [o.id for o in world.state.observations.values() if not o.alive] == ["O01"]
+
+
+def test_codex_rollouts_are_followed_without_file_events(world, monkeypatch):
+    def no_events(*_, stop_event, **__):
+        yield set()
+        stop_event.wait()
+
+    monkeypatch.setattr("watchfiles.watch", no_events)
+    monkeypatch.setattr("pipeline.watch.polling._ALL_EVERY_SECONDS", 1)
+    recent, resumed = world.codex().user("one"), world.codex(days_ago=40).user("long ago")
+    os.utime(resumed.path, (0, 0))
+    with Watching(world) as watching:
+        recent.user("two")
+        watching.until(lambda: "two" in world.turns())
+        resumed.user("back again")
+        watching.until(lambda: "back again" in world.turns())
+        world.codex(cwd=world.root.parent / "other").user("elsewhere")
+        assert not watching.ran()

@@ -1,4 +1,4 @@
-"""Brings the ledger level with the transcripts."""
+"""Reads new transcript lines into the ledger."""
 
 import os
 from collections.abc import Callable
@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pipeline import clock
 from pipeline.harvest.discover import Found, Selection, discover
 from pipeline.store.base import KnowledgeBase
-from pipeline.store.events import Batch, Cursor, Progress, Source
+from pipeline.store.events import READER_VERSION, UNKNOWN_RECORD, Batch, Cursor, Progress, Source, Turn
 from pipeline.store.journal import State
 
 ReportProgress = Callable[[int, int], None]
@@ -23,6 +23,7 @@ class Harvest:
     deferred: int = 0
     """Transcripts that a flag left unread."""
     skipped_lines: int = 0
+    """Lines that could not be read and may have held a prompt."""
 
 
 def has_drifted(progress: Progress) -> bool:
@@ -34,6 +35,9 @@ def collect(base: KnowledgeBase, selection: Selection, report: ReportProgress, *
     """Read what is new, or everything `afresh`. The lock is held only to commit, so verdicts need not wait."""
     harvest = Harvest(discover(base, selection))
     known = {} if afresh else base.ledger.progress()
+    outdated = _outdated(known, harvest.found, selection)
+    if outdated:
+        known = {path: read for path, read in known.items() if path not in outdated}
     unread = dict(_unread_sizes(harvest, known, selection, base))
     if not unread:
         return harvest
@@ -51,11 +55,26 @@ def collect(base: KnowledgeBase, selection: Selection, report: ReportProgress, *
     # Of two transcripts that share history, the one that began, or else ended, first is the original.
     harvest.batches.sort(key=lambda batch: (batch.source.started, batch.source.ended, batch.path))
     for batch in harvest.batches:
-        before = sum(known[batch.path].cursor.skipped.values()) if batch.path in known else 0
-        harvest.skipped_lines += max(0, sum(batch.cursor.skipped.values()) - before)
+        before = _lost_lines(known[batch.path]) if batch.path in known else 0
+        harvest.skipped_lines += max(0, _lost_lines(batch) - before)
     if harvest.batches:
-        _commit(base, harvest, afresh)
+        _commit(base, harvest, {batch.path for batch in harvest.batches if afresh or batch.path in outdated})
     return harvest
+
+
+def _lost_lines(read: Progress) -> int:
+    return sum(count for reason, count in read.cursor.skipped.items() if not reason.startswith(UNKNOWN_RECORD))
+
+
+def _outdated(known: dict[str, Progress], found: Found, selection: Selection) -> set[str]:
+    """What an older reader read. Those that `--from` once named are added to `found`, if they are still the same."""
+    # A forgotten session's cursor has no offset.
+    outdated = {path for path, read in known.items() if read.cursor.reader < READER_VERSION and read.cursor.offset}
+    if not selection.folders and (unlisted := sorted(filter(os.path.isfile, outdated.difference(found.paths)))):
+        from pipeline.harvest.stream import was_rewritten
+
+        found.paths += [path for path in unlisted if not was_rewritten(known[path])]
+    return outdated
 
 
 def _unread_sizes(
@@ -110,16 +129,28 @@ def without_forgotten(batches: list[Batch], state: State) -> list[Batch]:
     return kept
 
 
-def _commit(base: KnowledgeBase, harvest: Harvest, afresh: bool) -> None:
+def _commit(base: KnowledgeBase, harvest: Harvest, reread: set[str]) -> None:
     from pipeline.harvest.stream import was_rewritten
 
     with base.locked():
         harvest.batches = without_forgotten(harvest.batches, base.state)
-        if not afresh:
+        _drop_imported_copies(base, harvest.batches, reread)
+        if not reread:
             base.ledger.append(harvest.batches)
             return
-        reread = {batch.path: batch for batch in harvest.batches}
         old = base.ledger.batches()
         # What a file no longer holds exists only in the ledger.
         kept = {batch.path for batch in old if batch.path not in reread or was_rewritten(batch)}
         base.ledger.rewrite([batch for batch in old if batch.path in kept] + harvest.batches)
+
+
+def _drop_imported_copies(base: KnowledgeBase, batches: list[Batch], reread: set[str]) -> None:
+    """The history would hide them, but then `forget` would leave a session's words behind in its copy."""
+    imported = {event.id for batch in batches for event in batch.events if type(event) is Turn and event.imported}
+    if imported:
+        from pipeline.harvest.history import History
+
+        stored = [batch for batch in base.ledger.batches() if batch.path not in reread]
+        copies = imported - History(stored + batches).places.keys()
+        for batch in batches:
+            batch.events = [event for event in batch.events if event.id not in copies]

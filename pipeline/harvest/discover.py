@@ -1,15 +1,16 @@
 """Finds the transcripts that belong to a project."""
 
 import os
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
-from functools import cache
 from pathlib import Path
 
 from pipeline.errors import ForgeError
+from pipeline.harvest.membership import Launch, memberships
 from pipeline.places import claude_home, codex_home
-from pipeline.project import Project, real_path
+from pipeline.project import real_path
 from pipeline.store.base import KnowledgeBase
 from pipeline.store.events import Agent
 
@@ -27,6 +28,8 @@ class Selection:
     """Prefixes of session ids."""
     active_grace: float = 0
     """Leave Codex sessions that were written within this many seconds for later."""
+    also: tuple[Path, ...] = ()
+    """Folders whose sessions count as this project's."""
 
 
 @dataclass
@@ -34,6 +37,8 @@ class Found:
     paths: list[str] = field(default_factory=list)
     elsewhere: int = 0
     """Transcripts of other projects."""
+    likely: Counter[str] = field(default_factory=Counter)
+    """Those of them that may be this project's after all, by the folder, now gone, that they ran in."""
     unreadable: dict[str, str] = field(default_factory=dict)
 
 
@@ -55,14 +60,18 @@ def discover(base: KnowledgeBase, selection: Selection) -> Found:
     for folder in search_folders(selection):
         if selection.folders and not folder.exists():
             raise ForgeError(f"{folder} does not exist. Give --from a transcript or a folder of transcripts.")
-        paths += [str(folder)] if folder.is_file() else _walk(str(folder), found)
+        paths += transcripts_in(folder, found)
     present = set(paths)
     paths = sorted(path for path in present if not (path.endswith(".zst") and path[:-4] in present))
     if selection.folders:
         found.paths = paths
     else:
-        _keep_own(base, paths, selection.fuzzy_cwd, found)
+        _keep_own(base, paths, selection, found)
     return found
+
+
+def transcripts_in(place: Path, found: Found) -> list[str]:
+    return [str(place)] if place.is_file() else list(_walk(str(place), found))
 
 
 def _walk(folder: str, found: Found) -> Iterator[str]:
@@ -90,26 +99,29 @@ def _loops_back(entry: os.DirEntry[str]) -> bool:
     return any(parent.resolve().is_relative_to(target) for parent in Path(entry.path).parents)
 
 
-def _keep_own(base: KnowledgeBase, paths: list[str], fuzzy: bool, found: Found) -> None:
+def _keep_own(base: KnowledgeBase, paths: list[str], selection: Selection, found: Found) -> None:
     read_before = base.ledger.progress()
     # Other projects' paths are cached in the private folder: the knowledge base may be shared.
-    launches = base.private_cache.load("launches", dict[str, tuple[str, str]]) or {}
-    seen: dict[str, tuple[str, str]] = {}
-    belongs = cache(lambda cwd, remote: _belongs(base.project, cwd, remote, fuzzy))
+    cached = base.private_cache.load("launches", dict[str, Launch]) or {}
+    unread = (path for path in paths if path not in read_before)
+    launches = {path: launch for path in unread if (launch := cached.get(path) or _launch(path, found))}
+    if launches.keys() - cached.keys():
+        base.private_cache.save("launches", launches)
+    membership = memberships(base, set(launches.values()), fuzzy=selection.fuzzy_cwd, also=selection.also)
     for path in paths:
         if path in read_before:
             found.paths.append(path)
-        elif launch := launches.get(path) or _launch(path, found):
-            seen[path] = launch
-            if belongs(*launch):
+        elif launch := launches.get(path):
+            claim = base.identity.claims(path, launch.cwd)
+            if claim or (claim is None and membership[launch] == "own"):
                 found.paths.append(path)
-            else:
-                found.elsewhere += 1
-    if seen.keys() - launches.keys():
-        base.private_cache.save("launches", seen)
+                continue
+            found.elsewhere += 1
+            if claim is None and membership[launch] == "likely":
+                found.likely[launch.cwd] += 1
 
 
-def _launch(path: str, found: Found) -> tuple[str, str] | None:
+def _launch(path: str, found: Found) -> Launch | None:
     from pipeline.harvest.stream import read_header
 
     try:
@@ -117,12 +129,4 @@ def _launch(path: str, found: Found) -> tuple[str, str] | None:
     except OSError as error:
         found.unreadable[path] = error.strerror or str(error)
         return None
-    return (source.cwd, source.remote) if source.cwd else None
-
-
-def _belongs(project: Project, cwd: str, remote: str, fuzzy: bool) -> bool:
-    if project.owns(cwd) or (fuzzy and os.path.isabs(cwd) and project.main.is_relative_to(cwd)):
-        return True
-    # Once Codex has removed one of its worktrees, only the remote still ties the session to the repository.
-    removed_worktree = Path(cwd).is_relative_to(codex_home() / "worktrees") and not os.path.exists(cwd)
-    return removed_worktree and remote != "" and remote == project.remote()
+    return Launch(source.cwd, source.remote, source.commit, source.branch) if source.cwd else None

@@ -7,9 +7,18 @@ from dataclasses import replace
 
 from pipeline.harvest.history import History, Transcript
 from pipeline.route.candidate import Candidate
-from pipeline.route.remedies import Failure, Remedy, commands_in, find_remedy, only_reads
+from pipeline.route.remedies import (
+    Failure,
+    Remedy,
+    commands_in,
+    find_allowed,
+    find_remedy,
+    hook_reason,
+    mentions,
+    only_reads,
+)
 from pipeline.route.rulebook import Rule, Rulebook
-from pipeline.store.events import Call
+from pipeline.store.events import HOOK_REFUSAL, Call
 from pipeline.text.literal import code_span, one_line, plural
 from pipeline.text.shell import Words, command_head, program
 
@@ -24,6 +33,9 @@ _SAYS_NOTHING = re.compile(r"script failed|ELIFECYCLE|failed to push some|(?:Pas
 _UNEXPLAINED = 0.7
 """What a session counts for when neither the cause nor a remedy is known."""
 
+_REFUSED = Rule("refused-by-hook", "failure", [], [])
+_OWN_HOOK = re.compile(r"(?i)insight.forge")
+
 _Failed = tuple[Transcript, int, Call]
 
 
@@ -32,7 +44,10 @@ def failure_lessons(history: History, rules: Rulebook) -> list[Candidate]:
     unknown: defaultdict[str, list[_Failed]] = defaultdict(list)
     for failed in _calls_with_errors(history):
         call = failed[2]
-        if matched := rules.matches("failure", call.error):
+        if call.error.startswith(HOOK_REFUSAL):
+            if refused := _refused(failed):
+                groups[_REFUSED.id, _ground(refused), program(refused.words)].append(refused)
+        elif matched := rules.matches("failure", call.error):
             if failure := next(filter(None, (_known(failed, rule, found) for rule, found in matched)), None):
                 groups[_cause(failure)].append(failure)
         elif call.status == "failed" or _SERVICE_ERROR.match(call.error):
@@ -43,6 +58,23 @@ def failure_lessons(history: History, rules: Rulebook) -> list[Candidate]:
                 groups[signature, program(failure.words)].append(failure)
     found = [candidate for group in groups.values() if (candidate := _candidate(group, rules))]
     return list(_one_per_command(found))
+
+
+def _refused(failed: _Failed) -> Failure | None:
+    """The command that the hook's reason names, or the call's only one. What our own hooks say is no evidence."""
+    call = failed[2]
+    commands, reason = commands_in(call), hook_reason(call)
+    named = [words for words in commands if mentions(reason, command_head(words))]
+    named = named or [words for words in commands if mentions(reason, program(words))]
+    if _OWN_HOOK.search(reason) or not (named or len(commands) == 1):
+        return None
+    return Failure(*failed, (named or commands)[0], _REFUSED)
+
+
+def _ground(failure: Failure) -> str:
+    """The same for refusals on one ground. Many hooks repeat the command in their reason."""
+    reason = hook_reason(failure.call).replace(failure.call.command, "")
+    return _PARTICULARS.sub("", reason).strip(" .\n") or failure.head
 
 
 def _one_per_command(candidates: list[Candidate]) -> Iterator[Candidate]:
@@ -129,7 +161,8 @@ def _remedied(group: list[Failure]) -> list[tuple[Failure, Remedy]]:
     """The failures that the group's usual remedy cured, the commonest form of it first."""
     if not group[0].rule and len({failure.session for failure in group}) < 2:
         return []
-    remedied = [(failure, remedy) for failure in group[-_REMEDIES_SOUGHT:] if (remedy := find_remedy(failure))]
+    find = find_allowed if group[0].rule is _REFUSED else find_remedy
+    remedied = [(failure, remedy) for failure in group[-_REMEDIES_SOUGHT:] if (remedy := find(failure))]
     usual = Counter((remedy.cure, remedy.form) for _, remedy in remedied)
     remedied.sort(key=lambda pair: (pair[1].cure == "without", -usual[pair[1].cure, pair[1].form]))
     if group[0].rule:
@@ -152,7 +185,7 @@ def _candidate(group: list[Failure], rules: Rulebook) -> Candidate | None:
     heads = Counter(failure.head for failure in group)
     example, remedy = remedied[0] if remedied else (max(group, key=lambda failure: heads[failure.head]), None)
     sessions = len({failure.session for failure in group})
-    recurrence = sessions * (kind.weight if kind else 1 if remedy else _UNEXPLAINED)
+    recurrence = sessions * (kind.weight if kind and kind is not _REFUSED else 1 if remedy else _UNEXPLAINED)
     strength = 1 + min(recurrence, 4) + 1.5 * bool(remedy) + 0.1 * min(len(group), 10)
     return Candidate(
         rule=_worded(example, remedy),
@@ -184,6 +217,8 @@ def _may_be_the_code(failure: Failure) -> bool:
 
 def _worded(failure: Failure, remedy: Remedy | None) -> str:
     command, what = code_span(failure.head), code_span(failure.what) if failure.what else "the path"
+    if failure.rule is _REFUSED:
+        return _worded_refusal(failure, remedy)
     advice = failure.rule.advice.rstrip(".") if failure.rule else ""
     cause = (advice or "{command} fails otherwise").replace("{command}", command).replace("{what}", what)
     if remedy is None:
@@ -202,3 +237,12 @@ def _worded(failure: Failure, remedy: Remedy | None) -> str:
     }[remedy.cure]
     subject = next((name for name in (command, what) if cause.startswith(name) and name in cure), None)
     return f"{cure}; {cause.replace(subject, 'it', 1) if subject else cause}."
+
+
+def _worded_refusal(failure: Failure, remedy: Remedy | None) -> str:
+    reason = hook_reason(failure.call)
+    options = [word for word in failure.words if word.startswith("-") and mentions(reason, word)]
+    refused = code_span(" ".join([failure.head, *options]))
+    if remedy:
+        return f"Run {code_span(remedy.form)} instead of {refused}, which a hook refuses."
+    return f"A hook refuses {refused}: {code_span(one_line(reason, 120))}." if reason else f"A hook refuses {refused}."

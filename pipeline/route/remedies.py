@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from pipeline.harvest.history import Transcript
 from pipeline.route.rulebook import Cure, Rule
-from pipeline.store.events import Action, Call, Turn
+from pipeline.store.events import HOOK_REFUSAL, Action, Call, Turn
 from pipeline.text.shell import Words, command_head, program, simple_commands, without_environment
 
 _CALLS_AHEAD = 8
@@ -113,6 +113,45 @@ def find_remedy(failure: Failure) -> Remedy | None:
                 return None
             if not only_reads(words) and program(words) != "git":
                 between.append(words)
+    return None
+
+
+def hook_reason(call: Call) -> str:
+    """Why a hook refused the call, without the copy of the command that Codex adds."""
+    return call.error.removeprefix(HOOK_REFUSAL).partition(". Command: ")[0].strip()
+
+
+def mentions(text: str, words: str) -> bool:
+    return bool(re.search(rf"(?<![\w/-]){re.escape(words)}(?![\w-])", text))
+
+
+def find_allowed(failure: Failure) -> Remedy | None:
+    """What worked after a hook's refusal, if the hook asked for it or it is another tool for the job.
+
+    Any other change that gets through is a way round the hook, which is no advice to give an agent.
+    """
+    reason, before = hook_reason(failure.call), without_environment(failure.words)
+    worked = [call for call in _calls_after(failure) if call.status == "ok" and not call.error]
+    for call in worked:
+        for words in map(without_environment, commands_in(call)):
+            if words == before:
+                return None
+            head, name = command_head(words), program(words)
+            if head == failure.head:
+                asked = [word for word in words if word[:1] == "-" and word not in before and mentions(reason, word)]
+                form = " ".join([head, *asked]) if asked else ""
+            elif name == program(before):
+                form = head if mentions(reason, head) else ""
+            elif any({name, program(before)} <= family for family in _SAME_JOB) and not mentions(reason, name):
+                form = _other_command(before, words)
+            elif mentions(reason, name):
+                form = _other_command(before, words) or (head if mentions(reason, head) else "")
+            else:
+                form = ""
+            remedy = Remedy(call, "command", form)
+            gentler = "--force-with-lease" in form and not {"--force", "-f"}.isdisjoint(before)
+            if form and not _is_probe(words) and (gentler or not _overrides(failure, words, remedy)):
+                return remedy
     return None
 
 

@@ -1,12 +1,13 @@
-"""Tells when a run is due. File events only wake it; what is on disk decides."""
+"""Tells when a run is due. File events and a poll only wake it; what is on disk decides."""
 
 import os
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from queue import SimpleQueue
+from queue import Empty, SimpleQueue
 
 from pipeline.errors import ForgeError
 from pipeline.harvest.discover import Selection, discover, is_transcript, search_folders
@@ -16,6 +17,7 @@ from pipeline.store.base import KnowledgeBase
 from pipeline.store.files import identity
 from pipeline.store.views.layout import VIEWS
 from pipeline.watch.lookout import Lookout
+from pipeline.watch.polling import RolloutPoll
 
 _Report = set[str] | Exception | None
 _READ_BY_A_RUN = (".md", ".yaml", ".jsonl", ".zst")
@@ -38,11 +40,18 @@ class Watcher:
         """Yields whenever a run has something to take in, until `close`. The first comes as soon as it is watching."""
         try:
             self._files = self._survey()
+            codex = search_folders(replace(self._selection, agent="codex")) if self._selection.agent != "claude" else []
+            poll = RolloutPoll(codex)
+            poll.grown(set())  # the first run reads all that is there now
             self._arm()
             while not self._stopped:
-                reports = [self._reports.get()]
+                reports = []
+                with suppress(Empty):
+                    reports.append(self._reports.get(timeout=poll.seconds_left()))
                 while not self._reports.empty():
                     reports.append(self._reports.get())
+                reported = {path for _, report in reports if isinstance(report, set) for path in report}
+                reports.append((True, poll.grown(reported)))
                 if self._is_due(reports) and not self._stopped:
                     yield
         finally:

@@ -6,7 +6,7 @@ from pipeline.harvest.discover import Selection
 from pipeline.instructions.loading import label
 from pipeline.review.status import diagnose
 from pipeline.route.rulebook import Rulebook
-from pipeline.run import nothing_found
+from pipeline.run import left_out, nothing_found
 from pipeline.store.base import KnowledgeBase
 from pipeline.text.literal import estimate_tokens, plural
 
@@ -41,6 +41,8 @@ def command(base: KnowledgeBase, selection: Selection) -> int:
     )
     if not result.found.paths and not result.read:
         say(f"  {nothing_found(base, selection, result.found.elsewhere)}")
+    if result.found.likely:
+        say(f"  {left_out(result.found)}")
     for path, cause in result.found.unreadable.items():
         say(f"  unreadable: {path}: {cause}", fg="red")
     for path in result.drifted:

@@ -2,6 +2,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import click
@@ -18,6 +19,8 @@ from pipeline.store.base import KnowledgeBase
 @click.command("run")
 @click.option("--active-grace", type=click.FloatRange(0), default=60, metavar="SECONDS", show_default=True,
               help="Leave Codex sessions written this recently for the next run.")  # fmt: skip
+@click.option("--also", multiple=True, type=click.Path(path_type=Path), metavar="DIR",
+              help="Also read sessions started in DIR, such as a removed worktree. Repeatable.")  # fmt: skip
 @click.option("--include-subagents", is_flag=True, help="Also stage rules from subagents' prose, as ai-suggested.")
 @click.option("--challenge", is_flag=True, help="Then search later sessions for evidence against each entry.")
 @click.option("--rebuild", is_flag=True, help="Read and derive everything again. Verdicts and edits are kept.")
@@ -28,6 +31,7 @@ def command(
     project: Project,
     selection: Selection,
     active_grace: float,
+    also: tuple[Path, ...],
     include_subagents: bool,
     challenge: bool,
     rebuild: bool,
@@ -46,10 +50,9 @@ def command(
     if rebuild:
         confirm("Derive the knowledge base again? Verdicts and edits are kept, and a backup is made.", yes)
     base = KnowledgeBase(project)
+    selection = replace(selection, active_grace=active_grace, also=also)
     with _progress_bar() as progress:
-        report = run(
-            base, RunOptions(replace(selection, active_grace=active_grace), rebuild, include_subagents), progress
-        )
+        report = run(base, RunOptions(selection, rebuild, include_subagents), progress)
     for notice in report.notices + base.problems:
         warn(notice)
     say(report.summary() + (f" {report.waiting} to review: insight-forge tui" if report.waiting else ""))
