@@ -131,9 +131,11 @@ def without_forgotten(batches: list[Batch], state: State) -> list[Batch]:
 
 def _commit(base: KnowledgeBase, harvest: Harvest, reread: set[str]) -> None:
     from pipeline.harvest.stream import was_rewritten
+    from pipeline.scrub import without_known_secrets
 
     with base.locked():
         harvest.batches = without_forgotten(harvest.batches, base.state)
+        harvest.batches = [without_known_secrets(b, f"{b.path} {base.project.root}") for b in harvest.batches]
         _drop_imported_copies(base, harvest.batches, reread)
         if not reread:
             base.ledger.append(harvest.batches)

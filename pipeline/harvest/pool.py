@@ -10,6 +10,7 @@ from pipeline.errors import ForgeError
 from pipeline.harvest.stream import read_new
 from pipeline.processes import can_fork, start_worker, usable_cores
 from pipeline.store.events import Batch, Progress
+from pipeline.text.redact import remembering_secrets
 
 POOL_FROM_BYTES = {"fork": 16 << 20, "spawn": 96 << 20}
 _CHUNK_BYTES = 8 << 20
@@ -61,13 +62,14 @@ def _chunks(jobs: list[Job]) -> list[list[Job]]:
 
 def _read(jobs: list[Job]) -> tuple[list[Batch], list[Failure]]:
     batches, failures = [], []
-    for job in jobs:
-        try:
-            batches.append(read_new(job.path, job.known))
-        except FileNotFoundError:
-            continue  # deleted or compressed since it was listed
-        except OSError as error:
-            failures.append(Failure(job.path, error.strerror or str(error)))
+    with remembering_secrets():
+        for job in jobs:
+            try:
+                batches.append(read_new(job.path, job.known))
+            except FileNotFoundError:
+                continue  # deleted or compressed since it was listed
+            except OSError as error:
+                failures.append(Failure(job.path, error.strerror or str(error)))
     return batches, failures
 
 

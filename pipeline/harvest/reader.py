@@ -12,7 +12,7 @@ from pipeline.harvest.errors import error_lines, may_hide_failure
 from pipeline.harvest.typed import is_plan, plan_title, typed_words
 from pipeline.store.events import UNKNOWN_RECORD, Action, Call, CallStatus, Event, Marker, Reply, Source, Turn, TurnKind
 from pipeline.text.markers import LONGEST, TRUNCATED, find_markers
-from pipeline.text.redact import clip, redact
+from pipeline.text.redact import clip, redact_evident
 
 COMMAND_LIMIT = 500
 REPLY_LIMIT = 500
@@ -49,7 +49,7 @@ class Reader:
 
     def finish(self) -> list[Event]:
         self.source.started, self.source.ended = self.started, self.time
-        self.source.cwd, self.source.branch = redact(self.source.cwd), redact(self.source.branch)
+        self.source.cwd, self.source.branch = redact_evident(self.source.cwd), redact_evident(self.source.branch)
         for event in self._events.values():
             if isinstance(event, Reply):  # most replies are replaced by a later one, so they are redacted last
                 event.text = clip(event.text, REPLY_LIMIT)
@@ -136,7 +136,7 @@ def names_a_prompt(record_type: str) -> bool:
 
 
 def _printable(record_type: str) -> str:
-    return redact(record_type) if re.fullmatch(r"[\w.-]{1,40}", record_type) else "?"
+    return redact_evident(record_type) if re.fullmatch(r"[\w.-]{1,40}", record_type) else "?"
 
 
 def fingerprint(text: str) -> str:

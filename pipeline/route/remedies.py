@@ -125,6 +125,12 @@ def mentions(text: str, words: str) -> bool:
     return bool(re.search(rf"(?<![\w/-]){re.escape(words)}(?![\w-])", text))
 
 
+def _named_start(reason: str, words: Words) -> str:
+    """The longest start of the command that the reason spells out."""
+    starts = (" ".join(words[:count]) for count in (3, 2, 1))
+    return next((start for start in starts if mentions(reason, start)), "")
+
+
 def find_allowed(failure: Failure) -> Remedy | None:
     """What worked after a hook's refusal, if the hook asked for it or it is another tool for the job.
 
@@ -145,7 +151,7 @@ def find_allowed(failure: Failure) -> Remedy | None:
             elif any({name, program(before)} <= family for family in _SAME_JOB) and not mentions(reason, name):
                 form = _other_command(before, words)
             elif mentions(reason, name):
-                form = _other_command(before, words) or (head if mentions(reason, head) else "")
+                form = _other_command(before, words) or _named_start(reason, words)
             else:
                 form = ""
             remedy = Remedy(call, "command", form)
