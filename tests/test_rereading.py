@@ -34,7 +34,7 @@ def test_a_misread_lesson_goes_and_verdicts_ids_and_deleted_transcripts_stay(wor
         path.unlink()
     misread_briefs(world, monkeypatch, BRIEF, "Always answer in French.", "Never log card numbers.")
     assert world.lesson("vendor").promoted
-    reject(world.base, world.lesson("French").id)
+    reject(world.base, [world.lesson("French").id])
     world.adopt("card numbers")
     kept = world.lesson("pnpm")
 

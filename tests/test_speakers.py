@@ -132,7 +132,7 @@ def _only_the_models_copy(world):
     [
         _only_the_models_copy,
         lambda world: world.codex().item("HumanInput", text=RULE),
-        lambda world: world.codex().user("hi").user("<send_user_message_question_reply>?</send_user_message_question_reply>"),
+        lambda world: world.codex().user("<send_user_message_question_reply>?</send_user_message_question_reply>"),
         lambda world: world.claude().user("hi").write({"type": "ask", "message": {"role": "user", "content": RULE}}),
         lambda world: world.claude().row("user", [{"type": "words", "text": RULE}]),
         lambda world: world.claude().row("user", None, message={"parts": [RULE]}),
