@@ -8,6 +8,7 @@ from typing import TypeVar
 import msgspec
 
 from pipeline.store.files import inside, read_if_present, write_whole
+from pipeline.text.invisible import escaped_in_json
 
 Value = TypeVar("Value")
 
@@ -24,7 +25,7 @@ class Cache:
         return None
 
     def save(self, name: str, value: object) -> None:
-        content = msgspec.json.encode(value)
+        content = escaped_in_json(msgspec.json.encode(value))
         with suppress(OSError):
             self._forge.mkdir(mode=0o700, parents=True, exist_ok=True)
             if not (ignore := inside(self._forge, ".cache/.gitignore")).exists():  # even if all else is versioned

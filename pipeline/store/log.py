@@ -11,6 +11,7 @@ import msgspec
 from pipeline.errors import BrokenFile, ForgeError
 from pipeline.sampling import sample
 from pipeline.store.files import write_whole
+from pipeline.text.invisible import escaped_in_json
 
 FORMAT = 1
 _LONGEST_HEADER = 256
@@ -124,5 +125,5 @@ class Log:
 
 def _terminated(lines: Iterable[bytes]) -> Iterator[bytes]:
     for line in lines:
-        yield line
+        yield escaped_in_json(line)
         yield b"\n"

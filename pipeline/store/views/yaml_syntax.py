@@ -12,6 +12,7 @@ import msgspec
 from pipeline.store.records import Record
 from pipeline.store.views.document import Block, Field, Plain, Unreadable
 from pipeline.store.views.layout import View
+from pipeline.text.invisible import escaped_in_yaml
 
 _UNPRINTABLE = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069\ufeff\ufffe\uffff]")
 _BREAK = re.compile("[\n\r\x85\u2028\u2029]")
@@ -21,7 +22,7 @@ _encode = msgspec.json.Encoder().encode
 
 
 def _escaped(text: str) -> str:
-    return _UNPRINTABLE.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
+    return escaped_in_yaml(_UNPRINTABLE.sub(lambda found: f"\\u{ord(found[0]):04x}", text))
 
 
 def scalar(value: object) -> str:
