@@ -1,6 +1,7 @@
 """A project keeps its private folder when it moves, and nobody else gets it."""
 
 import shutil
+import time
 
 import pytest
 
@@ -158,3 +159,16 @@ def test_a_process_that_outlives_a_move_does_not_start_over_at_the_old_place(tmp
     with pytest.raises(ForgeError, match="moved"):
         reject(first.base, ["O01"])
     assert not first.root.exists()
+
+
+def test_sessions_at_the_old_place_are_claimed_only_while_they_were_ours(tmp_path):
+    first = lived_in(tmp_path / "bakery")
+    first.git("init", "vendor/oven")
+    (ours, *_) = transcripts()
+    identity = opened(first.root.rename(tmp_path / "cafe")).base.identity
+    assert identity.claims(ours, str(first.root)) is True
+    assert identity.claims(ours, str(first.root / "vendor/oven")) is None
+    time.sleep(0.02)  # file times are coarser than the clock
+    later = tmp_path / "later.jsonl"
+    later.touch()
+    assert identity.claims(str(later), str(first.root)) is None

@@ -70,7 +70,7 @@ class Identity:
         except (OSError, ValueError):
             return None
         if any(folder.is_relative_to(root) and changed <= until for root, until in card.former.items()):
-            return True
+            return self._project.owns(str(self.present_path(folder))) or None  # a nested repository moved along
         return False if folder.is_relative_to(card.root) and changed < card.since else None
 
     def present_path(self, path: Path) -> Path:

@@ -4,8 +4,10 @@ The intent is noted first, in the private folder, where no repository can plant 
 any of its files was written, and forgotten if none was.
 """
 
+import operator
 import os
 from hashlib import sha256
+from itertools import takewhile
 from pathlib import Path
 
 import msgspec
@@ -106,5 +108,5 @@ def _is_half_written(path: Path, before: bytes | None, after: bytes | None) -> b
     found = read_if_present(path)
     if found is None or before is None or after is None or found in (before, after) or not _is_hard_linked(path):
         return False
-    written = len(os.path.commonprefix([found, after]))
+    written = sum(1 for _ in takewhile(bool, map(operator.eq, found, after)))
     return found == after[:written] + before[written:]
