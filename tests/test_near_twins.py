@@ -45,6 +45,11 @@ def test_each_twin_keeps_its_own_quotes_and_verdict(world, first, second, verdic
     assert verdict != "reject" or not twin.promoted
 
 
+def test_two_rules_about_branches_are_not_one_habit(world):
+    world.learn("Never push to main.", "Always create a branch named after the ticket number.")
+    assert len(world.queue()) == 2
+
+
 def test_requests_that_recur_with_another_value_are_two_lessons(world):
     for day, task in enumerate(("cart", "login", "search"), start=1):
         for kind in ("graphql", "protobuf"):

@@ -47,6 +47,9 @@ OPPOSED = [
     ("Deploy to staging, not production.", "Deploy to production."),
     ("Always use black for formatting.", "Always use ruff for formatting."),
     ("Always use Postgres for the database.", "Always use SQLite for the database."),
+    ("Always use python3.9.", "Always use python3.13."),
+    ("Always add links in summaries.", "Never add links in summaries."),
+    ("Always tag after building.", "Always build after tagging."),
     ("Always log in UTC.", "Never log in UTC."),
 ]
 RELATED = [
@@ -77,6 +80,9 @@ RELATED = [
     ("Never use any in handlers.", "Never use handlers."),
     ("Always run `go test ./...`.", "Always run `go test .`."),
     ("Use pnpm. Never use npm in CI.", "Never use npm."),
+    ("Never use do blocks.", "Never use blocks."),
+    ("Never use sleep; it is fine in scripts.", "Never use sleep."),
+    ("Step 1 must be done by hand.", "Step 2 must be done by hand."),
     ("Commit staged files.", "Commit staging files."),
     ("コミットは英語で書いて", "コミットは日本語で書いて"),
 ]

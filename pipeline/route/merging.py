@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from pipeline.route.cues import RULE_LIKE
 from pipeline.route.grouping import REPEATED_IN, Group, Mention, most_typical
-from pipeline.route.likeness import Likeness
+from pipeline.route.likeness import EVERYDAY, Likeness
 from pipeline.route.wording import as_rule, is_english
 from pipeline.text.relation import are_twins, relate
 from pipeline.text.stance import Stance, StanceIndex, stance
@@ -18,6 +18,7 @@ _ECHO = 1.0
 _MOST_COMPARED = 12
 _LEAST_TOGETHER = 3
 _LONGEST_STEP = 36
+_ESCAPE = re.compile(r"\\.")
 _LINK = re.compile(r"^(?:(?:and|then|et|puis) )+")
 
 
@@ -30,7 +31,7 @@ def agreeing(group: Group) -> list[Group]:
 
     def agrees(mention: Mention) -> bool:
         own = stance(mention.part)
-        if _differs(mention, leader, one_habit=one_habit):
+        if _differs(mention, leader, group):
             return False
         if group.rule and one_habit:
             # "I'll merge it" and "don't merge" ask for the same.
@@ -39,7 +40,7 @@ def agreeing(group: Group) -> list[Group]:
 
     kept = list(filter(agrees, group.mentions)) or [leader]
     wordings: defaultdict[frozenset[str], list[Mention]] = defaultdict(list)
-    for mention in kept if not group.rule else ():
+    for mention in kept if not (one_habit or group.name) else ():
         wordings[mention.topic].append(mention)
     twins = [
         own
@@ -63,15 +64,25 @@ def _says_the_same(mention: Mention, other: Mention) -> bool:
     return longer.covers(shorter) and bool(longer.wanted and longer.banned) and not (shorter.wanted and shorter.banned)
 
 
-def _differs(mention: Mention, other: Mention, *, one_habit: bool = False) -> bool:
+def _differs(mention: Mention, other: Mention, group: Group) -> bool:
     """Two outright rules are one only if they say the same. Looser words are, unless they clash or are near twins."""
     if not other.weight.rule_like or _says_the_same(mention, other):
         return False
+    one_habit = _is_just_the_habit(mention, group) and _is_just_the_habit(other, group)
     if not mention.weight.rule_like:
         return other.weight.explicit and not one_habit and _swaps_a_value(mention, other)
     if mention.weight.explicit and other.weight.explicit and not one_habit:
         return True
     return are_twins(_rule(mention), _rule(other)) or relate(_rule(mention), _rule(other)) == "opposes"
+
+
+def _is_just_the_habit(mention: Mention, group: Group) -> bool:
+    """It names nothing beyond a habit that has many wordings, as "never push to main" and "work on a branch" do."""
+    habit = group.rule
+    if not (habit and habit.one_lesson):
+        return False
+    known = (habit.advice, habit.phrases, _ESCAPE.sub(" ", habit.pattern), *habit.must_fire_on)
+    return mention.topic <= EVERYDAY.union(*map(terms, known))
 
 
 def _swaps_a_value(mention: Mention, other: Mention) -> bool:
@@ -80,9 +91,8 @@ def _swaps_a_value(mention: Mention, other: Mention) -> bool:
 
 
 def _fits(mention: Mention, group: Group) -> bool:
-    one_habit = bool(group.rule and group.rule.one_lesson)
     rules = [other for other in group.mentions if other.weight.rule_like][:_MOST_COMPARED]
-    return not any(_differs(mention, other, one_habit=one_habit) for other in rules)
+    return not any(_differs(mention, other, group) for other in rules)
 
 
 def distinct(groups: list[Group], likeness: Likeness) -> list[Group]:

@@ -44,7 +44,8 @@ _REASON = re.compile(
 )
 _CONDITION = re.compile(
     r"(?:(?:and|not|never|always) )?(?:in|inside|on|for|under|at|with|during|when|whenever|while|if|once|before|after"
-    r"|until|unless|except|only|but|dans|pour|si|quand|sauf|en|para|cuando|em|bei|im|wenn)\s|.*\b(?:only|fine|ok)\W*$",
+    r"|until|unless|except|only|but|dans|pour|si|quand|sauf|en|para|cuando|em|bei|im|wenn)\s"
+    r"|.*\b(?:only\W*$|(?:fine|ok|okay|exceptions?|exempt)\b)",
     re.IGNORECASE,
 )
 _PRECONDITION = re.compile(r"\b(?:without|before|until|sans)\b", re.IGNORECASE)
@@ -181,15 +182,26 @@ def _is_contrast(part: str, negation: re.Match[str]) -> bool:
 
 def _words(text: str, code: list[str]) -> Words:
     found: list[str] = []
-    for raw in _TOKEN.findall(text.lstrip().removeprefix("and ")):
+    tokens = _TOKEN.findall(text.lstrip().removeprefix("and "))
+    for at, raw in enumerate(tokens):
         token = raw.rstrip(".:").strip("'") or raw.strip(":")[1:]
         if "\0" in token:
             found += map(word, _HELD.sub(lambda held: code[int(held[1])], token).split())
-        elif token and token != "," and (token.lower() not in _UNSAID or (token == "A" and found)):
+        elif token and token != "," and (token.lower() not in _UNSAID or _is_a_name(tokens, at)):
             found.append(word(token))
     # "Run" adds nothing to a command.
     commands = {word(span.split()[0]) for span in code if span.strip()}.union(_JOBS, ["git", "mak", "just"])
     return tuple(found[1:] if len(found) > 1 and found[0] == "run" and found[1] in commands else found)
+
+
+def _is_a_name(tokens: list[str], at: int) -> bool:
+    """A small word may be the very thing that is meant, as in "never use any in tests" and "take plan A"."""
+    before, own, after = (tokens[i].rstrip(".") if 0 <= i < len(tokens) else "" for i in (at - 1, at, at + 1))
+    if own == "A":
+        return at > 0
+    if own == "any":
+        return after in ("", ",", "in", "for", "as", "or", "type", "types")
+    return before.lower() in ("use", "using") and own in ("do", "require", "each", "should", "ensure", "using")
 
 
 def _with_shared_scope(claims: list[Claim]) -> list[Claim]:

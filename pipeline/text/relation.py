@@ -29,6 +29,8 @@ _FAMILIES = [
     _set("british american"),
     _set("lf crlf"),
     _set("true false"),
+    _set("on off"),
+    _set("ssh https"),
 ]
 _FAMILY_OF = {own: f"family {number}" for number, family in enumerate(_FAMILIES[: len(CHOICES)]) for own in family}
 _NUMBER = re.compile(r"[v<>=~^]*\d[\d.]*(?:[a-z%+]{0,3}|-\w+)")
@@ -53,7 +55,11 @@ _TOOLS = [
     _set("bash zsh fish"),
 ]
 _LINKS = _set("in to with of by from at as and or not")
-_BEFORE, _RUN = word("before"), word("run")
+_INSERTING = _set("put add include")
+# A number after one of these tells which case is meant, and sets no value.
+_PICKS_A_CASE = _set("step phase stage level tier issue migration exit status when if")
+_DIGITS = re.compile(r"\d[\d.]*")
+_RUN = word("run")
 _RELATED_FROM = 0.5
 _LONGEST_VALUE = 3
 
@@ -97,7 +103,7 @@ def are_twins(first: str, second: str) -> bool:
 def keywords(rule: str) -> frozenset[str]:
     """Two rules that relate at all have one of these in common."""
     said = {own for claim in read(rule).claims for own in claim.words} - _LINKS
-    parts = {part for own in said if not own.isalnum() for part in terms(own)}
+    parts = {part for own in said if not own.isalpha() for part in terms(_DIGITS.sub(" ", own))}
     return frozenset(said | parts | {_FAMILY_OF[own] for own in said if own in _FAMILY_OF})
 
 
@@ -137,12 +143,14 @@ def _forbids(a: Reading, b: Reading) -> bool:
     banned = {without_job(claim.words) for claim in a.claims if claim.banned and claim not in b.claims}
     own = [claim.words for claim in a.claims if not claim.banned]
     asked = [claim.words for claim in b.claims if not claim.banned and claim.words not in own]
+    asked += [words[1:] for words in asked if words[0] in _INSERTING]
     return any(words in banned or any(_difference(mine, words)[2] in banned for mine in own) for words in asked)
 
 
 def _exclude_each_other(first: Words, second: Words) -> bool:
-    if (steps := _steps(first)) and steps[::-1] == _steps(second):
-        return True
+    for link in map(word, ("before", "after")):
+        if (steps := _steps(first, link)) and steps[::-1] == _steps(second, link):
+            return True
     only_mine, only_theirs = list(Counter(first) - Counter(second)), list(Counter(second) - Counter(first))
     start, mine, theirs, end = _difference(first, second)
     if not only_mine or not only_theirs:
@@ -150,21 +158,22 @@ def _exclude_each_other(first: Words, second: Words) -> bool:
     is_additive = not _ADDITIVE.isdisjoint(start[:1])
     names = [[own for own in only if not _NUMBER.fullmatch(own)] for only in (only_mine, only_theirs)]
     if not any(names):
-        return not is_additive
+        return len(only_mine) == 1 and not is_additive and _PICKS_A_CASE.isdisjoint(start)
     if len(names[0]) == len(names[1]) == 1 and any({*names[0], *names[1]} <= family for family in _FAMILIES):
         return not is_additive
     if len(mine) != 1 or len(theirs) != 1 or is_additive or (end and end[0] not in _LINKS):
         return False
     if not start:
-        return end[:1] == ("as",) or any({*mine, *theirs} <= tools for tools in _TOOLS)
+        versions = "/" not in mine[0] and _DIGITS.sub("0", mine[0]) == _DIGITS.sub("0", theirs[0])
+        return versions or end[:1] == ("as",) or any({*mine, *theirs} <= tools for tools in _TOOLS)
     is_place = any(start[-1] in leads and not frame.isdisjoint(start) for frame, leads in _ONE_VALUE)
     # After "in", a plain word may say where the rule holds, and not where the thing goes.
     return is_place and (start[-1] != "in" or all("/" in value for value in mine + theirs) or word("rebase") in start)
 
 
-def _steps(words: Words) -> tuple[Words, ...]:
-    """What comes first and what second, for a claim that orders two things."""
+def _steps(words: Words, link: str) -> tuple[Words, ...]:
+    """What stands on each side of the link, for a claim that orders two things."""
     words = tuple(own for own in words if own != _RUN)
-    if _BEFORE not in words:
+    if link not in words:
         return ()
-    return words[: words.index(_BEFORE)], words[words.index(_BEFORE) + 1 :]
+    return words[: words.index(link)], words[words.index(link) + 1 :]
