@@ -12,12 +12,12 @@ from pipeline.route.staging import (
     DISTILLED,
     QuoteIndex,
     index_wording,
-    is_machine_specific,
     survivor,
     with_more_evidence,
 )
 from pipeline.store.change import Change
 from pipeline.store.records import Observation, derive
+from pipeline.text.machine import is_machine_specific
 from pipeline.text.relation import relate
 from pipeline.text.stance import StanceIndex
 

@@ -11,6 +11,7 @@ from pipeline.propose.targets import default_targets
 from pipeline.store.change import Change
 from pipeline.store.journal import State
 from pipeline.store.records import Entry, Observation, Proposal
+from pipeline.text.machine import is_machine_specific
 
 EITHER = "either:"
 """Starts the last word of the keys of proposals that are alternatives: applying one makes the others needless."""
@@ -60,7 +61,7 @@ def propose_entry(change: Change, entry: Entry) -> list[Proposal]:
 def _propose(change: Change, entry: Entry, files: _Files) -> list[Proposal]:
     lacking = [not index.covering(entry.rule) for index in files.in_force]
     source = change.state.observations.get(entry.from_staging)
-    targets = files.targets[bool(source and source.personal)]
+    targets = files.targets[bool(source and source.personal) or is_machine_specific(entry.rule)]
     if len(targets) == len(lacking):
         targets = [target for target, lacks in zip(targets, lacking, strict=True) if lacks]
     return [new_proposal(change, entry=entry.id, target=target) for target in targets if any(lacking)]

@@ -1,6 +1,5 @@
 """Matches freshly found lessons with the staged ones, so that ids and verdicts last while evidence grows."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -12,6 +11,7 @@ from pipeline.route.wording import as_rule
 from pipeline.store.change import Change
 from pipeline.store.journal import State
 from pipeline.store.records import Evidence, Observation, Provenance, derive
+from pipeline.text.machine import is_machine_specific
 from pipeline.text.relation import are_twins
 from pipeline.text.stance import StanceIndex
 
@@ -19,7 +19,6 @@ DISTILLED = "distilled"
 """The origin of a lesson that a model worded or judged."""
 DISTILLED_TO = "distilled:"
 """With a transcript's name, the fact that holds the last line which a model has seen."""
-_MACHINE_SPECIFIC = re.compile(r"(?<![\w.])(?:~/|/Users/|/home/|[A-Za-z]:\\)|\bmy (?:machine|laptop|mac)\b")
 _STRONGEST_FIRST: tuple[Provenance, ...] = ("user", "user-revised", "ai-executed", "ai-suggested")
 
 
@@ -224,10 +223,6 @@ def _described(observation: Observation, best: Candidate) -> Observation:
         reasons=best.reasons,
         worthy=best.worthy,
     )
-
-
-def is_machine_specific(rule: str) -> bool:
-    return bool(_MACHINE_SPECIFIC.search(rule))
 
 
 def _retire_regrouped(change: Change, matched: dict[str, list[Candidate]]) -> None:

@@ -66,7 +66,7 @@ _SAME_WORD = {
     **{name: str(value) for value, name in enumerate(["two", "three", "four", "five", "six", "seven", "eight"], 2)},
 }
 _NOT_INFLECTED = frozenset(["https", "ftps", "staging", "windows", "rails", "pandas", "requests", "typing", "news"])
-_SCOPE = frozenset(map(stem, ["in", "when", "if", "unless", "except", "during", "before", "after"]))
+SCOPE = frozenset(map(stem, ["in", "when", "if", "unless", "except", "during", "before", "after"]))
 _LONGEST_READ = 2000
 
 
@@ -160,9 +160,9 @@ def _claims(part: str, code: list[str]) -> Iterator[Claim]:
         yield Claim(True, (*_words(forbidden, code), word("before"), *asked))
     elif asked and (marker in ("instead of", "rather than", "au lieu de") or _is_contrast(part, negation)):
         yield from (Claim(False, asked), Claim(True, _words(forbidden, code)))
-    elif asked and asked[0] in _SCOPE:  # "in tests never sleep"
+    elif asked and asked[0] in SCOPE:  # "in tests never sleep"
         yield Claim(True, (*_words(forbidden, code), *asked))
-    elif asked and (marker in ("no", "stop") or _SCOPE.intersection(asked[-2:]) - {"in"}):  # "ask if not sure"
+    elif asked and (marker in ("no", "stop") or SCOPE.intersection(asked[-2:]) - {"in"}):  # "ask if not sure"
         yield Claim(False, _words(part, code))
     elif needed:  # "never push before testing" is "test before pushing"
         yield Claim(False, (*_words(needed[0], code), word("before"), *asked, *_words(action, code)))
@@ -208,7 +208,7 @@ def _with_shared_scope(claims: list[Claim]) -> list[Claim]:
     """In "use a, not b in tests" and "use a in tests, not b", both halves hold only in tests."""
     if len(claims) != 2 or claims[0].banned == claims[1].banned:
         return claims
-    cuts = [next((at for at, own in enumerate(c.words) if at and own in _SCOPE), len(c.words)) for c in claims]
+    cuts = [next((at for at, own in enumerate(c.words) if at and own in SCOPE), len(c.words)) for c in claims]
     first, second = (claim.words[cut:] for claim, cut in zip(claims, cuts, strict=True))
     if cuts[1] > cuts[0] or (first and second):
         return claims

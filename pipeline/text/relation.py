@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from functools import lru_cache
 from typing import Literal
 
-from pipeline.text.claims import CHOICES, Claim, Reading, Words, read, without_job, word
+from pipeline.text.claims import CHOICES, SCOPE, Claim, Reading, Words, read, without_job, word
 from pipeline.text.wording import OPPOSITES
 from pipeline.text.words import overlap, terms
 
@@ -127,7 +127,8 @@ def _share_a_frame(first: Claim, second: Claim) -> bool:
     if sorted(mine) == sorted(theirs):
         return True
     frame = len(set(start + end) - _LINKS)
-    return frame > 0 and max(len(mine), len(theirs)) <= min(frame + 1, _LONGEST_VALUE)
+    adds_a_scope = not (mine and theirs) and not end and not SCOPE.isdisjoint(mine + theirs)
+    return frame > 0 and (adds_a_scope or max(len(mine), len(theirs)) <= min(frame + 1, _LONGEST_VALUE))
 
 
 def _clash(a: Reading, b: Reading) -> bool:
