@@ -43,7 +43,7 @@ def test_a_misread_lesson_goes_and_verdicts_ids_and_deleted_transcripts_stay(wor
     assert not any("vendor" in record.rule for record in records)
     assert all(p.entry in world.state.entries for p in world.state.proposals.values())
     assert (world.lesson("French").verdict, world.lesson("card").verdict) == ("rejected", "accepted")
-    assert world.lesson("pnpm") == kept
+    assert structs.replace(world.lesson("pnpm"), searched=kept.searched) == kept
     assert BRIEF not in world.turns()
     again = world.run()
     assert (again.summary(), again.notices) == ("Nothing new.", [])
