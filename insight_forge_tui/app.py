@@ -9,6 +9,7 @@ from importlib.resources import files
 from typing import Any
 
 from textual.app import App, SystemCommand
+from textual.binding import Binding
 from textual.screen import Screen
 from textual.worker import Worker, WorkerState
 
@@ -26,6 +27,7 @@ class ForgeApp(App[None]):
     TITLE = "Insight Forge"
     CSS_PATH = [str(files("styles") / name) for name in ("review.tcss", "dialogs.tcss")]  # noqa: RUF012
     COMMAND_PALETTE_BINDING = "ctrl+p"
+    BINDINGS = [Binding("pageup,pagedown", "skip_paging", show=False, priority=True)]  # noqa: RUF012
 
     def __init__(
         self, base: KnowledgeBase, selection: Selection, config: Config, *, watch: bool = False, demo: bool = False
@@ -103,6 +105,16 @@ class ForgeApp(App[None]):
             self.review.reload(asked=False)
             self.review.publish_soon()
         self.review.pane.studied()
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action == "skip_paging":
+            return self.screen.is_modal and any(
+                not o.scrollable_content_region for o in self.screen.query("OptionList")
+            )
+        return True
+
+    def action_skip_paging(self) -> None:
+        """Takes the page keys from a picker or palette that has no room, where Textual's list would raise."""
 
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
         if screen is not self.review:

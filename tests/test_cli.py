@@ -98,7 +98,7 @@ def test_a_target_that_no_agent_loads_is_remarked_on(world):
     for target in ("README.md", "AGENTS.md"):
         assert f"No agent in use loads {target}" in world.cli("edit", "P01", "--target", target).stdout
     for target in ("docs/rules.md", "web/CLAUDE.md", ".claude/rules/git.md", "personal"):
-        assert world.cli("edit", "P01", "--target", target).stdout == "Edited P01.\n"
+        assert world.cli("edit", "P01", "--target", target).stdout.startswith("Edited P01.\n")
 
 
 def test_a_failure_without_a_remedy_is_not_called_a_quote(world):

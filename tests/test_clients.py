@@ -1,5 +1,7 @@
+import json
 import os
 import time
+import tomllib
 from pathlib import Path
 from threading import Timer
 
@@ -7,7 +9,14 @@ import pytest
 
 from pipeline.clients.client import Client, installed_clients
 from pipeline.errors import ForgeError
+from pipeline.places import codex_home
 from tests.fake_client import FakeClient
+
+LIMITED = {"type": "result", "is_error": True, "api_error_status": 429, "result": "Resets at 3pm"}
+
+
+def printing(value):
+    return f"print({json.dumps(value)!r}); sys.exit()"
 
 
 def ask(world, name, prompt="hello", **settings):
@@ -55,8 +64,14 @@ def test_a_client_in_the_project_is_never_picked_up(world, monkeypatch, entry):
     [
         ("claude", "print(json.dumps({'is_error': True, 'result': 'Not logged in'})); sys.exit()", "Not logged in"),
         ("claude", "sys.exit('error: unknown option --safe-mode')", "unknown option --safe-mode"),
-        ("claude", "print(json.dumps({'result': 'Sorry, no.'})); sys.exit()", "not valid JSON"),
-        ("codex", "sys.exit('ERROR: quota used up\\ntokens used: 0')", "codex failed: ERROR: quota used up"),
+        ("claude", "print(json.dumps({'result': 'Sorry, no.'})); sys.exit()", "refused to answer: Sorry, no"),
+        ("codex", "sys.exit('ERROR: quota used up\\ntokens used: 0')", "usage limit: ERROR: quota used up"),
+        ("codex", "sys.exit('ERROR: last status: 429 Too Many Requests')", "rate limit.*429 Too Many Requests"),
+        ("codex", 'sys.exit(\'ERROR: {\\n "message": "no such model"\\n}\')', "failed.*no such model"),
+        ("codex", "print('I cannot assist.'); sys.exit()", "refused to answer: I cannot assist"),
+        ("codex", "print('{\"cut'); sys.exit()", "not valid JSON"),
+        ("claude", printing([{"type": "system"}, LIMITED]), "rate limit.*Resets at 3pm"),
+        ("claude", printing({"stop_reason": "refusal", "result": "Not this one"}), "refused to answer: Not this one"),
         ("codex", "answer = [1]", "not a JSON object"),
     ],
 )
@@ -83,3 +98,37 @@ def test_a_call_can_be_stopped_from_another_thread(world):
     Timer(0.1, client.stop.set).start()
     with pytest.raises(ForgeError, match="Stopped claude"):
         client.ask("hello", {})
+
+
+def test_claudes_verbose_output_is_read(world):
+    result = {"type": "result", "is_error": False, "structured_output": {"lessons": []}}
+    FakeClient("claude", printing([{"type": "system"}, {"type": "assistant"}, result, {"type": "system"}]))
+    assert ask(world, "claude") == {"lessons": []}
+
+
+def test_an_error_quoted_in_the_prompt_is_not_taken_for_the_clients(world):
+    FakeClient("codex", "sys.exit(f'user\\n{prompt}\\nconnection lost')")
+    with pytest.raises(ForgeError, match="codex failed: connection lost"):
+        ask(world, "codex", "Failed commands\nerror: rate limit reached\n")
+
+
+def test_codex_starts_no_server_and_no_notify_program(world):
+    codex_home().mkdir()
+    servers = '[mcp_servers.issue-db]\r\ncommand = "a"\r\n[mcp_servers."docs.v2"]\r\ncommand = "b"\r\n'
+    (codex_home() / "config.toml").write_text(servers, encoding="utf-8-sig")
+    fake = FakeClient("codex", "answer = {}")
+    ask(world, "codex")
+    args = fake.calls[0]["args"]
+    assert {"notify=[]", "mcp_servers.issue-db.enabled=false", "plugins", "apps"} <= set(args)
+    (table,) = [word for word in args if word.startswith("mcp_servers=")]
+    assert tomllib.loads(table) == {"mcp_servers": {"docs.v2": {"enabled": False}}}
+    (codex_home() / "config.toml").write_text("[mcp_servers.x")
+    with pytest.raises(ForgeError, match="Nothing was sent"):
+        ask(world, "codex")
+    assert len(fake.calls) == 1
+
+
+def test_a_feature_that_this_codex_lacks_is_left_out(world):
+    body = "answer = sys.exit('Error: Unknown feature flag: goals') if 'goals' in args else {'off': 'hooks' in args}"
+    FakeClient("codex", body)
+    assert ask(world, "codex") == {"off": True}

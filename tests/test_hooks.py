@@ -12,18 +12,13 @@ from pipeline.hooks.briefing import brief, model_context
 from pipeline.hooks.respond import BEFORE_COMPACTION, REFLECTION, Call, respond
 from pipeline.notes.recording import record_note
 from pipeline.review.verdicts import accept_lesson, reject, snooze
-from tests.outside import leave_agent, pass_days
+from tests.outside import pass_days
 from tests.world import World
 
 MARKER = "LEARNED: The admin pages use the old auth module"
 RULE = "always use pnpm, never npm"
 BLOCK = {"decision": "block", "reason": REFLECTION}
 both = pytest.mark.parametrize("agent", ["claude", "codex"])
-
-
-@pytest.fixture(autouse=True)
-def no_agent(monkeypatch):
-    leave_agent(monkeypatch)
 
 
 def payload(session, event="Stop", **fields):

@@ -6,15 +6,10 @@ from pipeline.notes.recording import record_note
 from pipeline.review.apply import undo
 from pipeline.review.forget import forget
 from pipeline.review.verdicts import reject
-from tests.outside import leave_agent, pass_days
+from tests.outside import pass_days
 
 RULE = "Never edit generated migrations"
 IDEA = "Try a read replica for the reports"
-
-
-@pytest.fixture(autouse=True)
-def no_agent(monkeypatch):
-    leave_agent(monkeypatch)
 
 
 def note(world, text, kind="imperative", typed=True):

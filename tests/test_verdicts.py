@@ -15,7 +15,6 @@ from pipeline.review.verdicts import accept_lesson, drop_quote, keep, merge, rej
 from pipeline.route.rulebook import Rulebook
 from pipeline.store.records import NOT_EXPLORED
 from tests.conftest import NOW
-from tests.outside import leave_agent
 
 PUSH = "never push to main, always open a pull request"
 PNPM = "always use pnpm, never npm"
@@ -163,8 +162,7 @@ def test_only_the_same_job_working_counts_against_a_command_lesson(world):
     assert sorted(against) == ["git add notes/a.md", "pytest tests/"]
 
 
-def test_undo_takes_back_the_persons_note_but_not_an_agents(world, monkeypatch):
-    leave_agent(monkeypatch)
+def test_undo_takes_back_the_persons_note_but_not_an_agents(world):
     record_note(world.base, "The till rounds down", "insight", at_terminal=True)
     record_note(world.base, "Baskets expire hourly", "insight", at_terminal=False)
     assert undo(world.base).message == "Undid: Noted O01."

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from insight_forge_tui.cli.output import say, say_diff, styled
+from insight_forge_tui.cli.output import say, say_diff, styled, warn
 from pipeline.store.base import KnowledgeBase
 from pipeline.store.journal import State
 from pipeline.store.records import Conflict, Evidence, Flag, Observation, Side
@@ -38,6 +38,7 @@ def lesson_json(lesson: Observation) -> dict[str, object]:
         "score": lesson.score,
         "reasons": lesson.reasons,
         "needs_edit": lesson.needs_edit,
+        "related": lesson.related,
         "context": lesson.context,
         "remedies": quotes_json(lesson.remedies),
         "counter_evidence": quotes_json(lesson.against),
@@ -118,6 +119,8 @@ def say_plan(planned: "Plan", tested: "Backtest | None" = None) -> None:
         say(f"Backtest: {tested.summary()}", dim=True)
     for path in planned.outside:
         say(f"This writes outside the project, to {path}", fg="yellow")
+    for warning in planned.warnings:
+        warn(f"warning: {warning}")
     say_diff(planned.diff())
     remember_shown(KnowledgeBase(planned.project), planned)
 

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from pipeline.clients.client import without_mentions
+from pipeline.clients.answers import without_mentions
 from pipeline.store.records import NOT_EXPLORED, Entry, Evidence, Observation
 from pipeline.text.literal import one_line, plural
 from pipeline.text.redact import redact

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pipeline import clock
-from pipeline.clients.client import Client, strict_object
+from pipeline.clients.answers import strict_object
+from pipeline.clients.client import Client
 from pipeline.council import prompts
 from pipeline.council.prompts import ATTACKERS, PROSECUTOR_FILE, VERDICT_FILE, Attacker
 from pipeline.council.verdict import CouncilVerdict, council_folders, council_verdict, date_of, read_answer
@@ -91,7 +92,10 @@ def hold_council(
             raise ForgeError(f"{client.name} gave an empty answer for {name}. Run the command again to continue.")
         if not folder.is_dir():
             raise ForgeError(f"{folder} was erased meanwhile, so the answer was not kept. Run the command again.")
-        write_whole(base.path(f"{council.folder}/{name}"), f"{redact(answer).strip()}\n".encode(errors="replace"))
+        write_whole(
+            base.path(f"{council.folder}/{name}"),
+            f"{redact(without_invisible(answer)).strip()}\n".encode(errors="replace"),
+        )
 
     def attack(attacker: Attacker) -> None:
         ask(prompts.attack_prompt(attacker, council.facts), attacker.answer_file)

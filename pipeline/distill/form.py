@@ -5,7 +5,7 @@ import re
 import msgspec
 from msgspec import Struct
 
-from pipeline.clients.client import Schema, strict_object
+from pipeline.clients.answers import Schema, strict_object
 from pipeline.errors import ForgeError
 from pipeline.store.base import KnowledgeBase
 from pipeline.store.files import read_if_present, write_whole

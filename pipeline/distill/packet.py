@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
 
-from pipeline.clients.client import without_mentions
+from pipeline.clients.answers import without_mentions
 from pipeline.distill.failures import failure_groups
 from pipeline.distill.form import SCHEMA, PacketKey
 from pipeline.distill.material import Material, name_of

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from pipeline.clients.client import Client, parse_answer
+from pipeline.clients.answers import parse_answer
+from pipeline.clients.client import Client
 from pipeline.distill.checking import Checker
 from pipeline.distill.form import SCHEMA, PacketKey
 from pipeline.distill.material import Material, mark_seen

@@ -11,7 +11,8 @@ import msgspec
 
 from pipeline.errors import BrokenFile
 from pipeline.hooks.setup import AGENTS, Step, location_options, place, program, remove_if_empty
-from pipeline.instructions.loading import codex_settings, decode, encode
+from pipeline.instructions.loading import decode, encode
+from pipeline.instructions.settings import codex_settings
 from pipeline.places import data_home
 from pipeline.project import Project
 from pipeline.store.base import KnowledgeBase
@@ -22,7 +23,7 @@ from pipeline.text.json_text import Value, appended, children, member, removed, 
 EVENTS = ("SessionStart", "Stop", "SubagentStop", "PreCompact")
 _TIMEOUT_SECONDS = 30
 _OUR_COMMAND = re.compile(
-    r"""(?:'[^']*|"[^"]*|\S*)insight-forge(?:\.exe)?['"]? hook --agent \w+(?: --forge-dir .+)?""", re.I
+    r"""(?:& )?(?:'.*|"[^"]*|\S*)insight-forge(?:\.exe)?['"]? hook --agent \w+(?: --forge-dir .+)?""", re.I
 )
 
 
@@ -54,15 +55,16 @@ def settings_path(project: Project, agent: Agent, everywhere: bool) -> Path:
 
 
 def install(base: KnowledgeBase, agents: Sequence[Agent], *, everywhere: bool) -> list[Step]:
-    options = location_options(base.project, everywhere)
     steps = []
     for agent, path, text in _read_all(base.project, agents, everywhere):
-        new = _with_hooks(text, f"{program()} hook --agent {agent}{options}")
+        options = location_options(base.project, agent, everywhere)
+        new = _with_hooks(text, f"{program(agent)} hook --agent {agent}{options}")
         if not any(_ours(text)):
             write_whole(_receipt(path), msgspec.json.encode(_note_before(path, text)))
         if new != text:
             write_whole(path, encode(new), durable=True)
-        steps.append(Step(agent, path, "already installed" if new == text else f"added {', '.join(EVENTS)}"))
+        done = "updated" if any(_ours(text)) else f"added {', '.join(EVENTS)}"
+        steps.append(Step(agent, path, "already installed" if new == text else done))
     if not everywhere:
         with base.locked():  # creates the knowledge base, which a hook never does
             pass
@@ -101,7 +103,7 @@ def _state(agent: Agent, path: Path, text: str) -> str:
         return "not installed"
     if missing := [event for event in EVENTS if event not in {ours.event for ours in own}]:
         return f"lacks {', '.join(missing)}; install again"
-    if not all(ours.hook.value["command"].startswith(f"{program()} ") for ours in own):
+    if not all(ours.hook.value["command"].startswith(f"{program(agent)} ") for ours in own):
         return "runs another copy of insight-forge; install again"
     return "installed" if agent == "claude" or _trusted(path, own) else "installed, but not yet trusted in Codex"
 

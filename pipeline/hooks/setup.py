@@ -1,8 +1,9 @@
 """What installing the hooks and the skill share: for which agents, where, and how to name our executable."""
 
-import os
+import re
 import shlex
 import shutil
+import sys
 import sysconfig
 from collections.abc import Iterable
 from contextlib import suppress
@@ -16,6 +17,8 @@ from pipeline.store.events import Agent
 from pipeline.store.files import inside
 
 AGENTS: tuple[Agent, ...] = ("claude", "codex")
+_WINDOWS = sys.platform == "win32"
+_BARE_ON_WINDOWS = re.compile(r"[\w/:.~+=@%!#^-]+")
 
 
 @dataclass(frozen=True)
@@ -41,29 +44,47 @@ def place(agent: Agent, folder: Path | None, name: str) -> Path:
     return inside(folder, name) if folder else (home_of(agent) / name).resolve()
 
 
-def program() -> str:
-    """Our executable as a shell word. Its path is absolute, since a client may start with another PATH."""
+def executable() -> Path:
+    """Its path is absolute, since a client may start with another PATH."""
     for folder in (
         sysconfig.get_path("scripts"),
         sysconfig.get_path("scripts", sysconfig.get_preferred_scheme("user")),
     ):
         if found := shutil.which("insight-forge", path=folder):
-            return quoted(Path(found))
+            return Path(found).absolute()
     raise ForgeError("The insight-forge executable is not beside its Python. Install the package with pipx or uv.")
 
 
-def quoted(path: Path) -> str:
+def program(agent: Agent) -> str:
+    """Our executable as the start of a command in this agent's shell."""
+    word = quoted(agent, executable())
+    # PowerShell takes a quoted first word for a string to print.
+    return f"& {word}" if _uses_powershell(agent) and word.startswith('"') else word
+
+
+def quoted(agent: Agent, path: Path) -> str:
+    """Quoted only where it must be: Codex stops trusting a hook whose command changes."""
     word = path.absolute().as_posix()
-    return (f'"{word}"' if " " in word else word) if os.name == "nt" else shlex.quote(word)
+    if not _WINDOWS:
+        return shlex.quote(word)
+    if _BARE_ON_WINDOWS.fullmatch(word):
+        return word
+    escaped = re.sub("[$`“”„]", r"`\g<0>", word) if _uses_powershell(agent) else re.sub("[$`]", r"\\\g<0>", word)
+    return f'"{escaped}"'
 
 
-def location_options(project: Project, everywhere: bool) -> str:
+def _uses_powershell(agent: Agent) -> bool:
+    """On Windows, Codex runs commands in PowerShell, and Claude Code in Git Bash."""
+    return _WINDOWS and agent == "codex"
+
+
+def location_options(project: Project, agent: Agent, everywhere: bool) -> str:
     """What a command needs to find a knowledge base that is kept elsewhere."""
     if project.forge == project.main / FORGE_FOLDER:
         return ""
     if everywhere:
         raise ForgeError("With --global, every project would share that --forge-dir. Leave out one of the two.")
-    return f" --forge-dir {quoted(project.forge)}"
+    return f" --forge-dir {quoted(agent, project.forge)}"
 
 
 def remove_if_empty(folders: Iterable[Path]) -> None:

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from pipeline.errors import ForgeError
-from pipeline.hooks.setup import Step, location_options, place, program, quoted, remove_if_empty
+from pipeline.hooks.setup import Step, executable, location_options, place, program, remove_if_empty
 from pipeline.project import Project
 from pipeline.store.events import Agent
 from pipeline.store.files import read_if_present, write_whole
@@ -37,9 +37,9 @@ _SEAL = re.compile(rb"(.*)<!-- insight-forge ([0-9a-f]{8}) -->\s*", re.DOTALL)
 
 
 def install(project: Project, agents: Sequence[Agent], *, everywhere: bool, force: bool = False) -> list[Step]:
-    options = location_options(project, everywhere)
     steps = []
     for agent, files in _files(project, agents, everywhere, force):
+        options = location_options(project, agent, everywhere)
         for path, content in zip(files, (_skill(agent, options), _CODEX_POLICY), strict=False):
             same = read_if_present(path) == content
             if not same:
@@ -82,7 +82,7 @@ def _unedited(content: bytes) -> bool:
 def _skill(agent: Agent, options: str) -> bytes:
     # The bare name keeps this machine's paths out of a file that may be committed.
     on_path = shutil.which("insight-forge")
-    command = "insight-forge" if on_path and _is_ours(Path(on_path)) else program()
+    command = "insight-forge" if on_path and executable().samefile(on_path) else program(agent)
     front: dict[str, object] = {"name": "insight-forge", "description": _DESCRIPTION}
     if agent == "claude":
         tools = [f"Bash({command} {name}:*)" for name in ALLOWED]
@@ -94,7 +94,3 @@ def _skill(agent: Agent, options: str) -> bytes:
     header = "".join(f"{name}: {json.dumps(value)}\n" for name, value in front.items())
     content = f"---\n{header}---\n\n{body}\n".encode()
     return content + b"<!-- insight-forge %08x -->\n" % zlib.crc32(content)
-
-
-def _is_ours(path: Path) -> bool:
-    return program() in (quoted(path), quoted(path.resolve()))

@@ -39,6 +39,7 @@ def command(base: KnowledgeBase, as_json: bool) -> None:
                 {"id": p.proposal.id, "entry": p.proposal.entry, "target": p.proposal.target, "diff": p.diff()}
                 | {"action": p.proposal.action, "tokens": p.token_cost, "file_tokens": p.file_tokens}
                 | {"reason": p.proposal.reason, "backtest": backtest_json(tested[p.proposal.id])}
+                | {"warnings": p.warnings}
                 for p in plans
             ]
         )

@@ -1,0 +1,36 @@
+"""One question to Claude Code."""
+
+import json
+from typing import Any
+
+from pipeline.clients.answers import Request, error_line, failure, parse_json, parse_reply
+
+_SYSTEM_PROMPT = "You analyse the records that you are given, and answer in the JSON form asked for."
+_FLAGS = ("-p", "--safe-mode", "--tools", "", "--strict-mcp-config", "--no-session-persistence")
+
+
+def ask_claude(request: Request) -> dict[str, Any]:
+    form = ["--system-prompt", _SYSTEM_PROMPT, "--output-format", "json", "--json-schema", json.dumps(request.schema)]
+    done = request.run([*_FLAGS, *form, *request.model_flags])
+    result = _result(done.output)
+    if result is None:
+        raise failure("claude", error_line(done, request.prompt))
+    said = str(result.get("result") or "")
+    refused = result.get("stop_reason") == "refusal"
+    if done.code or result.get("is_error") or refused:
+        errors = " ".join(map(str, result.get("errors") or ()))
+        cause = said or errors or done.errors or str(result.get("subtype") or f"exit status {done.code}")
+        raise failure("claude", cause, limited=result.get("api_error_status") == 429, refused=refused)
+    if isinstance(answer := result.get("structured_output"), dict):
+        return answer
+    return parse_reply("claude", said)
+
+
+def _result(output: str) -> dict[str, Any] | None:
+    """With its `verbose` setting, Claude Code prints a list of all messages in place of the result alone."""
+    if not output.lstrip().startswith(("{", "[{", "[\n")):
+        return None
+    printed = parse_json(output, "The output of claude")
+    if isinstance(printed, dict):
+        return printed
+    return next((item for item in reversed(printed) if isinstance(item, dict) and item.get("type") == "result"), None)
