@@ -16,6 +16,7 @@ from pipeline.propose.targets import default_targets, target_choices
 from pipeline.review import editing, verdicts
 from pipeline.review.apply import apply_proposal
 from pipeline.review.board import Board
+from pipeline.review.shown import remember_shown
 from pipeline.store.records import Proposal
 from pipeline.text.literal import one_line
 
@@ -66,6 +67,7 @@ class ProposalsPane(Pane[Proposal]):
 
     def describe(self, page: Page, item: Proposal) -> None:
         planned = plan(self.board.project, self.board.state, item)
+        remember_shown(self.desk.base, planned)
         if self._seen[0] != item.id:
             self._seen = item.id, planned.seal
         if self._seen[1] != planned.seal:

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 
-from pipeline.audit.wording import gist, label_of, plain
 from pipeline.instructions.loading import shown, shown_text
 from pipeline.instructions.markdown import Statement
 from pipeline.instructions.phrasing import EMPHATIC as EMPHATIC
@@ -15,10 +14,12 @@ from pipeline.instructions.phrasing import IMPERATIVE, sentences
 from pipeline.instructions.survey import Surveyed
 from pipeline.store.events import Agent
 from pipeline.text.stance import Stance, stance
+from pipeline.text.wording import gist, plain
 
 KEEP_MARK = "<!-- audit: keep -->"
 _LONGEST_RULE = 600
 _LABEL = re.compile(r"^\W*(?:(?:important|critical|note|rule|warning|remember)\W*:\W*)?", re.IGNORECASE)
+_BOLD_LABEL = re.compile(r"\*\*([^*`]{1,40})(?::\*\*|\*\*:) +(?=\S)")
 _DEMAND = re.compile(r"^(?:every|each|all|new) .{1,40} (?:needs?|requires?) | required\b", re.IGNORECASE)
 _NO_RULE = re.compile(r"[:?]$|\b(?:no need|need not|(?:not|n['’]t) (?:need|have to|required))\b", re.IGNORECASE)
 # A table's row, a checklist's item and a numbered title.
@@ -99,7 +100,7 @@ class Written:
     @cached_property
     def label(self) -> str:
         """As in "**Tests:** mock nothing". It may limit where the rule holds, or be a mere title."""
-        label = label_of(self.text)
+        label = found[1] if (found := _BOLD_LABEL.match(self.text)) else ""
         tells = IMPERATIVE.match(f"{label} ") or EMPHATIC.search(label) or stance(label).banned
         return label if label and not tells and self.meaning.startswith(f"{label}:") else ""
 

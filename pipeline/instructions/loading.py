@@ -180,6 +180,16 @@ def claude_later_files(project: Project, folder: Path) -> list[InstructionFile]:
     return _claude_expanded(project, [], own + _existing(_rule_files(folder / ".claude" / "rules")))
 
 
+def claude_newly_imported(project: Project, path: Path, before: str, after: str) -> list[InstructionFile]:
+    """The files that Claude Code would start to load through this edit's imports."""
+    if "@" not in after or set(outline(after).imports) <= set(outline(before).imports):
+        return []
+    known = loaded_files(project, "claude") + _claude_expanded(project, [], [InstructionFile(path, before)])
+    identities = {file_identity(file.path) for file in known}
+    files = _claude_expanded(project, [], [InstructionFile(path, after)])
+    return [file for file in files if file_identity(file.path) not in identities]
+
+
 def _rule_files(folder: Path) -> list[Path]:
     """The Markdown files in a folder, and in the folders that it links to."""
     found, seen = [], {os.path.realpath(folder)}

@@ -125,4 +125,5 @@ def _marked_sections(outline: Outline, line_count: int) -> Iterator[Span]:
             own = [section for section in outline.sections if section.start <= markup.end + 1][-1]
             after = (s.start for s in outline.sections if s.start > own.start and s.level <= max(own.level, 2))
             below = re.search(r"below this|everything below", markup.text, re.IGNORECASE)
-            yield Span(markup.start, line_count if below else next(after, line_count))
+            under_heading = own.level > 1 and own.blocks[:1] and own.blocks[0].start == markup.start
+            yield Span(own.start if under_heading else markup.start, line_count if below else next(after, line_count))

@@ -11,6 +11,7 @@ from pathlib import Path
 from pipeline.errors import ForgeError
 from pipeline.instructions.loading import (
     CLAUDE_NAMES,
+    claude_newly_imported,
     codex_byte_limit,
     codex_choice,
     decode,
@@ -38,6 +39,7 @@ from pipeline.store.intent import digest
 from pipeline.store.journal import Splice, State
 from pipeline.store.records import Proposal
 from pipeline.store.views.yaml_syntax import scalar
+from pipeline.text.invisible import without_invisible
 from pipeline.text.literal import estimate_tokens, markdown_literal, one_line, visible
 from pipeline.text.redact import redact
 from pipeline.text.stance import stance
@@ -60,9 +62,14 @@ class Plan:
 
     @property
     def token_cost(self) -> int:
-        """Permission rules never reach the model, so they cost nothing."""
+        """With the files that a new import brings in. Permission rules never reach the model, and cost nothing."""
         edits = () if self.proposal.action == "deny" else self.edits
-        return sum(_tokens(edit.after) - _tokens(edit.before) for edit in edits)
+        cost = 0
+        for edit in edits:
+            before, after = decode(edit.before or b""), decode(edit.after or b"")
+            imported = claude_newly_imported(self.project, edit.path, before, after)
+            cost += estimate_tokens(after) - estimate_tokens(before) + sum(estimate_tokens(f.text) for f in imported)
+        return cost
 
     @property
     def file_tokens(self) -> int:
@@ -99,13 +106,13 @@ def plan(project: Project, state: State, proposal: Proposal) -> Plan:
     if proposal.action == "add":
         steps = [_add(project, proposal, rule)]
     elif proposal.action == "write":
-        rule = proposal.text
+        rule = without_invisible(proposal.text)
         steps = [_write(project, proposal)]
     elif proposal.action == "deny":
-        rule = proposal.text
+        rule = without_invisible(proposal.text)
         steps = [_deny(project, proposal)]
     elif proposal.action == "move":
-        rule = rule or proposal.old
+        rule = rule or without_invisible(proposal.old)
         steps = _move(project, proposal, rule)
     else:
         steps = [_replace(project, proposal.target, proposal, rule if proposal.action == "rewrite" else "")]
@@ -140,7 +147,9 @@ def read_target(path: Path) -> bytes | None:
 def _deny(project: Project, proposal: Proposal) -> tuple[FileEdit, Splice]:
     path = settings_path(project, proposal.target)
     before = read_target(path)
-    return splice_to(path, before, with_denial(proposal.target, "".join(lines_of(before)), proposal.text))
+    return splice_to(
+        path, before, with_denial(proposal.target, "".join(lines_of(before)), without_invisible(proposal.text))
+    )
 
 
 def _move(project: Project, proposal: Proposal, rule: str) -> list[tuple[FileEdit, Splice]]:
@@ -189,12 +198,14 @@ def _write(project: Project, proposal: Proposal) -> tuple[FileEdit, Splice]:
         _require_unmanaged(
             proposal.target, outline("".join(lines_of(before))), lines, starts[-1], starts[-1] + len(old)
         )
-    return splice(path, before, starts[-1], starts[-1] + len(old), visible(proposal.text).splitlines())
+    return splice(
+        path, before, starts[-1], starts[-1] + len(old), visible(without_invisible(proposal.text)).splitlines()
+    )
 
 
 def _preamble(project: Project, proposal: Proposal, path: Path) -> list[str]:
     if proposal.paths:
-        return ["---", "paths:", *(f"  - {scalar(glob)}" for glob in proposal.paths), "---", ""]
+        return ["---", "paths:", *(f"  - {scalar(without_invisible(glob))}" for glob in proposal.paths), "---", ""]
     # Claude reads AGENTS.md only while it has no file of its own, unless that file imports it.
     hidden = hidden_by_claude_md(project) if label(project, path) in CLAUDE_NAMES else []
     imports = [f"@{Path(os.path.relpath(other, path.parent)).as_posix()}" for other in hidden]

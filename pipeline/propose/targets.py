@@ -22,6 +22,7 @@ from pipeline.project import Project
 from pipeline.route.rulebook import PROJECT_RULES
 from pipeline.store.events import Agent
 from pipeline.store.journal import State
+from pipeline.text.literal import visible
 
 PERSONAL = "personal"
 _BESIDE_GENERATED = ".claude/rules/conventions.md"
@@ -96,8 +97,8 @@ def _personal_target(project: Project, agent: Agent) -> str:
 
 def resolve_target(project: Project, target: str) -> Path:
     """The real file behind a target. It is Markdown, and in the project or in an agent's home."""
-    if not target.isprintable():
-        raise ForgeError("The target's name holds control characters. Choose another target.")
+    if not target.isprintable() or visible(target) != target:
+        raise ForgeError("The target's name holds control characters or invisible ones. Choose another target.")
     named = behind_links(Path(os.path.abspath(project.root / os.path.expanduser(target))))
     real = Path(os.path.realpath(named))
     if real == project.forge / PROJECT_RULES:
