@@ -57,6 +57,13 @@ def test_who_sent_a_prompt_to_claude(world, fields, counts):
     assert bool(world.queue()) == counts
 
 
+def test_a_scripts_prompt_that_was_never_delivered_is_no_rule(world):
+    session = world.claude().write({"type": "queue-operation", "operation": "enqueue", "content": RULE})
+    session.write({"type": "system", "cwd": session.cwd, "entrypoint": "sdk-cli"})
+    world.run()
+    assert len(world.base.ledger.progress()) == 1 and world.turns() == []
+
+
 def test_a_reply_in_a_scheduled_jobs_thread_is_the_persons(world):
     session = with_header(world.codex(), thread_source="automation").user("Tidy the backlog.").user(RULE)
     session.user("<heartbeat>\nNever wait.\n</heartbeat>").user("Automation: Tidy\nAutomation ID: tidy\n\nNever ask.")

@@ -47,10 +47,10 @@ class ClaudeReader(Reader):
         if row.timestamp:
             self.time = row.timestamp
             self.started = self.started or row.timestamp
-        if row.cwd and not self.source.cwd:
-            self._identify(row)
         if row.entrypoint:
             self.carry.scripted = row.entrypoint.startswith("sdk-")
+        if row.cwd and not self.source.cwd:
+            self._identify(row)
         kind = row.type
         if kind == "progress":
             nested = row.data.message if row.data else None
@@ -86,6 +86,9 @@ class ClaudeReader(Reader):
         source.session = named[0] if named else row.session_id or source.session
         source.cwd, source.subagent, source.forked = row.cwd or "", bool(row.is_sidechain), bool(row.forked_from)
         source.branch = row.git_branch or ""
+        if self.carry.scripted:  # the first prompt was queued before any row said who sent it
+            for _, turn_id in self.carry.enqueued:
+                self._withdraw(turn_id)
 
     def _id(self, row: Row) -> str:
         return row.uuid or f"{self.source.name}:{self.line}"
@@ -113,7 +116,10 @@ class ClaudeReader(Reader):
         if waiting := next((entry for entry in self.carry.enqueued if entry[0] == mark), None):
             self.carry.enqueued.remove(waiting)
             if not typed:
-                self.emit(Turn(waiting[1], self.line, self.time, ""))
+                self._withdraw(waiting[1])
+
+    def _withdraw(self, turn_id: str) -> None:
+        self.emit(Turn(turn_id, self.line, self.time, ""))
 
     def _subagent(self, row: Row, kind: str, message: Message, name: str) -> None:
         self.messages += 1
