@@ -73,3 +73,28 @@ def test_the_name_that_hides_a_file_is_blamed(world):
 def test_a_refused_fix_names_no_proposal(world):
     world.write("AGENTS.md", "Some text to fill the file.\n\n" * 1200 + "- Never stack crates.\n" * 2)
     assert not any("P0" in notice or "Reject" in notice for notice in audited(world).notices)
+
+
+def test_a_tools_block_is_not_tidied(world):
+    block = "<!-- kit:start -->\n- See `docs/kit.md`.\n- Never ship on Sundays.\n<!-- kit:end -->\n"
+    world.write("CLAUDE.md", f"{SHARED}\n{block}\n- See `docs/gone.md`.\n")
+    assert [finding.rule for finding in audited(world).findings] == ["See `docs/gone.md`."]
+
+
+def test_a_file_that_the_settings_leave_out_is_no_finding(world):
+    world.write("CLAUDE.md", SHARED)
+    world.write("vans/AGENTS.md", "- Vans leave at noon.\n")
+    world.write(".claude/settings.json", '{"claudeMdExcludes": ["**/vans/**"]}')
+    assert found(world) == []
+
+
+def test_a_link_checked_out_as_text_is_not_edited(world):
+    world.write("AGENTS.md", SHARED)
+    world.write("CLAUDE.md", "AGENTS.md")
+    (finding,) = audited(world).findings
+    assert finding.fixes == () and "core.symlinks" in finding.advice
+
+
+def test_a_hard_linked_file_is_one_file(world):
+    (world.root / "CLAUDE.md").hardlink_to(world.write("AGENTS.md", SHARED))
+    assert [cost.agents for cost in audited(world).files] == [("claude", "codex")]

@@ -19,6 +19,7 @@ from pipeline.audit.receipt import Receipt
 from pipeline.audit.report import FileCost
 from pipeline.propose.plan import plan
 from pipeline.review import verdicts
+from pipeline.review.shown import remember_shown
 from pipeline.store.records import Proposal
 from pipeline.text.literal import one_line, plural
 
@@ -158,7 +159,9 @@ class AuditPane(Pane[Audited]):
             page.heading("Evidence", plural(len(finding.evidence), "quote"))
             draw_quotes(page, self.board, finding.evidence, talk=page.full, ink="warn")
         for fix in fixes:
-            draw_diff(page, plan(self.board.project, self.board.state, fix).diff())
+            planned = plan(self.board.project, self.board.state, fix)
+            draw_diff(page, planned.diff())
+            remember_shown(self.desk.base, planned)
 
     def _describe_file(self, page: Page, cost: FileCost) -> None:
         page.text(cost.file, "strong")

@@ -11,7 +11,6 @@ from msgspec import structs
 from pipeline import clock
 from pipeline.audit.activity import Activity
 from pipeline.audit.conduct import conduct_against
-from pipeline.audit.wording import gist
 from pipeline.errors import ForgeError
 from pipeline.mature.entries import Quadrant, quadrant
 from pipeline.review.lookup import find_lesson
@@ -20,6 +19,7 @@ from pipeline.store.journal import State
 from pipeline.store.records import Entry, Flag, Observation, number
 from pipeline.text.shell import simple_commands
 from pipeline.text.stance import Stance, stance
+from pipeline.text.wording import gist
 
 # Each names trouble on its axis, and not merely the subject.
 _TROUBLE = {

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 from pipeline.audit.activity import Activity
 from pipeline.audit.bans import Ban
-from pipeline.audit.wording import gist, plain, turned_round
 from pipeline.route.clauses import Clause
 from pipeline.store.records import Flag
 from pipeline.text.stance import Stance, polarities, stance
+from pipeline.text.wording import gist, plain, turned_round
 from pipeline.text.words import terms
 
 _CODE = re.compile(r"`([^`]+)`")

@@ -18,7 +18,8 @@ from pipeline.audit.unloaded import not_loaded
 from pipeline.audit.written import Written, written_in
 from pipeline.config import load_config
 from pipeline.errors import ForgeError
-from pipeline.instructions.survey import Survey, survey
+from pipeline.instructions.managed import closed_spans
+from pipeline.instructions.survey import Survey, Surveyed, survey
 from pipeline.project import Project
 from pipeline.propose.plan import plan
 from pipeline.store.base import KnowledgeBase
@@ -92,6 +93,8 @@ def _report(surveyed: Survey, written: list[Written], from_sessions: list[Findin
     excluded = Excluded(surveyed.project.root)
     pairs = list(duplicates_and_conflicts([sentence for sentence in written if sentence.is_rule]))
     found = [*dead_references(surveyed.tree, written, excluded), *pairs, *not_loaded(surveyed, written), *from_sessions]
+    managed = {own.name: _managed_lines(own) for own in surveyed.files}
+    found = [f for f in found if f.kind not in ("dead-reference", "duplicate") or f.line not in managed.get(f.file, ())]
     findings = [
         replace(finding, fixes=tuple(fix for fix in finding.fixes if fix.target not in excluded))
         for finding in found
@@ -115,6 +118,12 @@ def _report(surveyed: Survey, written: list[Written], from_sessions: list[Findin
         if "\r" in own.file.text.replace("\r\n", "")
     ]
     return Audit(findings, files, notices, Consequences(surveyed, written, pairs))
+
+
+def _managed_lines(own: Surveyed) -> set[int]:
+    """Counted from 1. A tool writes them, so tidying them is not up to the person."""
+    spans = closed_spans(own.file.outline, own.file.text.count("\n") + 1)
+    return {line + 1 for span in spans if span.managed for line in range(span.start, span.end)}
 
 
 class _Saver:

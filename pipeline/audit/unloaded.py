@@ -10,6 +10,8 @@ from pipeline.audit.findings import UNSAVED, Finding
 from pipeline.audit.written import EMPHATIC, Written
 from pipeline.instructions.loading import CLAUDE_NAMES, CODEX_NAMES, codex_byte_limit, label, read_instructions, shown
 from pipeline.instructions.markdown import imports_in
+from pipeline.instructions.pointers import text_link
+from pipeline.instructions.settings import claude_loading
 from pipeline.instructions.survey import Survey, Surveyed
 from pipeline.store.events import Agent
 from pipeline.store.records import Proposal
@@ -70,10 +72,16 @@ def _hidden_from_claude(survey: Survey, own: Surveyed, missed: list[Written]) ->
     hider = next((other for other in named if survey.at(other)), None)
     if path.name != "AGENTS.md" or hider is None or _is_read_on_request(survey, own):
         return
+    if (settings := claude_loading(root)).mode == "claude-md" or settings.excluded(path):
+        return  # left out on purpose
     beside = survey.at(hider) if any(hider == path.parent / name for name in CLAUDE_NAMES) else None
     target = hider if beside else path.with_name("CLAUDE.md")
     name = label(survey.project, target)
     cause = f"Claude Code does not read this file, because {label(survey.project, hider)} exists."
+    if beside and text_link(hider):
+        cause = f"Claude Code does not read this file, because git checked out the link {name} as plain text."
+        yield from _finding(missed, cause, f"Set git's `core.symlinks` to true, and check {name} out again.", ())
+        return
     if beside and _is_a_copy(own, beside):
         advice = f"The two are copies that have drifted apart. Bring {name} up to date, or make it import this file."
         yield from _finding(missed, cause, advice, _catching_up(own, beside, missed, cause))
@@ -117,7 +125,7 @@ def _kept_from_codex(survey: Survey, own: Surveyed, missed: list[Written]) -> It
     folder = own.file.path.parent
     override = survey.at(folder / CODEX_NAMES[0])
     if "codex" in own.readers:
-        cause = f"Codex reads only the first {codex_byte_limit():,} bytes of the project's instructions."
+        cause = f"Codex reads only the first {codex_byte_limit(survey.project):,} bytes of the project's instructions."
         advice = "Shorten the file, or move what matters most to before the cut."
         yield from _finding(missed, cause, advice, _moves(missed, own.name, cause))
     elif own.file.path.name == "AGENTS.md" and override:

@@ -1,7 +1,9 @@
 """Every instruction file that an agent loads at some point, or that was written for it."""
 
 import os
+from collections.abc import Hashable
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
@@ -11,6 +13,7 @@ from pipeline.instructions.loading import (
     InstructionFile,
     claude_later_files,
     codex_chain,
+    file_identity,
     label,
     loaded_files,
     read_instructions,
@@ -34,6 +37,10 @@ class Surveyed:
     readers: dict[Agent, int | None] = field(default_factory=dict)
     """Each agent in use that loads it, with the number of lines that it reads if not all."""
 
+    @cached_property
+    def identity(self) -> Hashable:
+        return file_identity(self.file.path)
+
 
 @dataclass(frozen=True)
 class Survey:
@@ -44,20 +51,21 @@ class Survey:
     """A file that has several names, through links, is listed once."""
 
     def at(self, path: Path) -> Surveyed | None:
-        return next((own for own in self.files if os.path.realpath(own.file.path) == os.path.realpath(path)), None)
+        identity = file_identity(path)
+        return next((own for own in self.files if own.identity == identity), None)
 
 
 def survey(project: Project, state: State, *, shared_only: bool = False) -> Survey:
     tree = FileTree(project.root)
     agents = sorted({session.agent for session in state.sessions.values()}) or _agents_written_for(project, tree)
-    found: dict[str, Surveyed] = {}
+    found: dict[Hashable, Surveyed] = {}
 
     def add(file: InstructionFile, agent: Agent | None, folder: str = "") -> None:
         real = Path(os.path.realpath(file.path))
         # A linked file goes by its real name, if that is in the project too.
         name = label(project, real if real.is_relative_to(project.root) else file.path)
         scope = file.outline.front_matter if file.scoped else folder
-        own = found.setdefault(str(real), Surveyed(file, name, _audience(project, file.path), scope))
+        own = found.setdefault(file_identity(real), Surveyed(file, name, _audience(project, file.path), scope))
         if agent:
             own.readers.setdefault(agent, file.loaded_lines)
 
@@ -85,10 +93,10 @@ def _own(tree: FileTree, *names: str) -> list[str]:
 
 def _agents_written_for(project: Project, tree: FileTree) -> list[Agent]:
     """Without sessions, as in CI, the files tell which agents are in use."""
-    signs: dict[Agent, bool] = {
-        "claude": bool(_own(tree, "CLAUDE.md", "CLAUDE.local.md")) or (project.root / ".claude").is_dir(),
-        "codex": bool(_own(tree, *CODEX_NAMES)),
-    }
+    claude = bool(_own(tree, "CLAUDE.md", "CLAUDE.local.md")) or (project.root / ".claude").is_dir()
+    # Beside Claude's files, an AGENTS.md in a subfolder may be just a document about agents.
+    codex = any(not claude or "/" not in path for path in _own(tree, *CODEX_NAMES))
+    signs: dict[Agent, bool] = {"claude": claude, "codex": codex}
     return [agent for agent, used in signs.items() if used] or ["claude"]
 
 
