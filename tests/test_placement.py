@@ -69,6 +69,7 @@ def test_a_line_in_a_managed_block_is_not_removed(world):
     [
         "## Git\n\nYou must not:\n\n- Rewrite history.\n",
         "## Git\n\n- `git lg` - shows the graph\n- `git wip` - saves work\n",
+        "## Git\n\n- Update a branch: `git up`\n- Push it: `git pu` (signed)\n",
         "## Git\n\nTo release:\n\n1. Tag it.\n2. Push the tag.\n",
         "## Git\n\n- [ ] Run the linter.\n",
         "## Branch prefixes\n\n- feat\n- fix\n",
@@ -122,6 +123,11 @@ def test_a_generated_file_takes_the_rule_in_its_manual_part():
     assert text.index(start) < text.index(RULE) < text.index(end)
 
 
+def test_a_generated_file_takes_the_rule_below_its_manual_marker():
+    before = f"<!-- Generated: 2025-01-01 -->\n{OWN}\n<!-- MANUAL: notes below are preserved -->\n"
+    assert placed(before) == f"{before}\n## Git rules\n\n- {RULE}\n"
+
+
 def test_a_link_checked_out_as_text_is_never_edited(world):
     targets(world, {"CLAUDE.md": "docs/agents.md", "docs/agents.md": OWN})
     adding = planned(world, text=RULE)
@@ -137,6 +143,11 @@ def test_hard_links_get_one_proposal(world):
     world.codex().user("add a basket page")
     world.learn("never push to main, always open a pull request")
     assert targets(world, {}) == ["AGENTS.md"]
+
+
+def test_a_rule_that_pushes_lines_past_the_codex_limit_says_so(world):
+    world.write("AGENTS.md", OWN + "\n## Notes\n\n" + "A long line of filler.\n\n" * 1500)
+    assert "Codex loads only" in planned(world, "AGENTS.md", text=RULE).warnings[0]
 
 
 def test_a_personal_file_that_git_would_take_is_pointed_out(world):

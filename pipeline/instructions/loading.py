@@ -127,8 +127,8 @@ def shown(text: str) -> str:
     return redact(encode(text).decode(errors="replace"))
 
 
-def codex_byte_limit(project: Project | None = None) -> int:
-    return codex_loading(project.root if project else codex_home()).byte_limit
+def codex_byte_limit(project: Project) -> int:
+    return codex_loading(project.root).byte_limit
 
 
 def file_identity(path: Path) -> tuple[int, int] | str:

@@ -13,10 +13,11 @@ _INLINE_MARK = re.compile(r"<!--[^<>]{1,200}-->|^\[(?://|comment)\]: .*")
 _HEADING_MARK = re.compile(r"^\W*(?:BEGIN|START|END)\b|\b(?:BEGIN|START|END)\W*$|>>>|<<<")
 _TAG = re.compile(r"<(/?)([\w:-]+)")
 _FOR_PEOPLE = re.compile(r"\b(?:manual (?:additions|edits)|(?:custom|user) (?:rules|content|additions|notes))\b", re.I)
+_MANUAL_BELOW = re.compile(r"<!--\s*manual\b|.*\bbelow\b.*\b(?:preserved|kept)\b", re.IGNORECASE)
 _LINTER = re.compile(r"prettier-ignore|markdownlint|cspell|vale ", re.IGNORECASE)
 _NOTICE = re.compile(
     r"\b(?:do not|don['’]t|never) (?:\w+ )?(?:edit|modify)\b|\b(?:auto(?:matically)?[- ]?|@)generated\b|@generated"
-    r"|\bgenerated (?:by|from|with|file)\b|\bmanaged by\b|\b(?:will be|are|is|gets?) overwritten\b",
+    r"|\bgenerated(?::| (?:by|from|with|file)\b)|\bmanaged by\b|\b(?:will be|are|is|gets?) overwritten\b",
     re.IGNORECASE,
 )
 _NOTICE_IN_PROSE = re.compile(
@@ -58,10 +59,12 @@ def generated_notice(outline: Outline, line_count: int) -> str:
 
 
 def manual_span(outline: Outline, line_count: int) -> Span | None:
-    """The lines that a generated file sets aside for people, between their two markers."""
+    """The lines that a generated file sets aside for people, between two markers or below one."""
     marked = {markup.start for markup in outline.markup if _FOR_PEOPLE.search(markup.text)}
     pairs = (span for span in _pairs(list(_marks(outline)), line_count) if span.start in marked)
-    return next((Span(span.start + 1, span.end - 1, False) for span in pairs if span.end > span.start + 1), None)
+    between = [Span(span.start + 1, span.end - 1, False) for span in pairs if span.end > span.start + 1]
+    below = [Span(markup.end, line_count, False) for markup in outline.markup if _MANUAL_BELOW.match(markup.text[:300])]
+    return next(iter(between + below), None)
 
 
 def _within(spans: list[Span], line: int) -> bool:
@@ -121,6 +124,8 @@ def _tag_pairs(outline: Outline) -> Iterator[Span]:
 def _marked_sections(outline: Outline, line_count: int) -> Iterator[Span]:
     """Sections with a "do not edit" comment and no end marker."""
     for markup in outline.markup:
+        if _MANUAL_BELOW.match(markup.text[:300]):
+            continue
         if _NOTICE.search(markup.text) and (_is_about_section(markup) or markup.start >= _HEAD_LINES):
             own = [section for section in outline.sections if section.start <= markup.end + 1][-1]
             after = (s.start for s in outline.sections if s.start > own.start and s.level <= max(own.level, 2))

@@ -14,6 +14,8 @@ from pipeline.propose.topics import GENERAL, Fit, Subject, names_rules
 
 # "`make test` - runs the tests", "Feature", "[Guide](guide.md)", "[ ] Tests pass"
 _CATALOGUE_ITEM = re.compile(r"\W{0,2}`[^`]+`\W{0,2}(?: ?[-–—:→(]| for |$)|\[|[^:]{1,30}: `[^`]+`\W*$|[!-~]+(?: \S+)?$")
+# "Run one test: `make one`"
+_LABELLED_CODE = re.compile(r"[^:`]{1,40}: `")
 _APPENDIX = re.compile(
     r"\W*(?:references?|see also|licen[cs]e|(?:useful )?links|(?:additional )?resources|further reading)\W*", re.I
 )
@@ -115,12 +117,16 @@ def _lists_like_rules(file: _OpenParts, block: Block, section: Section, subject:
     titled = titled or (section is file.top and section is file.sections[-1])  # the file is one list
     rules = sum(_is_rule(item.text) for item in items)
     others = sum(not _is_rule(item.text) and bool(_CATALOGUE_ITEM.match(item.text)) for item in items)
-    return 2 * rules >= len(items) or (titled and 2 * others < len(items))
+    if titled or (rules and subject.fit(section.title) > Fit.GENERAL):
+        return 2 * others <= len(items)
+    return 2 * rules >= len(items)
 
 
 def _is_rule(text: str) -> bool:
     plain = text.replace("**", "")
-    return not plain.startswith(("[", "`")) and bool(IMPERATIVE.search(plain) or EMPHATIC.search(plain))
+    if plain.startswith("[") or _LABELLED_CODE.match(plain):
+        return False
+    return bool(EMPHATIC.search(plain) or (not plain.startswith("`") and IMPERATIVE.search(plain)))
 
 
 def _next_item(block: Block, lines: list[str], rule: str) -> Insertion:

@@ -71,8 +71,8 @@ _FILLER = _terms(
     contributing guide requirements policy strategy quality code style quick essential process management handling
     writing running non negotiable behavior behaviour operating engineering implementation"""
 )
-_RULES_UNSPACED = re.compile(r"(?:開発|基本|开发|通用|项目|개발 ?)?(?:ルール|規約|规则|规范|约定|규칙)")
-_ASIDE = re.compile(r"\([^()]*\)|^\W*\d+[.)]")
+_RULES_UNSPACED = re.compile(r"(?:開発|基本|开发|通用|项目|工作|개발 ?)?(?:ルール|規約|规则|规范|约定|偏好|규칙)")
+_ASIDE = re.compile(r"\([^()]*\)|^\W*\d+[.)]|(?<=[Ss]tyle): .*")
 _ALTERNATIVES = re.compile(r" and |[&/,+]")
 _QUALIFIED = re.compile(r" (?:in|for|on|with) ")
 _CLAUSE = re.compile(r"(?<=\w\w\w|..`),? (?:before|after|when|whenever|because|so that|unless|until|if|without) ")
@@ -89,6 +89,11 @@ class Subject:
 
         best = max(_TOPICS, key=weight)
         self.topic = best if weight(best) else GENERAL
+        if self.words & _terms("commit commits") and everything & _terms("message subject trailer prefix title body"):
+            self.words |= _terms("message format conventional")
+        runs_something = self.topic.heading == "Commands" or everything & _terms("run")
+        self._commands = _terms("commands" if runs_something else "")
+        """Only a rule about running something belongs among commands."""
 
     def fit(self, title: str) -> Fit:
         title = _ASIDE.sub("", title).strip()
@@ -97,6 +102,8 @@ class Subject:
         if _RULES_UNSPACED.fullmatch(title):
             return Fit.GENERAL
         parts = [_terms(part) for part in ([title] if _QUALIFIED.search(title) else _ALTERNATIVES.split(title))]
+        if _terms(title) & _terms("commands") - self._commands:
+            return Fit.NONE
         fits = [self._fit_of(part) for part in parts]
         if len(parts) > 1 and max(fits) < Fit.TOPIC and all(part & self.topic.signs for part in parts):
             return Fit.TOPIC  # "Commits and pull requests" is all of Git
@@ -105,7 +112,7 @@ class Subject:
     def _fit_of(self, words: frozenset[str]) -> Fit:
         narrow = words - _RULE_WORDS - _LOOSE_WORDS - _FILLER
         if words & self.topic.titles:
-            narrow -= _terms("commands")
+            narrow -= self._commands
         if narrow - self.topic.titles:
             return Fit.SUBJECT if narrow - self.topic.titles <= self.words - _terms("run file") else Fit.NONE
         if words & self.topic.titles:
@@ -118,7 +125,7 @@ class Subject:
 
     def may_stand_under(self, title: str) -> bool:
         """A heading further up, or a lead-in, does not tie what is under it to something else."""
-        return bool(self.fit(title)) or (_is_neutral(_terms(title) - _terms("commands")) and not is_ban_lead(title))
+        return bool(self.fit(title)) or (_is_neutral(_terms(title) - self._commands) and not is_ban_lead(title))
 
 
 def names_rules(title: str) -> bool:

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from pipeline.instructions.loading import CLAUDE_NAMES, claude_reads_agents_md, decode, label
+from pipeline.instructions.loading import CLAUDE_NAMES, claude_reads_agents_md, codex_byte_limit, decode, label
 from pipeline.instructions.managed import generated_notice
 from pipeline.instructions.markdown import outline
 from pipeline.instructions.pointers import text_link
@@ -24,6 +24,9 @@ def warnings_for(project: Project, proposal: Proposal, rule: str, edits: tuple[F
         if is_generated(edit.path):
             notice = generated_notice(outline(text), text.count("\n") + 1)
             yield f"{name} is generated, so this will be overwritten unless its source changes too. It says: {notice}"
+        if name == "AGENTS.md" and len(edit.after or b"") > max(len(edit.before or b""), codex_byte_limit(project)):
+            limit = codex_byte_limit(project)
+            yield f"Codex loads only the first {limit:,} bytes of {name}, and this pushes other text past them."
         if name in CLAUDE_NAMES and not text.strip():
             yield from _hidden_below(project, name)
         if edit is edits[0] and proposal.action != "remove":
