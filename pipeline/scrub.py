@@ -30,6 +30,7 @@ _STAMP = "scrubbed"
 _JSON = (".jsonl", ".json", ".set-aside")
 _PROSE = (".md", ".txt", ".yaml", ".patch", ".diff", ".html")
 _SHORTEST_START = 6
+_PATH = re.compile(r"(?:/|[A-Z]:\\)[^\s=]+")
 _TRANSCRIPT = re.compile(rb'"((?:/|[A-Z]:\\)[^"]{1,400}\.jsonl)')
 
 
@@ -121,7 +122,7 @@ def _cleaner(values: set[str], evident_too: bool) -> Clean:
 
     @cache
     def clean(text: str) -> str:
-        if evident_too:
+        if evident_too and not _PATH.fullmatch(text):
             text = redact_evident(text)
         if not has_start(text):
             return text

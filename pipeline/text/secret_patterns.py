@@ -8,7 +8,14 @@ from collections.abc import Callable, Iterator
 from functools import cache
 
 from pipeline.text.scan import Literals
-from pipeline.text.secret_values import could_be_key, could_be_password, is_key_but_no_hash, is_word_with_number
+from pipeline.text.secret_values import (
+    could_be_key,
+    could_be_password,
+    could_be_password_in_prose,
+    is_key_but_no_hash,
+    is_word_with_number,
+)
+from pipeline.text.token_prefixes import TOKEN_PREFIXES
 
 VERSION = 2
 """Raise it when the patterns find more: what is stored is then redacted again."""
@@ -44,14 +51,8 @@ _SECRET_NAMES = (
     *("secret", "token", "credential", "credentials"),
     *(f"{kind}{joint}key" for kind in _KEY_KINDS for joint in ("", "_", "-", " ")),
 )
-_OTHER_PREFIXES = (
-    *("dckr_pat_", "doo_v1_", "dor_v1_", "shpss_", "shpca_", "shppa_", "glrt-", "gldt-", "glptt-", "glsa_", "glc_"),
-    *("sntrys_", "sntryu_", "pmak-", "nrak-", "tskey-", "dp.pt.", "dp.st.", "pscale_tkn_", "pscale_pw_", "figd_"),
-    *("rubygems_", "atatt3", "sq0atp-", "sq0csp-", "xkeysib-", "nvapi-", "tvly-", "lsv2_pt_", "lsv2_sk_", "pcsk_"),
-    *("hvb.", "sqp_", "squ_", "sqa_", "bkua_", "ccipat_", "nfp_", "fo1_", "pul-", "api_org_", "xoxe-", "phx_"),
-)
 _LITERAL = r"(?![$<\[{(*]|(?i:true|false|null|none|undefined|string|required)\b)"
-_QUOTED = rf""""{_LITERAL}(?P<double>[^"\n]{{4,}})"|'{_LITERAL}(?P<single>[^'\n]{{4,}})'"""
+_QUOTED = rf""""(?![ ,]){_LITERAL}(?P<double>[^"\n]{{4,}})"|'(?![ ,]){_LITERAL}(?P<single>[^'\n]{{4,}})'"""
 _VALUE = rf"""(?:{_QUOTED}|\\?["'`]?{_LITERAL}(?P<bare>[^\s"'`\\]{{4,}}))"""
 _NOT_A_WORD = r"""(?=\\?["']|[^\s\[]{0,40}[\d!@#%^&*])"""
 _NOT_A_PASSWORD = r"\w+(?:ed|ing|ect|lid|ory|nal|ly|ble|ways|ready)\b"  # expired, missing, incorrect, invalid
@@ -61,7 +62,7 @@ _CANDIDATE = r"[!#-&(-_a-~À-ɏ]"  # no space or quote, and no script that is wr
 _ARGUMENT = rf"""\\?["']?{_LITERAL}(?!-)(?P<argument>(?<=')[^'\n]{{3,}}(?=')|[^\s"'`\\;|]{{3,}})"""
 _SAME_COMMAND = r"(?:[^\n|;&]|(?<=\\)\n){0,200}?"
 _NAME_ENDS = r"""(?:[_-]?(?i:prod|production|staging|dev|test|value|base|\d))?[*_`"'\\\]]{0,4}"""
-_SIGN = r"""[ \t]*(?:=>|:=|->|[:=：→|>]|(?<=["']),)[*_]{0,2}\s{0,12}"""
+_SIGN = r"""[ \t]*(?:=>|:=|->|[:=：→>]|(?<= )\||(?<=["']),)[*_]{0,2}\s{0,12}"""
 _IS = (
     r"(?i: (?:is|was|to|as|be|now|est|es|é|è|ist|lautet|auf|на|это|[-–—])(?: now)?:?\s+"
     r"| ?(?:是|为|為|改成|改为|设置为|は|を|는|은|를|을)[:：]? ?)"
@@ -81,15 +82,20 @@ _CERTAIN: tuple[tuple[_Hints, str], ...] = (
     (("-----begin ",), r"[A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----[\s\S]*?(?:-----END [A-Z0-9 ]*-----|\Z)"),
     (("eyj",), r"(?<=eyJ)(?<![A-Za-z0-9]eyJ)[\w-]{8,1000}+\.[\w-]{8,}(?:\.[\w-]*)?"),
     (("sk-",), r"(?<![A-Za-z0-9-]sk-)(?=[\w-]{0,60}[A-Z\d])[\w-]{20,}"),
-    (("sk_live_", "sk_test_", "rk_live_", "rk_test_", "whsec_"), r"\w{12,}"),
+    (("sk_live_", "sk_test_", "rk_live_", "rk_test_", "sk_prod_", "rk_prod_", "whsec_"), r"\w{12,}"),
     (("ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_", "lin_api_", "sb_secret_"), r"\w{20,}"),
     (("akia", "asia"), r"(?<=AKIA|ASIA)[A-Z0-9]{16}\b"),
     (("aiza", "ya29.", "gocspx-", "glpat-", "pypi-ag", "hvs.", "age-secret-key-"), r"[\w-]{18,}"),
-    (("xoxa-", "xoxb-", "xoxp-", "xoxr-", "xoxs-", "xapp-"), r"[\w-]{10,}"),
+    (("xoxa-", "xoxb-", "xoxc-", "xoxd-", "xoxp-", "xoxr-", "xoxs-", "xapp-"), r"[\w-]{10,}"),
     (("npm_", "hf_", "gsk_", "dop_v1_", "shpat_", "sbp_", "xai-", "pplx-", "r8_", "ntn_", "sk_"), r"[A-Za-z0-9]{28,}"),
-    (_OTHER_PREFIXES, r"(?=[\w-]{0,60}\d)(?=[\w-]{0,20}[A-Za-z0-9]{16})[\w=+.-]{19,}[\w=]"),
+    (TOKEN_PREFIXES, r"(?=[\w+/.-]{0,60}\d)(?=[\w+/.-]{0,40}[A-Za-z0-9]{12})[\w=+/.-]{15,}[\w=]"),
+    (("akcp", "absk", "ezak", "eztk", "eaaa", "eaac", "eaam"), r"(?<=[A-Z]{3}.)(?<![\w+/].{4})[\w+/=-]{50,}"),
+    (("dapi",), r"(?<!\w.{4})[0-9a-f]{32}\b"),
     (("sg.",), r"(?<=SG\.)[\w-]{16,}\.[\w-]{16,}"),
-    (("hooks.slack.com/services/", ".com/api/webhooks/"), r"(?P<path>[\w/-]{12,})"),
+    (
+        ("hooks.slack.com/services/", "hooks.slack.com/workflows/", "hooks.slack.com/triggers/", ".com/api/webhooks/"),
+        r"(?P<path>[\w/-]{12,})",
+    ),
     (("://",), r"[^\s/:@]{0,200}:(?![$\[])(?P<password>[^\s/]{1,300})@|(?P<token>[\w-]{24,300})@"),
     (("bearer ",), r" *(?=[\w.~+/=-]{0,60}[\dA-Z])(?P<token>[\w.~+/=-]{12,})"),
     (("authorization",), r"""["']?: *["']?(?:(?i:basic|token) +)?(?P<token>[\w.~+/=-]{16,})"""),
@@ -123,14 +129,13 @@ _CERTAIN: tuple[tuple[_Hints, str], ...] = (
 _KEY_WORDS = (*_SECRET_NAMES, *_TOKENS)
 _NEARBY = (
     rf"(?=[^\n]{{0,90}}\d|[^\n]{{0,60}}[:：]\s)"
-    rf"(?P<nearby>(?:(?![.?!] )[^\n|;&。]){{0,60}}(?:(?<=[:：])\s+(?:```\w*\s+)?)?{_CANDIDATE}*)"
+    rf"(?P<nearby>(?:(?![.?!] )[^\n|;&。}}]){{0,60}}(?:(?<=[:：])\s+(?:```\w*\s+)?)?{_CANDIDATE}*)"
 )
 
 # Here the context is not enough, so the value has to pass a test. Each word of the group `nearby` is a candidate.
 _LIKELY: tuple[tuple[_Hints, str, Callable[[str], bool]], ...] = (
     (_PASSWORDS, rf"{_NAME_ENDS}(?:{_SIGN}|{_IS}){_NEXT}", could_be_password),
-    (_PASSWORDS, rf"{_NAME_ENDS}\s{{0,3}}(?:(?<![A-Za-z])|(?<=\s)){_NEXT}", is_word_with_number),
-    (_PASSWORDS, rf""" (?=["'`“]|\d{{6}}){_NEXT}""", could_be_password),
+    (_PASSWORDS, rf"{_NAME_ENDS}(?:[ \t]{{1,3}}|(?<![ -~])){_NEXT}", could_be_password_in_prose),
     (_PASSWORDS, rf"(?![A-Za-z_/.-]){_NEARBY}", is_word_with_number),
     (_SHORT_PASSWORDS, rf"{_STANDS_ALONE}{_NAME_ENDS}(?:{_SIGN}| is | ){_NEXT}", is_word_with_number),
     (("_pass", "_pwd", "_pw"), rf"{_NAME_ENDS} *[:=] *{_NEXT}", could_be_password),
@@ -148,13 +153,15 @@ _ALL_HINTS = dict.fromkeys(hint for hints, _, _ in _PATTERNS for hint in hints)
 _ASCII_HINTS = [hint for hint in _ALL_HINTS if hint.isascii()]
 _OTHER_HINTS = [hint for hint in _ALL_HINTS if not hint.isascii()]
 _find_ascii_hints = Literals(_ASCII_HINTS).places
-_has_other_hint = Literals([form for hint in _OTHER_HINTS for form in (hint, hint.title(), hint.upper())]).occur_in
+_OTHER_FORMS = [form for hint in _OTHER_HINTS for form in (hint, hint.title(), hint.upper())]
+_has_other_hint = Literals([form.encode().lower().decode() for form in _OTHER_FORMS]).occur_in
 # The value comes first: "X is the password".
 _NAMED_AFTER = re.compile(
     rf"""(?<!{_CANDIDATE})({_CANDIDATE}{{6,}}?)["'`]? (?:is|as|for|comme|como|come|als|ist|est|es) """
     r"(?:the|my|our|your|le|la|das|mein)? ?(?:\w+ ){0,2}\Z"
 )
 _NAMES = frozenset(_KEY_WORDS)
+_WORD_STARTS = frozenset((*TOKEN_PREFIXES, "sk_"))
 
 
 @cache
@@ -171,6 +178,8 @@ def secret_spans(text: str) -> list[tuple[int, int]]:
     for hint, start, end in hints:
         if spans and spans[-1][0] <= start and end < spans[-1][1] - LONGEST_CONTEXT:
             continue  # deep inside a secret already found
+        if hint in _WORD_STARTS and start and text[start - 1].isalnum() and text[start - 1].isascii():
+            continue
         for pattern, test in _patterns_after(hint):
             if not (found := pattern.match(text, end)):
                 continue
@@ -193,6 +202,6 @@ _WORD = re.compile(rf"{_CANDIDATE}{{6,}}")
 def _passing(text: str, start: int, end: int, test: Callable[[str], bool]) -> Iterator[tuple[int, int]]:
     for word in _WORD.finditer(text, start, end):
         whole = word[0].partition("</")[0].partition("\\")[0].rstrip(".,;:)]}*?")
-        value = whole.lstrip("(*:=")
+        value = whole.lstrip("(*:=>")
         if test(value):
             yield word.start() + len(whole) - len(value), word.start() + len(whole)

@@ -14,8 +14,12 @@ _TERM = re.compile(
 _SEPARATORS = re.compile(r"[-_./:=,+|]")
 _WORDS = re.compile(r"(?:[A-Z]?[a-z]{3,}|[A-Z]{2,5}(?![a-z])|[A-Z][a-z]|^[a-z]{2}|V(?=\d))")
 _RUNS = re.compile(r"\d+|[^\W\d_]+")
-_HASH = re.compile(r"(?:sha\d+[:-].*|0x[0-9a-fA-F]+|[0-9a-f-]+|[0-9A-F-]+)")
+_HASH = re.compile(r"(?:sha\d+[:-].*|[A-Za-z_:]+[:=@-][0-9a-f:-]+|0x[0-9a-fA-F]+|[0-9a-f-]+|[0-9A-F-]+)")
 _PLACEHOLDER = re.compile(r"(?i:your|example|placeholder|xxxx|changeme|dummy|fake)")
+_CHOSEN = re.compile(
+    r"(?!.*[a-z]V\d+$)[A-Za-z@$]{4,}[!@#$%&*]?\d[A-Za-z\d]*[!@#$%&*?]*"
+    r"|(?=.*\d)(?=.*[A-Z])(?=.*[a-z])[\w-]+[!@#$%^&*][\w!@#$%^&*-]*"
+)
 _SYMBOL = re.compile(r"[!@#$%^&*?]\w|\w[@#$%^&]")
 
 
@@ -42,8 +46,12 @@ def is_key_but_no_hash(value: str) -> bool:
 
 def is_word_with_number(value: str) -> bool:
     """Like `Winter2031`, as people choose passwords; not like `step-2` or `h1`."""
-    chosen = re.fullmatch(r"[A-Za-z@$]{4,}[!@#$%&*]?\d[A-Za-z\d]*[!@#$%&*?]*", value)
-    return (bool(chosen) and could_be_password(value)) or is_key_but_no_hash(value)
+    return (bool(_CHOSEN.fullmatch(value)) and could_be_password(value)) or is_key_but_no_hash(value)
+
+
+def could_be_password_in_prose(value: str) -> bool:
+    """For the word right after "password", which may just as well go on with the sentence."""
+    return could_be_password(value) and not re.fullmatch(r"[A-Z]+-\d+|[a-z\d_-]*[_-][a-z]+|\w+[=:].*", value)
 
 
 def is_distinctive(value: str) -> bool:
