@@ -4,6 +4,7 @@ It goes over every string of every file, whatever record holds it. Each file is 
 written last, so a scrub that was interrupted is simply done again.
 """
 
+import os
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -16,6 +17,7 @@ import msgspec
 from pipeline.store.files import draft_of, read_if_present, write_whole
 from pipeline.store.intent import digest
 from pipeline.store.views.layout import VIEWS
+from pipeline.text.invisible import escaped_in_json
 from pipeline.text.known_secrets import known_secrets
 from pipeline.text.redact import MASK, redact_evident, remembering_secrets, without_values
 from pipeline.text.scan import Literals
@@ -159,7 +161,10 @@ def _rewrite(files: list[Path], private: Path, clean: Clean) -> None:
             is_json = path.suffix in _JSON
             cleaned = _cleaned_json(content, clean, renew_receipt) if is_json else _cleaned_prose(content, clean)
             if cleaned != content:
+                written = path.stat()
                 write_whole(path, cleaned, durable=True)
+                if path.parent == private:  # a backup's age tells when its project was last used
+                    os.utime(path, ns=(written.st_atime_ns, written.st_mtime_ns))
 
 
 def _content(path: Path) -> bytes:
@@ -183,7 +188,7 @@ def _cleaned_json(content: bytes, clean: Clean, on_change: Callable[[object, obj
         try:
             old = msgspec.json.decode(line)
             new = _mapped(old, clean, on_change)
-            cleaned.append(line if new == old else msgspec.json.encode(new))
+            cleaned.append(line if new == old else escaped_in_json(msgspec.json.encode(new)))
         except (ValueError, RecursionError):  # torn by a crash
             cleaned.append(_cleaned_prose(line, clean))
     if cleaned != lines and lines[0].startswith(b'{"format":'):

@@ -57,6 +57,7 @@ _VALUE = rf"""(?:{_QUOTED}|\\?["'`]?{_LITERAL}(?P<bare>[^\s"'`\\]{{4,}}))"""
 _NOT_A_WORD = r"""(?=\\?["']|[^\s\[]{0,40}[\d!@#%^&*])"""
 _NOT_A_PASSWORD = r"\w+(?:ed|ing|ect|lid|ory|nal|ly|ble|ways|ready)\b"  # expired, missing, incorrect, invalid
 _SETTING = r"_(?:STORE|FILE|PATH|DIR|NAME|TYPE|TTL|LIMIT|EXPIRY|HEADER|ENDPOINT)="  # about a secret, not one
+_JUMBLE = r"(?:\d[A-Za-z]+\d+[A-Za-z]+\d|[a-z][A-Z]{2,}[a-z]{1,2}[A-Z\d]|[A-Z]\d[A-Z][a-z\d]|[a-z]\d+[A-Z][A-Z\d])"
 _RANDOM = r"(?=[\w+=-]{0,40}\d)(?=[\w+=-]{0,40}[a-z])(?=[\w+=-]{0,40}[A-Z])[A-Za-z0-9+][\w+/=-]{19,}"
 _CANDIDATE = r"[!#-&(-_a-~À-ɏ]"  # no space or quote, and no script that is written without spaces
 _ARGUMENT = rf"""\\?["']?{_LITERAL}(?!-)(?P<argument>(?<=')[^'\n]{{3,}}(?=')|[^\s"'`\\;|]{{3,}})"""
@@ -88,8 +89,10 @@ _CERTAIN: tuple[tuple[_Hints, str], ...] = (
     (("aiza", "ya29.", "gocspx-", "glpat-", "pypi-ag", "hvs.", "age-secret-key-"), r"[\w-]{18,}"),
     (("xoxa-", "xoxb-", "xoxc-", "xoxd-", "xoxp-", "xoxr-", "xoxs-", "xapp-"), r"[\w-]{10,}"),
     (("npm_", "hf_", "gsk_", "dop_v1_", "shpat_", "sbp_", "xai-", "pplx-", "r8_", "ntn_", "sk_"), r"[A-Za-z0-9]{28,}"),
-    (TOKEN_PREFIXES, r"(?=[\w+/.-]{0,60}\d)(?=[\w+/.-]{0,40}[A-Za-z0-9]{12})[\w=+/.-]{15,}[\w=]"),
+    (TOKEN_PREFIXES, rf"(?=[\w+/.-]{{0,60}}{_JUMBLE})[\w=+/.-]{{15,}}[\w=]"),
     (("akcp", "absk", "ezak", "eztk", "eaaa", "eaac", "eaam"), r"(?<=[A-Z]{3}.)(?<![\w+/].{4})[\w+/=-]{50,}"),
+    ((".atlasv1.", "flyv1 ", "bedrock-api-key-"), r"[\w+/=,-]{40,}"),
+    (("a3-",), r"(?<=A3-)[A-Z0-9]{6}(?:-[A-Z0-9]{5,11}){4,5}"),
     (("dapi",), r"(?<!\w.{4})[0-9a-f]{32}\b"),
     (("sg.",), r"(?<=SG\.)[\w-]{16,}\.[\w-]{16,}"),
     (

@@ -66,7 +66,7 @@ def _is_jumbled(part: str) -> bool:
         return False
     rest = _WORDS.sub("", part)
     if part.isalpha():
-        return len(part) >= 16 and len(rest) * 4 >= len(part)
+        return len(part) >= 16 and (len(rest) * 4 >= len(part) or len(re.findall("[a-z][A-Z]", part)) * 4 >= len(part))
     if sum(map(str.isalpha, rest)) < 2 and not _SYMBOL.search(part):
         return len(_RUNS.findall(part)) >= 5
     return len(_RUNS.findall(part)) >= 3 or (len(part) >= 12 and any(map(str.isdigit, part)))

@@ -1,7 +1,7 @@
 """How providers' tokens begin, in lower case. Most come from their rules in the Kingfisher scanner (Apache-2.0)."""
 
 TOKEN_PREFIXES = (
-    "aik_ci_", "aik_secret_", "api_live.", "api_org_", "apify_api_", "apk_user_", "aq.ab8", "astracs:", "atatt3",
+    "aik_ci_", "aik_secret_", "api_live", "api_org_", "apify_api_", "apk_", "aq.ab8", "astracs:", "atat",
     "bbdc-", "bkaa_", "bkaj_", "bkua_", "ccdb1_", "ccipat_", "cciprj_", "cfat_", "cfut_", "clojars_", "cnvca", "cog_",
     "csa_", "csk-", "dckr_oat_", "dckr_pat_", "ddo_", "ddp_", "doo_v1_", "dor_v1_", "dp.pt.", "dp.st.", "dt0c01.",
     "duffel_live_", "duffel_test_", "dvc_server_", "essu_", "eyjrijoi", "figd_", "fio-u-", "flwseck", "fm2_", "fo1_",
@@ -13,5 +13,6 @@ TOKEN_PREFIXES = (
     "rootly_", "rpa_", "rubygems_", "s-s4t2", "samsara_api_", "sgp_", "sha256~", "shippo_", "shpca_", "shppa_",
     "shpss_", "sk_car_", "sm_aat_", "sm_pat_", "sm_sat_", "sntrys_", "sntryu_", "sq0atp-", "sq0csp-", "sqa_", "sqp_",
     "squ_", "swmkey-", "swmtkn-", "tgp_v1_", "tk-us-", "tskey-", "tss_", "tvly-", "ucat_", "unkey_", "vca_", "vci_",
-    "vck_", "vcp_", "vcr_", "vtwn_", "waka_", "wandb_v1_", "xkeysib-", "xnd_", "xoxe-", "zpka_",
+    "vck_", "vcp_", "vcr_", "vtwn_", "waka_", "wandb_v1_", "xai-",
+    "sbp_", "xkeysib-", "xnd_", "xoxe-", "zpka_",
 )  # fmt: skip
