@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, TypeVar
 import msgspec
 
 from pipeline.store.files import draft_of, read_if_present, write_whole
+from pipeline.store.handwritten import DERIVED_FOLDERS
 from pipeline.store.intent import digest
 from pipeline.store.views.layout import VIEWS
 from pipeline.text.invisible import escaped_in_json
@@ -31,30 +32,33 @@ Clean = Callable[[str], str]
 _STAMP = "scrubbed"
 _JSON = (".jsonl", ".json", ".set-aside")
 _PROSE = (".md", ".txt", ".yaml", ".patch", ".diff", ".html")
+_OUR_FOLDERS = tuple(f"{name}/" for name in DERIVED_FOLDERS)
+_VIEW_NAMES = {view.name for view in VIEWS}
+_DRAFTS = draft_of(Path("*")).name
 _SHORTEST_START = 6
 _PATH = re.compile(r"(?:/|[A-Z]:\\)[^\s=]+")
 _TRANSCRIPT = re.compile(rb'"((?:/|[A-Z]:\\)[^"]{1,400}\.jsonl)')
 
 
 def scrub_is_due(base: "KnowledgeBase") -> bool:
-    return read_if_present(base.private / _STAMP) != _stamp()
+    read_only = base.project.forge.exists() and not os.access(base.project.forge, os.W_OK)
+    return read_if_present(base.private / _STAMP) != _stamp() and not read_only
 
 
 def scrub(base: "KnowledgeBase", write_views: Callable[[], None]) -> None:
     """The caller holds the lock. `write_views` writes the readable files again from the journal as it then is."""
     upgrade, root = _is_behind(base.private), str(base.project.root)
-    views = [base.project.forge / view.name for view in VIEWS]
-    files = [*_files(base.project.forge), *_files(base.private)]
+    files, readable = _stored_files(base.project.forge, base.private)
     if upgrade:
         _learn_from(files)
         _scrub_other_backups(base)
     stamp = _stamp()
-    values = _known_values_in(files, root)
+    values = _known_values_in(files + readable, root)
     if values or (upgrade and base.journal.path.exists()):
-        _rewrite([path for path in files if path not in views], base.private, _cleaner(values, upgrade))
+        _rewrite(files, base.private, _cleaner(values, evident_too=upgrade))
         write_views()
         # What is left is in a comment, or in a file that cannot be parsed.
-        _rewrite([path for path in files if path in views], base.private, _cleaner(values, False))
+        _rewrite(readable, base.private, _cleaner(values))
     write_whole(base.private / _STAMP, stamp)
 
 
@@ -66,7 +70,7 @@ def without_known_secrets(item: Stored, paths: str) -> Stored:
     values = {value for value in known_secrets().values_in(content) if value not in paths}
     if not values:
         return item
-    cleaned = _mapped(msgspec.json.decode(content), _cleaner(values, False), lambda old, new: None)
+    cleaned = _mapped(msgspec.json.decode(content), _cleaner(values), lambda old, new: None)
     return msgspec.json.decode(msgspec.json.encode(cleaned), type=type(item))
 
 
@@ -78,13 +82,28 @@ def _is_behind(private: Path) -> bool:
     return not (read_if_present(private / _STAMP) or b"").startswith(b"%d " % VERSION)
 
 
+def _stored_files(forge: Path | None, private: Path) -> tuple[list[Path], list[Path]]:
+    """The files that only we write, and the readable ones. A file that is all the person's own is in neither."""
+    copies = private / "handwritten"
+    ours = [path for path in _files(private) if not path.is_relative_to(copies)]
+    readable = []
+    for folder in filter(None, (forge, copies)):
+        for path in _files(folder):
+            name = path.relative_to(folder).as_posix()
+            if name.startswith(_OUR_FOLDERS) or path.suffix in (".jsonl", ".patch") or path.match(_DRAFTS):
+                ours.append(path)
+            elif name in _VIEW_NAMES or (path.suffix in _PROSE and b"insight-forge: " in _content(path)[:200]):
+                readable.append(path)
+    return ours, readable
+
+
 def _files(folder: Path) -> Iterator[Path]:
-    for path in sorted(folder.iterdir()):
+    for path in sorted(folder.iterdir()) if folder.is_dir() else ():
         if path.is_symlink() or path.name in ("rules.yaml", ".git", "edits"):
             continue
         if path.is_dir():
             yield from _files(path)
-        elif path.is_file():
+        elif path.is_file() and os.access(path, os.R_OK):
             yield path
 
 
@@ -94,8 +113,11 @@ def _scrub_other_backups(base: "KnowledgeBase") -> None:
         done = folder / f"{_STAMP}-{VERSION}"
         if folder != base.private and folder.is_dir() and _is_behind(folder) and not done.exists():
             with suppress(OSError):  # that project's own scrub will report it
-                _learn_from(files := list(_files(folder)))
-                _rewrite(files, folder, _cleaner(_known_values_in(files, ""), True))
+                files, readable = _stored_files(None, folder)
+                _learn_from(files)
+                values = _known_values_in(files + readable, "")
+                _rewrite(files, folder, _cleaner(values, evident_too=True))
+                _rewrite(readable, folder, _cleaner(values))
                 done.touch()
 
 
@@ -119,7 +141,7 @@ def _known_values_in(files: list[Path], root: str) -> set[str]:
     return {value for value in values if not any(value in path for path in paths)}
 
 
-def _cleaner(values: set[str], evident_too: bool) -> Clean:
+def _cleaner(values: set[str], *, evident_too: bool = False) -> Clean:
     has_start = Literals([value[:_SHORTEST_START].lower() for value in values]).occur_in
 
     @cache
@@ -154,7 +176,7 @@ def _rewrite(files: list[Path], private: Path, clean: Clean) -> None:
             write_whole(private / "edits" / digest(msgspec.json.encode(new)), b"")
 
     for path in files:
-        if path.parent.name == ".cache" or path.match(draft_of(Path("*")).name):
+        if path.parent.name == ".cache" or path.match(_DRAFTS):
             path.unlink(missing_ok=True)
         elif path.suffix in _JSON + _PROSE:
             content = _content(path)

@@ -88,7 +88,10 @@ _CERTAIN: tuple[tuple[_Hints, str], ...] = (
     (("akia", "asia"), r"(?<=AKIA|ASIA)[A-Z0-9]{16}\b"),
     (("aiza", "ya29.", "gocspx-", "glpat-", "pypi-ag", "hvs.", "age-secret-key-"), r"[\w-]{18,}"),
     (("xoxa-", "xoxb-", "xoxc-", "xoxd-", "xoxp-", "xoxr-", "xoxs-", "xapp-"), r"[\w-]{10,}"),
-    (("npm_", "hf_", "gsk_", "dop_v1_", "shpat_", "sbp_", "xai-", "pplx-", "r8_", "ntn_", "sk_"), r"[A-Za-z0-9]{28,}"),
+    (
+        ("npm_", "hf_", "api_org_", "gsk_", "dop_v1_", "shpat_", "sbp_", "xai-", "pplx-", "r8_", "ntn_", "sk_"),
+        r"[A-Za-z0-9]{28,}",
+    ),
     (TOKEN_PREFIXES, rf"(?=[\w+/.-]{{0,60}}{_JUMBLE})[\w=+/.-]{{15,}}[\w=]"),
     (("akcp", "absk", "ezak", "eztk", "eaaa", "eaac", "eaam"), r"(?<=[A-Z]{3}.)(?<![\w+/].{4})[\w+/=-]{50,}"),
     ((".atlasv1.", "flyv1 ", "bedrock-api-key-"), r"[\w+/=,-]{40,}"),

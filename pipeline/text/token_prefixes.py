@@ -1,7 +1,7 @@
 """How providers' tokens begin, in lower case. Most come from their rules in the Kingfisher scanner (Apache-2.0)."""
 
 TOKEN_PREFIXES = (
-    "aik_ci_", "aik_secret_", "api_live", "api_org_", "apify_api_", "apk_", "aq.ab8", "astracs:", "atat",
+    "aik_ci_", "aik_secret_", "api_live", "apify_api_", "apk_", "aq.ab8", "astracs:", "atat",
     "bbdc-", "bkaa_", "bkaj_", "bkua_", "ccdb1_", "ccipat_", "cciprj_", "cfat_", "cfut_", "clojars_", "cnvca", "cog_",
     "csa_", "csk-", "dckr_oat_", "dckr_pat_", "ddo_", "ddp_", "doo_v1_", "dor_v1_", "dp.pt.", "dp.st.", "dt0c01.",
     "duffel_live_", "duffel_test_", "dvc_server_", "essu_", "eyjrijoi", "figd_", "fio-u-", "flwseck", "fm2_", "fo1_",
