@@ -72,7 +72,7 @@ def test_the_backups_of_other_projects_are_cleaned_too(old, tmp_path):
     assert old.read("CLAUDE.md") == ORIGINAL and old.run().notices == []
 
 
-@pytest.mark.parametrize("writes", range(0, 14))
+@pytest.mark.parametrize("writes", range(14))
 def test_an_interrupted_scrub_is_finished_next_time(old, monkeypatch, writes):
     allowed, write = iter(range(writes)), scrub.write_whole
 

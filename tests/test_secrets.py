@@ -26,9 +26,12 @@ PASSWORD_FORMS = [
     "echo {} | docker login --password-stdin", 'printf "%s" "{}" | sudo -S ls', "sudo -S ls <<< '{}'",
     "ALTER USER ops IDENTIFIED BY '{}';", "keytool -list -storepass {}", "unzip -P {} a.zip", "htpasswd -b f ops {}",
     "gh secret set MAIL -b '{}'", "curl -s \\\n  -u ops:{} example.com", "aws rds modify --master-user-password {}",
+    "creds: ops / {}", "log in with ops / {}", "password: |\n  {}", "ssh-keygen -t ed25519 -N '{}'", "requirepass {}",
+    "kubectl create secret generic db --from-literal=pg={}", "twine upload -u ops -p {}", "net user ops {} /add",
 ]  # fmt: skip
 KEY_FORMS = [
-    "change the access token to {}", "the key for the maps service is {}", "new token below:\n{}", "fly deploy --token {}",
+    "change the access token to {}", "the key for the maps service is {}", "new token below:\n{}",
+    "fly deploy --token {}",
     "stripe listen --api-key {}", "MAPS_KEY: {}", "la clé API est {}", "mi clave: {}", "der Schlüssel ist {}",
     "вот токен {}", "密钥是{}", "APIキーは {} です", "토큰: {}", "curl -su {}: example.com", "credentials are ops / {}",
 ]  # fmt: skip
@@ -43,7 +46,8 @@ READABLE = [
     "echo $TOKEN | gh auth login --with-token", "gh secret set MAIL --body \"$(cat key)\"", "redis-cli -a $PASS ping",
     "Set the token limit to 200000 for claude-3-5-sonnet-20241022", "the password field in LoginFormV2 is too wide",
     "Store the secret in 1Password", "the cache key is user:42:profile", "token refresh broke in v2.14.0-rc1",
-    "WHERE key = 'draft:3cbd2399-52cb-46b7-8d31-9dc1acb202bf'", "密码必须用 bcrypt 加密", "Das Passwort nie in Git speichern",
+    "WHERE key = 'draft:3cbd2399-52cb-46b7-8d31-9dc1acb202bf'", "密码必须用 bcrypt 加密",
+    "Das Passwort nie in Git speichern", "echo ${TOKEN:0:12}", '{"url":"https://example.com","by":"ops@example.com"}',
     "grep -E '(password|secret|token)' src", "the token is in getAccessTokenV2", "curl -u $USER:$PASS example.com",
     "the login page on Windows11 with Chrome120 is blank", "the secret for ticket SHOP-12345 is in the vault",
 ]  # fmt: skip
@@ -87,6 +91,12 @@ def test_a_known_value_is_removed_from_earlier_and_later_runs(world):
     assert KEY in repr(create_bundle(later.path, 1, "none"))
 
 
+def test_a_message_that_is_one_random_word_is_a_secret(world):
+    world.claude().user("open the admin page").agent("What do I sign in with?").user(KEY).ran(f"./enter {KEY}", "")
+    world.run()
+    assert KEY.encode() not in world.stored_bytes()
+
+
 def test_a_bundle_drops_a_value_that_another_turn_gives_away(world):
     script = world.claude().user(f"try {KEY}").agent("What is it?").user(f"the token is {KEY}")
     assert KEY not in repr(create_bundle(script.path, 1))
@@ -109,7 +119,8 @@ def test_a_session_id_used_as_a_token_still_names_its_session(world):
 @pytest.mark.parametrize(
     "number",
     [
-        "5555-5555-5555-4444", "378282246310005", "3782 822463 10005", "GB82 WEST 1234 5698 7654 32", "NL91ABNA0417164300",
+        "5555-5555-5555-4444", "378282246310005", "3782 822463 10005", "GB82 WEST 1234 5698 7654 32",
+        "NL91ABNA0417164300",
         "219-09-9999", "+44 20 7946 0958", "+14155550132", "(415) 555-0132", "415-555-0132", "06 39 98 12 34",
     ],
 )  # fmt: skip

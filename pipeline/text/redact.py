@@ -7,6 +7,7 @@ from contextvars import ContextVar
 
 from pipeline.text.known_secrets import known_secrets, remember
 from pipeline.text.secret_patterns import LONGEST_CONTEXT, secret_spans
+from pipeline.text.secret_values import is_lone_key
 
 MASK = "[REDACTED]"
 _COLOUR = re.compile(r"[\x1b␛]\[[0-9;?]*[A-Za-z]")  # as grep puts in the middle of a token, raw or made visible
@@ -25,8 +26,7 @@ def redact_evident(text: str) -> str:
     if ("\x1b" in text or "␛" in text) and secret_spans(plain := _COLOUR.sub("", text)):
         text = plain
     while spans := secret_spans(text):
-        if (removed := _removed.get()) is not None:
-            removed.update(text[start:end].rstrip(";,.&|)") for start, end in spans)
+        _note(text[start:end].rstrip(";,.&|)") for start, end in spans)
         parts, position = [], 0
         for start, end in sorted(spans):
             if start >= position:
@@ -41,6 +41,9 @@ def redact_evident(text: str) -> str:
 
 def clip(text: str, limit: int) -> str:
     """The start of a text, redacted even where the cut falls in a secret. The ledger removes known values itself."""
+    if is_lone_key(text):
+        _note([text])
+        return MASK
     return redact_evident(text[: limit + LONGEST_CONTEXT])[:limit]
 
 
@@ -71,6 +74,11 @@ def remembering_secrets() -> Iterator[None]:
     with removed_values() as values:
         yield
     remember(values)
+
+
+def _note(values: Iterable[str]) -> None:
+    if (removed := _removed.get()) is not None:
+        removed.update(values)
 
 
 def unmasked(text: str, source: str) -> str:

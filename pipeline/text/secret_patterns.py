@@ -51,7 +51,7 @@ _SECRET_NAMES = (
     *("secret", "token", "credential", "credentials"),
     *(f"{kind}{joint}key" for kind in _KEY_KINDS for joint in ("", "_", "-", " ")),
 )
-_LITERAL = r"(?![$<\[{(*]|(?i:true|false|null|none|undefined|string|required)\b)"
+_LITERAL = r"(?![$<\[{(*]|\d+:\d+\}|(?i:true|false|null|none|undefined|string|required)\b)"
 _QUOTED = rf""""(?![ ,]){_LITERAL}(?P<double>[^"\n]{{4,}})"|'(?![ ,]){_LITERAL}(?P<single>[^'\n]{{4,}})'"""
 _VALUE = rf"""(?:{_QUOTED}|\\?["'`]?{_LITERAL}(?P<bare>[^\s"'`\\]{{4,}}))"""
 _NOT_A_WORD = r"""(?=\\?["']|[^\s\[]{0,40}[\d!@#%^&*])"""
@@ -102,7 +102,7 @@ _CERTAIN: tuple[tuple[_Hints, str], ...] = (
         ("hooks.slack.com/services/", "hooks.slack.com/workflows/", "hooks.slack.com/triggers/", ".com/api/webhooks/"),
         r"(?P<path>[\w/-]{12,})",
     ),
-    (("://",), r"[^\s/:@]{0,200}:(?![$\[])(?P<password>[^\s/]{1,300})@|(?P<token>[\w-]{24,300})@"),
+    (("://",), r"[^\s/:@\x22]{0,200}:(?![$\[])(?P<password>[^\s/]{1,300})@|(?P<token>[\w-]{24,300})@"),
     (("bearer ",), r" *(?=[\w.~+/=-]{0,60}[\dA-Z])(?P<token>[\w.~+/=-]{12,})"),
     (("authorization",), r"""["']?: *["']?(?:(?i:basic|token) +)?(?P<token>[\w.~+/=-]{16,})"""),
     (("cookie: ",), r"""(?=[\w.-]{1,80}=)(?P<cookies>[^\n"']{12,})"""),
@@ -110,11 +110,14 @@ _CERTAIN: tuple[tuple[_Hints, str], ...] = (
     (("curl ",), r"""(?:[^\n]{0,300}? )?(?:-u|--user)[ =]["']?[^\s:]+:(?![$\[])(?P<password>[^\s"']+)"""),
     (("curl ",), rf"""(?:{_SAME_COMMAND} )?(?:-[a-zA-Z]*u ?|--user[ =])\\?["']?(?P<token>[\w.-]{{16,}}):(?![\w$\[])"""),
     (("curl ",), rf"""(?:{_SAME_COMMAND} )?-[a-zA-Z]*u ?["']?[\w.@-]*:(?![$\[/<])(?P<password>[^\s"'\\]+)"""),
-    ((" login ", "mongo", "ipmitool"), rf"(?:{_SAME_COMMAND} )?-p[ =]{_NOT_A_PORT}{_ARGUMENT}"),
+    ((" login ", "mongo", "twine upload "), rf"(?:{_SAME_COMMAND} )?-p[ =]{_NOT_A_PORT}{_ARGUMENT}"),
     (("redis-cli", "valkey-cli"), rf"{_SAME_COMMAND} (?:-a|--pass|(?i:auth)) {_ARGUMENT}"),
-    (("sqlcmd", "mosquitto_"), rf"{_SAME_COMMAND} -P ?{_ARGUMENT}"),
+    (("sqlcmd", "mosquitto_", "ipmitool"), rf"{_SAME_COMMAND} -P ?{_ARGUMENT}"),
     (("ldapsearch", "ldapadd", "ldapmodify"), rf"{_SAME_COMMAND} -w {_ARGUMENT}"),
     (("zip ",), rf"(?:{_SAME_COMMAND} )?-P {_ARGUMENT}"),
+    (("ssh-keygen ",), rf"(?:{_SAME_COMMAND} )?-[NP] {_ARGUMENT}"),
+    (("openssl enc ",), rf"(?:{_SAME_COMMAND} )?-[kK] {_ARGUMENT}"),
+    (("smbclient ",), rf"(?:{_SAME_COMMAND} )?-U ?[^\s%]{{1,80}}%{_ARGUMENT}"),
     (("htpasswd -",), rf"[a-zA-Z]*b[a-zA-Z]* \S+ \S+ {_ARGUMENT}"),
     (("gh secret set ",), rf"{_SAME_COMMAND} (?:-b|--body)[ =]{_ARGUMENT}"),
     (("-storepass ", "-keypass ", "--passphrase ", "-pass pass:", "-passin pass:", "-passout pass:"), _ARGUMENT),
@@ -133,6 +136,7 @@ _CERTAIN: tuple[tuple[_Hints, str], ...] = (
     (_PASSWORDS, rf" ?: *{_LITERAL}(?!{_NOT_A_PASSWORD})(?P<word>[^\s\[]{{6,}})[ \t]*(?:\n|\Z)"),
 )
 _KEY_WORDS = (*_SECRET_NAMES, *_TOKENS)
+_LOGINS = ("login", "log in", "sign in", "creds", "credentials", "identifiants", "zugangsdaten", "логин", "账号")
 _NEARBY = (
     rf"(?=[^\n]{{0,90}}\d|[^\n]{{0,60}}[:：]\s)"
     rf"(?P<nearby>(?:(?![.?!] )[^\n|;&。}}]){{0,60}}(?:(?<=[:：])\s+(?:```\w*\s+)?)?{_CANDIDATE}*)"
@@ -142,6 +146,20 @@ _NEARBY = (
 _LIKELY: tuple[tuple[_Hints, str, Callable[[str], bool]], ...] = (
     (_PASSWORDS, rf"{_NAME_ENDS}(?:{_SIGN}|{_IS}){_NEXT}", could_be_password),
     (_PASSWORDS, rf"{_NAME_ENDS}(?:[ \t]{{1,3}}|(?<![ -~])){_NEXT}", could_be_password_in_prose),
+    (_PASSWORDS, rf": [|>]-?\s+{_NEXT}", could_be_password),
+    (("requirepass ", "masterauth ", "securestring ", "vault login "), _NEXT, could_be_password),
+    (("rabbitmqctl add_user ", "net user "), rf"\S+ {_NEXT}", could_be_password),
+    (("http -a ", "https -a ", "--auth "), rf"""["']?[\w.@-]+:{_NEXT}""", could_be_password),
+    (("create secret ",), rf"(?:{_SAME_COMMAND})--from-literal[= ][\w.-]+={_NEXT}", could_be_password),
+    (("config:set ", "secrets set "), rf"\w+={_NEXT}", could_be_key),
+    (("auth", "creds"), rf"{_NAME_ENDS} ?[:=] ?{_NEXT}", is_key_but_no_hash),
+    (
+        _LOGINS,
+        rf"""(?:[ :]{{1,2}}(?:\w+:? ){{0,3}}[\w.@-]+(?: / |:)|\(["'][^"'\n]+["'], ?(?=["'])){_NEXT}""",
+        is_word_with_number,
+    ),
+    (_KEY_WORDS, rf"""{_NAME_ENDS}(?:{_SIGN}|{_IS}|(?<=[-_]secret) |(?<=[-_]token) ){_NEXT}""", is_word_with_number),
+    (_KEY_WORDS, rf"\r?\n{_NEXT}(?=\s*\Z)", is_key_but_no_hash),
     (_PASSWORDS, rf"(?![A-Za-z_/.-]){_NEARBY}", is_word_with_number),
     (_SHORT_PASSWORDS, rf"{_STANDS_ALONE}{_NAME_ENDS}(?:{_SIGN}| is | ){_NEXT}", is_word_with_number),
     (("_pass", "_pwd", "_pw"), rf"{_NAME_ENDS} *[:=] *{_NEXT}", could_be_password),

@@ -20,6 +20,7 @@ _CHOSEN = re.compile(
     r"(?!.*[a-z]V\d+$)[A-Za-z@$]{4,}[!@#$%&*]?\d[A-Za-z\d]*[!@#$%&*?]*"
     r"|(?=.*\d)(?=.*[A-Z])(?=.*[a-z])[\w-]+[!@#$%^&*][\w!@#$%^&*-]*"
 )
+_LONE = re.compile(r"(?=[\w!@#$%^&*-]{10,200}\Z)(?=.*\d)(?=.*[a-z])(?=.*[A-Z]).*", re.ASCII)
 _SYMBOL = re.compile(r"[!@#$%^&*?]\w|\w[@#$%^&]")
 
 
@@ -41,7 +42,9 @@ def could_be_key(value: str) -> bool:
 
 
 def is_key_but_no_hash(value: str) -> bool:
-    return not _HASH.fullmatch(value) and could_be_key(value)
+    """Hexadecimal is taken for a hash or an id, except in two lengths that keys often have and commits do not."""
+    is_hash = _HASH.fullmatch(value) and not (value.isalnum() and len(value) in (32, 48))
+    return not is_hash and could_be_key(value)
 
 
 def is_word_with_number(value: str) -> bool:
@@ -52,6 +55,11 @@ def is_word_with_number(value: str) -> bool:
 def could_be_password_in_prose(value: str) -> bool:
     """For the word right after "password", which may just as well go on with the sentence."""
     return could_be_password(value) and not re.fullmatch(r"[A-Z]+-\d+|[a-z\d_-]*[_-][a-z]+|\w+[=:].*", value)
+
+
+def is_lone_key(text: str) -> bool:
+    """A whole message that is one random word, as the answer to "What is the password?" is."""
+    return bool(_LONE.fullmatch(text)) and is_key_but_no_hash(text)
 
 
 def is_distinctive(value: str) -> bool:
