@@ -12,7 +12,6 @@ from pipeline.errors import ForgeError
 from pipeline.instructions.markdown import Outline, Statement, outline
 from pipeline.instructions.phrasing import sentences
 from pipeline.instructions.settings import claude_allows_outside_imports, claude_loading, codex_loading
-from pipeline.instructions.settings import codex_settings as codex_settings
 from pipeline.places import claude_home, codex_home
 from pipeline.project import Project
 from pipeline.store.events import Agent

@@ -136,7 +136,7 @@ def _next_item(block: Block, lines: list[str], rule: str) -> Insertion:
         marker = f"{int(marker[:-1]) + 1}{marker[-1]}"
     gap = [""] if first is not last and not lines[last.start - 1].strip() else []
     below = [""] if block.end < len(lines) and lines[block.end].strip() and lines[block.end][0] not in "#<" else []
-    return Insertion(block.end, [*gap, f"{' ' * first.indent}{marker} {rule}", *below])
+    return Insertion(block.end, [*gap, f"{' ' * last.indent}{marker} {rule}", *below])
 
 
 def _at_end(file: _OpenParts, section: Section, rule: str) -> Insertion | None:
