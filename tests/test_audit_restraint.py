@@ -98,3 +98,9 @@ def test_a_link_checked_out_as_text_is_not_edited(world):
 def test_a_hard_linked_file_is_one_file(world):
     (world.root / "CLAUDE.md").hardlink_to(world.write("AGENTS.md", SHARED))
     assert [cost.agents for cost in audited(world).files] == [("claude", "codex")]
+
+
+def test_a_file_that_sends_other_agents_to_claudes_is_theirs(world):
+    world.write("CLAUDE.md", SHARED)
+    world.write("AGENTS.md", "Start with CLAUDE.md.\n\n- In reviews, flag only real faults.\n")
+    assert found(world) == []

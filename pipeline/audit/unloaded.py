@@ -86,6 +86,8 @@ def _hidden_from_claude(survey: Survey, own: Surveyed, missed: list[Written]) ->
         advice = f"The two are copies that have drifted apart. Bring {name} up to date, or make it import this file."
         yield from _finding(missed, cause, advice, _catching_up(own, beside, missed, cause))
         return
+    if beside and hider.name in own.file.text and path.name not in beside.file.text:
+        return  # it sends other agents on to Claude's file, so what it adds is meant for them
     line = "@" + Path(os.path.relpath(path, target.parent)).as_posix()
     fix = Proposal(id=UNSAVED, action="write", target=name, text=f"\n{line}" if beside else line, reason=cause)
     yield from _finding(missed, cause, f"Import it from {name}.", (fix,))
