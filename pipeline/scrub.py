@@ -92,9 +92,14 @@ def _stored_files(forge: Path | None, private: Path) -> tuple[list[Path], list[P
             name = path.relative_to(folder).as_posix()
             if name.startswith(_OUR_FOLDERS) or path.suffix in (".jsonl", ".patch") or path.match(_DRAFTS):
                 ours.append(path)
-            elif name in _VIEW_NAMES or (path.suffix in _PROSE and b"insight-forge: " in _content(path)[:200]):
+            elif name in _VIEW_NAMES or (path.suffix in _PROSE and _is_stamped(path)):
                 readable.append(path)
     return ours, readable
+
+
+def _is_stamped(path: Path) -> bool:
+    with path.open("rb") as file:
+        return b"insight-forge: " in file.readline(200)
 
 
 def _files(folder: Path) -> Iterator[Path]:
@@ -190,10 +195,8 @@ def _rewrite(files: list[Path], private: Path, clean: Clean) -> None:
 
 
 def _content(path: Path) -> bytes:
-    try:
-        return path.read_bytes()
-    except FileNotFoundError:  # caches are written without the lock
-        return b""
+    """Logs alone have no limit on their size."""
+    return path.read_bytes() if path.suffix in (".jsonl", ".set-aside") else read_if_present(path) or b""
 
 
 def _cleaned_prose(content: bytes, clean: Clean) -> bytes:
