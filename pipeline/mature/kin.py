@@ -23,9 +23,8 @@ def link_related(change: Change) -> None:
         elif lesson.alive and not lesson.failing:
             index.add(lesson.rule, lesson)
     for lesson in (lesson for lesson in lessons if lesson.alive):
-        near = [
-            o for own in (rejected, index) for o in own.relating(lesson.rule, "same", "covers", "opposes", "related")
-        ]
+        indexes = (rejected,) if lesson.failing else (rejected, index)
+        near = [o for own in indexes for o in own.relating(lesson.rule, "same", "covers", "opposes", "related")]
         # Command lessons share one form of words, and are told apart by their command.
         ids = dict.fromkeys(o.id for o in near if o.id != lesson.id and o.failing == lesson.failing)
         if (related := tuple(ids)[:_MOST_LINKED]) != lesson.related:

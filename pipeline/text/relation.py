@@ -54,7 +54,7 @@ _TOOLS = [
     _set("docker podman"),
     _set("bash zsh fish"),
 ]
-_LINKS = _set("in to with of by from at as and or not")
+_LINKS = _set("in to with of by from at as and or not when")
 _INSERTING = _set("put add include")
 # A number after one of these tells which case is meant, and sets no value.
 _PICKS_A_CASE = _set("step phase stage level tier issue migration exit status when if")
@@ -62,6 +62,7 @@ _DIGITS = re.compile(r"\d[\d.]*")
 _RUN = word("run")
 _RELATED_FROM = 0.5
 _LONGEST_VALUE = 3
+_MOST_DIFFERING = 4
 
 
 def relate(first: str, second: str, judgements: Judgements | None = None) -> Relation:
@@ -142,6 +143,8 @@ def _clash(a: Reading, b: Reading) -> bool:
 def _forbids(a: Reading, b: Reading) -> bool:
     """The first bans what the second asks for, outright or as in "deploy to staging, not production"."""
     banned = {without_job(claim.words) for claim in a.claims if claim.banned and claim not in b.claims}
+    if not banned:
+        return False
     own = [claim.words for claim in a.claims if not claim.banned]
     asked = [claim.words for claim in b.claims if not claim.banned and claim.words not in own]
     asked += [words[1:] for words in asked if words[0] in _INSERTING]
@@ -149,6 +152,8 @@ def _forbids(a: Reading, b: Reading) -> bool:
 
 
 def _exclude_each_other(first: Words, second: Words) -> bool:
+    if len(set(first) ^ set(second)) > _MOST_DIFFERING:
+        return False
     for link in map(word, ("before", "after")):
         if (steps := _steps(first, link)) and steps[::-1] == _steps(second, link):
             return True
