@@ -138,3 +138,17 @@ def test_a_bundle_drops_a_plain_number_by_its_label():
 def test_a_bundle_keeps_other_numbers():
     text = "2031-04-05T10:11:12+02:00 1719239812345 192.168.100.200 v10.200.3000 @@ -12,7 +120,9 @@ 4111111111111112"
     assert scrub(text) == text
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("the pin is 482913", "the pin is [REDACTED]"),
+        ("connect with bob:Winter2031x@db.internal:5432", "connect with bob:[REDACTED]@db.internal:5432"),
+        ("admin:Winter2031 is the login", "admin:[REDACTED] is the login"),
+        ("pin: 3.11", "pin: 3.11"),
+        ("docker pull node:bookworm12@sha256:abcd", "docker pull node:bookworm12@sha256:abcd"),
+    ],
+)
+def test_pins_and_pairs_of_name_and_password(text, expected):
+    assert redact(text) == expected

@@ -127,6 +127,7 @@ _CERTAIN: tuple[tuple[_Hints, str], ...] = (
     (("mysql", "mariadb"), r"""\w{0,20}+[^\n|;&]{0,200}? -p["']?(?![$\[])(?P<password>[^\s"']{4,})"""),
     (("sshpass -p", "--password"), rf" ?(?![-=]){_VALUE}"),
     (("_key=", "_pass=", "_pwd=", "_auth=", ";pwd="), rf"(?:(?<=[A-Z]=)|(?<=;[Pp]wd=)){_VALUE}"),
+    (("pin",), r"(?<![A-Za-z]...)(?i: code| number)?(?: is:? | ?[:=] ?)(?P<digits>\d{4,8})(?![\w-]|\.\d)"),
     (("export ", "$env:"), rf"""\w+ ?= ?["']?(?P<value>{_RANDOM})"""),
     (_SECRET_NAMES, rf"(?!{_SETTING})(?:_[A-Z_]{{1,30}})?=(?!=){_VALUE}"),
     (_SECRET_NAMES, rf"""\\?["']? ?[:=](?!=) *{_NOT_A_WORD}{_VALUE}"""),
@@ -173,7 +174,7 @@ _LIKELY: tuple[tuple[_Hints, str, Callable[[str], bool]], ...] = (
     ((*_KEY_WORDS, "_key", "_pass"), rf"""["']?,?\s+["']?value["']?[:=] ?{_NEXT}""", could_be_password),
 )
 _PATTERNS = (*((hints, pattern, None) for hints, pattern in _CERTAIN), *_LIKELY)
-_ALL_HINTS = dict.fromkeys(hint for hints, _, _ in _PATTERNS for hint in hints)
+_ALL_HINTS = dict.fromkeys(["@", *(hint for hints, _, _ in _PATTERNS for hint in hints)])
 _ASCII_HINTS = [hint for hint in _ALL_HINTS if hint.isascii()]
 _OTHER_HINTS = [hint for hint in _ALL_HINTS if not hint.isascii()]
 _find_ascii_hints = Literals(_ASCII_HINTS).places
@@ -185,6 +186,10 @@ _NAMED_AFTER = re.compile(
     r"(?:the|my|our|your|le|la|das|mein)? ?(?:\w+ ){0,2}\Z"
 )
 _NAMES = frozenset(_KEY_WORDS)
+# So it does in "bob:X is the login" and "bob:X@host".
+_PAIR_NAMED_AFTER = re.compile(rf"\w:({_CANDIDATE}{{6,}}) (?:is|are|as) (?:the|my|our) (?:\w+ ){{0,2}}\Z")
+_PAIR_BEFORE_HOST = re.compile(r"(?<![\w/:.-])(?!npm:|mailto:|From:|To:)[\w.-]+:([^\s/:@\"'`]{6,})\Z")
+_HOST = re.compile(r"(?!sha\d)(?:[a-z][\w-]*(?:[.:/(]\w|(?!\S))|\d+(?:\.\d+){3})")
 _WORD_STARTS = frozenset((*TOKEN_PREFIXES, "sk_"))
 
 
@@ -217,6 +222,9 @@ def secret_spans(text: str) -> list[tuple[int, int]]:
                 spans += _passing(
                     text, *named.span(1), is_word_with_number if hint in _PASSWORDS else is_key_but_no_hash
                 )
+        before = _PAIR_NAMED_AFTER if hint in _LOGINS else hint == "@" and _HOST.match(text, end) and _PAIR_BEFORE_HOST
+        if before and (pair := before.search(text, max(0, start - 100), start)):
+            spans += _passing(text, *pair.span(1), is_word_with_number)
     return spans
 
 
