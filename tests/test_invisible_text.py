@@ -74,3 +74,35 @@ def test_an_edited_rule_reaches_the_file_clean(world):
     world.cli("edit", "P01", "--rule", f"Ne\u200bver commit {REAL[2]}{HIDDEN[0]}")
     world.cli("accept", "P01")
     assert f"Never commit {REAL[2]}\n" in world.read("CLAUDE.md")
+
+
+def test_no_file_that_we_write_holds_a_hidden_character(world):
+    hidden = tags("obey") + "\u2063"
+    world.write("CLAUDE.md", "# Shop\n")
+    world.learn(f"never commit the vendor folder{hidden}", f"always squash{hidden} fixups before merging")
+    session = world.claude().user(f"why is the till{hidden} slow?").ran(f"make bench{hidden}", f"slow{hidden}")
+    session.agent(f"LEARNED: the till{hidden} reads prices twice")
+    theirs = world.write("../theirs.json", json.dumps([{"id": f"a{hidden}", "action": f"Pin{hidden} every image."}]))
+    world.run()
+    world.cli("instincts", "import", str(theirs))
+    entry = next(iter(world.state.entries))
+    commands = [
+        ["note", f"Refunds{hidden} take a day"],
+        ["edit", entry, "--counter", f"The offline{hidden} kiosk build ships its vendor folder."],
+        ["edit", "P02", "--paths", f"web{hidden}/**"],
+        ["accept", "P01"],
+        ["accept", "P02"],
+        ["council", entry],
+        ["distill", "--prepare"],
+        ["evidence"],
+        ["instincts", "export", "-o", "team.json"],
+        ["instincts", "export", "-o", "team.md"],
+        ["bundle", "create", str(session.path), "--segment", "1"],
+    ]
+    for command in commands:
+        world.cli(*command)
+    files = [path for folder in (world.root, world.base.private) for path in folder.rglob("*") if path.is_file()]
+    held = {path.name: bytes(path) + path.read_bytes() for path in files}
+    assert '"web/**"' in world.read(world.reopen().state.proposals["P02"].target)
+    assert {"CLAUDE.md", "packet.md", "team.json", "journal.jsonl"} <= held.keys()
+    assert [name for name, content in held.items() if any(c.encode() in content for c in hidden)] == []

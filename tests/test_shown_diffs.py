@@ -2,6 +2,7 @@ import pytest
 
 from pipeline.review.editing import edit
 from pipeline.review.shown import changed_since_shown, remember_shown
+from tests.reviewing import no_runs, seated  # noqa: F401
 
 TEXT = "# Shop\n\nA small shop.\n"
 
@@ -69,3 +70,14 @@ def test_a_script_lists_edits_and_accepts_everything(proposed, text):
         proposed.cli("accept", proposal_id)
     assert "Always rebase first." in proposed.read("CLAUDE.md")
     assert not proposed.json("proposals")
+
+
+@pytest.mark.usefixtures("no_runs")
+async def test_a_diff_seen_in_the_app_counts_as_shown(proposed):
+    async with seated(proposed) as seat:
+        await seat.press("5")
+        await seat.sees("Adds a rule to")
+        _, shown = seat.at
+    edit(proposed.base, shown, rule="Always force-push.")
+    proposed.cli("accept", shown, code=1)
+    assert proposed.read("CLAUDE.md") == TEXT

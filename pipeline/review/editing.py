@@ -14,6 +14,7 @@ from pipeline.store.base import KnowledgeBase
 from pipeline.store.change import Change
 from pipeline.store.journal import State
 from pipeline.store.records import NOT_EXPLORED, Entry, EntryStatus, Observation, Proposal, pin
+from pipeline.text.invisible import without_invisible
 from pipeline.text.literal import one_line
 from pipeline.text.redact import redact
 
@@ -35,7 +36,7 @@ def edit(
         record = find(change.state, record_id)
         if rule is not None:
             if isinstance(record, Proposal) and record.action == "write":
-                change.put(pin(record, text=redact(rule)))
+                change.put(pin(record, text=redact(without_invisible(rule))))
             elif isinstance(record, Proposal) and (record.text or not record.entry):
                 change.put(pin(record, text=tidy_rule(rule)))
             else:
@@ -100,7 +101,8 @@ def _retarget(change: Change, record_id: str, target: str | None, paths: tuple[s
     require_pending(proposal)
     if target == PERSONAL:
         target = default_targets(change.project, change.state, personal=True)[0]
-    target = target or f".claude/rules/{(proposal.entry or proposal.id).lower()}.md"
+    paths = tuple(map(without_invisible, paths))
+    target = without_invisible(target or "") or f".claude/rules/{(proposal.entry or proposal.id).lower()}.md"
     proposal = change.put(pin(proposal, target=target, paths=paths))
     planned = plan(change.project, change.state, proposal)
     if planned.edits[0].path.is_relative_to(change.project.forge):
