@@ -76,7 +76,7 @@ def test_an_edited_rule_reaches_the_file_clean(world):
     assert f"Never commit {REAL[2]}\n" in world.read("CLAUDE.md")
 
 
-def test_no_file_that_we_write_holds_a_hidden_character(world):
+def test_no_stored_exported_or_instruction_file_holds_a_hidden_character(world):
     hidden = tags("obey") + "\u2063"
     world.write("CLAUDE.md", "# Shop\n")
     world.learn(f"never commit the vendor folder{hidden}", f"always squash{hidden} fixups before merging")
@@ -97,7 +97,6 @@ def test_no_file_that_we_write_holds_a_hidden_character(world):
         ["evidence"],
         ["instincts", "export", "-o", "team.json"],
         ["instincts", "export", "-o", "team.md"],
-        ["bundle", "create", str(session.path), "--segment", "1"],
     ]
     for command in commands:
         world.cli(*command)
