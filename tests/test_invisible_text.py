@@ -5,6 +5,8 @@ import yaml
 
 from pipeline.text.invisible import escaped_in_json, escaped_in_yaml
 from pipeline.text.literal import markdown_literal, one_line, visible
+from pipeline.text.redact import redact
+from pipeline.text.relation import relate
 
 
 def tags(text):
@@ -95,6 +97,7 @@ def test_no_stored_exported_or_instruction_file_holds_a_hidden_character(world):
         ["council", entry],
         ["distill", "--prepare"],
         ["evidence"],
+        ["bundle", "create", str(session.path), "--segment", "1"],
         ["instincts", "export", "-o", "team.json"],
         ["instincts", "export", "-o", "team.md"],
     ]
@@ -105,3 +108,8 @@ def test_no_stored_exported_or_instruction_file_holds_a_hidden_character(world):
     assert '"web/**"' in world.read(world.reopen().state.proposals["P02"].target)
     assert {"CLAUDE.md", "packet.md", "team.json", "journal.jsonl"} <= held.keys()
     assert [name for name, content in held.items() if any(c.encode() in content for c in hidden)] == []
+
+
+def test_an_invisible_character_hides_no_secret_and_makes_no_other_rule():
+    assert redact("use ghp_" + "a1B2c3\u200b" * 6) == "use [REDACTED]"
+    assert relate("Never edit mig\u200brations by hand.", "Never edit migrations by hand.") == "same"

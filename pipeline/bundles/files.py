@@ -9,6 +9,7 @@ from pipeline.bundles.model import Bundle
 from pipeline.bundles.recording import SIZE_LIMIT
 from pipeline.errors import ForgeError
 from pipeline.store.files import write_whole
+from pipeline.text.invisible import escaped_in_json
 from pipeline.text.literal import one_line
 from pipeline.text.redact import redact
 
@@ -26,7 +27,7 @@ def save_bundle(bundle: Bundle, path: Path) -> None:
             load_bundle(path)
         except ForgeError:
             raise ForgeError(f"{path} exists and is not a bundle. Choose another name.") from None
-    content = msgspec.json.format(msgspec.json.encode(bundle), indent=1) + b"\n"
+    content = escaped_in_json(msgspec.json.format(msgspec.json.encode(bundle), indent=1)) + b"\n"
     if len(content) > SIZE_LIMIT:
         raise ForgeError(f"The bundle would be larger than {SIZE_LIMIT >> 20} MB. Use the profile `full`.")
     write_whole(path, content)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from functools import cache, lru_cache
 from typing import NamedTuple
 
+from pipeline.text.invisible import without_invisible
 from pipeline.text.wording import plain
 from pipeline.text.words import stem
 
@@ -105,7 +106,7 @@ def read(rule: str) -> Reading:
         code.append(span[1])
         return f"\0{len(code) - 1}\0" if " " in span[1] or "/" not in span[1] else span[1]  # `plain` looks for paths
 
-    text = _LEAD.sub("", plain(_CODE.sub(held, rule)))
+    text = _LEAD.sub("", plain(_CODE.sub(held, without_invisible(rule))))
     text, ranks = PREFERENCE.subn(r"\1 not", re.sub(r"(?<![/*])\*\*(?![/*])", "", text).strip())
     parts, conditions = _parts(text)
     claims = [claim for part in parts for claim in _claims(f"{part} {conditions}" if conditions else part, code)]

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
+from pipeline.text.invisible import without_invisible
 from pipeline.text.known_secrets import known_secrets, remember
 from pipeline.text.secret_patterns import LONGEST_CONTEXT, secret_spans
 from pipeline.text.secret_values import is_lone_key
@@ -23,6 +24,8 @@ def redact_evident(text: str) -> str:
     """Goes by the text alone, so it gives the same result on every machine."""
     if not text.isascii():
         text = text.encode(errors="replace").decode()  # an undecodable argument leaves surrogates
+        if (plain := without_invisible(text)) != text and secret_spans(plain):
+            text = plain
     if ("\x1b" in text or "␛" in text) and secret_spans(plain := _COLOUR.sub("", text)):
         text = plain
     while spans := secret_spans(text):
