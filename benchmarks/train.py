@@ -1,4 +1,4 @@
-"""Trains pipeline/route/model.json by logistic regression. Run it again after changing the built-in rules.
+"""Trains pipeline/stages/mining/model.json by logistic regression. Run it again after changing the built-in rules.
 
 It learns from the made-up sentences in benchmarks/sentences/ and from each PROJECT, a folder as for
 `benchmarks.quality`. A word gets a weight only if a made-up sentence has it, so no project's names get in.
@@ -17,10 +17,10 @@ import msgspec
 
 from benchmarks.measure import scratch
 from benchmarks.quality import cites
-from pipeline.harvest.history import History
-from pipeline.route.clauses import clauses_of
-from pipeline.route.model import WEIGHTS, traits, word_share
-from pipeline.route.rulebook import Rulebook
+from pipeline.stages.harvest.history import History
+from pipeline.stages.mining.clauses import clauses_of
+from pipeline.stages.mining.model import WEIGHTS, traits, word_share
+from pipeline.stages.mining.rulebook import Rulebook
 from pipeline.store.events import Batch
 from pipeline.text.words import stems
 

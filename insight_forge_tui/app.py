@@ -14,11 +14,11 @@ from textual.screen import Screen
 from textual.worker import Worker, WorkerState
 
 from insight_forge_tui import keys, themes
-from insight_forge_tui.desk import Changed, Desk, Progressed, Troubled, describe_failure, in_thread
+from insight_forge_tui.backend import Backend, Changed, Progressed, Troubled, describe_failure, in_thread
 from insight_forge_tui.screens.main import MainScreen
 from pipeline.config import Config, config_path
 from pipeline.errors import ForgeError
-from pipeline.harvest.discover import Selection
+from pipeline.stages.harvest.discover import Selection
 from pipeline.store.base import KnowledgeBase
 from pipeline.text.literal import one_line
 
@@ -33,7 +33,7 @@ class ForgeApp(App[None]):
         self, base: KnowledgeBase, selection: Selection, config: Config, *, watch: bool = False, demo: bool = False
     ) -> None:
         super().__init__()
-        self.desk = Desk(base, selection, self.post_message)
+        self.backend = Backend(base, selection, self.post_message)
         self.demo = demo
         self.remapped = config.keys
         self.review = MainScreen(self)
@@ -65,12 +65,12 @@ class ForgeApp(App[None]):
             gc.enable()
         if self.demo:
             self.review.say("A made-up project in a temporary folder: try anything.")
-        self.in_background(partial(self.desk.harvest, quietly=self.demo))
+        self.in_background(partial(self.backend.harvest, quietly=self.demo))
         if self._watch_at_start:
             self.review.action_watch()
 
     def on_unmount(self) -> None:
-        self.desk.stop_watching()
+        self.backend.stop_watching()
 
     def in_background(self, work: Callable[[], object], group: str = "default") -> None:
         job: Callable[[], Any] = partial(in_thread, work)
@@ -94,14 +94,14 @@ class ForgeApp(App[None]):
         self.review.activities[progress.job] = progress.activity
         self.review.update_bars()
 
-    def on_study_requested(self) -> None:
-        self.in_background(self.desk.studies.work)
+    def on_analysis_requested(self) -> None:
+        self.in_background(self.backend.analyses.work)
 
-    def on_studied(self) -> None:
-        for cause in set(map(describe_failure, list(self.desk.studies.failures.values()))) - self._causes_told:
+    def on_analysed(self) -> None:
+        for cause in set(map(describe_failure, list(self.backend.analyses.failures.values()))) - self._causes_told:
             self._causes_told.add(cause)
             self.on_troubled(Troubled(cause))
-        if self.desk.base.state is not self.desk.board.state:  # an audit saves its proposals
+        if self.backend.base.state is not self.backend.lists.state:  # an audit saves its proposals
             self.review.reload(asked=False)
             self.review.publish_soon()
         self.review.pane.studied()

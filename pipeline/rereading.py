@@ -2,8 +2,8 @@
 
 from msgspec import structs
 
-from pipeline.harvest.history import History
-from pipeline.route.rebuild import discard_derived
+from pipeline.stages.harvest.history import History
+from pipeline.stages.lessons.rebuild import discard_derived
 from pipeline.store.base import KnowledgeBase
 from pipeline.store.change import Change
 from pipeline.store.events import READER_VERSION, Turn

@@ -11,9 +11,9 @@ from dataclasses import dataclass, field
 import msgspec
 
 from pipeline import __version__, clock
-from pipeline.harvest.collect import Harvest, ReportProgress, collect, has_drifted
-from pipeline.harvest.discover import Found, Selection, search_folders
 from pipeline.instructions.loading import encode, loaded_files
+from pipeline.stages.harvest.collect import Harvest, ReportProgress, collect, has_drifted
+from pipeline.stages.harvest.discover import Found, Selection, search_folders
 from pipeline.store.base import KnowledgeBase
 from pipeline.store.events import READER_VERSION
 from pipeline.store.files import read_if_present
@@ -82,13 +82,13 @@ def run(base: KnowledgeBase, options: RunOptions, progress: ReportProgress = lam
 
 def _advance(base: KnowledgeBase, options: RunOptions, harvest: Harvest, report: RunReport) -> None:
     # Imported here, so that a run with nothing new does not pay for the later stages.
-    from pipeline.review.queue import short_queue
+    from pipeline.stages.review.queue import short_queue
 
     sessions = list(dict.fromkeys(batch.source.session for batch in harvest.batches if batch.events))
     report.sessions = len(sessions)
     if options.rebuild or options.include_subagents or not _digested(base):
+        from pipeline.derive import digest
         from pipeline.rereading import withdraw_misread
-        from pipeline.stages import digest
 
         if misread := withdraw_misread(base):
             report.notices.append(

@@ -11,8 +11,8 @@ from textual import events
 
 from insight_forge_tui.app import ForgeApp
 from pipeline.config import Config
-from pipeline.harvest.discover import Selection
 from pipeline.run import RunReport
+from pipeline.stages.harvest.discover import Selection
 from pipeline.store.events import Batch, Call, Cursor, Reply, Source, Turn
 from pipeline.store.records import Conflict, Entry, Evidence, Flag, Node, Observation, Proposal, Session, Side
 
@@ -181,7 +181,7 @@ class Seat:
                 await self.pilot.pause(0.02)
 
     async def settle(self):
-        await self.until(lambda: not self.app.desk.reading)
+        await self.until(lambda: not self.app.backend.reading)
         for _ in range(3):  # a result is painted, which asks for a study, whose result is painted
             await self.until(lambda: all(w.is_finished or w.group == "watch" for w in self.app.workers))
             await self.pilot.pause()

@@ -5,8 +5,8 @@ import pytest
 
 from insight_forge_tui.cli.agent_shell import OPEN_TO_AGENTS
 from insight_forge_tui.cli.main import cli
+from pipeline.extras.notes.recording import record_note
 from pipeline.hooks.skill import ALLOWED
-from pipeline.notes.recording import record_note
 from tests.fake_client import FakeClient
 
 AGENTS = [

@@ -36,7 +36,7 @@ async def test_two_keys_write_the_top_lesson_and_show_its_diff_on_the_way(shop):
         await seat.press("y")
         assert PNPM in shop.read("CLAUDE.md")
         assert seat.at == ("staging", "O02")
-    assert seat.app.desk.close() == [
+    assert seat.app.backend.close() == [
         "Reviewed: 1 accepted.",
         "Wrote 1 change to CLAUDE.md.",
         "Still waiting: 5 lessons, 1 conflict, 2 proposals.",
@@ -391,7 +391,7 @@ async def test_every_theme_draws(shop):
 
 async def test_failures_become_notifications(shop, monkeypatch):
     monkeypatch.setattr("pipeline.run.run", lambda *_: 1 / 0)
-    monkeypatch.setattr("pipeline.review.verdicts.reject", lambda *_: {}["[/bold]"])
+    monkeypatch.setattr("pipeline.stages.review.verdicts.reject", lambda *_: {}["[/bold]"])
     async with seated(shop) as seat:
         await seat.press("n")
         seat.app.review.launch("Thinking…", lambda base: int("x"))

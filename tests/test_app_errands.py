@@ -10,12 +10,12 @@ import pytest
 
 from insight_forge_tui.app import ForgeApp
 from insight_forge_tui.demo.project import write_demo
-from pipeline.bundles.files import load_bundle
-from pipeline.bundles.gates import verify
 from pipeline.config import Config
-from pipeline.council.verdict import council_verdict
-from pipeline.distill import steps
-from pipeline.harvest.discover import Selection
+from pipeline.extras.bundles.files import load_bundle
+from pipeline.extras.bundles.gates import verify
+from pipeline.extras.council.verdict import council_verdict
+from pipeline.stages.distill import steps
+from pipeline.stages.harvest.discover import Selection
 from pipeline.store.base import KnowledgeBase
 from pipeline.store.records import Proposal
 from tests.fake_client import FakeClient
@@ -65,7 +65,7 @@ async def test_an_entry_shows_its_receipt_instinct_flags_and_council(shop):
 
 async def test_a_slow_or_failing_study_holds_up_no_key(shop, monkeypatch):
     release = threading.Event()
-    monkeypatch.setattr("pipeline.audit.report.audit", lambda *_: release.wait(30) / 0)
+    monkeypatch.setattr("pipeline.stages.audit.report.audit", lambda *_: release.wait(30) / 0)
     async with seated(shop) as seat:
         await seat.press("A")
         await seat.sees("Auditing")
@@ -179,7 +179,7 @@ async def test_a_call_leaves_the_review_free_and_can_be_stopped(talked, key):
         await seat.pilot.press("y")
         if key == "D":
             await seat.sees("Stopped claude")
-    seat.app.desk.close()
+    seat.app.backend.close()
     with pytest.raises(ProcessLookupError):
         os.kill(int(next(client.log.iterdir()).stem.split("-")[1]), 0)
     assert not talked.lesson("main branch").alive

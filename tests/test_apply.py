@@ -4,12 +4,12 @@ from hypothesis import strategies as st
 
 from pipeline.errors import ForgeError
 from pipeline.instructions.markdown import outline
-from pipeline.propose.placement import place
-from pipeline.propose.proposals import pending_proposals
-from pipeline.propose.splices import lines_of, splice, unsplice
-from pipeline.review.apply import DiffChanged, apply_proposal, undo
-from pipeline.review.editing import edit
-from pipeline.review.verdicts import accept_lesson
+from pipeline.stages.propose.placement import place
+from pipeline.stages.propose.proposals import pending_proposals
+from pipeline.stages.propose.splices import lines_of, splice, unsplice
+from pipeline.stages.review.apply import DiffChanged, apply_proposal, undo
+from pipeline.stages.review.editing import edit
+from pipeline.stages.review.verdicts import accept_lesson
 
 SAID = "never push to main, always open a pull request"
 RULE = "Never push to main, always open a pull request."

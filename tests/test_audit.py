@@ -5,14 +5,14 @@ from datetime import timedelta
 import pytest
 
 from pipeline import clock
-from pipeline.audit.activity import Activity
-from pipeline.audit.bans import bans_in
-from pipeline.audit.report import MOST_PROPOSED, audit, check, propose_fixes
 from pipeline.config import config_path
 from pipeline.errors import ForgeError
-from pipeline.propose.proposals import pending_proposals
-from pipeline.review.apply import undo
-from pipeline.review.verdicts import reject
+from pipeline.stages.audit.activity import Activity
+from pipeline.stages.audit.bans import bans_in
+from pipeline.stages.audit.report import MOST_PROPOSED, audit, check, propose_fixes
+from pipeline.stages.propose.proposals import pending_proposals
+from pipeline.stages.review.apply import undo
+from pipeline.stages.review.verdicts import reject
 
 
 def audited(world):

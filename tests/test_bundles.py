@@ -6,13 +6,13 @@ import msgspec
 import pytest
 from msgspec.structs import replace
 
-from pipeline.bundles import files, recording
-from pipeline.bundles.build import bundle_of_node, create_bundle
-from pipeline.bundles.files import load_bundle, save_bundle
-from pipeline.bundles.gates import verify
-from pipeline.bundles.index import index_transcript
-from pipeline.bundles.model import PROFILES, content_hash, state_hash
 from pipeline.errors import ForgeError
+from pipeline.extras.bundles import files, recording
+from pipeline.extras.bundles.build import bundle_of_node, create_bundle
+from pipeline.extras.bundles.files import load_bundle, save_bundle
+from pipeline.extras.bundles.gates import verify
+from pipeline.extras.bundles.index import index_transcript
+from pipeline.extras.bundles.model import PROFILES, content_hash, state_hash
 
 RECORDED = Path(__file__).with_name("transcripts")
 GATES = "content_hash trace_completeness no_hidden_capability authority redaction_verify replay_fidelity"

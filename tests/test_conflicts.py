@@ -1,11 +1,11 @@
 import pytest
 
 from pipeline.errors import ForgeError
-from pipeline.mature.conflicts import open_conflicts
-from pipeline.propose.proposals import pending_proposals
-from pipeline.review.apply import undo
-from pipeline.review.resolve import resolve
-from pipeline.review.verdicts import accept_lesson
+from pipeline.stages.mature.conflicts import open_conflicts
+from pipeline.stages.propose.proposals import pending_proposals
+from pipeline.stages.review.apply import undo
+from pipeline.stages.review.resolve import resolve
+from pipeline.stages.review.verdicts import accept_lesson
 
 FILE = "## Tools\n\n- Use yarn.\n- Prices are cents.\n"
 

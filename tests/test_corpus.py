@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from pipeline.review.verdicts import snooze
+from pipeline.stages.review.verdicts import snooze
 from pipeline.text.redact import MASK
 
 

@@ -4,10 +4,10 @@ import pytest
 
 from pipeline import clock
 from pipeline.clients.client import Client
-from pipeline.council.sitting import hold_council, plan_council, write_prompts
-from pipeline.council.verdict import council_verdict
 from pipeline.errors import ForgeError
-from pipeline.review.editing import edit
+from pipeline.extras.council.steps import hold_council, plan_council, write_prompts
+from pipeline.extras.council.verdict import council_verdict
+from pipeline.stages.review.editing import edit
 from tests.fake_client import FakeClient
 
 RULE = "Never push to the main branch."

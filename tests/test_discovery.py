@@ -4,9 +4,9 @@ from datetime import timedelta
 import pytest
 
 from pipeline import clock
-from pipeline.harvest import pool
 from pipeline.places import codex_home
 from pipeline.project import Project, normal_remote
+from pipeline.stages.harvest import pool
 from tests.world import World
 
 

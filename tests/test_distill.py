@@ -4,13 +4,13 @@ import re
 import pytest
 
 from pipeline.clients.client import Client
-from pipeline.distill import packet as packets
-from pipeline.distill.steps import distill_with, plan_distill, take_answer_file, write_packet
 from pipeline.errors import ForgeError
-from pipeline.review.apply import undo
-from pipeline.review.editing import edit
-from pipeline.review.forget import forget
-from pipeline.review.verdicts import accept_lesson, reject
+from pipeline.extras.forget.sessions import forget
+from pipeline.stages.distill import packet as packets
+from pipeline.stages.distill.steps import distill_with, plan_distill, take_answer_file, write_packet
+from pipeline.stages.review.apply import undo
+from pipeline.stages.review.editing import edit
+from pipeline.stages.review.verdicts import accept_lesson, reject
 from tests.fake_client import FakeClient
 
 PROSE = "Describe each change in plain prose for the shop's staff."

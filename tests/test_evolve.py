@@ -2,12 +2,12 @@ import pytest
 import yaml
 from msgspec.structs import replace
 
-from pipeline.instincts.evolution import find_drafts, propose_drafts
-from pipeline.instincts.library import Library
-from pipeline.propose.proposals import pending_proposals
-from pipeline.review.editing import edit
-from pipeline.review.forget import forget, matching_sessions
-from pipeline.review.verdicts import accept_lesson, reject
+from pipeline.extras.forget.sessions import forget, matching_sessions
+from pipeline.extras.instincts.evolution import find_drafts, propose_drafts
+from pipeline.extras.instincts.library import Library
+from pipeline.stages.propose.proposals import pending_proposals
+from pipeline.stages.review.editing import edit
+from pipeline.stages.review.verdicts import accept_lesson, reject
 
 RULES = ("Always run the tests before committing", "Never mock the database in tests")
 THIRD = "Always check test coverage with pytest"

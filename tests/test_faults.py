@@ -16,12 +16,12 @@ from contextlib import suppress
 import pytest
 
 from pipeline.errors import ForgeError
-from pipeline.harvest import stream
 from pipeline.project import Project
-from pipeline.propose.patches import publish
-from pipeline.review.apply import undo
-from pipeline.review.editing import edit
-from pipeline.review.verdicts import accept_lesson, reject, snooze
+from pipeline.stages.harvest import stream
+from pipeline.stages.propose.patches import publish
+from pipeline.stages.review.apply import undo
+from pipeline.stages.review.editing import edit
+from pipeline.stages.review.verdicts import accept_lesson, reject, snooze
 from pipeline.store import base as store
 from pipeline.store.base import KnowledgeBase
 from pipeline.store.events import Cursor, Progress, Source
@@ -170,7 +170,7 @@ def test_no_worker_outlives_its_parent(world, blow):
     for _ in range(2):
         world.claude().user("hello there")
     stall = (
-        "import os, time; from pipeline.harvest import pool; os.sched_getaffinity = lambda _: {0, 1}; "
+        "import os, time; from pipeline.stages.harvest import pool; os.sched_getaffinity = lambda _: {0, 1}; "
         "pool.POOL_FROM_BYTES = {'fork': 0}; pool._CHUNK_BYTES = 1; "
         "pool.read_new = lambda *_: (os.write(1, b'%d\\n' % os.getpid()), time.sleep(120)); "
     )

@@ -8,13 +8,13 @@ import signal
 
 import pytest
 
-from pipeline.distill.steps import take_answer_file
-from pipeline.mature.conflicts import open_conflicts
-from pipeline.notes.recording import record_note
-from pipeline.review.editing import edit
-from pipeline.review.forget import forget, matching_sessions
-from pipeline.review.resolve import resolve
-from pipeline.review.verdicts import accept_lesson, drop_quote, merge, reject
+from pipeline.extras.forget.sessions import forget, matching_sessions
+from pipeline.extras.notes.recording import record_note
+from pipeline.stages.distill.steps import take_answer_file
+from pipeline.stages.mature.conflicts import open_conflicts
+from pipeline.stages.review.editing import edit
+from pipeline.stages.review.resolve import resolve
+from pipeline.stages.review.verdicts import accept_lesson, drop_quote, merge, reject
 from tests.outside import leave_agent
 from tests.striking import count_writes, posix_only, strike
 from tests.test_distill import cite, prepare

@@ -2,7 +2,7 @@
 
 import pytest
 
-from pipeline.review.forget import forget, matching_sessions
+from pipeline.extras.forget.sessions import forget, matching_sessions
 
 HEURISTICS = ".insight-forge/logic/heuristics.md"
 

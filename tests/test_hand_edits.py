@@ -5,9 +5,9 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pipeline.propose.patches import publish
-from pipeline.review.editing import edit
-from pipeline.review.verdicts import accept_lesson, reject
+from pipeline.stages.propose.patches import publish
+from pipeline.stages.review.editing import edit
+from pipeline.stages.review.verdicts import accept_lesson, reject
 from pipeline.store.records import Observation
 from pipeline.store.views.layout import VIEWS
 from pipeline.store.views.yaml_syntax import YamlSyntax

@@ -7,11 +7,11 @@ import pytest
 from msgspec import structs
 
 from pipeline.config import config_path
+from pipeline.extras.notes.recording import record_note
 from pipeline.hooks import respond as responding
 from pipeline.hooks.briefing import brief, model_context
-from pipeline.hooks.respond import BEFORE_COMPACTION, REFLECTION, Call, respond
-from pipeline.notes.recording import record_note
-from pipeline.review.verdicts import accept_lesson, reject, snooze
+from pipeline.hooks.respond import BEFORE_COMPACTION, REFLECTION, HookCall, respond
+from pipeline.stages.review.verdicts import accept_lesson, reject, snooze
 from tests.outside import pass_days
 from tests.world import World
 
@@ -28,7 +28,7 @@ def payload(session, event="Stop", **fields):
 
 def call(session, event="Stop", **fields):
     agent = "codex" if session.path.name.startswith("rollout") else "claude"
-    answer = respond(Call(payload(session, event, **fields).encode(), agent))
+    answer = respond(HookCall(payload(session, event, **fields).encode(), agent))
     return json.loads(answer) if answer.startswith("{") else answer
 
 
@@ -189,7 +189,7 @@ def test_a_hook_with_nothing_to_store_imports_nothing_slow(used):
     command = [sys.executable, "-P", "-c", code, "hook", "--agent", "claude"]
     done = subprocess.run(command, input=payload(work(session)), capture_output=True, text=True, env=os.environ)
     loaded = set(done.stdout.split())
-    assert "pipeline.hooks.glance" in loaded and not done.stderr
+    assert "pipeline.hooks.new_lines" in loaded and not done.stderr
     assert not loaded & {"click", "msgspec", "filelock", "platformdirs", "yaml", "dataclasses", "pipeline.store"}
 
 

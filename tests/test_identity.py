@@ -6,11 +6,11 @@ import time
 import pytest
 
 from pipeline.errors import ForgeError
-from pipeline.instincts.registry import register
+from pipeline.extras.forget.sessions import forget, matching_sessions
+from pipeline.extras.instincts.registry import register
 from pipeline.places import claude_home, data_home
-from pipeline.review.apply import undo
-from pipeline.review.forget import forget, matching_sessions
-from pipeline.review.verdicts import reject
+from pipeline.stages.review.apply import undo
+from pipeline.stages.review.verdicts import reject
 from pipeline.store.identity import Identity
 from tests.world import World
 

@@ -1,12 +1,12 @@
 import pytest
 
 from pipeline.errors import ForgeError
-from pipeline.instincts.exchange import import_instincts
-from pipeline.instincts.library import Library
-from pipeline.instincts.parsing import MOST_INSTINCTS, SIZE_LIMIT, read_instincts
-from pipeline.propose.proposals import pending_proposals
-from pipeline.review.apply import undo
-from pipeline.review.verdicts import reject
+from pipeline.extras.instincts.exchange import import_instincts
+from pipeline.extras.instincts.library import Library
+from pipeline.extras.instincts.parsing import MOST_INSTINCTS, SIZE_LIMIT, read_instincts
+from pipeline.stages.propose.proposals import pending_proposals
+from pipeline.stages.review.apply import undo
+from pipeline.stages.review.verdicts import reject
 from tests.world import World
 
 SAMPLE = """\

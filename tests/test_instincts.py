@@ -6,16 +6,16 @@ from msgspec.structs import replace
 
 from pipeline import clock
 from pipeline.errors import ForgeError
-from pipeline.instincts.confidence import confidence_of
-from pipeline.instincts.library import Library
-from pipeline.instincts.promotion import find_promotions, named_promotion, propose_promotions
-from pipeline.instincts.registry import identify
-from pipeline.instincts.traits import domain_of, trigger_of
+from pipeline.extras.forget.sessions import forget, matching_sessions
+from pipeline.extras.instincts.confidence import confidence_of
+from pipeline.extras.instincts.library import Library
+from pipeline.extras.instincts.promotion import find_promotions, named_promotion, propose_promotions
+from pipeline.extras.instincts.registry import identify
+from pipeline.extras.instincts.traits import domain_of, trigger_of
 from pipeline.places import claude_home, codex_home, data_home
-from pipeline.propose.proposals import pending_proposals
-from pipeline.review.apply import undo
-from pipeline.review.forget import forget, matching_sessions
-from pipeline.review.verdicts import accept_lesson, reject
+from pipeline.stages.propose.proposals import pending_proposals
+from pipeline.stages.review.apply import undo
+from pipeline.stages.review.verdicts import accept_lesson, reject
 from pipeline.store.records import Observation
 from tests.world import World
 

@@ -3,10 +3,10 @@
 import pytest
 
 from pipeline.errors import BrokenFile
-from pipeline.review.verdicts import accept_lesson, reject
-from pipeline.route.model import about_working, weights
-from pipeline.route.rulebook import Rulebook
-from pipeline.route.wording import as_rule
+from pipeline.stages.mining.model import about_working, weights
+from pipeline.stages.mining.rulebook import Rulebook
+from pipeline.stages.mining.wording import as_rule
+from pipeline.stages.review.verdicts import accept_lesson, reject
 from pipeline.text.words import terms
 
 

@@ -106,7 +106,7 @@ def test_a_pattern_that_would_never_end_is_refused(world, pattern, cause):
 
 def test_no_text_function_is_quadratic(world):
     script = """
-from pipeline.harvest.typed import typed_words
+from pipeline.stages.harvest.typed import typed_words
 from pipeline.instructions.markdown import outline
 from pipeline.text.literal import markdown_literal
 from pipeline.text.redact import redact

@@ -1,7 +1,7 @@
 import pytest
 
-from pipeline.review.status import marker_counts
-from pipeline.review.verdicts import accept_lesson, reject
+from pipeline.stages.review.status import marker_counts
+from pipeline.stages.review.verdicts import accept_lesson, reject
 from pipeline.text.markers import find_markers
 from tests.outside import pass_days
 

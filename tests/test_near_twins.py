@@ -6,11 +6,11 @@ from datetime import timedelta
 import pytest
 
 from pipeline import clock
-from pipeline.mature.conflicts import open_conflicts
-from pipeline.propose.proposals import pending_proposals
-from pipeline.review.resolve import resolve
-from pipeline.review.verdicts import reject
-from pipeline.route.wording import as_rule
+from pipeline.stages.mature.conflicts import open_conflicts
+from pipeline.stages.mining.wording import as_rule
+from pipeline.stages.propose.proposals import pending_proposals
+from pipeline.stages.review.resolve import resolve
+from pipeline.stages.review.verdicts import reject
 
 TWINS = [
     ("Always use Java 17.", "Always use Java 21."),

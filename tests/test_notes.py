@@ -1,11 +1,11 @@
 import pytest
 
 from pipeline.errors import ForgeError
-from pipeline.notes import ideas
-from pipeline.notes.recording import record_note
-from pipeline.review.apply import undo
-from pipeline.review.forget import forget
-from pipeline.review.verdicts import reject
+from pipeline.extras.forget.sessions import forget
+from pipeline.extras.notes import ideas
+from pipeline.extras.notes.recording import record_note
+from pipeline.stages.review.apply import undo
+from pipeline.stages.review.verdicts import reject
 from tests.outside import pass_days
 
 RULE = "Never edit generated migrations"

@@ -4,9 +4,9 @@ from pathlib import Path
 import pytest
 
 from pipeline.errors import ForgeError
-from pipeline.review.editing import edit
-from pipeline.review.forget import forget
-from pipeline.review.page import write_page
+from pipeline.extras.evidence_page.page import write_page
+from pipeline.extras.forget.sessions import forget
+from pipeline.stages.review.editing import edit
 
 RULE = "Never push to the main branch."
 HOSTILE = '</p><script>alert(1)</script><img src="x.png" onerror="alert(2)">'

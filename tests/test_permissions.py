@@ -3,9 +3,9 @@ import json
 import pytest
 
 from pipeline.errors import ForgeError
-from pipeline.propose.permissions import CLAUDE_SHARED, CODEX_RULES, stops, with_denial
-from pipeline.propose.proposals import new_proposal
-from pipeline.review.apply import undo
+from pipeline.stages.propose.permissions import CLAUDE_SHARED, CODEX_RULES, stops, with_denial
+from pipeline.stages.propose.proposals import new_proposal
+from pipeline.stages.review.apply import undo
 
 FULL = {"model": "opus", "permissions": {"allow": ["Bash(ls:*)"], "deny": ["Read(.env)"]}}
 

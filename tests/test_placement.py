@@ -4,9 +4,9 @@ import pytest
 
 from pipeline.errors import ForgeError
 from pipeline.instructions.markdown import outline, split_lines
-from pipeline.propose.placement import place
-from pipeline.propose.plan import plan
-from pipeline.propose.targets import default_targets
+from pipeline.stages.propose.placement import place
+from pipeline.stages.propose.plan import plan
+from pipeline.stages.propose.targets import default_targets
 from pipeline.store.records import Proposal
 from pipeline.text.machine import is_machine_specific
 

@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pipeline.distill.steps import plan_distill, write_packet
-from pipeline.notes.recording import record_note
-from pipeline.review.editing import edit
+from pipeline.extras.notes.recording import record_note
+from pipeline.stages.distill.steps import plan_distill, write_packet
+from pipeline.stages.review.editing import edit
 from pipeline.text.redact import clip, redact
 
 # Each `{n}` becomes n random characters, so that no key-shaped string is committed.

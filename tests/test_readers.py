@@ -8,7 +8,7 @@ import pytest
 import zstandard
 from msgspec import structs
 
-from pipeline.harvest import pool, stream
+from pipeline.stages.harvest import pool, stream
 from pipeline.store.events import Turn
 from tests.world import World
 

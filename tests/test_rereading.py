@@ -2,7 +2,7 @@
 
 from msgspec import structs
 
-from pipeline.review.verdicts import reject
+from pipeline.stages.review.verdicts import reject
 from tests.test_speakers import with_header
 
 BRIEF = "From now on, never touch the vendor folder."
@@ -23,7 +23,7 @@ def misread_briefs(world, monkeypatch, *prompts, **selection):
         for prompt in prompts:
             session.user(prompt)
     with monkeypatch.context() as patch:
-        patch.setattr("pipeline.harvest.codex.CodexCarry.briefed", property(lambda _: "never", lambda *_: None))
+        patch.setattr("pipeline.stages.harvest.codex.CodexCarry.briefed", property(lambda _: "never", lambda *_: None))
         world.run(**selection)
     age(world)
 

@@ -5,8 +5,8 @@ from datetime import timedelta
 import pytest
 
 from pipeline import clock
-from pipeline.notes.recording import record_note
-from pipeline.review.editing import edit
+from pipeline.extras.notes.recording import record_note
+from pipeline.stages.review.editing import edit
 
 IDEA = "Use a read replica for the reports."
 

@@ -5,11 +5,11 @@ from datetime import timedelta
 import pytest
 
 from pipeline import clock
-from pipeline.audit.activity import Activity
-from pipeline.audit.backtest import backtest
-from pipeline.audit.challenge import AXES, challenge, empty_axes
-from pipeline.audit.receipt import receipts
-from pipeline.review.editing import edit
+from pipeline.stages.audit.activity import Activity
+from pipeline.stages.audit.backtest import backtest
+from pipeline.stages.audit.challenge import AXES, challenge, empty_axes
+from pipeline.stages.audit.receipt import receipts
+from pipeline.stages.review.editing import edit
 
 SAID = "always use pnpm, never npm"
 

@@ -5,9 +5,9 @@ import shutil
 import pytest
 
 from pipeline import scrub
-from pipeline.distill.steps import plan_distill, write_packet
-from pipeline.review.apply import undo
 from pipeline.run import RunOptions, run
+from pipeline.stages.distill.steps import plan_distill, write_packet
+from pipeline.stages.review.apply import undo
 from pipeline.text import redact
 from tests.world import World
 

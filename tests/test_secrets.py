@@ -6,11 +6,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pipeline.bundles.build import create_bundle
-from pipeline.bundles.profiles import scrub
-from pipeline.distill.steps import plan_distill, write_packet
-from pipeline.notes.recording import record_note
+from pipeline.extras.bundles.build import create_bundle
+from pipeline.extras.bundles.profiles import scrub
+from pipeline.extras.notes.recording import record_note
 from pipeline.places import data_home
+from pipeline.stages.distill.steps import plan_distill, write_packet
 from pipeline.text.redact import MASK, redact
 
 PASSWORD_FORMS = [

@@ -2,11 +2,11 @@
 
 import pytest
 
-from pipeline.propose.patches import publish
-from pipeline.review.apply import undo
-from pipeline.review.editing import edit
-from pipeline.review.forget import forget, matching_sessions
-from pipeline.review.verdicts import accept_lesson, reject
+from pipeline.extras.forget.sessions import forget, matching_sessions
+from pipeline.stages.propose.patches import publish
+from pipeline.stages.review.apply import undo
+from pipeline.stages.review.editing import edit
+from pipeline.stages.review.verdicts import accept_lesson, reject
 from tests.world import World
 
 FILE = ".insight-forge/logic/heuristics.md"

@@ -1,7 +1,7 @@
 import pytest
 
-from pipeline.review.editing import edit
-from pipeline.review.shown import changed_since_shown, remember_shown
+from pipeline.stages.review.editing import edit
+from pipeline.stages.review.shown import changed_since_shown, remember_shown
 from tests.reviewing import no_runs, seated  # noqa: F401
 
 TEXT = "# Shop\n\nA small shop.\n"

@@ -2,7 +2,7 @@
 
 import pytest
 
-from pipeline.mature.signals import QUIET_SESSIONS
+from pipeline.stages.mature.signals import QUIET_SESSIONS
 
 RULE = "Never edit a merged migration"
 

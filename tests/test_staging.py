@@ -1,6 +1,6 @@
-from pipeline.review.verdicts import reject
-from pipeline.route.candidate import Candidate
-from pipeline.route.staging import stage, stage_added
+from pipeline.stages.lessons.merge import stage, stage_added
+from pipeline.stages.mining.candidate import Candidate
+from pipeline.stages.review.verdicts import reject
 from pipeline.store.records import Evidence
 
 RULE = "Never push to the main branch."

@@ -2,8 +2,8 @@
 
 import pytest
 
-from pipeline.audit.bans import bans_in
-from pipeline.propose.permissions import CLAUDE_SHARED, CODEX_RULES, stops, with_denial
+from pipeline.stages.audit.bans import bans_in
+from pipeline.stages.propose.permissions import CLAUDE_SHARED, CODEX_RULES, stops, with_denial
 from tests.test_audit import audited, written_long_ago
 
 

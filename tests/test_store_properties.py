@@ -8,15 +8,15 @@ from contextlib import suppress
 from msgspec import structs
 
 from pipeline.errors import ForgeError
-from pipeline.mature.conflicts import open_conflicts
-from pipeline.notes.recording import record_note
-from pipeline.propose.patches import publish
-from pipeline.propose.proposals import pending_proposals
-from pipeline.review.apply import undo
-from pipeline.review.editing import edit
-from pipeline.review.forget import forget
-from pipeline.review.resolve import resolve
-from pipeline.review.verdicts import accept_lesson, drop_quote, keep, merge, reject, snooze
+from pipeline.extras.forget.sessions import forget
+from pipeline.extras.notes.recording import record_note
+from pipeline.stages.mature.conflicts import open_conflicts
+from pipeline.stages.propose.patches import publish
+from pipeline.stages.propose.proposals import pending_proposals
+from pipeline.stages.review.apply import undo
+from pipeline.stages.review.editing import edit
+from pipeline.stages.review.resolve import resolve
+from pipeline.stages.review.verdicts import accept_lesson, drop_quote, keep, merge, reject, snooze
 from pipeline.store import base as store
 from pipeline.store.base import KnowledgeBase
 from pipeline.store.journal import TABLES

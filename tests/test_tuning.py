@@ -1,11 +1,11 @@
 import pytest
 from msgspec.structs import replace
 
-from pipeline.review.verdicts import accept_lesson, reject
-from pipeline.route.rulebook import Rulebook
-from pipeline.tuning.edits import Edit
-from pipeline.tuning.proposal import propose_edit
-from pipeline.tuning.trials import Trial, try_edits
+from pipeline.extras.tuning.edits import Edit
+from pipeline.extras.tuning.proposal import propose_edit
+from pipeline.extras.tuning.trials import Trial, try_edits
+from pipeline.stages.mining.rulebook import Rulebook
+from pipeline.stages.review.verdicts import accept_lesson, reject
 
 NOISE = ("Always commit the zebra fixtures first", "Never push zebra branches on a Friday")
 WANTED = "Always run the linter before committing"

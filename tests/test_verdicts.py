@@ -5,14 +5,14 @@ import pytest
 
 from pipeline import clock
 from pipeline.errors import ForgeError
-from pipeline.mature.entries import quadrant
-from pipeline.notes.recording import record_note
-from pipeline.propose.proposals import pending_proposals
-from pipeline.review import queue
-from pipeline.review.apply import undo
-from pipeline.review.editing import edit
-from pipeline.review.verdicts import accept_lesson, drop_quote, keep, merge, reject, snooze
-from pipeline.route.rulebook import Rulebook
+from pipeline.extras.notes.recording import record_note
+from pipeline.stages.mature.entries import quadrant
+from pipeline.stages.mining.rulebook import Rulebook
+from pipeline.stages.propose.proposals import pending_proposals
+from pipeline.stages.review import queue
+from pipeline.stages.review.apply import undo
+from pipeline.stages.review.editing import edit
+from pipeline.stages.review.verdicts import accept_lesson, drop_quote, keep, merge, reject, snooze
 from pipeline.store.records import NOT_EXPLORED
 from tests.conftest import NOW
 

@@ -11,12 +11,12 @@ from queue import Empty, SimpleQueue
 import pytest
 from msgspec import structs
 
-from pipeline.harvest.discover import Selection
+from pipeline.extras.watch.watcher import Watcher
 from pipeline.places import claude_home
-from pipeline.propose.patches import publish
-from pipeline.review.verdicts import reject
+from pipeline.stages.harvest.discover import Selection
+from pipeline.stages.propose.patches import publish
+from pipeline.stages.review.verdicts import reject
 from pipeline.store.base import KnowledgeBase
-from pipeline.watch.watcher import Watcher
 from tests.reviewing import PNPM, furnish, lesson, no_runs, put, seated  # noqa: F401
 from tests.world import COMMAND
 
@@ -164,7 +164,7 @@ def test_codex_rollouts_are_followed_without_file_events(world, monkeypatch):
         stop_event.wait()
 
     monkeypatch.setattr("watchfiles.watch", no_events)
-    monkeypatch.setattr("pipeline.watch.polling._ALL_EVERY_SECONDS", 1)
+    monkeypatch.setattr("pipeline.extras.watch.polling._ALL_EVERY_SECONDS", 1)
     recent, resumed = world.codex().user("one"), world.codex(days_ago=40).user("long ago")
     os.utime(resumed.path, (0, 0))
     with Watching(world) as watching:

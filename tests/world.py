@@ -7,16 +7,16 @@ from datetime import timedelta
 
 from insight_forge_tui.demo.transcripts import ClaudeScript, CodexScript
 from pipeline import clock
-from pipeline.harvest.discover import Selection
-from pipeline.harvest.history import History
 from pipeline.places import claude_home, codex_home
 from pipeline.project import Project
-from pipeline.propose.patches import publish
-from pipeline.propose.plan import plan
-from pipeline.review.apply import apply_proposal
-from pipeline.review.queue import short_queue
-from pipeline.review.verdicts import accept_lesson
 from pipeline.run import RunOptions, run
+from pipeline.stages.harvest.discover import Selection
+from pipeline.stages.harvest.history import History
+from pipeline.stages.propose.patches import publish
+from pipeline.stages.propose.plan import plan
+from pipeline.stages.review.apply import apply_proposal
+from pipeline.stages.review.queue import short_queue
+from pipeline.stages.review.verdicts import accept_lesson
 from pipeline.store.base import KnowledgeBase
 
 COMMAND = [sys.executable, "-P", "-c", "from insight_forge_tui.entry import main; main()"]

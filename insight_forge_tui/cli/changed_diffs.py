@@ -6,9 +6,9 @@ from contextlib import contextmanager, suppress
 from insight_forge_tui.cli.listing import say_plan
 from insight_forge_tui.cli.output import say
 from pipeline.errors import ForgeError
-from pipeline.propose.plan import Plan, plan
-from pipeline.propose.proposals import pending_proposals
-from pipeline.review.shown import changed_since_shown
+from pipeline.stages.propose.plan import Plan, plan
+from pipeline.stages.propose.proposals import pending_proposals
+from pipeline.stages.review.shown import changed_since_shown
 from pipeline.store.base import KnowledgeBase
 
 

@@ -13,9 +13,9 @@ from pipeline.store.records import Conflict, Evidence, Flag, Observation, Side
 from pipeline.text.literal import one_line
 
 if TYPE_CHECKING:
-    from pipeline.audit.backtest import Backtest
-    from pipeline.audit.receipt import Receipt
-    from pipeline.propose.plan import Plan
+    from pipeline.stages.audit.backtest import Backtest
+    from pipeline.stages.audit.receipt import Receipt
+    from pipeline.stages.propose.plan import Plan
 
 
 def quotes_json(quotes: Sequence[Evidence]) -> list[dict[str, object]]:
@@ -107,7 +107,7 @@ def _say_source(cited: Evidence) -> None:
 
 def say_plan(planned: "Plan", tested: "Backtest | None" = None) -> None:
     """Print a diff, and remember that it was shown."""
-    from pipeline.review.shown import remember_shown
+    from pipeline.stages.review.shown import remember_shown
 
     proposal = planned.proposal
     cost = f"{planned.token_cost:+} tokens, {planned.file_tokens} in all"

@@ -12,8 +12,8 @@ import click
 from insight_forge_tui.cli.agent_shell import refuse_agents
 from insight_forge_tui.cli.output import warn
 from pipeline.errors import ForgeError
-from pipeline.harvest.discover import Selection
 from pipeline.project import Project
+from pipeline.stages.harvest.discover import Selection
 from pipeline.store.base import KnowledgeBase
 from pipeline.text.literal import visible
 
@@ -46,7 +46,7 @@ def with_base(callback: Callback) -> Callback:
         before = base.state.seq
         result = callback(base, **arguments)
         if base.state.seq != before:
-            from pipeline.propose.patches import publish
+            from pipeline.stages.propose.patches import publish
 
             publish(base)
         for notice in base.take_notices() + base.problems:

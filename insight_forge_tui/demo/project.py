@@ -13,10 +13,10 @@ from insight_forge_tui.demo.transcripts import ClaudeScript, CodexScript
 from pipeline import clock
 from pipeline.places import claude_home, codex_home
 from pipeline.project import Project
-from pipeline.propose.plan import plan
-from pipeline.review.apply import apply_proposal
-from pipeline.review.verdicts import accept_lesson
 from pipeline.run import RunOptions, run
+from pipeline.stages.propose.plan import plan
+from pipeline.stages.review.apply import apply_proposal
+from pipeline.stages.review.verdicts import accept_lesson
 from pipeline.store.base import KnowledgeBase
 
 

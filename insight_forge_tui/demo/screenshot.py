@@ -9,7 +9,7 @@ from pathlib import Path
 from insight_forge_tui.app import ForgeApp
 from insight_forge_tui.demo.project import demo_project
 from pipeline.config import Config
-from pipeline.harvest.discover import Selection
+from pipeline.stages.harvest.discover import Selection
 from pipeline.store.base import KnowledgeBase
 
 SIZE = (132, 34)
@@ -25,7 +25,7 @@ async def screenshot() -> str:
     with demo_project() as project:
         app = ForgeApp(KnowledgeBase.open(project), Selection(), Config(), demo=True)
         async with app.run_test(size=SIZE) as pilot:
-            while app.desk.reading:
+            while app.backend.reading:
                 await pilot.pause(0.05)
             await app.workers.wait_for_complete()
             await pilot.pause()

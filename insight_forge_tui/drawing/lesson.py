@@ -7,15 +7,15 @@ from insight_forge_tui.drawing.page import Page
 from insight_forge_tui.drawing.quotes import ago, draw_quotes, sparkline
 from insight_forge_tui.drawing.record import backtest_line
 from pipeline import clock
-from pipeline.mature.kin import described, related_lessons
-from pipeline.review.board import Board
-from pipeline.review.queue import is_snoozed, is_undecided
-from pipeline.review.verdicts import why_unusable
+from pipeline.stages.mature.related import described, related_lessons
+from pipeline.stages.review.lists import ReviewLists
+from pipeline.stages.review.queue import is_snoozed, is_undecided
+from pipeline.stages.review.verdicts import why_unusable
 from pipeline.store.records import Observation
 from pipeline.text.literal import one_line, plural
 
 if TYPE_CHECKING:
-    from pipeline.audit.backtest import Backtest
+    from pipeline.stages.audit.backtest import Backtest
 
 LONGEST_RULE = 2000
 PROVENANCE = {
@@ -39,29 +39,29 @@ def is_idea(lesson: Observation) -> bool:
     return lesson.category == "idea"
 
 
-def state_mark(board: Board, lesson: Observation) -> Span:
+def state_mark(lists: ReviewLists, lesson: Observation) -> Span:
     if lesson.verdict == "rejected":
         return "✗", "bad"
-    if not is_undecided(lesson, board.author):
+    if not is_undecided(lesson, lists.author):
         return "✓", "good"
-    if lesson.id in board.contested:
+    if lesson.id in lists.contested:
         return "▲", "warn"
     if is_idea(lesson):
         return "✦", "code"
     return ("◆", "info") if lesson.promoted else ("◇", "muted")
 
 
-def tags(board: Board, lesson: Observation) -> list[Span]:
+def tags(lists: ReviewLists, lesson: Observation) -> list[Span]:
     """What sets a lesson apart from one that simply awaits a verdict."""
     if is_idea(lesson):
-        from pipeline.notes.ideas import stage_of
+        from pipeline.extras.notes.ideas import stage_of
 
         stage = stage_of(lesson)
         return [(f"{stage} idea", {"dropped": "bad", "adopted": "good", "stale": "faint"}.get(stage, "code"))]
     found = {
         ("rejected", "bad"): lesson.verdict == "rejected",
-        ("accepted", "good"): lesson.alive and not is_undecided(lesson, board.author),
-        ("conflict", "warn"): lesson.id in board.contested,
+        ("accepted", "good"): lesson.alive and not is_undecided(lesson, lists.author),
+        ("conflict", "warn"): lesson.id in lists.contested,
         ("needs rewording", "warn"): lesson.needs_edit,
         (f"snoozed until {lesson.snoozed_until}", "info"): is_snoozed(lesson, clock.day()),
         (_source(lesson), "code"): bool(lesson.category),
@@ -87,16 +87,16 @@ def closure(lesson: Observation) -> Line:
     return [("◇ none yet", "muted"), (f"  {lesson.signal_note}", "")]
 
 
-def _headline(page: Page, board: Board, lesson: Observation) -> None:
+def _headline(page: Page, lists: ReviewLists, lesson: Observation) -> None:
     draw_rule(page, lesson.rule)
     about = [
         spoken(lesson.type) * (lesson.type != "unknown"),
         PROVENANCE[lesson.provenance],
         "personal" * lesson.personal,
     ]
-    page.text(dotted([*((part, "muted") for part in about), *tags(board, lesson)]))
+    page.text(dotted([*((part, "muted") for part in about), *tags(lists, lesson)]))
     page.gap()
-    if conflict := board.contested.get(lesson.id):
+    if conflict := lists.contested.get(lesson.id):
         other = conflict.old if conflict.new.observation == lesson.id else conflict.new
         page.warning(f"Contradicts “{one_line(other.rule, 200)}” ({conflict.id}).")
     if lesson.needs_edit:
@@ -104,46 +104,46 @@ def _headline(page: Page, board: Board, lesson: Observation) -> None:
     page.gap()
 
 
-def _standing(page: Page, board: Board, lesson: Observation, tested: "Backtest | None") -> None:
+def _standing(page: Page, lists: ReviewLists, lesson: Observation, tested: "Backtest | None") -> None:
     mentions: Line = []
     if lesson.evidence:
         first, last = ago(lesson.evidence[0].timestamp), ago(lesson.evidence[-1].timestamp)
         span = first if first == last else f"first {first}, last {last}"
-        mentions = [*sparkline(board, lesson.evidence, 24 if page.width > 76 else 16), (f"  {span}", "muted")]
+        mentions = [*sparkline(lists, lesson.evidence, 24 if page.width > 76 else 16), (f"  {span}", "muted")]
     page.fields(
         {
             "Why here": "; ".join(lesson.reasons),
             "Mentions": mentions,
             "Backtest": backtest_line(tested) if lesson.evidence else "",
             "Closure": "" if is_idea(lesson) else closure(lesson),
-            "Related": "; ".join(map(described, related_lessons(board.state, lesson))),
+            "Related": "; ".join(map(described, related_lessons(lists.state, lesson))),
             "Already in": lesson.covered_by,
             "Context": "" if lesson.evidence else one_line(lesson.context, 400),
         }
     )
 
 
-def _evidence(page: Page, board: Board, lesson: Observation) -> None:
+def _evidence(page: Page, lists: ReviewLists, lesson: Observation) -> None:
     if lesson.evidence:
         page.heading("Evidence", tally(lesson))
-        draw_quotes(page, board, lesson.evidence, talk=True)
+        draw_quotes(page, lists, lesson.evidence, talk=True)
     if lesson.remedies:
         page.heading("What worked", ink="strong good")
-        draw_quotes(page, board, lesson.remedies, ink="good")
+        draw_quotes(page, lists, lesson.remedies, ink="good")
 
 
-def draw_against(page: Page, board: Board, lesson: Observation, tested: "Backtest | None") -> None:
+def draw_against(page: Page, lists: ReviewLists, lesson: Observation, tested: "Backtest | None") -> None:
     """With the times that the backtest says it would have been wrong."""
     quotes = {cited.event: cited for cited in (*(tested.wrong if tested else ()), *lesson.against)}.values()
     page.heading("Against", plural(len(quotes), "quote") if quotes else "")
-    draw_quotes(page, board, sorted(quotes, key=lambda cited: cited.timestamp), ink="warn")
+    draw_quotes(page, lists, sorted(quotes, key=lambda cited: cited.timestamp), ink="warn")
     if not quotes:
         page.text(f"None found. Searched {lesson.searched}." if lesson.searched else "Not searched yet.", "muted")
 
 
-def draw_lesson(page: Page, board: Board, lesson: Observation, tested: "Backtest | None") -> None:
-    _headline(page, board, lesson)
-    _standing(page, board, lesson, tested)
-    _evidence(page, board, lesson)
+def draw_lesson(page: Page, lists: ReviewLists, lesson: Observation, tested: "Backtest | None") -> None:
+    _headline(page, lists, lesson)
+    _standing(page, lists, lesson, tested)
+    _evidence(page, lists, lesson)
     if not is_idea(lesson):
-        draw_against(page, board, lesson, tested)
+        draw_against(page, lists, lesson, tested)

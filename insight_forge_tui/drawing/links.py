@@ -1,12 +1,12 @@
 """Names the records that a link can lead to."""
 
 from insight_forge_tui.drawing.lesson import spoken
-from pipeline.review.board import Board
+from pipeline.stages.review.lists import ReviewLists
 
 
-def link_labels(board: Board, ids: list[str]) -> dict[str, str]:
+def link_labels(lists: ReviewLists, ids: list[str]) -> dict[str, str]:
     """A line for each id whose record can still be shown."""
-    state, labels = board.state, {}
+    state, labels = lists.state, {}
     for key in ids:
         if (node := state.nodes.get(key)) and not node.hidden:
             kind, text = spoken(node.type), f"{node.timestamp[:10]}  {node.title}"

@@ -7,7 +7,7 @@ from itertools import groupby
 from insight_forge_tui.drawing.lines import Line, dotted, spread, wrap
 from insight_forge_tui.drawing.page import Page
 from pipeline import clock
-from pipeline.review.board import Board
+from pipeline.stages.review.lists import ReviewLists
 from pipeline.store.records import Evidence
 from pipeline.text.literal import one_line
 
@@ -26,10 +26,10 @@ def ago(timestamp: str) -> str:
     return f"{days} days ago" if days < 60 else f"{days // 30} months ago"
 
 
-def sparkline(board: Board, quotes: Sequence[Evidence], cells: int) -> Line:
+def sparkline(lists: ReviewLists, quotes: Sequence[Evidence], cells: int) -> Line:
     """Mentions over the project's whole history, so that lessons can be compared."""
     ages = [clock.days_since(cited.timestamp) for cited in quotes]
-    youngest, oldest = min(*ages, *board.ages), max(*ages, *board.ages)
+    youngest, oldest = min(*ages, *lists.ages), max(*ages, *lists.ages)
     counts = Counter(cells - 1 - round((age - youngest) / max(oldest - youngest, 1) * (cells - 1)) for age in ages)
     top = max([*counts.values(), 2])
     bars = [_BARS[max(1, 6 * counts[cell] // top) if counts[cell] else 0] for cell in range(cells)]
@@ -37,19 +37,19 @@ def sparkline(board: Board, quotes: Sequence[Evidence], cells: int) -> Line:
 
 
 def draw_quotes(
-    page: Page, board: Board, quotes: Sequence[Evidence], *, talk: bool = False, ink: str = "accent"
+    page: Page, lists: ReviewLists, quotes: Sequence[Evidence], *, talk: bool = False, ink: str = "accent"
 ) -> None:
     """Newest first. With `talk`, each stands in its conversation."""
     shown = quotes[::-1] if page.full else quotes[: -_ABRIDGED_TO - 1 : -1]
     for index, cited in enumerate(shown):
         if index:
             page.gap()
-        session = board.state.sessions.get(cited.session)
+        session = lists.state.sessions.get(cited.session)
         about = [cited.timestamp[:10], session.agent if session else "", "weak evidence" * cited.weak]
         name = cited.file if page.full and page.width > 110 else _short_name(cited.file)
         place = [(f" {name}:{cited.line}", "faint")] if cited.file and page.width > 44 else []
         page.line(spread(dotted((part, "muted") for part in about), place, page.width))
-        if not (talk and _draw_conversation(page, board, cited, ink)):
+        if not (talk and _draw_conversation(page, lists, cited, ink)):
             lead = [("┃ ", ink), (_SOURCES[cited.source].ljust(6) if talk else "", ink)]
             limit = _LONGEST_COMMAND if cited.source == "ai-executed" and not page.full else None
             page.text(one_line(cited.quote, limit), lead=lead, hang=[("┃ " + " " * 6 * talk, ink)])
@@ -63,14 +63,14 @@ def _short_name(file: str) -> str:
     return file if len(file) <= 20 else f"…{stem[-8:]}"
 
 
-def _draw_conversation(page: Page, board: Board, cited: Evidence, ink: str) -> bool:
+def _draw_conversation(page: Page, lists: ReviewLists, cited: Evidence, ink: str) -> bool:
     """False if the ledger has nothing on the quote."""
-    if board.history is None:
+    if lists.history is None:
         return False
-    from pipeline.review.context import conversation
+    from pipeline.stages.review.context import conversation
 
     moments = conversation(
-        board.history, cited, before=3 if page.full else 2 - page.cramped, after=2 if page.full else 1
+        lists.history, cited, before=3 if page.full else 2 - page.cramped, after=2 if page.full else 1
     )
     for moment in moments:
         bar = ("┃ ", ink) if moment.cited else ("│ ", "rule")

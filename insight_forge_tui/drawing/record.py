@@ -5,15 +5,15 @@ from typing import TYPE_CHECKING
 from insight_forge_tui.drawing.lines import Line, Span, dotted
 from insight_forge_tui.drawing.page import Page
 from insight_forge_tui.drawing.quotes import ago, draw_quotes
-from pipeline.review.board import Board
+from pipeline.stages.review.lists import ReviewLists
 from pipeline.store.records import Observation
 from pipeline.text.literal import one_line, plural
 
 if TYPE_CHECKING:
-    from pipeline.audit.backtest import Backtest
-    from pipeline.audit.receipt import Period, Receipt
-    from pipeline.council.verdict import CouncilVerdict
-    from pipeline.instincts.library import Instinct
+    from pipeline.extras.council.verdict import CouncilVerdict
+    from pipeline.extras.instincts.library import Instinct
+    from pipeline.stages.audit.backtest import Backtest
+    from pipeline.stages.audit.receipt import Period, Receipt
 
 _RULING_INK = {"keep": "good", "retire": "bad"}
 
@@ -29,7 +29,7 @@ def backtest_line(tested: "Backtest | None", *, dated: bool = False) -> Line:
         return [("…", "faint")]
     if not tested.first_said:
         return [("has not come up in any session", "muted")]
-    from pipeline.mature.counter import MOST_KEPT
+    from pipeline.stages.mature.counter import MOST_KEPT
 
     first = f"first seen {ago(tested.first_said)}" * dated
     again = f"recurred in {plural(tested.later_sessions, 'session')}" if tested.later_sessions else "has not recurred"
@@ -80,15 +80,15 @@ def _period(period: "Period") -> str:
     return f"{counts}, in {plural(period.opportunities, 'session')}"
 
 
-def draw_challenge(page: Page, board: Board, lesson: Observation) -> None:
+def draw_challenge(page: Page, lists: ReviewLists, lesson: Observation) -> None:
     if not lesson.challenged:
         return
-    from pipeline.audit.challenge import empty_axes
+    from pipeline.stages.audit.challenge import empty_axes
 
     page.heading("Challenge", f"{plural(len(lesson.flags), 'flag')} · {ago(lesson.challenged)}")
     for axis in dict.fromkeys(flag.axis for flag in lesson.flags):
         page.line([(f"⚑ {axis}", "warn")])
-        draw_quotes(page, board, [flag.quote for flag in lesson.flags if flag.axis == axis], ink="warn")
+        draw_quotes(page, lists, [flag.quote for flag in lesson.flags if flag.axis == axis], ink="warn")
         page.gap()
     if empty := empty_axes(lesson.flags):
         page.text(f"Nothing found in later sessions on: {', '.join(empty)}.", "muted")

@@ -6,25 +6,25 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from insight_forge_tui import keys
-from insight_forge_tui.desk import describe_failure
+from insight_forge_tui.backend import describe_failure
 from insight_forge_tui.drawing.diff import draw_diff
 from insight_forge_tui.drawing.lesson import draw_rule, spoken
 from insight_forge_tui.drawing.lines import Line, Span, dotted, spread, with_code
 from insight_forge_tui.drawing.page import Page
 from insight_forge_tui.drawing.quotes import draw_quotes
 from insight_forge_tui.drawing.record import chart, draw_receipt, meter, trend
-from insight_forge_tui.panes.pane import Pane, View, fuzzy
-from pipeline.audit.findings import Finding
-from pipeline.audit.receipt import Receipt
-from pipeline.audit.report import FileCost
-from pipeline.propose.plan import plan
-from pipeline.review import verdicts
-from pipeline.review.shown import remember_shown
+from insight_forge_tui.panes.pane import Listing, Pane, fuzzy
+from pipeline.stages.audit.findings import Finding
+from pipeline.stages.audit.receipt import Receipt
+from pipeline.stages.audit.report import FileCost
+from pipeline.stages.propose.plan import plan
+from pipeline.stages.review import verdicts
+from pipeline.stages.review.shown import remember_shown
 from pipeline.store.records import Proposal
 from pipeline.text.literal import one_line, plural
 
 if TYPE_CHECKING:
-    from insight_forge_tui.studies import AuditResult
+    from insight_forge_tui.analyses import AuditResult
 
 _KIND_INK = {"ignored": "bad", "conflict": "bad", "duplicate": "info"}
 
@@ -56,26 +56,26 @@ class AuditPane(Pane[Audited]):
     KEYS = keys.AUDIT
     BINDINGS = [*KEYS]  # noqa: RUF012
     views = (
-        View[Audited](
+        Listing[Audited](
             "Findings",
-            lambda board: (),
+            lambda lists: (),
             "No findings\nNo rule is dead, doubled, opposed, unloaded or ignored. "
             "{next_view} shows what each file costs.",
         ),
-        View[Audited]("Files", lambda board: (), "No instruction files\nWriting a lesson's diff creates the first."),
-        View[Audited](
+        Listing[Audited]("Files", lambda lists: (), "No instruction files\nWriting a lesson's diff creates the first."),
+        Listing[Audited](
             "Receipts",
-            lambda board: (),
+            lambda lists: (),
             "No receipts yet\nOnce you have written a rule, this compares the sessions before it with those after.",
         ),
     )
 
     @property
     def result(self) -> "AuditResult | None":
-        return self.desk.studies.audit(self.board)
+        return self.backend.analyses.audit(self.lists)
 
     def studied(self) -> None:
-        self.load(self.board, asked=False)
+        self.load(self.lists, asked=False)
         if self.result and not self.review.said[0]:
             self.review.say(" ".join(self.result.report.notices), "warn")
 
@@ -94,20 +94,20 @@ class AuditPane(Pane[Audited]):
         return [item for item in (findings, files, receipts)[self.view] if matches(item.id)]
 
     def reveal(self, item_id: str) -> None:
-        self.load(self.board, select=item_id)
+        self.load(self.lists, select=item_id)
 
     def empty_text(self) -> str:
-        if failure := self.desk.studies.failures.get("audit"):
+        if failure := self.backend.analyses.failures.get("audit"):
             return f"The audit failed\n{one_line(describe_failure(failure), 600)}"
         return super().empty_text() if self.result else "Auditing your instruction files…\nNone of them is touched."
 
     def _fixes(self, item: Audited) -> list[Proposal]:
         ids = {fix.id for fix in item.subject.fixes} if isinstance(item.subject, Finding) else set()
-        return [proposal for proposal in self.board.proposals if proposal.id in ids]
+        return [proposal for proposal in self.lists.proposals if proposal.id in ids]
 
     def _is_fixed(self, finding: Finding) -> bool:
         """It leaves the list at once, rather than with the next audit."""
-        states = {saved.state for fix in finding.fixes if (saved := self.board.state.proposals.get(fix.id))}
+        states = {saved.state for fix in finding.fixes if (saved := self.lists.state.proposals.get(fix.id))}
         return "applied" in states and not self._fixes(Audited("", finding))
 
     def row_height(self) -> int:
@@ -152,16 +152,16 @@ class AuditPane(Pane[Audited]):
             page.text(one_line(finding.rule, 2000 if page.full else 300), lead=bar, hang=bar)
         page.gap()
         proposed = ", ".join(f"{fix.id} for {fix.target}" for fix in fixes)
-        contested = not fixes and any(key in self.board.state.conflicts for key in finding.related)
+        contested = not fixes and any(key in self.lists.state.conflicts for key in finding.related)
         advice = f"Press {self.review.key('accept')} to see both sides and settle it." if contested else finding.advice
         page.fields({"Advice": advice, "See also": ", ".join(finding.related), "Proposed": proposed})
         if finding.evidence:
             page.heading("Evidence", plural(len(finding.evidence), "quote"))
-            draw_quotes(page, self.board, finding.evidence, talk=page.full, ink="warn")
+            draw_quotes(page, self.lists, finding.evidence, talk=page.full, ink="warn")
         for fix in fixes:
-            planned = plan(self.board.project, self.board.state, fix)
+            planned = plan(self.lists.project, self.lists.state, fix)
             draw_diff(page, planned.diff())
-            remember_shown(self.desk.base, planned)
+            remember_shown(self.backend.base, planned)
 
     def _describe_file(self, page: Page, cost: FileCost) -> None:
         page.text(cost.file, "strong")
@@ -181,7 +181,7 @@ class AuditPane(Pane[Audited]):
             page.line([(f"{finding.line:>4}  ", "faint"), (f"{name:16}", ink), *about])
 
     def links(self, item: Audited) -> list[str]:
-        state, subject = self.board.state, item.subject
+        state, subject = self.lists.state, item.subject
         if isinstance(subject, Receipt):
             applied = state.proposals.get(subject.proposal)
             return [applied.entry] if applied and applied.entry in state.entries else []

@@ -5,8 +5,8 @@ from insight_forge_tui.drawing.lesson import draw_rule, tally
 from insight_forge_tui.drawing.lines import Line, dotted, fit, with_code
 from insight_forge_tui.drawing.page import Page
 from insight_forge_tui.drawing.quotes import draw_quotes
-from insight_forge_tui.panes.pane import Pane, View
-from pipeline.review.resolve import resolve
+from insight_forge_tui.panes.pane import Listing, Pane
+from pipeline.stages.review.resolve import resolve
 from pipeline.store.records import Conflict, Resolution, Side
 from pipeline.text.literal import one_line
 
@@ -17,16 +17,16 @@ class ConflictsPane(Pane[Conflict]):
     BINDINGS = [*KEYS]  # noqa: RUF012
     DEFAULT_CLASSES = "-stacked"
     views = (
-        View[Conflict](
+        Listing[Conflict](
             "Open conflicts",
-            lambda board: board.conflicts,
+            lambda lists: lists.conflicts,
             "No conflicts\nWhen a lesson contradicts another, or a line of an instruction file, both sides show here. "
             "{staging} shows the lessons.",
         ),
     )
 
     def _rule(self, side: Side) -> str:
-        lesson = self.board.state.observations.get(side.observation)
+        lesson = self.lists.state.observations.get(side.observation)
         return lesson.rule if lesson else side.rule
 
     def row(self, item: Conflict, width: int) -> list[Line]:
@@ -40,14 +40,14 @@ class ConflictsPane(Pane[Conflict]):
         page.join(sides)
 
     def _describe_side(self, page: Page, side: Side, title: str, hint: str, ink: str) -> None:
-        lesson = self.board.state.observations.get(side.observation)
+        lesson = self.lists.state.observations.get(side.observation)
         page.heading(title, hint, f"strong {ink}")
         draw_rule(page, self._rule(side))
         about = [f"{side.file}:{side.line}" if side.file else "", side.timestamp[:10], tally(lesson) if lesson else ""]
         page.text(dotted((part, "muted") for part in about))
         page.gap()
         if lesson:
-            draw_quotes(page, self.board, lesson.evidence, talk=True, ink=ink)
+            draw_quotes(page, self.lists, lesson.evidence, talk=True, ink=ink)
         else:
             page.text("It stands in that file; no session is known to have said it.", "faint")
 

@@ -3,23 +3,23 @@
 from typing import TYPE_CHECKING, cast, get_args
 
 from insight_forge_tui import keys
+from insight_forge_tui.analyses import Examination
 from insight_forge_tui.drawing import record
 from insight_forge_tui.drawing.lesson import PROVENANCE, closure, draw_against, draw_rule, spoken, tally
 from insight_forge_tui.drawing.lines import Line, Span, dotted, spread, with_code
 from insight_forge_tui.drawing.page import Page
 from insight_forge_tui.drawing.quotes import draw_quotes
-from insight_forge_tui.panes.pane import Pane, View
-from insight_forge_tui.studies import Examination
+from insight_forge_tui.panes.pane import Listing, Pane
 from pipeline.errors import ForgeError
-from pipeline.mature.entries import quadrant
-from pipeline.review import editing, verdicts
-from pipeline.review.board import Board
+from pipeline.stages.mature.entries import quadrant
+from pipeline.stages.review import editing, verdicts
+from pipeline.stages.review.lists import ReviewLists
 from pipeline.store.base import KnowledgeBase
 from pipeline.store.records import ENTRY_PREFIX, NOT_EXPLORED, Entry, EntryStatus, Observation
 from pipeline.text.literal import one_line, plural
 
 if TYPE_CHECKING:
-    from pipeline.audit.backtest import Backtest
+    from pipeline.stages.audit.backtest import Backtest
 
 QUADRANTS = {
     "anchored": ("●", "good", "It has proof and a concrete counter clause."),
@@ -29,15 +29,15 @@ QUADRANTS = {
 _STATUS_INK = {"weakened": "warn", "refuted": "bad"}
 
 
-def _quadrant(board: Board, entry: Entry) -> Span:
+def _quadrant(lists: ReviewLists, entry: Entry) -> Span:
     try:
-        name = quadrant(entry, board.rules)
+        name = quadrant(entry, lists.rules)
     except (ForgeError, OSError):  # the detail says what is wrong with the rules file
         return "? unknown", "muted"
     return f"{QUADRANTS[name][0]} {name}", QUADRANTS[name][1]
 
 
-def _headline(page: Page, board: Board, entry: Entry) -> None:
+def _headline(page: Page, lists: ReviewLists, entry: Entry) -> None:
     draw_rule(page, entry.rule)
     status = (entry.status, _STATUS_INK.get(entry.status, "muted"))
     page.text(dotted([(spoken(entry.kind), "muted"), status, (PROVENANCE[entry.provenance], "muted")]))
@@ -47,9 +47,9 @@ def _headline(page: Page, board: Board, entry: Entry) -> None:
         page.gap()
 
 
-def _standing(page: Page, board: Board, entry: Entry, tested: "Backtest | None", examined: Examination) -> None:
-    lesson = board.state.observations.get(entry.from_staging)
-    own = [proposal for proposal in board.state.proposals.values() if proposal.entry == entry.id]
+def _standing(page: Page, lists: ReviewLists, entry: Entry, tested: "Backtest | None", examined: Examination) -> None:
+    lesson = lists.state.observations.get(entry.from_staging)
+    own = [proposal for proposal in lists.state.proposals.values() if proposal.entry == entry.id]
     fields = {
         "Counter": "" if entry.counter == NOT_EXPLORED else entry.counter,
         "Tried": entry.hypothesis,
@@ -60,7 +60,7 @@ def _standing(page: Page, board: Board, entry: Entry, tested: "Backtest | None",
     }
     page.fields(
         {
-            "Quadrant": [_quadrant(board, entry), (f"  {QUADRANTS[quadrant(entry, board.rules)][2]}", "")],
+            "Quadrant": [_quadrant(lists, entry), (f"  {QUADRANTS[quadrant(entry, lists.rules)][2]}", "")],
             "Closure": closure(lesson) if lesson and lesson.promoted else spoken(entry.crystallized_via or "by hand"),
             **{label: one_line(value, 2000) for label, value in fields.items()},
             "Council": record.council_line(examined.council),
@@ -70,18 +70,18 @@ def _standing(page: Page, board: Board, entry: Entry, tested: "Backtest | None",
     )
 
 
-def _for_and_against(page: Page, board: Board, lesson: Observation, tested: "Backtest | None") -> None:
+def _for_and_against(page: Page, lists: ReviewLists, lesson: Observation, tested: "Backtest | None") -> None:
     left, right = sides = page.split(64)
     left.heading("For", tally(lesson))
-    draw_quotes(left, board, lesson.evidence, ink="good")
-    draw_against(right, board, lesson, tested)
+    draw_quotes(left, lists, lesson.evidence, ink="good")
+    draw_against(right, lists, lesson, tested)
     page.join(sides)
 
 
-def _view(kind: str) -> View[Entry]:
-    return View(
+def _view(kind: str) -> Listing[Entry]:
+    return Listing(
         f"{spoken(kind).capitalize()}s" if kind else "All",
-        lambda board: [entry for entry in board.entries if kind in ("", entry.kind)],
+        lambda lists: [entry for entry in lists.entries if kind in ("", entry.kind)],
         f"No {spoken(kind) + 's' if kind else 'entries'} yet\nA lesson becomes an entry when a closure signal fires, "
         "or when you accept it. {staging} shows the lessons.",
     )
@@ -98,8 +98,8 @@ class EntriesPane(Pane[Entry]):
 
     def row(self, item: Entry, width: int) -> list[Line]:
         rule = [(f"{item.id:<4} ", "faint"), *with_code(one_line(item.rule[:400]))]
-        standing = _quadrant(self.board, item)
-        lesson = self.board.state.observations.get(item.from_staging)
+        standing = _quadrant(self.lists, item)
+        lesson = self.lists.state.observations.get(item.from_staging)
         flags = len(lesson.flags) if lesson else 0
         if not self.wide:
             return [spread(rule, [(" ⚑" * bool(flags), "warn"), (f" {standing[0]:<12}", standing[1])], width)]
@@ -108,25 +108,25 @@ class EntriesPane(Pane[Entry]):
         return [rule, [(" " * len(rule[0][0]), ""), *dotted(about)], []]
 
     def describe(self, page: Page, item: Entry) -> None:
-        board, studies = self.board, self.desk.studies
-        lesson = board.state.observations.get(item.from_staging)
-        tested, examined = studies.backtest(board, lesson) if lesson else None, studies.examination(board, item)
+        lists, analyses = self.lists, self.backend.analyses
+        lesson = lists.state.observations.get(item.from_staging)
+        tested, examined = analyses.backtest(lists, lesson) if lesson else None, analyses.examination(lists, item)
         page.cramped = self.low
-        _headline(page, board, item)
-        _standing(page, board, item, tested, examined)
+        _headline(page, lists, item)
+        _standing(page, lists, item, tested, examined)
         for receipt in examined.receipts:
             record.draw_receipt(page, receipt)
         if lesson:
-            _for_and_against(page, board, lesson, tested)
-            record.draw_challenge(page, board, lesson)
+            _for_and_against(page, lists, lesson, tested)
+            record.draw_challenge(page, lists, lesson)
         record.draw_council(page, examined.council)
 
     def searchable(self, item: Entry) -> str:
         return f"{item.rule} {item.kind} {item.status}"
 
     def links(self, item: Entry) -> list[str]:
-        lesson = self.board.state.observations.get(item.from_staging)
-        proposals = [proposal.id for proposal in self.board.proposals if proposal.entry == item.id]
+        lesson = self.lists.state.observations.get(item.from_staging)
+        proposals = [proposal.id for proposal in self.lists.proposals if proposal.entry == item.id]
         return proposals + ([lesson.id, *lesson.bound_to[::-1]] if lesson else [])
 
     async def action_accept(self) -> None:
@@ -156,9 +156,9 @@ class EntriesPane(Pane[Entry]):
 
     def action_challenge(self) -> None:
         def work(base: KnowledgeBase) -> str:
-            from pipeline.audit.challenge import challenge
+            from pipeline.stages.audit.challenge import challenge
 
-            results = challenge(base, self.desk.studies.activity)
+            results = challenge(base, self.backend.analyses.activity)
             flagged = ", ".join(result.entry.id for result in results if result.flags) or "none"
             done = f"Challenged {len(results)}; flagged {flagged}. No entry was changed."
             return done if results else "Only supported entries are challenged, and there is none."
@@ -166,13 +166,13 @@ class EntriesPane(Pane[Entry]):
         self.review.launch("Challenging…", work)
 
     async def action_council(self) -> None:
-        from insight_forge_tui.errands.models import council
+        from insight_forge_tui.actions.models import council
 
         if self.current:
             await council(self.review, self.current)
 
     def action_evidence_page(self) -> None:
-        from insight_forge_tui.errands.exports import evidence_page
+        from insight_forge_tui.actions.exports import evidence_page
 
         if self.current:
             evidence_page(self.review, self.current.id)

@@ -15,10 +15,10 @@ from textual.widget import Widget
 from insight_forge_tui import keys
 from insight_forge_tui.drawing.lines import Line, safe, width_of, with_code, wrap
 from insight_forge_tui.drawing.page import Page
-from insight_forge_tui.widgets.canvas import Sheet, backdrop
+from insight_forge_tui.widgets.canvas import PageView, backdrop
 from insight_forge_tui.widgets.rows import Item, RowClicked, Rows
 from pipeline.errors import ForgeError, explain
-from pipeline.review.board import Board
+from pipeline.stages.review.lists import ReviewLists
 
 if TYPE_CHECKING:
     from insight_forge_tui.screens.review import ReviewScreen
@@ -28,9 +28,9 @@ _FAR = 1 << 30
 
 
 @dataclass(frozen=True)
-class View(Generic[Item]):
+class Listing(Generic[Item]):
     name: str
-    items: Callable[[Board], Sequence[Item]]
+    items: Callable[[ReviewLists], Sequence[Item]]
     empty: str
     """Why it may be empty and what to do, after a headline of its own. `{id}` stands for a binding's key."""
 
@@ -48,20 +48,20 @@ class Pane(Widget, Generic[Item], can_focus=True):
     TITLE: ClassVar[str]
     KEYS: ClassVar[list[Binding]]
     BINDINGS = [*keys.LISTS]  # noqa: RUF012
-    views: Sequence[View[Item]]
+    views: Sequence[Listing[Item]]
 
     def __init__(self, review: "ReviewScreen") -> None:
         super().__init__()
         self.review = review
-        self.desk = review.desk
-        self.board = review.desk.board
+        self.backend = review.backend
+        self.lists = review.backend.lists
         self.view = 0
         self.search = ""
         self.expanded = False
         self.agenda: tuple[str, ...] = ()
         """In a flow, the items that it began with, so that its end does not move."""
         self.rows: Rows[Item] = Rows(self.row, self.row_height)
-        self.sheet = Sheet(self._write, f"{review.key('detail_down')}/{review.key('detail_up')} scroll")
+        self.sheet = PageView(self._write, f"{review.key('detail_down')}/{review.key('detail_up')} scroll")
         self._lingering = ""
         """An item that something else took off the list, and that stays until the cursor leaves it."""
 
@@ -89,7 +89,7 @@ class Pane(Widget, Generic[Item], can_focus=True):
         return item.id
 
     def listed(self) -> Sequence[Item]:
-        items = self.views[self.view].items(self.board)
+        items = self.views[self.view].items(self.lists)
         matches = fuzzy(self.search)
         return [item for item in items if matches(f"{item.id} {self.searchable(item)}")] if self.search else items
 
@@ -116,9 +116,9 @@ class Pane(Widget, Generic[Item], can_focus=True):
         yield self.rows
         yield self.sheet
 
-    def load(self, board: Board, *, asked: bool = True, select: str = "") -> None:
-        """Show a new board. A change that the person has not `asked` for leaves the cursor on its item."""
-        self.board, held = board, self.current
+    def load(self, lists: ReviewLists, *, asked: bool = True, select: str = "") -> None:
+        """Show new lists. A change that the person has not `asked` for leaves the cursor on its item."""
+        self.lists, held = lists, self.current
         items = self.listed()
         wanted = select or (held.id if held else "")
         cursor = next((index for index, item in enumerate(items) if item.id == wanted), None) if wanted else 0
@@ -136,16 +136,16 @@ class Pane(Widget, Generic[Item], can_focus=True):
         self._follow_cursor(moved=held is None or self.current is None or held.id != self.current.id)
 
     def studied(self) -> None:
-        """Something that was asked of `desk.studies` has a new answer."""
+        """Something that was asked of `backend.analyses` has a new answer."""
         self.sheet.rewrite()
 
     def reveal(self, item_id: str) -> None:
         """Put the cursor on an item, in whichever view has it."""
         if not any(item.id == item_id for item in self.listed()):
             self.search = ""
-            having = (n for n, view in enumerate(self.views) if any(i.id == item_id for i in view.items(self.board)))
+            having = (n for n, view in enumerate(self.views) if any(i.id == item_id for i in view.items(self.lists)))
             self.view = next(having, self.view)
-        self.load(self.board, select=item_id)
+        self.load(self.lists, select=item_id)
 
     def begin(self, agenda: tuple[str, ...]) -> None:
         """Start a flow over these items."""
@@ -155,7 +155,7 @@ class Pane(Widget, Generic[Item], can_focus=True):
 
     def relist(self) -> None:
         self.rows.show((), 0)
-        self.load(self.board)
+        self.load(self.lists)
 
     def set_expanded(self, expanded: bool) -> None:
         if expanded != self.expanded:
@@ -170,7 +170,7 @@ class Pane(Widget, Generic[Item], can_focus=True):
         if self.rows.cursor != before:
             self._follow_cursor(moved=True)
             if self._lingering:
-                self.load(self.board)
+                self.load(self.lists)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         item = self.current
@@ -224,7 +224,7 @@ class Pane(Widget, Generic[Item], can_focus=True):
             self.set_expanded(False)
         elif self.search:
             self.search = ""
-            self.load(self.board)
+            self.load(self.lists)
         else:
             await self.review.go_back()
 
@@ -269,7 +269,7 @@ class Pane(Widget, Generic[Item], can_focus=True):
     def empty_text(self) -> str:
         if self.search:
             return "Nothing matches\nPress {back} to clear the filter."
-        if self.desk.reading and not self.board.state.seq:
+        if self.backend.reading and not self.lists.state.seq:
             return "Reading your transcripts…\nNothing leaves this machine, and no instruction file is touched."
         return self.views[self.view].empty
 
@@ -289,8 +289,8 @@ class Pane(Widget, Generic[Item], can_focus=True):
     def _write_empty(self, page: Page) -> None:
         text = re.sub(r"{(\w+)}", lambda found: f"`{self.review.key(found[1])}`", self.empty_text())
         headline, *advice = text.split("\n")
-        if not self.board.state.sessions and not self.search:
-            advice += self.desk.notices
+        if not self.lists.state.sessions and not self.search:
+            advice += self.backend.notices
         lines: list[Line] = [[(headline, "strong")]]
         for paragraph in advice:
             spans = [(t.strip("`"), "key" if "code" in ink else ink) for t, ink in with_code(paragraph, "muted")]

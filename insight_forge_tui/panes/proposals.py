@@ -9,14 +9,14 @@ from insight_forge_tui.drawing.lines import Line, dotted, spread, with_code
 from insight_forge_tui.drawing.page import Page
 from insight_forge_tui.drawing.quotes import draw_quotes
 from insight_forge_tui.drawing.record import backtest_line
-from insight_forge_tui.panes.pane import Pane, View
-from pipeline.propose.plan import plan, rule_text
-from pipeline.propose.proposals import lesson_of
-from pipeline.propose.targets import default_targets, target_choices
-from pipeline.review import editing, verdicts
-from pipeline.review.apply import apply_proposal
-from pipeline.review.board import Board
-from pipeline.review.shown import remember_shown
+from insight_forge_tui.panes.pane import Listing, Pane
+from pipeline.stages.propose.plan import plan, rule_text
+from pipeline.stages.propose.proposals import lesson_of
+from pipeline.stages.propose.targets import default_targets, target_choices
+from pipeline.stages.review import editing, verdicts
+from pipeline.stages.review.apply import apply_proposal
+from pipeline.stages.review.lists import ReviewLists
+from pipeline.stages.review.shown import remember_shown
 from pipeline.store.records import Proposal
 from pipeline.text.literal import one_line
 
@@ -40,9 +40,9 @@ class ProposalsPane(Pane[Proposal]):
     BINDINGS = [*KEYS]  # noqa: RUF012
     DEFAULT_CLASSES = "-stacked"
     views = (
-        View[Proposal](
+        Listing[Proposal](
             "Pending diffs",
-            lambda board: board.proposals,
+            lambda lists: lists.proposals,
             "No diffs are waiting\nAccepting a lesson proposes one small edit to an instruction file. "
             "{staging} shows the lessons.",
         ),
@@ -52,7 +52,7 @@ class ProposalsPane(Pane[Proposal]):
 
     def _gist(self, item: Proposal) -> str:
         wording = {"write": item.reason, "deny": f"`{item.text}`"}.get(item.action)
-        return one_line((wording or rule_text(self.board.state, item) or item.old)[:400])
+        return one_line((wording or rule_text(self.lists.state, item) or item.old)[:400])
 
     def row(self, item: Proposal, width: int) -> list[Line]:
         action = (f"{item.action:<8}", _ACTION_INK.get(item.action, "warn"))
@@ -60,14 +60,14 @@ class ProposalsPane(Pane[Proposal]):
         target = item.target if len(item.target) <= 30 else f"…{item.target[-29:]}"
         return [spread(left, [(f"  {one_line(target)}", "muted")], width)]
 
-    def load(self, board: Board, *, asked: bool = True, select: str = "") -> None:
+    def load(self, lists: ReviewLists, *, asked: bool = True, select: str = "") -> None:
         if asked:
             self._seen = ("", "")
-        super().load(board, asked=asked, select=select)
+        super().load(lists, asked=asked, select=select)
 
     def describe(self, page: Page, item: Proposal) -> None:
-        planned = plan(self.board.project, self.board.state, item)
-        remember_shown(self.desk.base, planned)
+        planned = plan(self.lists.project, self.lists.state, item)
+        remember_shown(self.backend.base, planned)
         if self._seen[0] != item.id:
             self._seen = item.id, planned.seal
         if self._seen[1] != planned.seal:
@@ -85,30 +85,30 @@ class ProposalsPane(Pane[Proposal]):
         page.text(dotted([(f"{_DOES[item.action]} {item.target}", "strong"), *cost, scope]))
         if item.reason:
             page.text(one_line(item.reason, 1000), "muted")
-        lesson = lesson_of(self.board.state, item)
-        studies = self.desk.studies
-        tested = studies.backtest(self.board, lesson) if lesson else studies.backtest_proposal(self.board, item)
+        lesson = lesson_of(self.lists.state, item)
+        analyses = self.backend.analyses
+        tested = analyses.backtest(self.lists, lesson) if lesson else analyses.backtest_proposal(self.lists, item)
         if item.action != "write":
             page.fields({"Backtest": backtest_line(tested, dated=True)}, 10)
         if lesson is None:
             draw_diff(page, planned.diff())
             if tested and tested.wrong:
                 page.heading("Where it would have been wrong")
-                draw_quotes(page, self.board, tested.wrong, ink="warn")
+                draw_quotes(page, self.lists, tested.wrong, ink="warn")
             return
         diff, evidence = sides = page.split(SPLIT_FROM + 3 + _BESIDE, _BESIDE)
         draw_diff(diff, planned.diff())
         evidence.heading("Evidence", tally(lesson))
-        draw_quotes(evidence, self.board, lesson.evidence)
+        draw_quotes(evidence, self.lists, lesson.evidence)
         if lesson.against or (tested and tested.wrong):
-            draw_against(evidence, self.board, lesson, tested)
+            draw_against(evidence, self.lists, lesson, tested)
         page.join(sides)
 
     def searchable(self, item: Proposal) -> str:
         return f"{self._gist(item)} {item.target} {item.action}"
 
     def links(self, item: Proposal) -> list[str]:
-        lesson = lesson_of(self.board.state, item)
+        lesson = lesson_of(self.lists.state, item)
         return [item.entry, lesson.id] if lesson else []
 
     def can(self, action: str, item: Proposal) -> bool:
@@ -131,7 +131,7 @@ class ProposalsPane(Pane[Proposal]):
         if proposal := self.current:
             await self.review.edit(
                 f"Edit {proposal.id}",
-                {_EDITED.get(proposal.action, "Rule"): rule_text(self.board.state, proposal) or proposal.old},
+                {_EDITED.get(proposal.action, "Rule"): rule_text(self.lists.state, proposal) or proposal.old},
                 lambda base, rule: editing.edit(base, proposal.id, rule=rule),
                 multiline=proposal.action == "write",
             )
@@ -156,7 +156,7 @@ class ProposalsPane(Pane[Proposal]):
             else:
                 await self.review.decide(lambda base: editing.edit(base, proposal.id, target=choice))
 
-        project, state = self.board.project, self.board.state
+        project, state = self.lists.project, self.lists.state
         personal = default_targets(project, state, personal=True)
         choices = {name: f"{name} (personal)" if name in personal else name for name in target_choices(project, state)}
         choices |= {_SOME_PATHS: "A rules file for some paths only…", _OTHER_FILE: "Another file…"}
@@ -169,7 +169,7 @@ class DiffStep(ProposalsPane):
     DEFAULT_CLASSES = "-flow"
 
     def listed(self) -> Sequence[Proposal]:
-        return [proposal for proposal in self.board.proposals if proposal.id in self.agenda]
+        return [proposal for proposal in self.lists.proposals if proposal.id in self.agenda]
 
     def caption(self, item: Proposal) -> str:
         place = f" ({self.agenda.index(item.id) + 1} of {len(self.agenda)})" if len(self.agenda) > 1 else ""

@@ -7,9 +7,9 @@ from insight_forge_tui.drawing.lesson import draw_lesson, is_idea, state_mark, t
 from insight_forge_tui.drawing.lines import Line, dotted, spread, with_code
 from insight_forge_tui.drawing.page import Page
 from insight_forge_tui.drawing.quotes import sparkline
-from insight_forge_tui.panes.pane import Pane, View
-from pipeline.review import editing, verdicts
-from pipeline.review.board import Board
+from insight_forge_tui.panes.pane import Listing, Pane
+from pipeline.stages.review import editing, verdicts
+from pipeline.stages.review.lists import ReviewLists
 from pipeline.store.records import Observation
 from pipeline.text.literal import one_line, plural
 
@@ -27,21 +27,21 @@ class LessonPane(Pane[Observation]):
         rule = [self.mark_of(item), (" ", ""), *with_code(one_line(item.rule[:400]), "" if item.alive else "muted")]
         if not self.wide:
             count = f"{len(item.evidence)}×" if item.evidence else ""
-            telling = [tag for tag in tags(self.board, item) if tag[0] != "stale"]  # over old history, all are
+            telling = [tag for tag in tags(self.lists, item) if tag[0] != "stale"]  # over old history, all are
             return [spread(rule, [(" ", ""), *dotted(telling[:1]), (f" {count:>3}", "muted")], width)]
-        about = [("  ", ""), *dotted([(tally(item), "muted"), *tags(self.board, item)])]
+        about = [("  ", ""), *dotted([(tally(item), "muted"), *tags(self.lists, item)])]
         return [
             rule,
-            spread(about, [(" ", ""), *sparkline(self.board, item.evidence, 10)] if item.evidence else [], width),
+            spread(about, [(" ", ""), *sparkline(self.lists, item.evidence, 10)] if item.evidence else [], width),
             [],
         ]
 
     def mark_of(self, item: Observation) -> tuple[str, str]:
-        return state_mark(self.board, item)
+        return state_mark(self.lists, item)
 
     def describe(self, page: Page, item: Observation) -> None:
         page.cramped = self.low
-        draw_lesson(page, self.board, item, self.desk.studies.backtest(self.board, item))
+        draw_lesson(page, self.lists, item, self.backend.analyses.backtest(self.lists, item))
 
     def caption(self, item: Observation) -> str:
         return f"{item.id} → {item.promoted_to}" if item.promoted else item.id
@@ -50,7 +50,7 @@ class LessonPane(Pane[Observation]):
         return f"{item.rule} {item.type} {item.category}"
 
     def links(self, item: Observation) -> list[str]:
-        conflict = self.board.contested.get(item.id)
+        conflict = self.lists.contested.get(item.id)
         return [*filter(None, [conflict.id if conflict else "", item.promoted_to]), *item.bound_to[::-1]]
 
     def chosen(self) -> list[str]:
@@ -62,11 +62,11 @@ class LessonPane(Pane[Observation]):
     async def action_accept(self) -> None:
         if (lesson := self.current) is None:
             return
-        if conflict := self.board.contested.get(lesson.id):
+        if conflict := self.lists.contested.get(lesson.id):
             await self.review.follow([conflict.id])
             self.review.say(f"{lesson.id} contradicts another rule. Settle that first.", "warn")
         elif is_idea(lesson):
-            from pipeline.notes.ideas import adopt
+            from pipeline.extras.notes.ideas import adopt
 
             await self.review.decide(lambda base: adopt(base, lesson.id))
         elif lesson.needs_edit:
@@ -110,25 +110,27 @@ class StagingPane(LessonPane):
     KEYS = keys.STAGING
     BINDINGS = [*KEYS]  # noqa: RUF012
     views = (
-        View[Observation]("Queue", lambda board: board.queue, "The queue is clear"),
-        View[Observation](
-            "Stale", lambda board: board.stale, "Nothing is stale\nA lesson goes stale after 14 days without a mention."
+        Listing[Observation]("Queue", lambda lists: lists.queue, "The queue is clear"),
+        Listing[Observation](
+            "Stale", lambda lists: lists.stale, "Nothing is stale\nA lesson goes stale after 14 days without a mention."
         ),
-        View[Observation](
-            "Snoozed", lambda board: board.snoozed, "Nothing is snoozed\n{snooze} hides a lesson for two weeks."
+        Listing[Observation](
+            "Snoozed", lambda lists: lists.snoozed, "Nothing is snoozed\n{snooze} hides a lesson for two weeks."
         ),
-        View[Observation](
+        Listing[Observation](
             "Rejected",
-            lambda board: board.rejected,
+            lambda lists: lists.rejected,
             "Nothing is rejected\nLessons that you reject stay here, and can be restored.",
         ),
-        View[Observation](
+        Listing[Observation](
             "Notes",
-            lambda board: board.notes,
+            lambda lists: lists.notes,
             "No notes yet\n{note} writes down a rule, an insight or an idea. What an agent marks with LEARNED: and the "
             "like shows here too.",
         ),
-        View[Observation]("All", lambda board: board.lessons, "No lessons yet\nPress {harvest} to read transcripts."),
+        Listing[Observation](
+            "All", lambda lists: lists.lessons, "No lessons yet\nPress {harvest} to read transcripts."
+        ),
     )
 
     def __init__(self, review: "ReviewScreen") -> None:
@@ -136,30 +138,30 @@ class StagingPane(LessonPane):
         self.marked: list[str] = []
 
     def empty_text(self) -> str:
-        board, text = self.board, super().empty_text()
+        lists, text = self.lists, super().empty_text()
         if text != self.views[0].empty:
             return text
-        if not board.state.sessions and not board.state.observations:
+        if not lists.state.sessions and not lists.state.observations:
             return (
                 "No sessions to learn from yet\nWork with Claude Code or Codex here; {watch} follows them as they run."
             )
         steps = {
-            f"{{conflicts}} has {plural(len(board.conflicts), 'conflict')} to settle.": board.conflicts,
-            f"{{proposals}} has {plural(len(board.proposals), 'diff')} to look at.": board.proposals,
-            "{distill} has a model look for lessons that were missed.": board.state.sessions,
+            f"{{conflicts}} has {plural(len(lists.conflicts), 'conflict')} to settle.": lists.conflicts,
+            f"{{proposals}} has {plural(len(lists.proposals), 'diff')} to look at.": lists.proposals,
+            "{distill} has a model look for lessons that were missed.": lists.state.sessions,
             "{audit} audits the rules that you already have.": True,
-            "{previous_view} lists all lessons, weaker ones included.": board.lessons,
-            "{watch} follows your agents, and adds lessons as they come up.": not self.desk.watching,
+            "{previous_view} lists all lessons, weaker ones included.": lists.lessons,
+            "{watch} follows your agents, and adds lessons as they come up.": not self.backend.watching,
         }
         return "\n".join([text, "Nothing else here is worth your time.", *(s for s, due in steps.items() if due)])
 
-    def load(self, board: Board, *, asked: bool = True, select: str = "") -> None:
-        super().load(board, asked=asked, select=select)
+    def load(self, lists: ReviewLists, *, asked: bool = True, select: str = "") -> None:
+        super().load(lists, asked=asked, select=select)
         if self.marked:
             listed = {lesson.id for lesson in self.rows.items}
             if (still := [marked for marked in self.marked if marked in listed]) != self.marked:
                 self.marked = still
-                super().load(board, asked=asked)
+                super().load(lists, asked=asked)
 
     def mark_of(self, item: Observation) -> tuple[str, str]:
         return ("■", "accent") if item.id in self.marked else super().mark_of(item)
@@ -191,7 +193,7 @@ class StagingPane(LessonPane):
     async def action_back(self) -> None:
         if self.marked and not self.expanded:
             self.marked = []
-            self.load(self.board)
+            self.load(self.lists)
         else:
             await super().action_back()
 
@@ -199,7 +201,7 @@ class StagingPane(LessonPane):
         if lesson := self.current:
             others = [marked for marked in self.marked if marked != lesson.id]
             self.marked = others if lesson.id in self.marked else [*others, lesson.id]
-            self.load(self.board, asked=False)
+            self.load(self.lists, asked=False)
             self.move_to(self.rows.cursor + 1)
 
     async def action_merge(self) -> None:
@@ -208,7 +210,7 @@ class StagingPane(LessonPane):
             self.reveal(ids[0])
 
     def action_evidence_page(self) -> None:
-        from insight_forge_tui.errands.exports import evidence_page
+        from insight_forge_tui.actions.exports import evidence_page
 
         if self.current:
             evidence_page(self.review, self.current.id)

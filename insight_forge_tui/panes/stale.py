@@ -7,9 +7,9 @@ from insight_forge_tui.drawing.lines import spread
 from insight_forge_tui.drawing.page import Page
 from insight_forge_tui.drawing.quotes import ago
 from insight_forge_tui.drawing.record import meter
-from insight_forge_tui.panes.pane import View
+from insight_forge_tui.panes.pane import Listing
 from insight_forge_tui.panes.staging import LessonPane
-from pipeline.review.verdicts import Outcome
+from pipeline.stages.review.verdicts import Outcome
 from pipeline.store.records import Observation
 from pipeline.text.literal import plural
 
@@ -21,11 +21,11 @@ class StaleTriage(LessonPane):
     KEYS = keys.STALE
     BINDINGS = [*KEYS]  # noqa: RUF012
     DEFAULT_CLASSES = "-flow"
-    views = (View[Observation]("Stale triage", lambda board: board.stale, ""),)
+    views = (Listing[Observation]("Stale triage", lambda lists: lists.stale, ""),)
 
     def listed(self) -> Sequence[Observation]:
         agenda = set(self.agenda)
-        return [lesson for lesson in self.board.stale if lesson.id in agenda]
+        return [lesson for lesson in self.lists.stale if lesson.id in agenda]
 
     def caption(self, item: Observation) -> str:
         return f"Stale triage · {item.id}"
@@ -39,8 +39,8 @@ class StaleTriage(LessonPane):
         super().describe(page, item)
 
     def empty_text(self) -> str:
-        waiting = f"{{proposals}} has {plural(len(self.board.proposals), 'diff')} to look at. " * bool(
-            self.board.proposals
+        waiting = f"{{proposals}} has {plural(len(self.lists.proposals), 'diff')} to look at. " * bool(
+            self.lists.proposals
         )
         return f"Stale triage is done\nYou settled {plural(len(self.agenda), 'lesson')}.\n{waiting}{{back}} goes back."
 

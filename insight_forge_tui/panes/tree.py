@@ -9,8 +9,8 @@ from insight_forge_tui.drawing.lesson import PROVENANCE, spoken, state_mark
 from insight_forge_tui.drawing.lines import Line, Span, dotted, spread, width_of
 from insight_forge_tui.drawing.page import Page
 from insight_forge_tui.drawing.quotes import draw_quotes
-from insight_forge_tui.panes.pane import Pane, View, fuzzy
-from pipeline.review.outline import Branch, Outline, source_of
+from insight_forge_tui.panes.pane import Listing, Pane, fuzzy
+from pipeline.stages.review.tree_outline import Branch, TreeOutline, source_of
 from pipeline.store.journal import State
 from pipeline.store.records import NOT_EXPLORED, Node, Session
 from pipeline.text.literal import one_line, plural
@@ -30,10 +30,14 @@ _UNFOLDED_NODES = 40
 """The newest sessions start unfolded, until they show this many nodes."""
 
 
-def _view(kind: str) -> View[Branch]:
+def _view(kind: str) -> Listing[Branch]:
     if not kind:
-        return View("All", lambda board: (), "No story yet\nThe tree grows from your sessions. {harvest} reads them.")
-    return View(f"{spoken(kind).capitalize()}s", lambda board: (), f"No {spoken(kind)}s\n{{next_view}} shows others.")
+        return Listing(
+            "All", lambda lists: (), "No story yet\nThe tree grows from your sessions. {harvest} reads them."
+        )
+    return Listing(
+        f"{spoken(kind).capitalize()}s", lambda lists: (), f"No {spoken(kind)}s\n{{next_view}} shows others."
+    )
 
 
 def _mark(node: Node) -> Span:
@@ -52,12 +56,12 @@ class TreePane(Pane[Branch]):
         self.session = ""
         self._folds: dict[str, bool] = {}
         self._narrowed_folds: dict[str, bool] = {}
-        self._outlined: tuple[State, Outline] | None = None
+        self._outlined: tuple[State, TreeOutline] | None = None
 
     @property
-    def outline(self) -> Outline:
-        if self._outlined is None or self._outlined[0] is not self.board.state:
-            self._outlined = self.board.state, (outline := Outline(self.board.state))
+    def outline(self) -> TreeOutline:
+        if self._outlined is None or self._outlined[0] is not self.lists.state:
+            self._outlined = self.lists.state, (outline := TreeOutline(self.lists.state))
             shown = 0
             for key in outline.sessions:
                 self._folds.setdefault(key, shown < _UNFOLDED_NODES)
@@ -85,7 +89,7 @@ class TreePane(Pane[Branch]):
         if not any(branch.id == item_id for branch in self.listed()):
             self.view, self.search, self.session = 0, "", ""
             self.folds.update(dict.fromkeys(self.outline.path(item_id)[1:], True))
-        self.load(self.board, select=item_id)
+        self.load(self.lists, select=item_id)
 
     def row(self, item: Branch, width: int) -> list[Line]:
         record = item.record
@@ -103,7 +107,7 @@ class TreePane(Pane[Branch]):
         notes = {
             (f" +{item.children}", "muted"): item.children and not item.unfolded,
             (f" {record.status}", "warn"): record.status != "resolved" and not record.result,
-            (" ★", "accent"): item.id in self.board.lessons_at,
+            (" ★", "accent"): item.id in self.lists.lessons_at,
             (f" ←{len(record.also_depends_on)}", "code"): record.also_depends_on,
             (f" →{len(self.outline.dependents[item.id])}", "code"): self.outline.dependents[item.id],
         }
@@ -144,9 +148,9 @@ class TreePane(Pane[Branch]):
         self._list_nodes(page, "→ Led to", self.outline.dependents[node.id])
         self._list_lessons(page, [node.id])
         self._list_nodes(page, "Steps", node.children, dated=False)
-        if cited := source_of(self.board, node):
+        if cited := source_of(self.lists, node):
             page.heading("In the session")
-            draw_quotes(page, self.board, [cited], talk=True)
+            draw_quotes(page, self.lists, [cited], talk=True)
         elif node.file:
             page.gap()
             page.text(f"{node.file}:{node.line}", "faint")
@@ -173,15 +177,15 @@ class TreePane(Pane[Branch]):
             page.line(spread([_mark(node), (f" {node.title}", "")], date, page.width))
 
     def _list_lessons(self, page: Page, node_ids: list[str]) -> None:
-        lessons = {lesson.id: lesson for key in node_ids for lesson in self.board.lessons_at.get(key, ())}
+        lessons = {lesson.id: lesson for key in node_ids for lesson in self.lists.lessons_at.get(key, ())}
         if lessons:
             page.heading("★ Lessons")
         for lesson in lessons.values():
-            page.text(one_line(lesson.rule, 200), lead=[state_mark(self.board, lesson), (" ", "")])
+            page.text(one_line(lesson.rule, 200), lead=[state_mark(self.lists, lesson), (" ", "")])
 
     def links(self, item: Branch) -> list[str]:
         earlier = item.record.also_depends_on if isinstance(item.record, Node) else ()
-        lessons = [lesson.id for lesson in self.board.lessons_at.get(item.id, ())]
+        lessons = [lesson.id for lesson in self.lists.lessons_at.get(item.id, ())]
         return [*earlier, *self.outline.dependents[item.id], *lessons]
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
@@ -201,7 +205,7 @@ class TreePane(Pane[Branch]):
         if branch := self.current:
             key = branch.id if branch.children else self.outline.parent[branch.id]
             self.folds[key] = not self.folds.get(key, True)
-            self.load(self.board, select=key)
+            self.load(self.lists, select=key)
 
     def action_unfold(self) -> None:
         if (branch := self.current) and branch.children:
@@ -212,20 +216,20 @@ class TreePane(Pane[Branch]):
             if branch.children and branch.unfolded:
                 self.action_fold()
             else:
-                self.load(self.board, select=self.outline.parent.get(branch.id, branch.id))
+                self.load(self.lists, select=self.outline.parent.get(branch.id, branch.id))
 
     def action_fold_all(self) -> None:
         if branch := self.current:
             unfold = not any(shown.children and shown.unfolded for shown in self.rows.items)
             self.folds.clear()
             self.folds.update(dict.fromkeys(self.outline.sessions, unfold))
-            self.load(self.board, select=self.outline.path(branch.id)[-1])
+            self.load(self.lists, select=self.outline.path(branch.id)[-1])
 
     def can(self, action: str, item: Branch) -> bool:
         return action != "bundle" or (isinstance(item.record, Node) and bool(item.record.file))
 
     async def action_bundle(self) -> None:
-        from insight_forge_tui.errands.exports import bundle
+        from insight_forge_tui.actions.exports import bundle
 
         if self.current and isinstance(self.current.record, Node):
             await bundle(self.review, self.current.record)

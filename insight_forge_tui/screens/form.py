@@ -11,10 +11,10 @@ from textual.screen import ModalScreen
 from textual.widgets import Label, TextArea
 
 from insight_forge_tui import keys
-from insight_forge_tui.desk import describe_failure
+from insight_forge_tui.backend import describe_failure
 from insight_forge_tui.widgets.bar import Bar, key_chip
 from insight_forge_tui.widgets.typed import typed_in
-from pipeline.review.verdicts import Outcome
+from pipeline.stages.review.verdicts import Outcome
 from pipeline.text.literal import one_line, visible
 
 

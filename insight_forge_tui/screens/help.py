@@ -6,7 +6,7 @@ from textual.screen import ModalScreen
 
 from insight_forge_tui import keys
 from insight_forge_tui.drawing.page import Page
-from insight_forge_tui.widgets.canvas import Sheet
+from insight_forge_tui.widgets.canvas import PageView
 
 _LESSON_MARKS = "◇ staged   ◆ crystallized   ✦ idea   ▲ in conflict   ✓ accepted   ✗ rejected   ■ marked"
 _LEGENDS = {
@@ -29,7 +29,7 @@ class Help(ModalScreen[None]):
     def __init__(self, pane: str, remapped: dict[str, str]) -> None:
         super().__init__()
         self._pane, self._remapped = pane, remapped
-        self._sheet = Sheet(self._write).add_class("dialog")
+        self._sheet = PageView(self._write).add_class("dialog")
         self._sheet.border_title = "Keys"
         self._sheet.border_subtitle = "↑↓ scroll · esc closes"
 

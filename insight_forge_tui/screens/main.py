@@ -1,8 +1,8 @@
 """The review screen with the keys that work in every pane."""
 
 from insight_forge_tui import keys, themes
-from insight_forge_tui.desk import READING
-from insight_forge_tui.screens.chrome import TABS
+from insight_forge_tui.backend import READING
+from insight_forge_tui.screens.bars import TABS
 from insight_forge_tui.screens.review import ReviewScreen
 
 
@@ -48,43 +48,43 @@ class MainScreen(ReviewScreen, inherit_bindings=False):
         self.pane.action_view(index)
 
     async def action_undo(self) -> None:
-        from pipeline.review.apply import next_undo, undo
+        from pipeline.stages.review.apply import next_undo, undo
 
-        latest = next_undo(self.desk.board.state, self.desk.board.author)
+        latest = next_undo(self.backend.lists.state, self.backend.lists.author)
         if await self.decide(undo) and latest:
             restored = {record.id for record in latest[1].before}
             if self.showing == "diffs" and latest[1].action in ("accept", "resolve"):
                 await self.go_back()  # the diff can outlast the verdict that led to it, as a run's proposal
             if back := next((item.id for item in self.pane.rows.items if item.id in restored), ""):
-                self.pane.load(self.desk.board, select=back)
+                self.pane.load(self.backend.lists, select=back)
 
     async def action_triage(self) -> None:
-        if not self.desk.board.stale:
+        if not self.backend.lists.stale:
             self.say("Nothing is stale: a staged lesson goes stale after 14 days without a mention.")
         elif self.showing != "stale":
             await self._switch("staging")
-            await self._enter("stale", tuple(lesson.id for lesson in self.desk.board.stale))
+            await self._enter("stale", tuple(lesson.id for lesson in self.backend.lists.stale))
 
     async def action_note(self) -> None:
-        from insight_forge_tui.errands.notes import note
+        from insight_forge_tui.actions.notes import note
 
         await note(self)
 
     async def action_distill(self) -> None:
-        from insight_forge_tui.errands.models import distill
+        from insight_forge_tui.actions.models import distill
 
         await distill(self)
 
     def action_harvest(self) -> None:
         self.activities[READING] = "Reading…"
         self.update_bars()
-        self.forge.in_background(self.desk.harvest)
+        self.forge.in_background(self.backend.harvest)
 
     def action_watch(self) -> None:
-        if self.desk.watching:
-            self.desk.stop_watching()
+        if self.backend.watching:
+            self.backend.stop_watching()
         else:
-            self.forge.in_background(self.desk.start_watching(), group="watch")
+            self.forge.in_background(self.backend.start_watching(), group="watch")
         self.pane.sheet.rewrite()
         self.update_bars()
 
@@ -100,8 +100,8 @@ class MainScreen(ReviewScreen, inherit_bindings=False):
         self.app.push_screen(Help(self.pane.TITLE, self.forge.remapped))
 
     async def action_quit(self) -> None:
-        if self.desk.call:
-            from insight_forge_tui.errands.models import offer_to_stop
+        if self.backend.call:
+            from insight_forge_tui.actions.models import offer_to_stop
 
             await offer_to_stop(self, "Stop it and quit", self.app.exit)
         else:

@@ -10,11 +10,11 @@ from textual.content import Content
 from textual.geometry import Size
 from textual.screen import ModalScreen
 
-from insight_forge_tui.desk import describe_failure, in_thread
+from insight_forge_tui.backend import describe_failure, in_thread
 from insight_forge_tui.drawing.lines import safe
 from insight_forge_tui.drawing.page import Page
 from insight_forge_tui.widgets.bar import Bar, key_chip
-from insight_forge_tui.widgets.canvas import Sheet
+from insight_forge_tui.widgets.canvas import PageView
 
 Action = Callable[[], object]
 
@@ -27,7 +27,7 @@ class Offer:
     """What a yes does; without one, the dialog only informs."""
 
 
-class _Body(Sheet):
+class _Body(PageView):
     def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
         self.area = Size(width, viewport.height)
         return min(self.total, max(1, viewport.height - 8))

@@ -13,14 +13,14 @@ from textual.strip import Strip
 from textual.timer import Timer
 
 from insight_forge_tui import keys
-from insight_forge_tui.desk import READING, Changed, Progressed, Troubled, describe_failure, in_thread
+from insight_forge_tui.backend import READING, Changed, Progressed, Troubled, describe_failure, in_thread
 from insight_forge_tui.panes.pane import WIDE_FROM, Pane
 from insight_forge_tui.panes.staging import StagingPane
-from insight_forge_tui.screens import chrome
+from insight_forge_tui.screens import bars
 from insight_forge_tui.widgets.bar import Bar
 from insight_forge_tui.widgets.canvas import backdrop
 from pipeline.errors import ForgeError
-from pipeline.review.verdicts import Outcome
+from pipeline.stages.review.verdicts import Outcome
 from pipeline.store.base import KnowledgeBase
 from pipeline.text.literal import one_line
 
@@ -52,7 +52,7 @@ class ReviewScreen(Screen[None], inherit_bindings=False):
     def __init__(self, forge: "ForgeApp") -> None:
         super().__init__()
         self.forge = forge
-        self.desk = forge.desk
+        self.backend = forge.backend
         self.trail: list[tuple[str, int, str]] = []
         """The panes, views and items to go back to."""
         self.activities = {READING: "Reading…"}
@@ -70,7 +70,7 @@ class ReviewScreen(Screen[None], inherit_bindings=False):
     @property
     def tab(self) -> str:
         """The pane in use, or the one that a flow was entered from."""
-        return next(name for name in (self.showing, *(step[0] for step in self.trail[::-1])) if name in chrome.PLACES)
+        return next(name for name in (self.showing, *(step[0] for step in self.trail[::-1])) if name in bars.PLACES)
 
     def key(self, name: str) -> str:
         return keys.key_names(name, self.forge.remapped)[0]
@@ -82,7 +82,7 @@ class ReviewScreen(Screen[None], inherit_bindings=False):
         yield from (self._tabs, self.pane, self._status, self._keys)
 
     def on_mount(self) -> None:
-        self.pane.load(self.desk.board)
+        self.pane.load(self.backend.lists)
 
     def on_resize(self) -> None:
         self.update_bars()
@@ -150,16 +150,18 @@ class ReviewScreen(Screen[None], inherit_bindings=False):
             summary = ""
             self.app.post_message(Progressed(job, activity))
             try:
-                summary = work(self.desk.base)
+                summary = work(self.backend.base)
             finally:
                 self.app.post_message(Changed(summary))
                 self.app.post_message(Progressed(job, ""))
-                self.desk.publish()
+                self.backend.publish()
 
         self.forge.in_background(carry_out)
 
     def publish_soon(self) -> None:
-        self._publishing = self.set_timer(_PUBLISH_AFTER_SECONDS, lambda: self.forge.in_background(self.desk.publish))
+        self._publishing = self.set_timer(
+            _PUBLISH_AFTER_SECONDS, lambda: self.forge.in_background(self.backend.publish)
+        )
 
     async def show_diffs(self, outcome: Outcome) -> None:
         if outcome.proposals:
@@ -175,7 +177,7 @@ class ReviewScreen(Screen[None], inherit_bindings=False):
             await self._enter(_PANE_OF_ID.get(record_id[0], "entries"))
             self.pane.reveal(record_id)
 
-        choices = link_labels(self.desk.board, ids)
+        choices = link_labels(self.backend.lists, ids)
         if len(choices) > 1:
             await self.pick("Go to", choices, jump)
         elif choices:
@@ -199,7 +201,7 @@ class ReviewScreen(Screen[None], inherit_bindings=False):
         self.update_bars()
 
     def reload(self, *, asked: bool = True) -> None:
-        self.pane.load(self.desk.latest(), asked=asked)
+        self.pane.load(self.backend.latest(), asked=asked)
 
     def offered(self) -> list[Binding]:
         """The bindings that would do something now, the pane's own first."""
@@ -207,16 +209,16 @@ class ReviewScreen(Screen[None], inherit_bindings=False):
         return own + keys.EVERYWHERE
 
     def update_bars(self) -> None:
-        self._tabs.show(*chrome.tabs(self))
-        self._status.show(*chrome.status(self))
-        self._keys.show(*chrome.key_bar(self))
+        self._tabs.show(*bars.tabs(self))
+        self._status.show(*bars.status(self))
+        self._keys.show(*bars.key_bar(self))
 
     async def _record(self, verdict: Verdict) -> Outcome:
         slow = asyncio.get_running_loop().call_later(_SLOW_SECONDS, self.say, "Waiting for a run to finish writing…")
         if self._publishing:
             self._publishing.stop()
         try:
-            return await in_thread(lambda: self.desk.write(verdict))
+            return await in_thread(lambda: self.backend.write(verdict))
         finally:
             slow.cancel()
             self.publish_soon()
@@ -248,5 +250,5 @@ class ReviewScreen(Screen[None], inherit_bindings=False):
             self.showing = name
             self.pane.display = True
             self.set_focus(self.pane, scroll_visible=False)
-            self.pane.load(self.desk.board)
+            self.pane.load(self.backend.lists)
             self.refresh(layout=True)  # asked for here, it makes the next frame rather than the one after

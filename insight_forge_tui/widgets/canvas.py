@@ -9,9 +9,9 @@ from textual.geometry import Region, Size
 from textual.strip import Strip
 from textual.widget import Widget
 
-from insight_forge_tui.drawing.inks import Inks
 from insight_forge_tui.drawing.lines import Line, fit
 from insight_forge_tui.drawing.page import Page
+from insight_forge_tui.drawing.palette import Palette
 
 _WHEEL_LINES = 3
 
@@ -23,7 +23,7 @@ def backdrop(widget: Widget, crop: Region) -> list[Strip]:
 
 class Canvas(Widget):
     ALLOW_SELECT = False
-    _inks: Inks | None = None
+    _inks: Palette | None = None
     area = Size()
     """The size while painting; Textual works `size` out anew each time."""
 
@@ -34,13 +34,13 @@ class Canvas(Widget):
         return self._inks.strip(self.line(y), self.area.width) if self._inks else Strip.blank(0)
 
     def get_line_filters(self) -> Sequence[LineFilter]:
-        """Inks are the theme's own colours, so no line needs ANSI colours converted."""
+        """Palette are the theme's own colours, so no line needs ANSI colours converted."""
         return [kept for kept in super().get_line_filters() if not isinstance(kept, ANSIToTruecolor)]
 
     def render_lines(self, crop: Region) -> list[Strip]:
         base, variables = self.visual_style, self.app.theme_variables
         if self._inks is None or (self._inks.base, self._inks.variables) != (base, variables):
-            self._inks = Inks(base, variables)
+            self._inks = Palette(base, variables)
         self.area = self.size
         return super().render_lines(crop)
 
@@ -91,7 +91,7 @@ class Viewport(Canvas):
         self.release_mouse()
 
 
-class Sheet(Viewport):
+class PageView(Viewport):
     """Shows a page, which is written when it is first painted and again whenever the width changes."""
 
     def __init__(self, write: Callable[[Page], None], scroll_hint: str = "") -> None:

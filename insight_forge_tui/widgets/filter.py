@@ -42,7 +42,7 @@ class FilterInput(Input):
         self.screen.set_focus(self._pane)
         if not keep:
             self._pane.search = ""
-            self._pane.load(self._pane.board)
+            self._pane.load(self._pane.lists)
 
     def action_step(self, rows: int) -> None:
         self._pane.step(rows, rows)

@@ -4,12 +4,12 @@ import random
 from dataclasses import dataclass
 
 from pipeline import clock
+from pipeline.extras.notes.ideas import IDEA, stage_of
 from pipeline.instructions.loading import instructions_in_force, label, loaded_files
-from pipeline.mature.conflicts import contested, open_conflicts
-from pipeline.notes.ideas import IDEA, stage_of
-from pipeline.propose.proposals import pending_proposals
-from pipeline.review import queue
-from pipeline.review.apply import next_undo
+from pipeline.stages.mature.conflicts import contested, open_conflicts
+from pipeline.stages.propose.proposals import pending_proposals
+from pipeline.stages.review import queue
+from pipeline.stages.review.apply import next_undo
 from pipeline.store.base import KnowledgeBase
 from pipeline.store.events import Agent
 from pipeline.store.records import Entry, Node, Observation

@@ -1,11 +1,11 @@
 """Stages the markers of a running session without a whole run, and tells what a session has captured."""
 
 from pipeline.errors import ForgeError
-from pipeline.harvest.collect import collect
-from pipeline.harvest.discover import Selection
-from pipeline.harvest.history import History
-from pipeline.route.markers import NOTE, is_marker, marker_lessons
-from pipeline.route.staging import stage_added, with_more_evidence
+from pipeline.stages.harvest.collect import collect
+from pipeline.stages.harvest.discover import Selection
+from pipeline.stages.harvest.history import History
+from pipeline.stages.lessons.merge import stage_added, with_more_evidence
+from pipeline.stages.mining.markers import NOTE, is_marker, marker_lessons
 from pipeline.store.base import KnowledgeBase
 from pipeline.store.journal import State
 from pipeline.store.records import Observation

@@ -5,7 +5,7 @@ import os
 import time
 
 from pipeline.hooks.bookmark import Bookmark
-from pipeline.hooks.glance import glance
+from pipeline.hooks.new_lines import scan_new_lines
 from pipeline.text.markers import find_markers
 
 PAYLOAD_LIMIT = 16 << 20
@@ -27,7 +27,7 @@ BEFORE_COMPACTION = (
 )
 
 
-class Call:
+class HookCall:
     """What the client sent, and what the hook's command line adds."""
 
     def __init__(self, payload: bytes, agent: str, project: str = "", forge: str = "") -> None:
@@ -45,7 +45,7 @@ class Call:
         return value if isinstance(value, str) else ""
 
 
-def respond(call: Call) -> str:
+def respond(call: HookCall) -> str:
     """What to print. Each client refuses output that it does not expect at that event, so "" is the usual answer."""
     event = call.text("hook_event_name")
     if event == "SessionStart":
@@ -67,15 +67,15 @@ def respond(call: Call) -> str:
     return BEFORE_COMPACTION if event == "PreCompact" and call.agent == "claude" else ""
 
 
-def _catch_up(call: Call, path: str, bookmark: Bookmark) -> None:
-    glance(path, bookmark)
+def _catch_up(call: HookCall, path: str, bookmark: Bookmark) -> None:
+    scan_new_lines(path, bookmark)
     if find_markers(call.text("last_assistant_message")):
         bookmark.captured = True
         for _ in range(_LAG_POLLS):  # the file can lag behind the payload
             if bookmark.unstored:
                 break
             time.sleep(_POLL_SECONDS)
-            glance(path, bookmark)
+            scan_new_lines(path, bookmark)
     if bookmark.unstored:
         from pipeline.hooks.session import store_markers
 
@@ -83,7 +83,7 @@ def _catch_up(call: Call, path: str, bookmark: Bookmark) -> None:
     bookmark.save()
 
 
-def _read_thresholds(call: Call, bookmark: Bookmark) -> None:
+def _read_thresholds(call: HookCall, bookmark: Bookmark) -> None:
     if bookmark.config_file and _modified(bookmark.config_file) == bookmark.config_time:
         return
     from pipeline.config import Config, config_path, load_config

@@ -5,14 +5,14 @@ import os
 from pathlib import Path
 
 from pipeline.errors import ForgeError, explain
-from pipeline.hooks.respond import Call
+from pipeline.hooks.respond import HookCall
 from pipeline.project import Project, enclosing_checkout, real_path
 from pipeline.store.base import KnowledgeBase
 
 _LOCK_WAIT_SECONDS = 0.5
 
 
-def greet(call: Call) -> str:
+def greet(call: HookCall) -> str:
     base = _existing_base(call, call.text("cwd"))
     if base is None:
         return ""
@@ -30,11 +30,11 @@ def greet(call: Call) -> str:
     return json.dumps(answer) if answer else ""
 
 
-def store_markers(call: Call, transcript: str) -> bool:
+def store_markers(call: HookCall, transcript: str) -> bool:
     """False if it is worth trying again at the next call. Either way, the next run reads the transcript."""
-    from pipeline.harvest.discover import Selection
-    from pipeline.harvest.stream import read_header
     from pipeline.hooks.capture import capture
+    from pipeline.stages.harvest.discover import Selection
+    from pipeline.stages.harvest.stream import read_header
 
     try:
         # A session belongs to the folder that it started in, wherever the agent has gone since.
@@ -47,7 +47,7 @@ def store_markers(call: Call, transcript: str) -> bool:
     return True
 
 
-def _existing_base(call: Call, cwd: str) -> KnowledgeBase | None:
+def _existing_base(call: HookCall, cwd: str) -> KnowledgeBase | None:
     folder = real_path(Path(call.project or cwd))
     root = folder if call.project else enclosing_checkout(folder) or folder
     project = Project.locate(root, Path(call.forge) if call.forge else None)

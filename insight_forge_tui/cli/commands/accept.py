@@ -4,11 +4,11 @@ from insight_forge_tui.cli.changed_diffs import showing_changed_diffs
 from insight_forge_tui.cli.listing import say_plan
 from insight_forge_tui.cli.options import confirm, with_base, yes_option
 from insight_forge_tui.cli.output import say
-from pipeline.propose.plan import plan
-from pipeline.review.apply import DiffChanged, apply_proposal
-from pipeline.review.lookup import find
-from pipeline.review.shown import changed_since_shown
-from pipeline.review.verdicts import accept_lesson, require_pending
+from pipeline.stages.propose.plan import plan
+from pipeline.stages.review.apply import DiffChanged, apply_proposal
+from pipeline.stages.review.lookup import find
+from pipeline.stages.review.shown import changed_since_shown
+from pipeline.stages.review.verdicts import accept_lesson, require_pending
 from pipeline.store.base import KnowledgeBase
 from pipeline.store.records import Proposal
 

@@ -3,12 +3,12 @@ import click
 from insight_forge_tui.cli.listing import quotes_json, say_receipt
 from insight_forge_tui.cli.options import json_option, with_project
 from insight_forge_tui.cli.output import say, say_json, styled, warn
-from pipeline.audit.activity import Activity
-from pipeline.audit.findings import UNSAVED, Finding
-from pipeline.audit.receipt import receipts
-from pipeline.audit.report import Audit, audit, check, propose_fixes
 from pipeline.project import Project
-from pipeline.propose.patches import publish
+from pipeline.stages.audit.activity import Activity
+from pipeline.stages.audit.findings import UNSAVED, Finding
+from pipeline.stages.audit.receipt import receipts
+from pipeline.stages.audit.report import Audit, audit, check, propose_fixes
+from pipeline.stages.propose.patches import publish
 from pipeline.store.base import KnowledgeBase
 from pipeline.text.literal import one_line, plural
 

@@ -5,13 +5,13 @@ import click
 
 from insight_forge_tui.cli.options import json_option, with_project
 from insight_forge_tui.cli.output import say, say_json, styled, warn
-from pipeline.bundles.model import DEFAULT_PROFILE, PROFILES, Bundle, Profile
 from pipeline.errors import ForgeError
+from pipeline.extras.bundles.model import DEFAULT_PROFILE, PROFILES, Bundle, Profile
 from pipeline.project import Project
 from pipeline.text.literal import one_line, plural
 
 if TYPE_CHECKING:
-    from pipeline.bundles.gates import Verification
+    from pipeline.extras.bundles.gates import Verification
 
 _PATH = click.Path(path_type=Path)
 
@@ -39,7 +39,7 @@ def list_segments(_: Project, transcript: Path, as_json: bool) -> None:
     Examples:
       insight-forge bundle list session.jsonl
     """
-    from pipeline.bundles.index import index_transcript
+    from pipeline.extras.bundles.index import index_transcript
 
     index = index_transcript(transcript)
     if as_json:
@@ -79,9 +79,9 @@ def create(
       insight-forge bundle create session.jsonl --segment 3 -o fix.json
       insight-forge bundle create --node N12 --profile full
     """
-    from pipeline.bundles.build import create_bundle
-    from pipeline.bundles.files import default_name, save_bundle
-    from pipeline.bundles.gates import verify
+    from pipeline.extras.bundles.build import create_bundle
+    from pipeline.extras.bundles.files import default_name, save_bundle
+    from pipeline.extras.bundles.gates import verify
 
     if transcript and segment and not node:
         bundle = create_bundle(transcript, segment, profile)
@@ -108,15 +108,15 @@ def verify_file(_: Project, path: Path, as_json: bool) -> None:
     Examples:
       insight-forge bundle verify fix.json
     """
-    from pipeline.bundles.files import load_bundle
-    from pipeline.bundles.gates import verify
+    from pipeline.extras.bundles.files import load_bundle
+    from pipeline.extras.bundles.gates import verify
 
     _report(verify(load_bundle(path)), as_json=as_json)
 
 
 def _of_node(project: Project, typed: str, profile: Profile) -> Bundle:
-    from pipeline.bundles.build import bundle_of_node
-    from pipeline.review.lookup import find
+    from pipeline.extras.bundles.build import bundle_of_node
+    from pipeline.stages.review.lookup import find
     from pipeline.store.base import KnowledgeBase
     from pipeline.store.records import Node
 

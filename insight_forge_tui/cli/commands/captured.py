@@ -5,7 +5,7 @@ from insight_forge_tui.cli.options import json_option, with_base
 from insight_forge_tui.cli.output import say, say_json
 from pipeline.caller import calling_session
 from pipeline.hooks.capture import captured, catch_up
-from pipeline.review.status import Fates
+from pipeline.stages.review.status import Fates
 from pipeline.store.base import KnowledgeBase
 from pipeline.text.literal import one_line
 

@@ -3,8 +3,8 @@ import click
 from insight_forge_tui.cli.listing import flags_json, say_flags
 from insight_forge_tui.cli.options import json_option, with_base
 from insight_forge_tui.cli.output import say, say_json, warn
-from pipeline.audit.activity import Activity
-from pipeline.audit.challenge import Challenge, challenge, empty_axes
+from pipeline.stages.audit.activity import Activity
+from pipeline.stages.audit.challenge import Challenge, challenge, empty_axes
 from pipeline.store.base import KnowledgeBase
 from pipeline.text.literal import plural
 

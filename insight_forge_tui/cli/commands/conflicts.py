@@ -3,7 +3,7 @@ import click
 from insight_forge_tui.cli.listing import say_conflict, side_json
 from insight_forge_tui.cli.options import json_option, with_base
 from insight_forge_tui.cli.output import say_json, warn
-from pipeline.mature.conflicts import open_conflicts
+from pipeline.stages.mature.conflicts import open_conflicts
 from pipeline.store.base import KnowledgeBase
 
 

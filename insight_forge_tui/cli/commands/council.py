@@ -4,7 +4,7 @@ from insight_forge_tui.cli.asking import with_client
 from insight_forge_tui.cli.options import confirm, with_base
 from insight_forge_tui.cli.output import say, warn
 from pipeline.clients.client import Client
-from pipeline.council.sitting import hold_council, plan_council, write_prompts
+from pipeline.extras.council.steps import hold_council, plan_council, write_prompts
 from pipeline.store.base import KnowledgeBase
 
 

@@ -6,7 +6,14 @@ from insight_forge_tui.cli.asking import with_client
 from insight_forge_tui.cli.options import confirm, json_option, with_base
 from insight_forge_tui.cli.output import say, say_json, warn
 from pipeline.clients.client import Client
-from pipeline.distill.steps import Plan, Report, distill_with, plan_distill, take_answer_file, write_packet
+from pipeline.stages.distill.steps import (
+    DistillPlan,
+    Report,
+    distill_with,
+    plan_distill,
+    take_answer_file,
+    write_packet,
+)
 from pipeline.store.base import KnowledgeBase
 from pipeline.text.literal import plural
 
@@ -66,7 +73,7 @@ def command(
         say_json(reports)
 
 
-def _prepare(base: KnowledgeBase, plan: Plan, as_json: bool) -> None:
+def _prepare(base: KnowledgeBase, plan: DistillPlan, as_json: bool) -> None:
     packet = plan.packets[0] if plan.packets else None
     path = str(write_packet(base, packet)) if packet else None
     if as_json:

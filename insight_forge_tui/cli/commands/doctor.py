@@ -2,11 +2,11 @@ import click
 
 from insight_forge_tui.cli.options import with_base, with_selection
 from insight_forge_tui.cli.output import say, say_fields
-from pipeline.harvest.discover import Selection
 from pipeline.instructions.loading import label
-from pipeline.review.status import diagnose
-from pipeline.route.rulebook import Rulebook
 from pipeline.run import left_out, nothing_found
+from pipeline.stages.harvest.discover import Selection
+from pipeline.stages.mining.rulebook import Rulebook
+from pipeline.stages.review.status import diagnose
 from pipeline.store.base import KnowledgeBase
 from pipeline.text.literal import estimate_tokens, plural
 

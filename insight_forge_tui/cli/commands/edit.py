@@ -7,7 +7,7 @@ from insight_forge_tui.cli.changed_diffs import showing_changed_diffs
 from insight_forge_tui.cli.options import with_base
 from insight_forge_tui.cli.output import say
 from pipeline.errors import ForgeError
-from pipeline.review.editing import edit, wording
+from pipeline.stages.review.editing import edit, wording
 from pipeline.store.base import KnowledgeBase
 from pipeline.store.records import EntryStatus
 

@@ -4,7 +4,7 @@ import click
 
 from insight_forge_tui.cli.options import with_base
 from insight_forge_tui.cli.output import say, warn
-from pipeline.review.page import write_page
+from pipeline.extras.evidence_page.page import write_page
 from pipeline.store.base import KnowledgeBase
 
 

@@ -2,7 +2,7 @@ import click
 
 from insight_forge_tui.cli.options import confirm, with_base, yes_option
 from insight_forge_tui.cli.output import say
-from pipeline.review.forget import forget, matching_sessions
+from pipeline.extras.forget.sessions import forget, matching_sessions
 from pipeline.store.base import KnowledgeBase
 from pipeline.text.literal import plural
 

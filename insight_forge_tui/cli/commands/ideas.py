@@ -2,7 +2,7 @@ import click
 
 from insight_forge_tui.cli.options import json_option, with_base
 from insight_forge_tui.cli.output import say, say_json
-from pipeline.notes import ideas
+from pipeline.extras.notes import ideas
 from pipeline.store.base import KnowledgeBase
 from pipeline.text.literal import one_line
 

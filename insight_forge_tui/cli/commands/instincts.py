@@ -7,15 +7,15 @@ from insight_forge_tui.cli.listing import say_plan
 from insight_forge_tui.cli.options import json_option, with_base
 from insight_forge_tui.cli.output import say, say_json, styled, warn
 from pipeline.errors import ForgeError
-from pipeline.instincts.library import Instinct, Library
-from pipeline.instincts.registry import register, unregister
-from pipeline.propose.plan import plan
+from pipeline.extras.instincts.library import Instinct, Library
+from pipeline.extras.instincts.registry import register, unregister
+from pipeline.stages.propose.plan import plan
 from pipeline.store.base import KnowledgeBase
 from pipeline.store.records import Proposal
 from pipeline.text.literal import one_line, plural
 
 if TYPE_CHECKING:
-    from pipeline.instincts.evolution import Kind
+    from pipeline.extras.instincts.evolution import Kind
 
 _dry_run = click.option("--dry-run", is_flag=True, help="Say what would happen, and change nothing.")
 _domain = click.option("--domain", metavar="NAME", help="Only this domain, such as testing or git.")
@@ -116,7 +116,7 @@ def promote(base: KnowledgeBase, name: str | None, dry_run: bool, as_json: bool)
       insight-forge instincts promote --dry-run
       insight-forge instincts promote O03
     """
-    from pipeline.instincts.promotion import find_promotions, named_promotion, propose_promotions
+    from pipeline.extras.instincts.promotion import find_promotions, named_promotion, propose_promotions
 
     library = _library(base)
     found = [named_promotion(base, library, name)] if name else find_promotions(base, library)
@@ -155,7 +155,7 @@ def evolve(base: KnowledgeBase, kinds: "tuple[Kind, ...]", dry_run: bool, as_jso
       insight-forge instincts evolve --dry-run
       insight-forge instincts evolve --kind skill
     """
-    from pipeline.instincts.evolution import KINDS, find_drafts, propose_drafts
+    from pipeline.extras.instincts.evolution import KINDS, find_drafts, propose_drafts
 
     drafts = find_drafts(base, _library(base), kinds or KINDS)
     proposals = propose_drafts(base, drafts) if drafts and not dry_run else []
@@ -196,7 +196,7 @@ def export(
       insight-forge instincts export -o team.md
       insight-forge instincts export --domain git --min-confidence 0.7
     """
-    from pipeline.instincts.exchange import export_text, save_export
+    from pipeline.extras.instincts.exchange import export_text, save_export
 
     chosen = _library(base).instincts(domain=domain, scope=scope, least=min_confidence)
     instincts = [instinct for instinct in chosen if personal or not instinct.lesson.personal]
@@ -226,8 +226,8 @@ def import_file(base: KnowledgeBase, path: Path, min_confidence: float, dry_run:
       insight-forge instincts import team.md --dry-run
       insight-forge instincts import ~/shared/instincts/
     """
-    from pipeline.instincts.exchange import import_instincts
-    from pipeline.instincts.parsing import read_instincts
+    from pipeline.extras.instincts.exchange import import_instincts
+    from pipeline.extras.instincts.parsing import read_instincts
 
     items = [item for item in read_instincts(path) if (item.confidence or 0) >= min_confidence]
     report = import_instincts(base, items, dry_run=dry_run)

@@ -5,7 +5,7 @@ import click
 
 from insight_forge_tui.cli.options import with_base
 from insight_forge_tui.cli.output import say
-from pipeline.notes.recording import Kind, record_note
+from pipeline.extras.notes.recording import Kind, record_note
 from pipeline.store.base import KnowledgeBase
 
 

@@ -3,12 +3,12 @@ import click
 from insight_forge_tui.cli.listing import backtest_json, say_plan
 from insight_forge_tui.cli.options import json_option, with_base
 from insight_forge_tui.cli.output import say, say_json, warn
-from pipeline.audit.activity import Activity
-from pipeline.audit.backtest import backtest_proposal
 from pipeline.errors import ForgeError
-from pipeline.propose.plan import plan
-from pipeline.propose.proposals import pending_proposals
-from pipeline.review.shown import remember_shown
+from pipeline.stages.audit.activity import Activity
+from pipeline.stages.audit.backtest import backtest_proposal
+from pipeline.stages.propose.plan import plan
+from pipeline.stages.propose.proposals import pending_proposals
+from pipeline.stages.review.shown import remember_shown
 from pipeline.store.base import KnowledgeBase
 
 

@@ -3,7 +3,7 @@ import click
 from insight_forge_tui.cli.listing import backtest_json, lesson_json, say_lesson_line
 from insight_forge_tui.cli.options import json_option, with_base
 from insight_forge_tui.cli.output import say_json, warn
-from pipeline.review.queue import short_queue, undecided
+from pipeline.stages.review.queue import short_queue, undecided
 from pipeline.store.base import KnowledgeBase
 
 
@@ -21,8 +21,8 @@ def command(base: KnowledgeBase, everything: bool, as_json: bool) -> None:
     """
     lessons = (undecided if everything else short_queue)(base.state, base.author)
     if as_json:
-        from pipeline.audit.activity import Activity
-        from pipeline.audit.backtest import backtest
+        from pipeline.stages.audit.activity import Activity
+        from pipeline.stages.audit.backtest import backtest
 
         activity = Activity(base)
         say_json([lesson_json(lesson) | {"backtest": backtest_json(backtest(lesson, activity))} for lesson in lessons])

@@ -8,8 +8,8 @@ from insight_forge_tui.cli.listing import say_conflict
 from insight_forge_tui.cli.options import with_base
 from insight_forge_tui.cli.output import say
 from pipeline.errors import ForgeError
-from pipeline.review.lookup import find
-from pipeline.review.resolve import resolve
+from pipeline.stages.review.lookup import find
+from pipeline.stages.review.resolve import resolve
 from pipeline.store.base import KnowledgeBase
 from pipeline.store.records import Conflict, Resolution
 

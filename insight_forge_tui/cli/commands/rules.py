@@ -28,7 +28,7 @@ def check(project: Project, as_json: bool) -> None:
     Examples:
       insight-forge rules check
     """
-    from pipeline.tuning.contracts import check_contracts
+    from pipeline.extras.tuning.contracts import check_contracts
 
     report = check_contracts(project.forge)
     if as_json:
@@ -56,9 +56,9 @@ def propose(base: KnowledgeBase, dry_run: bool, as_json: bool) -> None:
       insight-forge rules propose
     """
     from insight_forge_tui.cli.listing import say_plan
-    from pipeline.propose.plan import plan
-    from pipeline.tuning.proposal import propose_edit
-    from pipeline.tuning.trials import try_edits
+    from pipeline.extras.tuning.proposal import propose_edit
+    from pipeline.extras.tuning.trials import try_edits
+    from pipeline.stages.propose.plan import plan
 
     tuning = try_edits(base)
     best = tuning.best

@@ -9,10 +9,10 @@ import click
 
 from insight_forge_tui.cli.options import confirm, with_project, with_selection, yes_option
 from insight_forge_tui.cli.output import say, warn
-from pipeline.harvest.collect import ReportProgress
-from pipeline.harvest.discover import Selection
 from pipeline.project import Project
 from pipeline.run import RunOptions, run
+from pipeline.stages.harvest.collect import ReportProgress
+from pipeline.stages.harvest.discover import Selection
 from pipeline.store.base import KnowledgeBase
 
 
@@ -58,7 +58,7 @@ def command(
     say(report.summary() + (f" {report.waiting} to review: insight-forge tui" if report.waiting else ""))
     if challenge:
         from insight_forge_tui.cli.commands.challenge import say_challenges
-        from pipeline.propose.patches import publish
+        from pipeline.stages.propose.patches import publish
 
         if say_challenges(base, ()):
             publish(base)

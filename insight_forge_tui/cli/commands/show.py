@@ -13,17 +13,17 @@ from insight_forge_tui.cli.listing import (
 )
 from insight_forge_tui.cli.options import json_option, with_base
 from insight_forge_tui.cli.output import say, say_fields, say_json
-from pipeline.audit.activity import Activity
-from pipeline.audit.backtest import Backtest, backtest, backtest_proposal
-from pipeline.audit.challenge import empty_axes
-from pipeline.audit.receipt import Receipt, receipts
-from pipeline.council.verdict import council_verdict
-from pipeline.mature.conflicts import contested
-from pipeline.mature.entries import quadrant
-from pipeline.mature.kin import described, related_lessons
-from pipeline.propose.plan import plan, rule_text
-from pipeline.review.lookup import find, find_lesson
-from pipeline.route.rulebook import Rulebook
+from pipeline.extras.council.verdict import council_verdict
+from pipeline.stages.audit.activity import Activity
+from pipeline.stages.audit.backtest import Backtest, backtest, backtest_proposal
+from pipeline.stages.audit.challenge import empty_axes
+from pipeline.stages.audit.receipt import Receipt, receipts
+from pipeline.stages.mature.conflicts import contested
+from pipeline.stages.mature.entries import quadrant
+from pipeline.stages.mature.related import described, related_lessons
+from pipeline.stages.mining.rulebook import Rulebook
+from pipeline.stages.propose.plan import plan, rule_text
+from pipeline.stages.review.lookup import find, find_lesson
 from pipeline.store.base import KnowledgeBase
 from pipeline.store.records import NOT_EXPLORED, Conflict, Entry, Node, Observation, Proposal
 

@@ -2,7 +2,7 @@ import click
 
 from insight_forge_tui.cli.options import with_base
 from insight_forge_tui.cli.output import say
-from pipeline.review.verdicts import DEFAULT_SNOOZE_DAYS, snooze
+from pipeline.stages.review.verdicts import DEFAULT_SNOOZE_DAYS, snooze
 from pipeline.store.base import KnowledgeBase
 
 

@@ -2,7 +2,7 @@ import click
 
 from insight_forge_tui.cli.options import json_option, with_base
 from insight_forge_tui.cli.output import say, say_fields, say_json
-from pipeline.review.status import counts, marker_counts
+from pipeline.stages.review.status import counts, marker_counts
 from pipeline.store.base import KnowledgeBase
 
 

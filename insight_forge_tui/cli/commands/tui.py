@@ -12,8 +12,8 @@ from insight_forge_tui.cli.options import with_project, with_selection
 from insight_forge_tui.cli.output import say
 from pipeline.config import load_config
 from pipeline.errors import ForgeError
-from pipeline.harvest.discover import Selection
 from pipeline.project import Project
+from pipeline.stages.harvest.discover import Selection
 from pipeline.store.base import KnowledgeBase
 
 
@@ -44,7 +44,7 @@ def command(project: Project, selection: Selection, watch: bool, demo: bool) -> 
         app = ForgeApp(KnowledgeBase.open(opened), selection, load_config(), watch=watch, demo=demo)
         threading.Thread(target=_end_with_the_terminal, daemon=True).start()
         app.run()
-        for line in app.desk.close():
+        for line in app.backend.close():
             say(line)
     return app.return_code or 0
 

@@ -3,7 +3,7 @@ import click
 from insight_forge_tui.cli.changed_diffs import showing_changed_diffs
 from insight_forge_tui.cli.options import with_base
 from insight_forge_tui.cli.output import say
-from pipeline.review.apply import undo
+from pipeline.stages.review.apply import undo
 from pipeline.store.base import KnowledgeBase
 
 

@@ -7,10 +7,10 @@ from insight_forge_tui.cli.options import with_project, with_selection
 from insight_forge_tui.cli.output import say, warn
 from pipeline import clock
 from pipeline.errors import ForgeError, explain
-from pipeline.harvest.discover import Selection
 from pipeline.project import Project
-from pipeline.review.queue import short_queue
 from pipeline.run import RunOptions, run
+from pipeline.stages.harvest.discover import Selection
+from pipeline.stages.review.queue import short_queue
 from pipeline.store.base import KnowledgeBase
 
 
@@ -27,7 +27,7 @@ def command(project: Project, selection: Selection) -> None:
       insight-forge watch
       insight-forge watch --agent codex
     """
-    from pipeline.watch.watcher import Watcher
+    from pipeline.extras.watch.watcher import Watcher
 
     base = KnowledgeBase.open(project)
     listed = {lesson.id for lesson in short_queue(base.state, base.author)}

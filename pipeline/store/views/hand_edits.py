@@ -10,11 +10,13 @@ from pipeline.store.change import Change
 from pipeline.store.journal import State
 from pipeline.store.records import Entry, Observation, Record, pin
 from pipeline.store.views.document import Block, Syntax, Unreadable
-from pipeline.store.views.layout import LOCAL, View
+from pipeline.store.views.layout import LOCAL, FileLayout
 from pipeline.store.views.schemas import validate
 
 
-def absorb(view: View, syntax: Syntax, text: str, written: State, change: Change, *, own: bool, foreign: bool) -> str:
+def absorb(
+    view: FileLayout, syntax: Syntax, text: str, written: State, change: Change, *, own: bool, foreign: bool
+) -> str:
     """A three-way merge: what differs from `written`, the state that the file was made from, is the person's.
 
     A file that is not our `own` copy may have come by clone or pull, so it cannot accept on this person's behalf.
@@ -51,13 +53,13 @@ def _agrees(record: Record, values: dict[str, Any]) -> bool:
     return all(getattr(record, name) == value for name, value in values.items())
 
 
-def _free_id(view: View, change: Change, blocks: list[Block]) -> str:
+def _free_id(view: FileLayout, change: Change, blocks: list[Block]) -> str:
     while (record_id := change.new_id(view.prefix)) in {block.id for block in blocks}:
         pass
     return record_id
 
 
-def _check_ids(view: View, blocks: list[Block]) -> None:
+def _check_ids(view: FileLayout, blocks: list[Block]) -> None:
     seen = set()
     for block in blocks:
         if view.prefix and not re.fullmatch(view.prefix + "[0-9]{1,7}", block.id):
@@ -67,7 +69,7 @@ def _check_ids(view: View, blocks: list[Block]) -> None:
         seen.add(block.id)
 
 
-def edited_values(view: View, syntax: Syntax, block: Block, written: Record | None) -> dict[str, Any]:
+def edited_values(view: FileLayout, syntax: Syntax, block: Block, written: Record | None) -> dict[str, Any]:
     labels = [
         label
         for label, attribute in view.fields.items()
@@ -83,7 +85,7 @@ def edited_values(view: View, syntax: Syntax, block: Block, written: Record | No
     return values
 
 
-def new_record(view: View, record_id: str, values: dict[str, Any]) -> Record:
+def new_record(view: FileLayout, record_id: str, values: dict[str, Any]) -> Record:
     defaults: dict[str, Any] = {"id": record_id, "timestamp": clock.stamp(), "provenance": "user"}
     if view.entry_kind:
         defaults["kind"] = view.entry_kind

@@ -12,7 +12,7 @@ LOCAL = frozenset(
 
 
 @dataclass(frozen=True)
-class View:
+class FileLayout:
     name: str
     kind: type[Record]
     heading: str
@@ -41,7 +41,7 @@ def _same(names: str) -> dict[str, str]:
     return {name.rstrip("_"): name for name in names.split()}
 
 
-def _logic(kind: EntryKind, heading: str, fields: dict[str, str]) -> View:
+def _logic(kind: EntryKind, heading: str, fields: dict[str, str]) -> FileLayout:
     shared = {
         "Status": "status",
         "Provenance": "provenance",
@@ -49,7 +49,9 @@ def _logic(kind: EntryKind, heading: str, fields: dict[str, str]) -> View:
         "From staging": "from_staging",
         "Sessions": "sessions",
     }
-    return View(f"logic/{kind}s.md", Entry, heading, {"title": "title"} | fields | shared, ENTRY_PREFIX[kind], kind)
+    return FileLayout(
+        f"logic/{kind}s.md", Entry, heading, {"title": "title"} | fields | shared, ENTRY_PREFIX[kind], kind
+    )
 
 
 _RULE = {
@@ -89,10 +91,10 @@ _SESSION = _same(
 )
 
 VIEWS = (
-    View("staging/observations.yaml", Observation, "observations", _OBSERVATION, "O"),
-    View("trace/exploration_tree.yaml", Node, "tree", _NODE, "N", sparse=True),
-    View("trace/session_index.yaml", Session, "sessions", _SESSION),
-    View("trace/pipeline_log.yaml", Run, "runs", _same("sessions_processed notes"), id_label="run_id"),
+    FileLayout("staging/observations.yaml", Observation, "observations", _OBSERVATION, "O"),
+    FileLayout("trace/exploration_tree.yaml", Node, "tree", _NODE, "N", sparse=True),
+    FileLayout("trace/session_index.yaml", Session, "sessions", _SESSION),
+    FileLayout("trace/pipeline_log.yaml", Run, "runs", _same("sessions_processed notes"), id_label="run_id"),
     _logic("claim", "Claims", _CLAIM),
     _logic("heuristic", "Heuristics", _RULE),
     _logic("dead_end", "Dead Ends", _DEAD_END),

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from pipeline.store.records import Record
 from pipeline.store.views.document import Block, Field, Plain, Unreadable
-from pipeline.store.views.layout import View
+from pipeline.store.views.layout import FileLayout
 from pipeline.text.literal import markdown_literal
 
 _HEADING = re.compile(r"## +([A-Z]\d+) *:?(.*)")
@@ -34,10 +34,10 @@ class MarkdownSyntax:
     def new_field(self, block: Block, label: str, value: object) -> str:
         return f"- **{label}**:{self.value(value)}\n"
 
-    def render(self, view: View, records: Iterable[Record]) -> bytes:
+    def render(self, view: FileLayout, records: Iterable[Record]) -> bytes:
         return self.append(view, f"# {view.heading}\n", list(records)).encode()
 
-    def append(self, view: View, text: str, records: list[Record]) -> str:
+    def append(self, view: FileLayout, text: str, records: list[Record]) -> str:
         lines = [text]
         for record in records:
             for label, attribute in view.fields.items():
@@ -45,7 +45,7 @@ class MarkdownSyntax:
                 lines.append(f"{lead}{self.value(getattr(record, attribute))}\n")
         return "".join(lines)
 
-    def parse(self, view: View, text: str) -> list[Block]:
+    def parse(self, view: FileLayout, text: str) -> list[Block]:
         blocks: list[Block] = []
         block: Block | None = None
         last: Field | None = None

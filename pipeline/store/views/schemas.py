@@ -8,7 +8,7 @@ from pydantic import BaseModel, ValidationError, create_model
 
 from pipeline.store.records import Record
 from pipeline.store.views.document import Block, Plain, Unreadable
-from pipeline.store.views.layout import View
+from pipeline.store.views.layout import FileLayout
 from pipeline.text.literal import one_line
 from pipeline.text.redact import redact
 
@@ -24,7 +24,7 @@ def _is_plain(annotation: Any) -> bool:
     return not any(hasattr(part, "__struct_fields__") for part in (annotation, *get_args(annotation)))
 
 
-def validate(view: View, block: Block, labels: list[str]) -> dict[str, Any]:
+def validate(view: FileLayout, block: Block, labels: list[str]) -> dict[str, Any]:
     """The given fields of a block as typed, redacted values, by attribute."""
     schema = model(view.kind)
     editable = {view.fields[label]: label for label in labels if view.fields[label] in schema.model_fields}

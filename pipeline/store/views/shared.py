@@ -18,7 +18,7 @@ from pipeline.store.intent import digest
 from pipeline.store.journal import State
 from pipeline.store.records import Entry, number
 from pipeline.store.views.document import Block, Unreadable, as_saved, decoded, edited, normalised
-from pipeline.store.views.layout import LOCAL, VIEWS, View
+from pipeline.store.views.layout import LOCAL, VIEWS, FileLayout
 from pipeline.store.views.markdown_syntax import MarkdownSyntax
 
 _SYNTAX = MarkdownSyntax()
@@ -64,12 +64,12 @@ class SharedFiles:
         if released := {name: structs.replace(seen[name], file=None) for name in names if name in seen}:
             self.remember(seen | released)
 
-    def changed(self, tracked: frozenset[str]) -> list[View]:
+    def changed(self, tracked: frozenset[str]) -> list[FileLayout]:
         views = [view for view in VIEWS if view.entry_kind and view.name in tracked]
         seen = self.seen() if views else {}
         return [view for view in views if identity(self._forge / view.name) != seen.get(view.name, Seen()).file]
 
-    def take(self, views: list[View], change: Change, problems: dict[str, str]) -> dict[str, Seen]:
+    def take(self, views: list[FileLayout], change: Change, problems: dict[str, str]) -> dict[str, Seen]:
         """Take in what is new in these files. `remember` the result once the change is committed."""
         from pipeline.git import git
         from pipeline.store.views.shared_edits import Merge
@@ -115,7 +115,7 @@ def digests(blocks: list[Block]) -> list[tuple[str, dict[str, str]]]:
     return [(b.id, {label: digest(str(f.value).encode()) for label, f in b.fields.items()}) for b in blocks]
 
 
-def wording(view: View, block: Block) -> str:
+def wording(view: FileLayout, block: Block) -> str:
     rule = block.fields.get(view.rule_label)
     return digest(str(rule.value).encode()) if rule else ""
 
@@ -124,12 +124,12 @@ def wording_of(rule: str) -> str:
     return digest(str(_SYNTAX.plain(rule)).encode())
 
 
-def entry_ids(view: View, seen: Seen, state: State) -> dict[str, str]:
+def entry_ids(view: FileLayout, seen: Seen, state: State) -> dict[str, str]:
     """Our entry for each wording, past or present. It may have been rejected since."""
     return seen.entries | {wording_of(e.rule): e.id for e in state.entries.values() if e.kind == view.entry_kind}
 
 
-def _with_verdict(view: View, text: str, seen: Seen, verdict: _Verdict) -> str:
+def _with_verdict(view: FileLayout, text: str, seen: Seen, verdict: _Verdict) -> str:
     before, after = view.records(verdict.before), view.records(verdict.after)
     was_accepted, accepted = (_accepted(view, state, verdict.author) for state in (verdict.before, verdict.after))
     touched = {key for key in before.keys() | after.keys() if before.get(key) != after.get(key)}
@@ -158,7 +158,7 @@ def _with_verdict(view: View, text: str, seen: Seen, verdict: _Verdict) -> str:
     return _SYNTAX.append(view, edited(text, edits), list(added))
 
 
-def _level_with(view: View, text: str, seen: Seen, state: State) -> str:
+def _level_with(view: FileLayout, text: str, seen: Seen, state: State) -> str:
     ids, edits = entry_ids(view, seen, state), []
     for block in _SYNTAX.parse(view, text):
         key = ids.get(wording(view, block))
@@ -171,7 +171,9 @@ def _level_with(view: View, text: str, seen: Seen, state: State) -> str:
     return edited(text, edits)
 
 
-def _value_edits(view: View, block: Block, entry: Entry, names: set[str], seen: Seen) -> list[tuple[int, int, str]]:
+def _value_edits(
+    view: FileLayout, block: Block, entry: Entry, names: set[str], seen: Seen
+) -> list[tuple[int, int, str]]:
     edits = []
     if entry.id in seen.theirs:  # accepting it must not replace its author's account of it
         names = names.intersection(entry.pinned) - LOCAL
@@ -185,6 +187,6 @@ def _value_edits(view: View, block: Block, entry: Entry, names: set[str], seen: 
     return edits
 
 
-def _accepted(view: View, state: State, author: str) -> set[str]:
+def _accepted(view: FileLayout, state: State, author: str) -> set[str]:
     lessons = (o for o in state.observations.values() if (o.verdict, o.verdict_by) == ("accepted", author))
     return {lesson.promoted_to or "" for lesson in lessons} & view.records(state).keys()

@@ -9,7 +9,7 @@ from pipeline.store.intent import digest
 from pipeline.store.records import Entry, number, pin
 from pipeline.store.views.document import Block, Unreadable, decoded, edited
 from pipeline.store.views.hand_edits import edited_values, new_record, put_edited
-from pipeline.store.views.layout import LOCAL, View
+from pipeline.store.views.layout import LOCAL, FileLayout
 from pipeline.store.views.markdown_syntax import MarkdownSyntax
 from pipeline.store.views.shared import Seen, digests, entry_ids, wording, wording_of
 
@@ -18,7 +18,7 @@ _Read = list[tuple[Block, dict[str, Any]]]
 
 
 class Merge:
-    def __init__(self, view: View, seen: Seen, change: Change) -> None:
+    def __init__(self, view: FileLayout, seen: Seen, change: Change) -> None:
         self._view = view
         self._seen = seen
         self._change = change

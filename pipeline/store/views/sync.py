@@ -17,7 +17,7 @@ from pipeline.store.files import identity, inside, read_if_present, write_whole
 from pipeline.store.journal import TABLES, State
 from pipeline.store.views.document import Syntax, Unreadable, as_saved, decoded, normalised, patch
 from pipeline.store.views.generated import write_generated
-from pipeline.store.views.layout import VIEWS, View
+from pipeline.store.views.layout import VIEWS, FileLayout
 from pipeline.store.views.markdown_syntax import MarkdownSyntax
 from pipeline.store.views.shared import Seen, SharedFiles
 from pipeline.store.views.yaml_syntax import YamlSyntax
@@ -27,10 +27,10 @@ _SAVING_SECONDS = 0.05
 
 
 @dataclass(frozen=True)
-class Sheet:
+class ReadableFile:
     """A readable file as found on disk."""
 
-    view: View
+    view: FileLayout
     raw: bytes
     body: bytes
     seq: int | None
@@ -55,14 +55,16 @@ class Views:
         self._generated_at = -1
         self.problems: dict[str, str] = {}
 
-    def edited(self, state: State) -> list[Sheet]:
+    def edited(self, state: State) -> list[ReadableFile]:
         sheets = [self._read(view, state) for view in self._unshared() if self._clean_seq(view) is None]
         return [s for s in sheets if s and s.edited and not (s.foreign and s.view.name in self.tracked)]
 
-    def _unshared(self) -> list[View]:
+    def _unshared(self) -> list[FileLayout]:
         return [view for view in VIEWS if not (view.entry_kind and view.name in self.tracked)]
 
-    def absorb(self, sheets: list[Sheet], change: Change, state_at: Callable[[int], State]) -> list[Sheet]:
+    def absorb(
+        self, sheets: list[ReadableFile], change: Change, state_at: Callable[[int], State]
+    ) -> list[ReadableFile]:
         taken = []
         for sheet in sheets:
             view = sheet.view
@@ -76,7 +78,7 @@ class Views:
                 taken.append(replace(sheet, body=text.encode(), edited=False))
         return taken
 
-    def _absorb(self, sheet: Sheet, change: Change, state_at: Callable[[int], State]) -> str:
+    def _absorb(self, sheet: ReadableFile, change: Change, state_at: Callable[[int], State]) -> str:
         from pipeline.store.views import hand_edits
         from pipeline.store.views.shared_edits import Merge
 
@@ -92,7 +94,7 @@ class Views:
         text, own = decoded(sheet.body), sheet.seq is not None
         return hand_edits.absorb(view, _syntax(view), text, written, change, own=own, foreign=sheet.foreign)
 
-    def write(self, state: State, absorbed: list[Sheet] | None = None, *, force: bool = False) -> None:
+    def write(self, state: State, absorbed: list[ReadableFile] | None = None, *, force: bool = False) -> None:
         """Update the files that lag behind `state`, or just those whose edits were `absorbed`."""
         if absorbed is not None:
             for taken in absorbed:
@@ -111,7 +113,7 @@ class Views:
             write_generated(self._forge, state, self.tracked, force=force)
             self._generated_at = state.seq
 
-    def _write(self, view: View, sheet: Sheet | None, state: State) -> None:
+    def _write(self, view: FileLayout, sheet: ReadableFile | None, state: State) -> None:
         syntax, records = _syntax(view), view.records(state)
         customised = bool(sheet and sheet.customised)
         if sheet and customised:
@@ -132,11 +134,11 @@ class Views:
         if sheet or not found.strip():
             write_whole(path, content, replacing=found)  # if an editor has just saved, it is its turn first
 
-    def _clean_seq(self, view: View) -> int | None:
+    def _clean_seq(self, view: FileLayout) -> int | None:
         seen, seq = self._clean.get(view.name, (None, None))
         return seq if seen == identity(self._forge / view.name) else None
 
-    def _read(self, view: View, state: State) -> Sheet | None:
+    def _read(self, view: FileLayout, state: State) -> ReadableFile | None:
         """An editor may empty a file and fill it piece by piece. Half-way, its last records would look deleted."""
         path = self._forge / view.name
         while True:
@@ -149,7 +151,7 @@ class Views:
                 self._at_rest[view.name] = seen
                 return sheet
 
-    def _read_once(self, view: View, state: State) -> Sheet | None:
+    def _read_once(self, view: FileLayout, state: State) -> ReadableFile | None:
         seen = identity(self._forge / view.name)
         raw = read_if_present(inside(self._forge, view.name))
         if not raw or raw.isspace() or seen is None:
@@ -163,15 +165,15 @@ class Views:
         if view.entry_kind and self._shared.seen().get(view.name, Seen()).file:  # git tracked it until now
             foreign = True
         if stamp is None or foreign or int(stamp[2]) > state.seq:
-            return Sheet(view, raw, body, None, stamp is not None, customised=True, edited=True, foreign=foreign)
+            return ReadableFile(view, raw, body, None, stamp is not None, customised=True, edited=True, foreign=foreign)
         edited = zlib.crc32(body) != int(stamp[4], 16)
         if not edited:
             self._clean[view.name] = (seen, int(stamp[2]))
             self.problems.pop(view.name, None)
-        return Sheet(view, raw, body, int(stamp[2]), True, edited or stamp[3] == b"edited", edited)
+        return ReadableFile(view, raw, body, int(stamp[2]), True, edited or stamp[3] == b"edited", edited)
 
 
-def _syntax(view: View) -> Syntax:
+def _syntax(view: FileLayout) -> Syntax:
     return MarkdownSyntax() if view.entry_kind else YamlSyntax()
 
 
@@ -181,7 +183,7 @@ def is_generated(raw: bytes) -> bool:
     return stamp is not None and stamp[3] == b"generated" and zlib.crc32(raw[stamp.end() :]) == int(stamp[4], 16)
 
 
-def _only_listed(state: State, sheet: Sheet) -> State:
+def _only_listed(state: State, sheet: ReadableFile) -> State:
     listed = {block.id for block in _syntax(sheet.view).parse(sheet.view, decoded(sheet.body))}
     narrowed = state.copy()
     table = narrowed.table(sheet.view.kind)

@@ -11,7 +11,7 @@ import msgspec
 
 from pipeline.store.records import Record
 from pipeline.store.views.document import Block, Field, Plain, Unreadable
-from pipeline.store.views.layout import View
+from pipeline.store.views.layout import FileLayout
 from pipeline.text.invisible import escaped_in_yaml
 
 _UNPRINTABLE = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069\ufeff\ufffe\uffff]")
@@ -77,11 +77,11 @@ class YamlSyntax:
     def new_field(self, block: Block, label: str, value: object) -> str:
         return f"{' ' * block.indent}{label}{self.value(value)}\n"
 
-    def render(self, view: View, records: Iterable[Record]) -> bytes:
+    def render(self, view: FileLayout, records: Iterable[Record]) -> bytes:
         blocks = self._blocks(view, records)
         return view.heading.encode() + (b":\n" + blocks if blocks else b": []\n")
 
-    def _blocks(self, view: View, records: Iterable[Record]) -> bytearray:
+    def _blocks(self, view: FileLayout, records: Iterable[Record]) -> bytearray:
         labels = [f"\n    {label}: ".encode() for label in view.fields]
         values, every = attrgetter(*view.fields.values()), not view.sparse
         first, text = f"  - {view.id_label}: ".encode(), bytearray()
@@ -93,7 +93,7 @@ class YamlSyntax:
             text += block if block.isascii() and b"\x7f" not in block else _escaped(block.decode()).encode()
         return text
 
-    def append(self, view: View, text: str, records: list[Record]) -> str:
+    def append(self, view: FileLayout, text: str, records: list[Record]) -> str:
         blocks, added = self.parse(view, text), self._blocks(view, records).decode()
         if not blocks:
             empty = re.compile(rf"^{view.heading}:[ \t]*(?:\[\s*\]|null|~)?(.*)\n", re.MULTILINE)
@@ -102,7 +102,7 @@ class YamlSyntax:
         margin = text[last.start : text.index("-", last.start)]
         return text[: last.end] + textwrap.indent(textwrap.dedent(added), margin) + text[last.end :]
 
-    def parse(self, view: View, text: str) -> list[Block]:
+    def parse(self, view: FileLayout, text: str) -> list[Block]:
         root = compose(text)
         lists = [v for k, v in root.value if k.value == view.heading] if root and root.id == "mapping" else []
         if len(lists) != 1:
@@ -116,7 +116,7 @@ class YamlSyntax:
         return [_block(view, item, text, starts) for item in items.value]
 
 
-def _block(view: View, item: Any, text: str, starts: list[int]) -> Block:
+def _block(view: FileLayout, item: Any, text: str, starts: list[int]) -> Block:
     line = item.start_mark.line + 1
     if item.id != "mapping" or item.flow_style:
         raise Unreadable(line, "a record must be written as `key: value` lines")

@@ -1,0 +1,67 @@
+"""Files for other eyes: the evidence page, and a tree node as a bundle."""
+
+import os
+import sys
+import webbrowser
+from typing import TYPE_CHECKING
+
+from insight_forge_tui.drawing.page import Page
+from insight_forge_tui.screens.question import Offer
+from pipeline.store.base import KnowledgeBase
+from pipeline.store.records import Node
+from pipeline.text.literal import plural
+
+if TYPE_CHECKING:
+    from insight_forge_tui.screens.review import ReviewScreen
+    from pipeline.extras.bundles.model import Profile
+
+_PROFILES: "dict[str, tuple[Profile, str]]" = {
+    "default redaction": ("transcript_pii", "no secrets or personal details"),
+    "full redaction": ("full", "no arguments, output or agent's words either"),
+}
+
+
+def evidence_page(review: "ReviewScreen", record_id: str) -> None:
+    def write(base: KnowledgeBase) -> str:
+        from pipeline.extras.evidence_page.page import write_page
+
+        path = write_page(base, record_id)
+        opened = _has_desktop() and webbrowser.open(path.as_uri())
+        return f"{'Opened' if opened else 'Wrote'} {review.backend.label(path)}"
+
+    review.launch("Writing the page…", write)
+
+
+def _has_desktop() -> bool:
+    """Without one, `webbrowser` would start a text browser over the app."""
+    return sys.platform in ("darwin", "win32") or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY")))
+
+
+async def bundle(review: "ReviewScreen", node: Node) -> None:
+    def prepare(option: str) -> Offer:
+        from pipeline.extras.bundles.build import bundle_of_node
+        from pipeline.extras.bundles.files import default_name, save_bundle
+        from pipeline.extras.bundles.gates import verify
+
+        profile, meaning = _PROFILES[option]
+        made = bundle_of_node(review.backend.base, node, profile)
+        result, path = verify(made), review.backend.base.project.root / default_name(made)
+
+        def write(page: Page) -> None:
+            page.line([(made.manifest.name, "strong")])
+            needs = ", ".join(made.manifest.capabilities_required) or "nothing"
+            page.line([(f"{plural(made.trace.step_count, 'step')} · needs {needs}", "muted")])
+            page.gap()
+            for verdict in result.gates:
+                mark = ("✓ ", "good") if verdict.passed else ("✗ ", "bad")
+                page.text(verdict.detail, "muted" if verdict.passed else "bad", lead=[mark, (f"{verdict.gate:22}", "")])
+            page.gap()
+            page.fields({"Redaction": f"{profile}: {meaning}", "File": path.name})
+
+        def save(_: KnowledgeBase) -> str:
+            save_bundle(made, path)
+            return f"Wrote {path.name}"
+
+        return Offer(write, "Save" if result.passed else "Save anyway", lambda: review.launch("Saving…", save))
+
+    await review.ask(f"Export the turn of {node.id} as a bundle", prepare, list(_PROFILES))

@@ -1,0 +1,208 @@
+"""The app's access to the knowledge base. All of it happens in threads; results come back as messages."""
+
+import asyncio
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from contextlib import nullcontext
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
+
+from textual.message import Message
+
+from insight_forge_tui.analyses import Analyses
+from pipeline.errors import ForgeError, explain
+from pipeline.stages.harvest.discover import Selection
+from pipeline.stages.review.lists import ReviewLists
+from pipeline.store.base import KnowledgeBase
+
+if TYPE_CHECKING:
+    from pipeline.clients.client import Client
+    from pipeline.extras.watch.watcher import Watcher
+    from pipeline.stages.harvest.history import History
+    from pipeline.store.log import Position
+
+Result = TypeVar("Result")
+READING = "reading"
+_LAST_RUN_SECONDS = 1.0
+_STOPPING_SECONDS = 5.0
+
+
+@dataclass
+class Changed(Message):
+    """Something other than a keypress has changed what there is to show."""
+
+    summary: str = ""
+
+
+@dataclass
+class Progressed(Message):
+    job: str
+    activity: str
+    """Empty when the job has ended."""
+
+    def can_replace(self, message: Message) -> bool:
+        return isinstance(message, Progressed) and message.job == self.job
+
+
+@dataclass
+class Troubled(Message):
+    text: str
+    failed: bool = False
+
+
+def describe_failure(error: BaseException) -> str:
+    if isinstance(error, ForgeError | OSError):
+        return explain(error)
+    return f"Unexpected {type(error).__name__}: {error}. Your verdicts are safe; please report this."
+
+
+async def in_thread(work: Callable[[], Result]) -> Result:
+    """Quitting does not wait for the thread: a change happens whole or not at all."""
+    future: Future[Result] = Future()
+
+    def carry_out() -> None:
+        if future.set_running_or_notify_cancel():
+            try:
+                future.set_result(work())
+            except Exception as error:
+                future.set_exception(error)
+
+    threading.Thread(target=carry_out, daemon=True).start()
+    return await asyncio.wrap_future(future)
+
+
+class Backend:
+    def __init__(self, base: KnowledgeBase, selection: Selection, post: Callable[[Message], object]) -> None:
+        self.base = base
+        self.selection = selection
+        self.lists = ReviewLists(base.project, base.state, base.author)
+        self.reading = True
+        self.notices: list[str] = []
+        """What the latest run had to say."""
+        self.analyses = Analyses(base, post)
+        self.call: Client | None = None
+        """The client that is answering now."""
+        self.calling = threading.Lock()
+        self._post = post
+        self._opened_at = self._published = base.state.seq
+        self._history: tuple[Position, History] | None = None
+        self._watcher: Watcher | None = None
+        self._running = threading.Lock()
+        self._told: set[str] = set()
+        base.on_commit = self._committed
+
+    @property
+    def watching(self) -> bool:
+        return self._watcher is not None
+
+    def latest(self) -> ReviewLists:
+        self.lists = ReviewLists(
+            self.base.project, self.base.state, self.base.author, self._history and self._history[1]
+        )
+        return self.lists
+
+    def write(self, action: Callable[[KnowledgeBase], Result]) -> Result:
+        with self._watcher.own_writes() if self._watcher else nullcontext():
+            return action(self.base)
+
+    def label(self, path: Path) -> str:
+        root = self.base.project.root
+        return str(path.relative_to(root) if path.is_relative_to(root) else path)
+
+    def publish(self) -> None:
+        """Bring the readable files level with the verdicts."""
+        from pipeline.stages.propose.patches import publish
+
+        if (seq := self.base.state.seq) != self._published:
+            publish(self.base)
+            self._published = seq
+            if self.base.state is not self.lists.state:
+                self._post(Changed())
+
+    def harvest(self, *, quietly: bool = False) -> None:
+        from pipeline.run import RunOptions, run
+
+        def progress(done: int, total: int) -> None:
+            filled = 12 * done // total
+            meter = f"Reading {'━' * filled}{'┄' * (12 - filled)} {100 * done // total}%"
+            if not quietly:
+                self._post(Progressed(READING, meter if done < total else "Finding lessons…"))
+
+        with self._running:
+            summary = ""
+            try:
+                if self._history is None:
+                    self._read_history()
+                report = run(self.base, RunOptions(self.selection), progress)
+                self.notices = report.notices
+                found = report.staged or report.crystallized or report.conflicts or report.proposals
+                summary = report.summary() if found or not quietly else ""
+                # What `doctor` can list later need not interrupt now; with no session, the empty pane explains.
+                minor = [notice for notice in report.notices if "doctor`" in notice or not self.base.state.sessions]
+                summary = " ".join([summary, *minor]) if summary and self.base.state.sessions else summary
+                self._tell(self.base.problems + [notice for notice in report.notices if notice not in minor])
+            except Exception as error:
+                self.notices = [describe_failure(error)]
+                self._tell(self.notices, failed=True)
+                return
+            finally:
+                self.reading = False
+                self._post(Changed(summary))
+                self._post(Progressed(READING, ""))
+            self._read_history()
+
+    def start_watching(self) -> Callable[[], None]:
+        """Returns the loop for a thread to run."""
+        from pipeline.extras.watch.watcher import Watcher
+
+        watcher = self._watcher = Watcher(self.base, self.selection)
+
+        def follow() -> None:
+            try:
+                for _ in watcher.changes():
+                    self.harvest(quietly=True)
+            finally:
+                if self._watcher is watcher:
+                    self._watcher = None
+
+        return follow
+
+    def stop_watching(self) -> None:
+        watcher, self._watcher = self._watcher, None
+        if watcher:
+            watcher.close()
+
+    def close(self) -> list[str]:
+        """Finish writing, and sum up the review."""
+        from pipeline.stages.review.recap import recap
+
+        self.stop_watching()
+        if call := self.call:
+            call.stop.set()
+            self.calling.acquire(timeout=_STOPPING_SECONDS)  # or the client would outlive us
+        finished = self._running.acquire(timeout=_LAST_RUN_SECONDS)
+        self.publish()
+        *done, waiting = recap(self.latest(), self._opened_at)
+        return [*done, waiting if finished else "Transcripts were still being read; the next launch reads them."]
+
+    def _committed(self, action: str) -> None:
+        if action == "run":  # the screen need not wait for the readable files
+            self._post(Changed())
+
+    def _read_history(self) -> None:
+        from pipeline.stages.harvest.history import History
+
+        end = self.base.ledger.end()
+        if self._history is None or self._history[0] != end:
+            history = History(self.base.ledger.batches())
+            self.analyses.renew(history, ReviewLists(self.base.project, self.base.state, self.base.author))
+            self._history = end, history
+            self._post(Changed())
+
+    def _tell(self, notices: list[str], *, failed: bool = False) -> None:
+        """Say each thing once for as long as it stays true."""
+        for notice in [notice for notice in notices if notice not in self._told][:3]:
+            self._post(Troubled(notice, failed))
+        self._told = set(notices)

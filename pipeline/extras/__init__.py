@@ -1,0 +1,1 @@
+"""Features beside the main path, one to a folder."""

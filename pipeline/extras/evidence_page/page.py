@@ -1,0 +1,169 @@
+"""A self-contained HTML page of the conversations behind lessons. It is built from the ledger, and has no script."""
+
+from html import escape
+from itertools import groupby
+from pathlib import Path
+from typing import NamedTuple
+
+from pipeline import clock
+from pipeline.errors import ForgeError
+from pipeline.extras.evidence_page.excerpts import Bubble, Highlight, Scene, scenes
+from pipeline.stages.harvest.history import History
+from pipeline.stages.review.lookup import find, find_lesson
+from pipeline.stages.review.queue import short_queue
+from pipeline.store.base import KnowledgeBase
+from pipeline.store.files import write_whole
+from pipeline.store.records import NOT_EXPLORED, Entry, Observation
+from pipeline.text.literal import plural, visible
+from pipeline.text.redact import redact
+
+_POLICY = "default-src 'none'; style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'"
+_NOTHING = "There is no entry or queued lesson to show yet. Run `insight-forge run` first."
+_REACH = 400
+"""Characters kept at the start of a long message, and on each side of a quote."""
+_SPEAKERS = {"you": "You", "agent": "Agent", "command": "Command", "action": ""}
+_ROLES = {"evidence": "✓ evidence", "worked": "→ what worked", "against": "✗ against"}
+
+
+class _Subject(NamedTuple):
+    record: Entry | Observation
+    lesson: Observation | None
+
+
+def write_page(base: KnowledgeBase, typed_id: str | None = None) -> Path:
+    """The page of one lesson or entry; without an id, of every entry and of the short queue."""
+    if not base.state.seq:
+        raise ForgeError(_NOTHING)
+    with base.locked():  # so that `forget` cannot pass between reading and writing
+        subjects = _everything(base) if typed_id is None else [_subject(base, typed_id)]
+        name = "all" if typed_id is None else subjects[0].record.id
+        title = base.project.main.name + ("" if typed_id is None else f" · {name}")
+        page = _page(title, subjects, History(base.ledger.batches()))
+        write_whole(path := base.path(f"evidence/pages/{name}.html"), page.encode())
+    return path
+
+
+def _subject(base: KnowledgeBase, typed_id: str) -> _Subject:
+    if isinstance(found := find(base.state, typed_id), Entry):
+        return _Subject(found, base.state.observations.get(found.from_staging))
+    lesson = find_lesson(base.state, typed_id)
+    return _Subject(base.state.entries.get(lesson.promoted_to or "", lesson), lesson)
+
+
+def _everything(base: KnowledgeBase) -> list[_Subject]:
+    state = base.state
+    subjects = [_Subject(e, state.observations.get(e.from_staging)) for e in state.entries.values() if not e.hidden]
+    subjects += [_Subject(lesson, lesson) for lesson in short_queue(state, base.author) if not lesson.promoted]
+    if not subjects:
+        raise ForgeError(_NOTHING)
+    return subjects
+
+
+def _text(text: str) -> str:
+    return escape(visible(text))
+
+
+def _rule(record: Entry | Observation) -> str:
+    pieces = _text(redact(record.rule)).split("`")
+    if len(pieces) % 2 == 0:
+        return "`".join(pieces)
+    return "".join(f"<code>{piece}</code>" if index % 2 else piece for index, piece in enumerate(pieces))
+
+
+def _page(title: str, subjects: list[_Subject], history: History) -> str:
+    links = "".join(
+        f'<li><a href="#{_text(record.id)}"><b>{_text(record.id)}</b> <span>{_rule(record)}</span></a></li>'
+        for record, _ in subjects
+    )
+    contents = f"<nav><ul>{links}</ul></nav>" if len(subjects) > 1 else ""
+    articles = "\n".join(_article(subject, history) for subject in subjects)
+    return f"""<!DOCTYPE html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta http-equiv="Content-Security-Policy" content="{_POLICY}">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>Evidence · {_text(title)}</title>
+<style>
+{Path(__file__).with_name("page.css").read_text(encoding="utf-8")}</style>
+</head>
+<body>
+<main>
+<h1>Evidence · {_text(title)}</h1>
+{contents}
+{articles}
+<footer>Made by Insight Forge on {clock.day()}. Times are UTC. Known kinds of secret are redacted, and the agent's
+replies are cut short. Read it before you share it.</footer>
+</main>
+</body>
+</html>
+"""
+
+
+def _article(subject: _Subject, history: History) -> str:
+    record, lesson = subject
+    facts = [record.id]
+    if isinstance(record, Entry):
+        facts += [record.kind.replace("_", " "), record.status, f"via {record.crystallized_via or 'hand'}"]
+    else:
+        facts.append("rejected" if record.verdict == "rejected" else "staged")
+    if lesson and lesson.evidence:
+        dates = dict.fromkeys(cited.timestamp[:10] for cited in (lesson.evidence[0], lesson.evidence[-1]))
+        facts += [f"{plural(len(lesson.evidence), 'quote')} in {plural(len(lesson.sessions), 'session')}"]
+        facts += [" to ".join(dates)]
+    chips = "".join(f"<li>{_text(fact)}</li>" for fact in facts)
+    shown = "\n".join(map(_scene, scenes(history, lesson) if lesson else []))
+    return (
+        f'<article id="{_text(record.id)}">\n<header><h2 dir="auto">{_rule(record)}</h2><ul class="facts">{chips}</ul>'
+        f'<p class="counter">{_text(redact(_counter(subject)))}</p></header>\n'
+        f"{shown or '<p class=gap>No conversation is recorded for it.</p>'}\n</article>"
+    )
+
+
+def _counter(subject: _Subject) -> str:
+    record, lesson = subject
+    if isinstance(record, Entry) and record.counter != NOT_EXPLORED:
+        return f"Against it: {record.counter}"
+    if lesson and (against := {*lesson.against, *(flag.quote for flag in lesson.flags)}):
+        return f"Against it: {plural(len(against), 'quote')}, marked below."
+    return f"No counter-evidence found. Searched {lesson.searched if lesson and lesson.searched else 'nothing yet'}."
+
+
+def _scene(scene: Scene) -> str:
+    heading = f"{_text(scene.bubbles[0].time[:10])} · {_text(scene.title)} <small>{_text(scene.file)}</small>"
+    return "\n".join([f"<section><h3>{heading}</h3>", *map(_bubble, scene.bubbles), "</section>"])
+
+
+def _bubble(bubble: Bubble) -> str:
+    said = bubble.moment
+    gap = f'<p class="gap">{plural(bubble.skipped, "step")} not shown</p>' if bubble.skipped else ""
+    if said.speaker == "action" and not bubble.highlights:
+        return f'{gap}<p class="action">{_text(said.text)}{_text(f" ({said.detail})") if said.detail else ""}</p>'
+    where = [_SPEAKERS[said.speaker], bubble.time[11:16], f"line {bubble.line}" if bubble.line else ""]
+    where += ["scripted or taken back"] * bubble.weak
+    roles = dict.fromkeys(highlight.role for highlight in bubble.highlights)
+    badges = "".join(f' <b class="{role}">{_ROLES[role]}</b>' for role in roles)
+    detail = f'<p class="detail">{_text(said.detail)}</p>' if said.detail else ""
+    return (
+        f'{gap}<div class="message {said.speaker}"><p class="who">{_text(" · ".join(filter(None, where)))}{badges}</p>'
+        f'<div class="bubble"><p dir="auto">{_marked(said.text, bubble.highlights)}</p>{detail}</div></div>'
+    )
+
+
+def _marked(text: str, highlights: list[Highlight]) -> str:
+    """The text with its quotes marked, and long stretches between them shortened."""
+    roles = [""] * len(text)
+    for quote, role in highlights:
+        if (start := text.find(quote)) >= 0:
+            roles[start : start + len(quote)] = [role] * len(quote)
+    parts, start = [], 0
+    for kind, run in groupby(roles):
+        piece = text[start : (start := start + len(list(run)))]
+        if kind:
+            parts.append(f'<mark class="{kind}">{_text(piece)}</mark>')
+        elif len(piece) > 3 * _REACH:
+            left_out = f'<span class="cut"> [{len(piece) - 2 * _REACH:,} characters left out] </span>'
+            parts.append(_text(piece[:_REACH]) + left_out + _text(piece[-_REACH:]))
+        else:
+            parts.append(_text(piece))
+    return "".join(parts)

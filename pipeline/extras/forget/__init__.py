@@ -1,0 +1,1 @@
+"""Erases sessions from everything that is stored."""

@@ -1,0 +1,57 @@
+"""The life of an idea. It is something to look into and not a rule, so adopting it proposes nothing."""
+
+from typing import Literal
+
+from msgspec import structs
+
+from pipeline import clock
+from pipeline.errors import ForgeError
+from pipeline.stages.mature.advance import STALE_AFTER_DAYS, is_stale
+from pipeline.stages.review import verdicts
+from pipeline.stages.review.lookup import find_lesson
+from pipeline.store.base import KnowledgeBase
+from pipeline.store.journal import State
+from pipeline.store.records import Observation
+
+IDEA = "idea"
+Stage = Literal["open", "stale", "resurfaced", "adopted", "dropped"]
+
+
+def stage_of(idea: Observation) -> Stage:
+    if not idea.alive:
+        return "dropped"
+    if idea.verdict == "accepted":
+        return "adopted"
+    if is_stale(idea):
+        return "stale"
+    # Old enough to be stale, but noted, kept or mentioned again since.
+    return "resurfaced" if clock.days_since(idea.timestamp) >= STALE_AFTER_DAYS else "open"
+
+
+def ideas(state: State) -> list[Observation]:
+    """Every idea, oldest first."""
+    found = (o for o in state.observations.values() if o.category == IDEA and not o.merged_into)
+    return sorted(found, key=lambda idea: idea.timestamp)
+
+
+def adopt(base: KnowledgeBase, idea_id: str) -> verdicts.Outcome:
+    with base.change("adopt", undoable=True) as change:
+        idea = _find(change.state, idea_id)
+        change.put(structs.replace(idea, verdict="accepted", verdict_by=change.author, hidden=False))
+        change.label = f"Adopted {idea.id}"
+    return verdicts.Outcome(f"{change.label}.")
+
+
+def drop(base: KnowledgeBase, idea_id: str) -> verdicts.Outcome:
+    return verdicts.reject(base, [_find(base.state, idea_id).id])
+
+
+def keep(base: KnowledgeBase, idea_id: str) -> verdicts.Outcome:
+    return verdicts.keep(base, _find(base.state, idea_id).id)
+
+
+def _find(state: State, typed: str) -> Observation:
+    found = find_lesson(state, typed)
+    if found.category != IDEA:
+        raise ForgeError(f"{found.id} is not an idea. `insight-forge ideas` lists those.")
+    return found

@@ -1,1 +1,0 @@
-"""Stage 2: events become tree nodes and staged observations."""

@@ -1,0 +1,1 @@
+"""The main path: harvest, mining or distill, lessons, mature, propose, review, audit; and the tree."""

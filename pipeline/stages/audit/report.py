@@ -1,0 +1,173 @@
+"""An audit: every finding, what each file costs, and the proposals that follow."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass, replace
+
+from msgspec import structs
+
+from pipeline import clock
+from pipeline.config import load_config
+from pipeline.errors import ForgeError
+from pipeline.instructions.managed import closed_spans
+from pipeline.instructions.survey import Survey, Surveyed, survey
+from pipeline.project import Project
+from pipeline.stages.audit.activity import Activity
+from pipeline.stages.audit.consequences import Consequences
+from pipeline.stages.audit.excluded import Excluded
+from pipeline.stages.audit.findings import Finding
+from pipeline.stages.audit.ignored import ignored
+from pipeline.stages.audit.pairs import duplicates_and_conflicts, later_statements
+from pipeline.stages.audit.references import dead_references
+from pipeline.stages.audit.sentences import RuleSentence, sentences_in
+from pipeline.stages.audit.unloaded import not_loaded
+from pipeline.stages.propose.plan import plan
+from pipeline.store.base import KnowledgeBase
+from pipeline.store.change import Change
+from pipeline.store.events import Agent
+from pipeline.store.intent import digest
+from pipeline.store.journal import State
+from pipeline.store.records import Proposal, derive
+from pipeline.text.literal import estimate_tokens
+
+MOST_PROPOSED = 20
+_KEY_PREFIX = "audit:"
+_ADVICE_TO_REJECT = re.compile(r" [^.]*\b(?:[Rr]eject (?:it|the|this)|P0)\b.*")
+_WORST_FIRST = ("ignored", "conflict", "not-loaded", "dead-reference", "duplicate")
+
+
+@dataclass(frozen=True)
+class FileCost:
+    file: str
+    tokens: int
+    budget: int
+    agents: tuple[Agent, ...]
+    on_demand: bool
+    """Loaded only for some folder or glob."""
+
+    @property
+    def over_budget(self) -> bool:
+        return self.tokens > self.budget
+
+
+@dataclass(frozen=True)
+class Audit:
+    findings: list[Finding]
+    """Worst kind first."""
+    files: list[FileCost]
+    notices: list[str]
+    consequences: Consequences
+
+
+def check(project: Project) -> Audit:
+    """What the project's shared files show by themselves, so that it is the same on every machine."""
+    surveyed = survey(project, State(), shared_only=True)
+    return _report(surveyed, sentences_in(surveyed.files), [])
+
+
+def audit(base: KnowledgeBase, activity: Activity) -> Audit:
+    """Also what the sessions show. It writes nothing; `propose_fixes` saves the proposals."""
+    surveyed = survey(base.project, base.state)
+    written = sentences_in(surveyed.files)
+    findings = list(later_statements(base.state, written))
+    if activity.sessions:
+        findings += ignored(base.project, base.state, activity, [sentence for sentence in written if sentence.is_rule])
+    return _report(surveyed, written, findings)
+
+
+def propose_fixes(base: KnowledgeBase, report: Audit) -> Audit:
+    """Save the worst findings' fixes as proposals, and withdraw those whose finding is gone.
+
+    In the result, `Finding.fixes` holds only pending proposals. One that was rejected is not made again.
+    """
+    if not base.state.seq and not any(finding.fixes for finding in report.findings):
+        return report
+    with base.change("audit") as change:
+        saver = _Saver(change, report.consequences)
+        findings = [replace(finding, fixes=saver.save(finding)) for finding in report.findings]
+        saver.withdraw_the_rest()
+    return replace(report, findings=findings, notices=report.notices + saver.notices())
+
+
+def _report(surveyed: Survey, written: list[RuleSentence], from_sessions: list[Finding]) -> Audit:
+    excluded = Excluded(surveyed.project.root)
+    pairs = list(duplicates_and_conflicts([sentence for sentence in written if sentence.is_rule]))
+    found = [*dead_references(surveyed.tree, written, excluded), *pairs, *not_loaded(surveyed, written), *from_sessions]
+    managed = {own.name: _managed_lines(own) for own in surveyed.files}
+    found = [f for f in found if f.kind not in ("dead-reference", "duplicate") or f.line not in managed.get(f.file, ())]
+    findings = [
+        replace(finding, fixes=tuple(fix for fix in finding.fixes if fix.target not in excluded))
+        for finding in found
+        if finding.file not in excluded
+    ]
+    findings.sort(key=lambda finding: (_WORST_FIRST.index(finding.kind), finding.file, finding.line))
+    audited = [own for own in surveyed.files if own.name not in excluded]
+    budget = load_config().token_budget
+    files = [
+        FileCost(own.name, estimate_tokens(own.file.text), budget, tuple(own.readers), bool(own.scope))
+        for own in audited
+    ]
+    notices = [
+        f"{own.name}:{line + 1}: this code fence or comment never closes, so nothing after it was audited."
+        for own in audited
+        if (line := own.file.outline.unclosed) is not None
+    ]
+    notices += [
+        f"{own.name} has lines that end in a bare CR, which are read as one. Save it with LF or CRLF."
+        for own in audited
+        if "\r" in own.file.text.replace("\r\n", "")
+    ]
+    return Audit(findings, files, notices, Consequences(surveyed, written, pairs))
+
+
+def _managed_lines(own: Surveyed) -> set[int]:
+    """Counted from 1. A tool writes them, so tidying them is not up to the person."""
+    spans = closed_spans(own.file.outline, own.file.text.count("\n") + 1)
+    return {line + 1 for span in spans if span.managed for line in range(span.start, span.end)}
+
+
+class _Saver:
+    def __init__(self, change: Change, consequences: Consequences) -> None:
+        self._change, self._consequences = change, consequences
+        ours = [p for p in change.state.proposals.values() if p.key.startswith(_KEY_PREFIX) and p.state != "applied"]
+        self._known = {proposal.key: proposal for proposal in ours}
+        self._seen: Counter[str] = Counter()
+        self._problems: list[str] = []
+        self._pending: set[str] = set()
+        self._postponed = 0
+
+    def save(self, finding: Finding) -> tuple[Proposal, ...]:
+        return tuple(saved for fix in finding.fixes if (saved := self._save(self._keyed(finding, fix))))
+
+    def withdraw_the_rest(self) -> None:
+        for proposal in self._known.values():
+            if proposal.state == "pending" and proposal.id not in self._pending:
+                self._change.drop(proposal)
+
+    def notices(self) -> list[str]:
+        more = f"{self._postponed} more fixes will be proposed by the next audit, once these are decided."
+        return list(dict.fromkeys(self._problems)) + [more] * bool(self._postponed)
+
+    def _keyed(self, finding: Finding, fix: Proposal) -> Proposal:
+        """The key outlasts a change of line number. Copies of one line are counted, but a command is denied once."""
+        key = digest(repr((finding.kind, fix.action, fix.source, fix.target, fix.old, fix.text)).encode())
+        self._seen[key] += finding.kind == "duplicate"
+        return structs.replace(fix, key=f"{_KEY_PREFIX}{key}:{self._seen[key]} {fix.key}".strip())
+
+    def _save(self, fix: Proposal) -> Proposal | None:
+        change, known = self._change, self._known.get(fix.key)
+        if known and known.state == "rejected":
+            return None
+        if not known and len(self._pending) + len(self._problems) >= MOST_PROPOSED:
+            self._postponed += 1
+            return None
+        try:
+            self._consequences.require_none(plan(change.project, change.state, fix))
+        except ForgeError as error:
+            cause = _ADVICE_TO_REJECT.sub("", str(error))  # there is no proposal to reject
+            self._problems.append(f"No proposal for {fix.target}: {cause}")
+            return None
+        fresh = known or structs.replace(fix, id=change.new_id("P"), created=clock.stamp())
+        saved = self._known[fix.key] = change.put(derive(fresh, line=fix.line, reason=fix.reason))
+        self._pending.add(saved.id)
+        return saved

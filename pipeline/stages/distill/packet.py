@@ -1,0 +1,180 @@
+"""Writes the packet: instructions, what is known already, numbered turns and failure groups."""
+
+import json
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass
+from hashlib import sha256
+from pathlib import Path
+
+from pipeline.clients.answers import without_mentions
+from pipeline.instructions.loading import agents_in_use, loaded_files, shown_text
+from pipeline.places import claude_home, codex_home
+from pipeline.stages.distill.failures import failure_groups
+from pipeline.stages.distill.form import SCHEMA, PacketKey
+from pipeline.stages.distill.material import Material, name_of
+from pipeline.stages.distill.turns import Typed
+from pipeline.stages.harvest.history import Place
+from pipeline.store.base import KnowledgeBase
+from pipeline.store.journal import State
+from pipeline.store.records import Observation
+from pipeline.text.literal import estimate_tokens, one_line, plural
+from pipeline.text.redact import redact
+
+TOKEN_LIMIT = 40_000
+_TURN_TOKENS = 27_000
+_FAILURE_TOKENS = 8_000
+_IN_FORCE_TOKENS = 2_500
+_KNOWN_TOKENS = 3_500
+_FRAME_TOKENS = 400
+_HEADING_TOKENS = 8
+_MOST_FAILURES = 1_500
+_RULE_LENGTH = 200
+_FENCE = "====="
+
+
+@dataclass(frozen=True)
+class Packet:
+    text: str
+    key: PacketKey
+    sessions: int
+    turns: int
+    failures: int
+    forgotten: int
+    """How many sessions had been forgotten when its history was read."""
+
+    @property
+    def tokens(self) -> int:
+        return estimate_tokens(self.text)
+
+
+def split_into_parts(material: Material, places: list[Place]) -> list[list[Place]]:
+    """Runs of places that each fit one packet."""
+    parts: list[list[Place]] = []
+    shown: set[object] = set()
+    tokens = failures = 0
+    last = None
+    for place in places:
+        line = (place.transcript, place.event.line)
+        # What has been seen is kept by line, so a part never ends within one.
+        if not parts or ((tokens >= _TURN_TOKENS or failures >= _MOST_FAILURES) and line != last):
+            parts.append([])
+            shown, tokens, failures = set(), 0, 0
+        parts[-1].append(place)
+        last = line
+        if (typed := material.typed.get(place.event.id)) is None:
+            failures += 1
+        elif (text := typed.text.casefold()) not in shown:
+            tokens += estimate_tokens(_turn_line("T000", [typed])) + _HEADING_TOKENS * (place.transcript not in shown)
+            shown |= {text, place.transcript}
+    return parts
+
+
+def build_packet(base: KnowledgeBase, material: Material, places: list[Place], *, afresh: bool) -> Packet:
+    typed = [material.typed[place.event.id] for place in places if place.event.id in material.typed]
+    events: dict[str, list[str]] = {}
+    turns = _turn_lines(typed, events)
+    known = _known_lines(base.state, events, {place.event.id for place in places})
+    instructions = Path(__file__).with_name("instructions.md").read_text(encoding="utf-8")
+    record = _section("Already in force", _within(_in_force(base), _IN_FORCE_TOKENS))
+    record += _section("Known lessons", known.values()) + _section("Turns", turns)
+    room = TOKEN_LIMIT - _FRAME_TOKENS - estimate_tokens("\n".join([instructions, *record]))
+    record += _section("Failed commands", _failure_lines(material, places, events, min(room, _FAILURE_TOKENS)))
+    packet_id = sha256(json.dumps([record, events, afresh]).encode()).hexdigest()[:8]
+    closing = f'Answer with one JSON object and nothing else. Set `packet` to "{packet_id}". Its schema:'
+    schema = json.dumps(SCHEMA, separators=(",", ":"))
+    read_to = {name_of(place.transcript): place.event.line for place in places}
+    return Packet(
+        text="\n".join([instructions, _FENCE, *record, _FENCE, "", closing, "", schema, ""]),
+        key=PacketKey(packet_id, events, list(known), read_to, afresh),
+        sessions=len({place.transcript.source.session for place in places}),
+        turns=len(typed),
+        failures=sum(len(ids) for ref, ids in events.items() if ref.startswith("F")),
+        forgotten=material.forgotten,
+    )
+
+
+def _section(title: str, lines: Iterable[str]) -> list[str]:
+    # The ledger is redacted already; this covers text that was typed into the knowledge base by hand.
+    return ["", f"## {title}", *(without_mentions(redact(line)) for line in list(lines) or ["(none)"])]
+
+
+def _within(lines: Iterable[str], tokens: int) -> list[str]:
+    kept = []
+    for line in lines:
+        tokens -= estimate_tokens(without_mentions(line) + "\n")
+        if tokens < 0:
+            break
+        kept.append(line)
+    return kept
+
+
+def _turn_lines(typed: list[Typed], events: dict[str, list[str]]) -> list[str]:
+    copies: dict[str, list[Typed]] = {}
+    for turn in sorted(typed, key=lambda turn: turn.transcript.source.started):
+        copies.setdefault(turn.text.casefold(), []).append(turn)
+    lines: list[str] = []
+    sessions: dict[str, int] = {}
+    current = None
+    for count, same in enumerate(copies.values(), 1):
+        if (session := same[0].transcript.source.session) != current:
+            number = sessions.setdefault(session, len(sessions) + 1)
+            lines.append(f"### Session {number}, {one_line(same[0].turn.time[:10])}")
+            current = session
+        events[f"T{count}"] = [turn.turn.id for turn in same]
+        lines.append(_turn_line(f"T{count}", same))
+    return lines
+
+
+def _turn_line(ref: str, same: list[Typed]) -> str:
+    sessions = len({turn.transcript.source.session for turn in same})
+    notes = [f"{len(same)} times in {plural(sessions, 'session')}"] * (len(same) > 1)
+    notes += ["scripted or taken back"] * all(turn.turn.weak for turn in same)
+    notes += [same[0].context.replace("{", "(").replace("}", ")")] * bool(same[0].context)
+    return f"{ref} {{{'; '.join(notes)}}} {same[0].text}" if notes else f"{ref} {same[0].text}"
+
+
+def _failure_lines(material: Material, places: list[Place], events: dict[str, list[str]], tokens: int) -> list[str]:
+    groups = failure_groups(places, material.rules)
+    blocks = _within(("\n".join(group.lines(number)) for number, group in enumerate(groups, 1)), tokens)
+    for number, group in enumerate(groups[: len(blocks)], 1):
+        events[f"F{number}"] = [call.id for call in group.calls]
+        if group.follower:
+            events[f"W{number}"] = [group.follower.id]
+    return blocks
+
+
+def _in_force(base: KnowledgeBase) -> list[str]:
+    """A cloned instruction file may import or link to any file on the machine; those are not sent."""
+    folders = [folder.resolve() for folder in (base.project.root, claude_home(), codex_home())]
+    files = [file for agent in agents_in_use(base.state) for file in loaded_files(base.project, agent)]
+    own = [
+        file
+        for file in files
+        if file.path.suffix == ".md" and any(map(Path(os.path.realpath(file.path)).is_relative_to, folders))
+    ]
+    texts = (shown_text(statement) for file in own for statement in file.loaded_statements)
+    return list(dict.fromkeys(f"- {one_line(text, _RULE_LENGTH)}" for text in texts))
+
+
+def _known_lines(state: State, events: dict[str, list[str]], covered: set[str]) -> dict[str, str]:
+    refs = {event: ref for ref, ids in events.items() for event in ids}
+    labelled = [(o, label) for o in state.observations.values() if (label := _label(o, covered))]
+    labelled.sort(key=lambda pair: (pair[1] != "rejected", not pair[0].worthy, -pair[0].score))
+    lines = {}
+    for observation, label in labelled:
+        cited = list(dict.fromkeys(refs[c.event] for c in observation.evidence if c.event in refs))[:3]
+        source = f" (from {', '.join(cited)})" if cited else ""
+        lines[observation.id] = f"{observation.id} {label}: {one_line(observation.rule, _RULE_LENGTH)}{source}"
+    return dict(zip(lines, _within(lines.values(), _KNOWN_TOKENS), strict=False))
+
+
+def _label(observation: Observation, covered: set[str]) -> str:
+    """Empty for a lesson that the model need not know of."""
+    if observation.merged_into or observation.hidden:
+        return ""
+    if observation.verdict != "pending":
+        return observation.verdict
+    if observation.origin != "mined" or not observation.untouched:
+        return "waiting" if observation.worthy else "thin"
+    return "guess" if observation.worthy and any(cited.event in covered for cited in observation.evidence) else ""

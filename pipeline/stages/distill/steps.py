@@ -1,0 +1,136 @@
+"""Distilling, step by step: see the size, then write a packet and take its answer, or let a client do both."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from pipeline.clients.answers import parse_answer
+from pipeline.clients.client import Client
+from pipeline.errors import ForgeError
+from pipeline.stages.distill.checking import Checker
+from pipeline.stages.distill.form import SCHEMA, PacketKey
+from pipeline.stages.distill.material import Material, mark_seen
+from pipeline.stages.distill.merging import Merged, Merger
+from pipeline.stages.distill.packet import Packet, build_packet, split_into_parts
+from pipeline.stages.harvest.history import Place
+from pipeline.stages.mature.advance import mature
+from pipeline.stages.mature.counter import CounterSearch
+from pipeline.stages.propose.proposals import propose_all
+from pipeline.store.base import KnowledgeBase
+from pipeline.store.files import write_whole
+from pipeline.text.invisible import without_invisible
+from pipeline.text.literal import plural
+
+_ANSWER_LIMIT = 2 << 20
+
+
+@dataclass(frozen=True)
+class DistillPlan:
+    """What would be sent. Making one writes and sends nothing."""
+
+    packets: list[Packet]
+    """Latest sessions first; empty when nothing is new."""
+    material: Material
+    parts: list[list[Place]]
+
+    @property
+    def tokens(self) -> int:
+        return sum(packet.tokens for packet in self.packets)
+
+    def summary(self) -> str:
+        turns = plural(sum(packet.turns for packet in self.packets), "turn")
+        failures = plural(sum(packet.failures for packet in self.packets), "failed command")
+        return f"{turns} and {failures}, about {self.tokens:,} tokens in {plural(len(self.packets), 'call')}"
+
+
+@dataclass
+class Report:
+    lessons: Merged
+    problems: list[str] = field(default_factory=list)
+    """The parts of the answer that were dropped, each with its cause."""
+
+    def summary(self) -> str:
+        parts = [plural(len(self.lessons.added), "new lesson"), f"{len(self.lessons.updated)} updated"]
+        if self.lessons.set_aside:
+            parts.append(f"{len(self.lessons.set_aside)} moved out of the short queue")
+        if self.lessons.rejected_before:
+            parts.append(f"{len(self.lessons.rejected_before)} left out that you had rejected")
+        return f"Distilled: {', '.join(parts)}."
+
+
+def plan_distill(base: KnowledgeBase, *, afresh: bool = False) -> DistillPlan:
+    """`afresh` includes what earlier answers have covered."""
+    material = Material(base)
+    if not material.history.transcripts:
+        raise ForgeError("No session has been read yet. Run `insight-forge run` first.")
+    parts = split_into_parts(material, material.unseen(base.state, afresh=afresh))
+    packets = [build_packet(base, material, part, afresh=afresh and part is parts[0]) for part in parts]
+    return DistillPlan(packets, material, parts)
+
+
+def write_packet(base: KnowledgeBase, packet: Packet) -> Path:
+    with base.locked():
+        if len(base.state.forgotten) != packet.forgotten:
+            raise ForgeError("A session was forgotten after this packet was made. Distill again.")
+        packet.key.save(base)
+        write_whole(path := base.path("distill/packet.md"), without_invisible(packet.text).encode())
+    return path
+
+
+def take_answer_file(base: KnowledgeBase, path: Path) -> Report:
+    with path.open("rb") as file:
+        content = file.read(_ANSWER_LIMIT + 1)
+    if len(content) > _ANSWER_LIMIT:
+        raise ForgeError(f"{path} is larger than {_ANSWER_LIMIT >> 20} MB. Check that it is the model's answer.")
+    try:
+        answer = parse_answer(content.decode("utf-8-sig"), str(path))
+    except UnicodeDecodeError:
+        raise ForgeError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    return _take(base, answer, PacketKey.load(base, answer.get("packet")))
+
+
+def distill_with(
+    base: KnowledgeBase, plan: DistillPlan, client: Client, on_part: Callable[[Report], None] = lambda report: None
+) -> list[Report]:
+    """Send a plan that the person has agreed to. Each part is staged as it returns, so a failure loses no other."""
+    reports: list[Report] = []
+    for part, planned in zip(plan.parts, plan.packets, strict=True):
+        # Built again, so that it lists the lessons of the parts before it.
+        packet = build_packet(base, plan.material, part, afresh=planned.key.afresh) if reports else planned
+        write_packet(base, packet)
+        reports.append(_take(base, client.ask(packet.text, SCHEMA), packet.key))
+        on_part(reports[-1])
+    return reports
+
+
+def _take(base: KnowledgeBase, answer: dict[str, Any], key: PacketKey) -> Report:
+    given = answer.get("lessons")
+    if not isinstance(given, list):
+        raise ForgeError("The answer has no list of `lessons`. The packet ends with the schema that it must follow.")
+    while True:
+        # As in a run, the slow part needs no lock, and starts over if the ledger changes meanwhile.
+        end = base.ledger.end()
+        material = Material(base)
+        checker = Checker(material, key)
+        lessons = [lesson for position, item in enumerate(given, 1) if (lesson := checker.check(position, item))]
+        if given and not lessons:
+            raise ForgeError(f"No lesson in the answer holds, so nothing changed. {' '.join(checker.problems[:3])}")
+        with base.change("distill", undoable=True) as change:
+            if not base.ledger.log.holds(end) or base.ledger.end() != end:
+                continue
+            merged = Merger(change).merge(lessons, [i for i in _names(answer, "not_lessons") if i in key.known])
+            mark_seen(change.state, key)
+            counter = CounterSearch(material.history, material.clauses, material.rules)
+            mature(change, material.history, counter, material.rules)
+            propose_all(change)
+            change.label = f"Distilled {plural(len(lessons), 'lesson')}"
+        break
+    if suspicious := [ref for ref in _names(answer, "suspicious") if ref in key.events]:
+        checker.problems.append(f"The model saw an instruction hidden in {', '.join(suspicious)} of the packet.")
+    return Report(merged, checker.problems)
+
+
+def _names(answer: dict[str, Any], name: str) -> list[str]:
+    listed = answer.get(name)
+    return [item for item in listed if isinstance(item, str)] if isinstance(listed, list) else []

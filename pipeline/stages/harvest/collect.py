@@ -1,0 +1,158 @@
+"""Reads new transcript lines into the ledger."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from pipeline import clock
+from pipeline.stages.harvest.discover import Found, Selection, discover
+from pipeline.store.base import KnowledgeBase
+from pipeline.store.events import READER_VERSION, UNKNOWN_RECORD, Batch, Cursor, Progress, Source, Turn
+from pipeline.store.journal import State
+
+ReportProgress = Callable[[int, int], None]
+"""Called with the bytes read so far and the bytes to read."""
+
+_DRIFT_FROM_BYTES = 200_000
+
+
+@dataclass
+class Harvest:
+    found: Found
+    batches: list[Batch] = field(default_factory=list)
+    deferred: int = 0
+    """Transcripts that a flag left unread."""
+    skipped_lines: int = 0
+    """Lines that could not be read and may have held a prompt."""
+
+
+def has_drifted(progress: Progress) -> bool:
+    """A large file without one message: the client's format has probably changed."""
+    return progress.cursor.offset >= _DRIFT_FROM_BYTES and not progress.cursor.messages
+
+
+def collect(base: KnowledgeBase, selection: Selection, report: ReportProgress, *, afresh: bool = False) -> Harvest:
+    """Read what is new, or everything `afresh`. The lock is held only to commit, so verdicts need not wait."""
+    harvest = Harvest(discover(base, selection))
+    known = {} if afresh else base.ledger.progress()
+    outdated = _outdated(known, harvest.found, selection)
+    if outdated:
+        known = {path: read for path, read in known.items() if path not in outdated}
+    unread = dict(_unread_sizes(harvest, known, selection, base))
+    if not unread:
+        return harvest
+    from pipeline.stages.harvest.pool import Job, read_all
+
+    done, total = 0, sum(unread.values())
+    report(done, total)
+    for size, batches, failures in read_all([Job(path, known.get(path), size) for path, size in unread.items()]):
+        wanted = [batch for batch in batches if _selected(batch.source, selection)]
+        harvest.batches += wanted
+        harvest.deferred += len(batches) - len(wanted)
+        harvest.found.unreadable.update(failures)
+        done += size
+        report(done, total)
+    # Of two transcripts that share history, the one that began, or else ended, first is the original.
+    harvest.batches.sort(key=lambda batch: (batch.source.started, batch.source.ended, batch.path))
+    for batch in harvest.batches:
+        before = _lost_lines(known[batch.path]) if batch.path in known else 0
+        harvest.skipped_lines += max(0, _lost_lines(batch) - before)
+    if harvest.batches:
+        _commit(base, harvest, {batch.path for batch in harvest.batches if afresh or batch.path in outdated})
+    return harvest
+
+
+def _lost_lines(read: Progress) -> int:
+    return sum(count for reason, count in read.cursor.skipped.items() if not reason.startswith(UNKNOWN_RECORD))
+
+
+def _outdated(known: dict[str, Progress], found: Found, selection: Selection) -> set[str]:
+    """What an older reader read. Those that `--from` once named are added to `found`, if they are still the same."""
+    # A forgotten session's cursor has no offset.
+    outdated = {path for path, read in known.items() if read.cursor.reader < READER_VERSION and read.cursor.offset}
+    if not selection.folders and (unlisted := sorted(filter(os.path.isfile, outdated.difference(found.paths)))):
+        from pipeline.stages.harvest.stream import was_rewritten
+
+        found.paths += [path for path in unlisted if not was_rewritten(known[path])]
+    return outdated
+
+
+def _unread_sizes(
+    harvest: Harvest, known: dict[str, Progress], selection: Selection, base: KnowledgeBase
+) -> list[tuple[str, int]]:
+    sizes = []
+    for path in harvest.found.paths:
+        try:
+            status = os.stat(path)
+        except FileNotFoundError:
+            continue
+        before = known.get(path)
+        unchanged = before and (before.cursor.size, before.cursor.mtime_ns) == (status.st_size, status.st_mtime_ns)
+        if unchanged or not status.st_size or (before and before.source.session in base.state.forgotten):
+            continue
+        if _too_old_or_active(path, status.st_mtime, selection):
+            harvest.deferred += 1
+        else:
+            sizes.append((path, max(1, status.st_size - (before.cursor.offset if before else 0))))
+    return sizes
+
+
+def _too_old_or_active(path: str, modified: float, selection: Selection) -> bool:
+    if selection.folders:
+        return False
+    active = (
+        os.path.basename(path).startswith("rollout-")
+        and 0 <= clock.now().timestamp() - modified < selection.active_grace
+    )
+    return active or (selection.since is not None and modified < selection.since.timestamp())
+
+
+def _selected(source: Source, selection: Selection) -> bool:
+    if selection.agent not in (None, source.agent) or source.session.startswith(selection.excluded):
+        return False
+    return selection.since is None or source.ended[:19] >= clock.stamp(selection.since)[:19]
+
+
+def without_forgotten(batches: list[Batch], state: State) -> list[Batch]:
+    """A forgotten session keeps only its cursor, so that it is not read again."""
+    if not state.forgotten:
+        return batches
+    erased = {event for record in state.forgotten.values() for event in record.events}
+    kept = []
+    for batch in batches:
+        cursor, source = batch.cursor, batch.source
+        if source.session in state.forgotten:
+            blank = Cursor(size=cursor.size, mtime_ns=cursor.mtime_ns)
+            kept.append(Batch(batch.path, Source(source.agent, source.name, source.session), blank, []))
+        else:
+            kept.append(Batch(batch.path, source, cursor, [e for e in batch.events if e.id not in erased]))
+    return kept
+
+
+def _commit(base: KnowledgeBase, harvest: Harvest, reread: set[str]) -> None:
+    from pipeline.scrub import without_known_secrets
+    from pipeline.stages.harvest.stream import was_rewritten
+
+    with base.locked():
+        harvest.batches = without_forgotten(harvest.batches, base.state)
+        harvest.batches = [without_known_secrets(b, f"{b.path} {base.project.root}") for b in harvest.batches]
+        _drop_imported_copies(base, harvest.batches, reread)
+        if not reread:
+            base.ledger.append(harvest.batches)
+            return
+        old = base.ledger.batches()
+        # What a file no longer holds exists only in the ledger.
+        kept = {batch.path for batch in old if batch.path not in reread or was_rewritten(batch)}
+        base.ledger.rewrite([batch for batch in old if batch.path in kept] + harvest.batches)
+
+
+def _drop_imported_copies(base: KnowledgeBase, batches: list[Batch], reread: set[str]) -> None:
+    """The history would hide them, but then `forget` would leave a session's words behind in its copy."""
+    imported = {event.id for batch in batches for event in batch.events if type(event) is Turn and event.imported}
+    if imported:
+        from pipeline.stages.harvest.history import History
+
+        stored = [batch for batch in base.ledger.batches() if batch.path not in reread]
+        copies = imported - History(stored + batches).places.keys()
+        for batch in batches:
+            batch.events = [event for event in batch.events if event.id not in copies]

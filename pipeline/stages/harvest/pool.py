@@ -1,0 +1,101 @@
+"""Reads many transcripts, on several processes when there is enough to repay starting them."""
+
+import os
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import msgspec
+
+from pipeline.errors import ForgeError
+from pipeline.processes import can_fork, start_worker, usable_cores
+from pipeline.stages.harvest.stream import read_new
+from pipeline.store.events import Batch, Progress
+from pipeline.text.redact import remembering_secrets
+
+POOL_FROM_BYTES = {"fork": 16 << 20, "spawn": 96 << 20}
+_CHUNK_BYTES = 8 << 20
+_HUGE_BYTES = 512 << 20
+_MOST_WORKERS = 8
+
+
+class Job(msgspec.Struct):
+    path: str
+    known: Progress | None
+    unread: int
+
+
+class Failure(NamedTuple):
+    path: str
+    cause: str
+
+
+def read_all(jobs: list[Job]) -> Iterator[tuple[int, list[Batch], list[Failure]]]:
+    """For each group of files: the bytes it covered, its batches, and the files that could not be read."""
+    # A huge file is read here, after the others: handing its events over would hold them in memory twice.
+    huge = [[job] for job in jobs if job.unread >= _HUGE_BYTES]
+    chunks = _chunks([job for job in jobs if job.unread < _HUGE_BYTES])
+    workers = min(usable_cores(), len(chunks), _MOST_WORKERS)
+    method = "fork" if can_fork() else "spawn"
+    if workers > 1 and sum(map(_size, chunks)) >= POOL_FROM_BYTES[method]:
+        yield from _read_in_pool(chunks, workers, method)
+        chunks = []
+    for chunk in chunks + huge:
+        yield _size(chunk), *_read(chunk)
+
+
+def _size(jobs: list[Job]) -> int:
+    return sum(job.unread for job in jobs)
+
+
+def _chunks(jobs: list[Job]) -> list[list[Job]]:
+    """Largest files first, so that no worker is left with a big one at the end."""
+    chunks: list[list[Job]] = []
+    filled = _CHUNK_BYTES
+    for job in sorted(jobs, key=lambda job: -job.unread):
+        if filled >= _CHUNK_BYTES:
+            chunks.append([])
+            filled = 0
+        chunks[-1].append(job)
+        filled += job.unread
+    return chunks
+
+
+def _read(jobs: list[Job]) -> tuple[list[Batch], list[Failure]]:
+    batches, failures = [], []
+    with remembering_secrets():
+        for job in jobs:
+            try:
+                batches.append(read_new(job.path, job.known))
+            except FileNotFoundError:
+                continue  # deleted or compressed since it was listed
+            except OSError as error:
+                failures.append(Failure(job.path, error.strerror or str(error)))
+    return batches, failures
+
+
+def _read_encoded(jobs: bytes) -> bytes:
+    return msgspec.json.encode(_read(msgspec.json.decode(jobs, type=list[Job])))
+
+
+def _read_in_pool(
+    chunks: list[list[Job]], workers: int, method: str
+) -> Iterator[tuple[int, list[Batch], list[Failure]]]:
+    import multiprocessing
+    from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, as_completed
+
+    # A spawned Python would otherwise import from the working folder, which is somebody's repository.
+    os.environ["PYTHONSAFEPATH"] = "1"
+    decoder = msgspec.json.Decoder(tuple[list[Batch], list[Failure]])
+    pool = ProcessPoolExecutor(workers, multiprocessing.get_context(method), start_worker)
+    try:
+        sizes = {pool.submit(_read_encoded, msgspec.json.encode(chunk)): _size(chunk) for chunk in chunks}
+        for future in as_completed(sizes):
+            yield sizes.pop(future), *decoder.decode(future.result())
+    except BrokenExecutor:
+        raise ForgeError("A reading process was killed, perhaps for lack of memory. Run again.") from None
+    except BaseException:
+        for worker in multiprocessing.active_children():  # or Ctrl-C would wait for the files in hand
+            worker.kill()
+        raise
+    finally:
+        pool.shutdown(cancel_futures=True)

@@ -1,0 +1,221 @@
+"""Reads what is new in one transcript, a line at a time."""
+
+import codecs
+import io
+import os
+import re
+import zlib
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import BinaryIO, cast
+
+import msgspec
+from msgspec import Raw, structs
+
+from pipeline.sampling import sample
+from pipeline.stages.harvest.claude import ClaudeReader
+from pipeline.stages.harvest.codex import CodexReader
+from pipeline.stages.harvest.reader import Reader
+from pipeline.store.events import READER_VERSION, Agent, Batch, Cursor, Progress, Source
+
+LINE_LIMIT = 64 << 20
+DECOMPRESSED_LIMIT = 16 << 30
+_MOST_COMPRESSED = 1000
+_BUFFER = 1 << 18
+_HEADER_LINES = 200
+_ATTEMPTS = 3
+_MOST_ON_A_LINE = 8
+# JavaScript cuts strings through the middle of an emoji, which leaves JSON that a strict decoder refuses.
+_ESCAPE = re.compile(rb"\\u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w|\\\\|(\\u[dD][89a-fA-F]\w\w)")
+_RECORD_START = re.compile(rb'(?<![:\[,])(?<![:,] )(?=\{"(?:timestamp|parentUuid)":)')
+
+
+class _Envelope(msgspec.Struct):
+    type: str = ""
+    payload: Raw = Raw()
+    record_type: str = ""
+    id: Raw = Raw()
+
+
+def read_new(path: str, known: Progress | None) -> Batch:
+    """The events after `known`, or all of them if the file is no longer the one that was read."""
+    for _ in range(_ATTEMPTS):
+        with open(path, "rb", buffering=0) as file:
+            status = os.fstat(file.fileno())
+            before = _fingerprint(file, status.st_size)
+            batch = _read(path, file, status, known if known and _continues(path, file, known.cursor) else None)
+            if _fingerprint(file, status.st_size) == before:
+                return batch
+    raise OSError("it keeps being rewritten while we read")
+
+
+def _read(path: str, file: BinaryIO, status: os.stat_result, known: Progress | None) -> Batch:
+    cursor = known.cursor if known else Cursor()
+    try:
+        reader = _reader(structs.replace(known.source) if known else blank_source(path), cursor.carry)
+    except msgspec.ValidationError:  # a ledger that was tampered with
+        return _read(path, file, status, None)
+    offset, lines = _feed(reader, path, file, cursor)
+    events = reader.finish()
+    advanced = Cursor(
+        offset=offset,
+        lines=lines,
+        size=status.st_size,
+        mtime_ns=status.st_mtime_ns,
+        fingerprint=_fingerprint(file, status.st_size if path.endswith(".zst") else offset),
+        messages=cursor.messages + reader.messages,
+        skipped=dict(Counter(cursor.skipped) + reader.skipped),
+        carry=Raw(msgspec.json.encode(reader.carry)),
+        reader=READER_VERSION,
+    )
+    return Batch(path, reader.source, advanced, events)
+
+
+def feed_all(path: str, reader: Reader) -> None:
+    """Give a whole transcript to a reader of the caller's own."""
+    with open(path, "rb", buffering=0) as file:
+        _feed(reader, path, file, Cursor())
+
+
+def was_rewritten(progress: Progress) -> bool:
+    """Whether the file lacks, or may lack, something that was read from it."""
+    cursor = progress.cursor
+    if not os.path.isfile(progress.path):  # a cloned ledger can name a pipe or a terminal
+        return True
+    try:
+        with open(progress.path, "rb", buffering=0) as file:
+            return (
+                _fingerprint(file, cursor.size if progress.path.endswith(".zst") else cursor.offset)
+                != cursor.fingerprint
+            )
+    except OSError:
+        return True
+
+
+def read_header(path: str) -> Source:
+    """Just enough of a transcript to know where it ran."""
+    reader = _reader(blank_source(path), Cursor().carry)
+    for line in _first_lines(path):
+        _feed_line(reader, line)
+        if reader.source.cwd:
+            break
+    return reader.source
+
+
+def _feed(reader: Reader, path: str, file: BinaryIO, cursor: Cursor) -> tuple[int, int]:
+    """Returns the offset and the number of lines that have now been read."""
+    file.seek(cursor.offset)
+    limit = None
+    if path.endswith(".zst"):
+        limit = min(DECOMPRESSED_LIMIT, max(2 * LINE_LIMIT, _MOST_COMPRESSED * os.fstat(file.fileno()).st_size))
+    with _buffered(path, file, _BUFFER) as content:
+        return _feed_lines(reader, content, cursor, limit)
+
+
+def _feed_lines(reader: Reader, file: BinaryIO, cursor: Cursor, limit: int | None) -> tuple[int, int]:
+    offset, lines = cursor.offset, cursor.lines
+    read_line, feed = file.readline, reader.feed
+    while line := read_line(LINE_LIMIT):
+        reader.line = lines + 1
+        size = len(line)
+        if line[-1] == 10:
+            try:
+                feed(line)
+            except (ValueError, RecursionError):
+                if not line.isspace() and not _feed_damaged(reader, line):
+                    reader.skipped["invalid line"] += 1
+        elif size < LINE_LIMIT:
+            # A last line without its newline counts only if it is whole; a torn one is left for later.
+            return offset + size * _feed_line(reader, _repaired(line)), lines
+        else:
+            while not line.endswith(b"\n"):
+                if not (line := read_line(_BUFFER)):
+                    return offset, lines
+                size += len(line)
+                _check_size(offset + size, limit)
+            reader.skipped[f"line over {LINE_LIMIT >> 20} MB"] += 1
+        offset, lines = offset + size, lines + 1
+        if limit:
+            _check_size(offset, limit)
+    return offset, lines
+
+
+def _check_size(size: int, limit: int | None) -> None:
+    if limit and size > limit:
+        raise OSError(f"larger than {limit >> 20:,} MB once decompressed")
+
+
+def _feed_line(reader: Reader, line: bytes) -> bool:
+    try:
+        reader.feed(line)
+    except (ValueError, RecursionError):
+        return False
+    return True
+
+
+def _feed_damaged(reader: Reader, line: bytes) -> bool:
+    """Whether all of it could be read. A client that was stopped in mid-line puts its next record on that line."""
+    line = _repaired(line)
+    records = [record for record in _RECORD_START.split(line, _MOST_ON_A_LINE) if record]
+    failed = [record for record in records if not _feed_line(reader, record)]
+    return not failed
+
+
+def _repaired(line: bytes) -> bytes:
+    return _ESCAPE.sub(lambda found: rb"\ufffd" if found[1] else found[0], line.removeprefix(codecs.BOM_UTF8))
+
+
+def _reader(source: Source, carry: Raw) -> Reader:
+    return CodexReader(source, carry) if source.agent == "codex" else ClaudeReader(source, carry)
+
+
+def blank_source(path: str) -> Source:
+    name = os.path.basename(path)
+    return Source(_agent_of(path), name, session=name.partition(".jsonl")[0])
+
+
+def _agent_of(path: str) -> Agent:
+    if os.path.basename(path).startswith("rollout-"):
+        return "codex"
+    for line in _first_lines(path):
+        try:
+            first = msgspec.json.decode(line, type=_Envelope)
+        except (ValueError, RecursionError):
+            continue
+        return "codex" if first.payload or first.record_type or (first.id and not first.type) else "claude"
+    return "claude"
+
+
+def _first_lines(path: str) -> Iterator[bytes]:
+    with open(path, "rb", buffering=0) as file, _buffered(path, file, 1 << 14) as content:
+        room = 2 * LINE_LIMIT
+        for _ in range(_HEADER_LINES):
+            if room <= 0 or not (line := content.readline(LINE_LIMIT)):
+                return
+            room -= len(line)
+            yield line.removeprefix(codecs.BOM_UTF8)
+
+
+@contextmanager
+def _buffered(path: str, file: BinaryIO, buffer: int) -> Iterator[BinaryIO]:
+    """The file's content, decompressed if need be. The file itself stays open."""
+    if not path.endswith(".zst"):
+        with open(file.fileno(), "rb", buffering=buffer, closefd=False) as content:
+            yield content
+        return
+    import zstandard
+
+    stream = zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True, closefd=False)
+    try:
+        yield io.BufferedReader(cast(io.RawIOBase, stream), buffer)
+    except zstandard.ZstdError as error:
+        raise OSError(f"damaged compressed data ({error})") from None
+
+
+def _continues(path: str, file: BinaryIO, cursor: Cursor) -> bool:
+    return not path.endswith(".zst") and _fingerprint(file, cursor.offset) == cursor.fingerprint
+
+
+def _fingerprint(file: BinaryIO, offset: int) -> int:
+    return zlib.crc32(sample(file, offset))

@@ -1,0 +1,1 @@
+"""Which known lesson a candidate is, and how lessons rank."""

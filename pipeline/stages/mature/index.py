@@ -1,0 +1,60 @@
+"""The session index and the pipeline log."""
+
+from collections import Counter
+
+from pipeline import clock
+from pipeline.stages.harvest.history import History
+from pipeline.store.change import Change
+from pipeline.store.records import Run, Session, derive
+from pipeline.text.literal import one_line
+
+_RUNS_KEPT = 200
+_NOTES_KEPT = 40
+
+
+def index_sessions(change: Change, history: History) -> None:
+    state = change.state
+    for session_id, transcripts in history.sessions.items():
+        source = transcripts[0].source
+        turns = [turn for transcript in transcripts for turn in transcript.turns]
+        opening = next((turn.text for turn in turns if " " in turn.text), "")
+        session = derive(
+            state.sessions.get(session_id) or Session(id=session_id),
+            agent=source.agent,
+            date=source.started[:10],
+            cwd=source.cwd,
+            turn_count=len(turns),
+            file_size_kb=sum(transcript.size for transcript in transcripts) // 1024,
+            summary=one_line(opening[:400], 100),
+            events_extracted=sum(len(transcript.events) for transcript in transcripts),
+        )
+        change.put(session)
+
+
+def credit_sessions(change: Change) -> None:
+    """Count what each session has contributed."""
+    state = change.state
+    staged = Counter([session for o in state.observations.values() for session in {c.session for c in o.evidence}])
+    promoted = Counter(session for entry in state.entries.values() for session in entry.sessions)
+    sides = [state.observations.get(conflict.new.observation) for conflict in state.conflicts.values()]
+    flagged = Counter(observation.session_id for observation in sides if observation)
+    for key, session in list(state.sessions.items()):
+        change.put(
+            derive(
+                session,
+                observations_staged=staged[key],
+                crystallizations=promoted[key],
+                contradictions_flagged=flagged[key],
+            )
+        )
+
+
+def log_run(change: Change, sessions: list[str], notes: list[str]) -> None:
+    if not sessions and not notes:
+        return
+    if len(notes) > _NOTES_KEPT:
+        notes = [*notes[:_NOTES_KEPT], f"And {len(notes) - _NOTES_KEPT} more."]
+    run_id = f"{clock.stamp()}#{change.state.seq + 1}"
+    change.put(Run(id=run_id, sessions_processed=tuple(sessions), notes=tuple(notes)))
+    for old in list(change.state.runs.values())[:-_RUNS_KEPT]:
+        change.drop(old)

@@ -1,0 +1,1 @@
+"""Finds candidate lessons in the ledger, without a model."""

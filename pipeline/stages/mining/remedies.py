@@ -1,0 +1,289 @@
+"""Finds the command that did the job of a failed one, and says how the two differ."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+
+from pipeline.stages.harvest.history import Transcript
+from pipeline.stages.mining.rulebook import Cure, Rule
+from pipeline.store.events import HOOK_REFUSAL, Action, Call, Turn
+from pipeline.text.shell import Words, command_head, program, simple_commands, without_environment
+
+_CALLS_AHEAD = 8
+_MOST_STEPS_BETWEEN = 3
+_CALLS_AHEAD_OF_A_KNOWN_CAUSE = 12
+_LONGEST_FORM = 70
+_PROBES = frozenset({"which", "type", "whereis", "ls", "man", "echo", "--help", "help", "--version", "version"})
+_INCIDENTAL = frozenset(
+    {"", "cd", "echo", "head", "tail", "true", "sleep", "export", "source", "printf", "pwd", "tee", "wc", "sort", "set"}
+)
+_READING = re.compile(
+    r"(?:cat|sed|grep|rg|nl|awk|less|jq|find|ls|curl|git (?:diff|show|log|grep|status)|gh (?:run|api|\w+ view)"
+    r"|\w+ logs)(?: |$)"
+)
+_PREPARING = frozenset({"source", ".", "nvm"})
+_WRAPPERS = frozenset({"run", "exec", "x", "dlx", "-m", "--"})
+_OVERRIDE = re.compile(
+    r"sudo|-D|-r?fr?|-k|--(?:force|no-verify|no-gpg|admin|hard|insecure|break-system|dangerous|skip|unsafe)\S*"
+    r"|(?:HUSKY|LEFTHOOK|\w*(?:SKIP|NO_VERIFY|UNAUTHORIZED)\w*)=\S*"
+)
+_PASSING_FOLDER = re.compile(r"^[/~$]|(?:^|/)\.[.\w]|worktree")
+_OPTION = re.compile(r"-[\w-]+(?:[= ][\w,-]+)?")
+_VALUE = re.compile(r"[a-zA-Z][\w,-]*")
+_TASK_RUNNERS = frozenset({"make", "just", "task", "mise", "npm", "pnpm", "yarn", "bun", "rake", "composer"})
+_TASKS = {
+    tool: task
+    for task, tools in {
+        "test": "pytest jest vitest mocha rspec phpunit",
+        "lint": "ruff flake8 pylint eslint biome golangci-lint rubocop shellcheck markdownlint",
+        "typecheck": "tsc mypy pyright",
+        "format": "prettier black",
+    }.items()
+    for tool in (task, *tools.split())
+}
+_SAME_JOB = [
+    frozenset(family.split())
+    for family in ("npm pnpm yarn bun", "npx bunx pnpx", "python python3 py", "pip pip3", "rg grep", "fd find")
+]
+
+
+@dataclass(frozen=True)
+class Failure:
+    """One simple command of a call that went wrong."""
+
+    transcript: Transcript
+    position: int
+    call: Call
+    words: Words
+    rule: Rule | None = None
+    """None for an error that no rule knows."""
+    what: str = ""
+    """The word that was refused."""
+
+    @property
+    def head(self) -> str:
+        return command_head(self.words)
+
+    @property
+    def session(self) -> str:
+        return self.transcript.source.session
+
+
+@dataclass(frozen=True)
+class Remedy:
+    call: Call
+    cure: Cure
+    form: str = ""
+    """The words that matter: the command to run, or the folder to run it in ("" for the project's root)."""
+
+
+def commands_in(call: Call) -> list[Words]:
+    return [words for words in simple_commands(call.command) if program(words) not in _INCIDENTAL]
+
+
+def only_reads(words: Words) -> bool:
+    return bool(_READING.match(command_head(words)))
+
+
+def find_remedy(failure: Failure) -> Remedy | None:
+    """The same job, seen to work soon afterwards, by a change that can explain it. A plain retry is no remedy."""
+    between: list[Words] = []
+    name = program(failure.words)
+    names = {name, *without_environment(failure.words)[1:2], *(n for f in _SAME_JOB if name in f for n in f)}
+    names.update(filter(None, [_task_of(failure)]))
+    # Where the client records no status, a known error shows in the output alone, and so does its absence.
+    good = ("ok", "unknown") if failure.rule and failure.call.status == "unknown" else ("ok",)
+    worked = [call for call in _calls_after(failure) if call.status in good and not call.error]
+    # Parsing is the slow part, so it stops at the last call that could be the same job.
+    while worked and not any(name in worked[-1].command for name in names):
+        worked.pop()
+    if failure.rule and "first" not in failure.rule.cures:
+        worked = [call for call in worked if any(name in call.command for name in names)]
+    for call in worked:
+        for words in commands_in(call):
+            if _is_probe(words) and words != failure.words:
+                continue
+            for remedy in _changes(failure, call, words, between):
+                if _overrides(failure, words, remedy):
+                    break
+                if len(remedy.form) <= _LONGEST_FORM and (failure.rule is None or remedy.cure in failure.rule.cures):
+                    return remedy
+            if words == failure.words:
+                return None
+            if not only_reads(words) and program(words) != "git":
+                between.append(words)
+    return None
+
+
+def hook_reason(call: Call) -> str:
+    """Why a hook refused the call, without the copy of the command that Codex adds."""
+    return call.error.removeprefix(HOOK_REFUSAL).partition(". Command: ")[0].strip()
+
+
+def mentions(text: str, words: str) -> bool:
+    return bool(re.search(rf"(?<![\w/-]){re.escape(words)}(?![\w-])", text))
+
+
+def _named_start(reason: str, words: Words) -> str:
+    """The longest start of the command that the reason spells out."""
+    starts = (" ".join(words[:count]) for count in (3, 2, 1))
+    return next((start for start in starts if mentions(reason, start)), "")
+
+
+def find_allowed(failure: Failure) -> Remedy | None:
+    """What worked after a hook's refusal, if the hook asked for it or it is another tool for the job.
+
+    Any other change that gets through is a way round the hook, which is no advice to give an agent.
+    """
+    reason, before = hook_reason(failure.call), without_environment(failure.words)
+    worked = [call for call in _calls_after(failure) if call.status == "ok" and not call.error]
+    for call in worked:
+        for words in map(without_environment, commands_in(call)):
+            if words == before:
+                return None
+            head, name = command_head(words), program(words)
+            if head == failure.head:
+                asked = [word for word in words if word[:1] == "-" and word not in before and mentions(reason, word)]
+                form = " ".join([head, *asked]) if asked else ""
+            elif name == program(before):
+                form = head if mentions(reason, head) else ""
+            elif any({name, program(before)} <= family for family in _SAME_JOB) and not mentions(reason, name):
+                form = _other_command(before, words)
+            elif mentions(reason, name):
+                form = _other_command(before, words) or _named_start(reason, words)
+            else:
+                form = ""
+            remedy = Remedy(call, "command", form)
+            gentler = "--force-with-lease" in form and not {"--force", "-f"}.isdisjoint(before)
+            if form and not _is_probe(words) and (gentler or not _overrides(failure, words, remedy)):
+                return remedy
+    return None
+
+
+def _overrides(failure: Failure, worked: Words, remedy: Remedy) -> bool:
+    """Forcing past a safeguard works, but is no advice to give an agent."""
+    added = {*worked, *remedy.form.split()} - set(failure.words)
+    return any(map(_OVERRIDE.fullmatch, added)) or (failure.head == "git commit" and "-n" in added)
+
+
+def _is_probe(words: Words) -> bool:
+    return not _PROBES.isdisjoint(words) or words[:2] == ("command", "-v") or words[-1] == "-h"
+
+
+def _calls_after(failure: Failure) -> Iterator[Call]:
+    """An edit may have cured an unknown error, so the search ends there; it cannot cure a wrong invocation."""
+    left = _CALLS_AHEAD_OF_A_KNOWN_CAUSE if failure.rule else _CALLS_AHEAD
+    for event in failure.transcript.events[failure.position + 1 : failure.position + 1 + 2 * left]:
+        edited = isinstance(event, Action) and event.kind == "edit"
+        if not left or (failure.rule is None and (edited or isinstance(event, Turn))):
+            return
+        if isinstance(event, Call) and event.subagent == failure.call.subagent:
+            left -= 1
+            yield event
+
+
+def _changes(failure: Failure, call: Call, worked: Words, between: list[Words]) -> Iterator[Remedy]:
+    before, after, head = without_environment(failure.words), without_environment(worked), failure.head
+    if command_head(after) != head:
+        keeps_the_option = not failure.what.startswith("-") or failure.what in after
+        if keeps_the_option and (form := _other_command(before, after) or _other_task(failure, after)):
+            yield Remedy(call, "command", form)
+        return
+    if settings := [word for word in worked[: -len(after)] if word not in failure.words]:
+        yield Remedy(call, "command", " ".join([*map(_portable, settings), head]))
+    if prepared := [words for words in _preparations(call) if words not in _preparations(failure.call)]:
+        yield Remedy(call, "first", " ".join(map(_portable, prepared[0])))
+    if call.escalated > failure.call.escalated:
+        yield Remedy(call, "sandbox")
+    if after[0] != before[0] and "/" in after[0]:
+        yield Remedy(call, "command", " ".join([after[0], *head.split()[1:]]))
+    glob = failure.what.rpartition("=")[2]
+    if glob and (f'{glob}"' in call.command or f"{glob}'" in call.command):
+        yield Remedy(call, "quoting")
+    if advised := [own for own in map(command_head, between) if " " in own and own in failure.call.error]:
+        yield Remedy(call, "first", advised[0])
+    if not _same_operands(before, after):
+        return
+    folder = _folder(failure.transcript, call, worked)
+    if folder is not None and folder != _folder(failure.transcript, failure.call, failure.words):
+        yield Remedy(call, "folder", folder)
+    if failure.what.startswith("-") and failure.what in after:
+        return
+    added = [word for word in after if word.startswith("-") and word not in (*before, "--", "-C")]
+    # With several new options, or one that names a particular file or test, the cure cannot be told from the task.
+    if added and sum(word.startswith("--") for word in added) <= 1 and (options := _with_values(added, after)):
+        yield Remedy(call, "option", f"{head} {options}")
+    elif failure.what and not any(failure.what in word for word in after):
+        yield Remedy(call, "without")
+    elif not added and 0 < len(between) <= (1 if failure.rule else _MOST_STEPS_BETWEEN):
+        yield Remedy(call, "first", command_head(between[0]))
+
+
+def _preparations(call: Call) -> list[Words]:
+    """Commands that set the shell up for the rest of the call."""
+    return [words for words in simple_commands(call.command) if words[0] in _PREPARING and len(words) > 1]
+
+
+def _other_command(before: Words, after: Words) -> str:
+    """The start of `after`, if it is `before` with a wrapper added or dropped, or with another name for the job."""
+    name, old, new = program(before), command_head(before), command_head(after)
+    if name in after[1:5]:
+        command = after.index("--") + 1 if "--" in after[:5] else 0
+        start = command if after[command : command + 1] == (name,) and command else after.index(name, 1)
+        wraps = start == 1 or not _WRAPPERS.isdisjoint(after[1:start])
+        if wraps and command_head(after[start:]) == old and not only_reads(after):
+            return " ".join([*after[:start], old])
+    if before[1:2] == after[:1]:
+        return new if command_head(before[1:]) == new and _same_operands(before[1:], after) else ""
+    renamed = name != program(after) and any({name, program(after)} <= family for family in _SAME_JOB)
+    return new if renamed and _same_operands(before, after) else ""
+
+
+def _task_of(failure: Failure) -> str:
+    """The usual name for the job of a program or script that was not found."""
+    missing = failure.what if failure.what in failure.head.split() else ""
+    return _TASKS.get(missing, missing if missing != program(failure.words) else "")
+
+
+def _other_task(failure: Failure, after: Words) -> str:
+    """The project's own task for the job, as `make test` is for `pytest`, or `test:unit` for `test`."""
+    task, head = _task_of(failure), command_head(after)
+    script = head.partition(" ")[2].removeprefix("run ")
+    return head if task and program(after) in _TASK_RUNNERS and task in re.split("[:_-]", script) else ""
+
+
+def _same_operands(before: Words, after: Words) -> bool:
+    """Whether at least half of what the first command works on is there in the second, whatever the folder."""
+    wanted, given = (
+        {word.rstrip("/").rpartition("/")[2] for word in words[1:] if not word.startswith("-")}
+        for words in (before, after)
+    )
+    head = set(command_head(before).split())
+    return 2 * len((wanted - head) & given) >= len(wanted - head) and wanted & head <= given
+
+
+def _folder(transcript: Transcript, call: Call, words: Words) -> str | None:
+    """Where the call said that the command should run, within the project; None if it did not say."""
+    moves = [own[1] for own in simple_commands(call.command) if own[0] == "cd" and len(own) > 1]
+    named = words[2] if words[1:2] == ("-C",) and len(words) > 2 else moves[0] if moves else call.cwd
+    root = transcript.source.cwd
+    if root and f"{named}/".startswith(f"{root}/"):
+        named = named.removeprefix(root).strip("/") or "."
+    if not named or _PASSING_FOLDER.search(named):
+        return None
+    return "" if named == "." else named
+
+
+def _with_values(options: list[str], words: Words) -> str:
+    """The options, each long one with the plain word that follows it; "" if any is given more than a plain word."""
+    following = dict(pairwise(words))
+    valued = {option for option in options if option.startswith("--") and _VALUE.fullmatch(following.get(option, ""))}
+    spelled = [f"{option} {following[option]}" if option in valued else option for option in options]
+    return " ".join(spelled) if all(map(_OPTION.fullmatch, spelled)) else ""
+
+
+def _portable(setting: str) -> str:
+    """A variable is shown without a value that is long, as one machine's paths are."""
+    name, _, value = setting.partition("=")
+    return f"{name}=…" if len(value) > 30 else setting

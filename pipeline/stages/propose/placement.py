@@ -1,0 +1,187 @@
+"""Finds the place in an instruction file where a new rule belongs.
+
+In order of preference: a list of like rules under a fitting heading, the end of a section on the rule's subject, or a
+new section.
+"""
+
+import re
+from typing import NamedTuple
+
+from pipeline.instructions.managed import Span, closed_spans, generated_notice, manual_span
+from pipeline.instructions.markdown import Block, Outline, Section, Statement
+from pipeline.instructions.phrasing import EMPHATIC, IMPERATIVE
+from pipeline.stages.propose.topics import GENERAL, Fit, Subject, names_rules
+
+# "`make test` - runs the tests", "Feature", "[Guide](guide.md)", "[ ] Tests pass"
+_CATALOGUE_ITEM = re.compile(r"\W{0,2}`[^`]+`\W{0,2}(?: ?[-–—:→(]| for |$)|\[|[^:]{1,30}: `[^`]+`\W*$|[!-~]+(?: \S+)?$")
+# "Run one test: `make one`"
+_LABELLED_CODE = re.compile(r"[^:`]{1,40}: `")
+_APPENDIX = re.compile(
+    r"\W*(?:references?|see also|licen[cs]e|(?:useful )?links|(?:additional )?resources|further reading)\W*", re.I
+)
+
+
+class Insertion(NamedTuple):
+    line: int
+    lines: list[str]
+    """What to insert before that line, without line ends."""
+
+
+def place(outline: Outline, lines: list[str], rule: str, *, before_line: int | None = None) -> Insertion:
+    """`before_line` bounds the part of the file that the agent loads."""
+    file, subject = _OpenParts(outline, lines, before_line), Subject(rule)
+    fitting = [(fit, section) for section in file.sections if (fit := file.fit(section, subject))]
+    fitting.sort(key=lambda pair: (-pair[0], pair[1] is file.top, not names_rules(pair[1].title), pair[1].level))
+    for _, section in fitting:
+        if block := next((b for b in file.blocks(section) if _lists_like_rules(file, b, section, subject)), None):
+            return _next_item(block, lines, rule)
+    for fit, section in fitting:
+        is_fitting = fit > Fit.GENERAL or (names_rules(section.title) and not file.children(section))
+        if is_fitting and section is not file.top and (insertion := _at_end(file, section, rule)):
+            return insertion
+    return _new_section(file, [section for fit, section in fitting if fit == Fit.GENERAL], subject, rule)
+
+
+class _OpenParts:
+    """The parts of a file that its owner writes and that the agent loads."""
+
+    def __init__(self, outline: Outline, lines: list[str], before_line: int | None) -> None:
+        self.outline, self.lines = outline, lines
+        self.spans = closed_spans(outline, len(lines))
+        self.end = min(bound for bound in (before_line, outline.unclosed, len(lines)) if bound is not None)
+        self.manual = manual_span(outline, len(lines)) if generated_notice(outline, len(lines)) else None
+        if self.manual:
+            self.spans.append(Span(0, self.manual.start))
+            self.end = min(self.end, self.manual.end)
+        headed = [section for section in outline.sections[1:] if self.is_open(section.start, section.start + 1)]
+        self.sections = [outline.sections[0], *headed]
+        has_title = bool(headed) and headed[0].level == 1 and not names_rules(headed[0].title)
+        is_sole = bool(headed) and all(section.level > headed[0].level == 1 for section in headed[1:])
+        self.top = headed[0] if has_title or (is_sole and headed[0].level == 1) else outline.sections[0]
+        """The section under the file's title."""
+
+    def is_open(self, start: int, end: int) -> bool:
+        return end <= self.end and not any(start < span.end and span.start < end for span in self.spans)
+
+    def blocks(self, section: Section) -> list[Block]:
+        return [b for b in section.blocks if b.kind not in ("hr", "markup") and self.is_open(b.start, b.end)]
+
+    def children(self, section: Section) -> list[Section]:
+        return [other for other in self.sections if other.parent is section]
+
+    def fit(self, section: Section, subject: Subject) -> Fit:
+        if section is self.top or not section.level:
+            return Fit.GENERAL if subject.may_stand_under(section.title) or self._is_name(section) else Fit.NONE
+        above = section.parent
+        while above and above.level and above is not self.top:
+            if self.is_open(above.start, above.start + 1) and not subject.may_stand_under(above.title):
+                return Fit.NONE
+            above = above.parent
+        fit = subject.fit(section.title)
+        # "Rules" under "Git" is about Git.
+        return max(fit, subject.fit(section.parent.title)) if fit and section.parent else fit
+
+    def _is_name(self, title: Section) -> bool:
+        """The title names the project, and is not the first of several topics."""
+        return not any(section.level == 1 and section is not title for section in self.sections)
+
+    def end_of(self, section: Section) -> int:
+        """Where the next section starts that is not a part of this one."""
+        later = (s.start for s in self.outline.sections if s.start > section.start and s.level <= section.level)
+        return next(later, len(self.lines))
+
+    def last_gap(self, limit: int, level: int) -> int:
+        """The last line up to `limit` at which a heading of this level splits no section and no closed part."""
+        limit, first = min(limit, self.end), self.outline.sections[0].start
+        bounds = {self.end, len(self.lines)} if self.manual or self.end == self.outline.unclosed else {len(self.lines)}
+        bounds |= {s.start for s in self.outline.sections[1:] if s.level <= level} | {span.start for span in self.spans}
+        free = (at for at in bounds if at <= limit and not any(s.start < at < s.end for s in self.spans))
+        return max(first, max(free, default=first))
+
+
+def _items(block: Block) -> list[Statement]:
+    listed = [statement for statement in block.statements if statement.marker]
+    return [statement for statement in listed if statement.indent <= listed[0].indent + 1]
+
+
+def _lists_like_rules(file: _OpenParts, block: Block, section: Section, subject: Subject) -> bool:
+    items = _items(block)
+    if not block.kind.endswith("_list") or not items or any(item.meaning != item.text for item in items):
+        return False
+    lead = next(iter(items[0].leads), "")
+    if lead and not (subject.fit(lead) or (subject.may_stand_under(lead) and names_rules(lead))):
+        return False
+    titled = names_rules(lead or section.title)
+    if block.kind == "ordered_list" and not titled:  # the steps of a procedure
+        return False
+    titled = titled or (section is file.top and section is file.sections[-1])  # the file is one list
+    rules = sum(_is_rule(item.text) for item in items)
+    others = sum(not _is_rule(item.text) and bool(_CATALOGUE_ITEM.match(item.text)) for item in items)
+    if titled or (rules and subject.fit(section.title) > Fit.GENERAL):
+        return 2 * others <= len(items)
+    return 2 * rules >= len(items)
+
+
+def _is_rule(text: str) -> bool:
+    plain = text.replace("**", "")
+    if plain.startswith("[") or _LABELLED_CODE.match(plain):
+        return False
+    return bool(EMPHATIC.search(plain) or (not plain.startswith("`") and IMPERATIVE.search(plain)))
+
+
+def _next_item(block: Block, lines: list[str], rule: str) -> Insertion:
+    first, last = _items(block)[0], _items(block)[-1]
+    marker = last.marker
+    if marker[0].isdigit() and (first is last or first.marker != marker):
+        marker = f"{int(marker[:-1]) + 1}{marker[-1]}"
+    gap = [""] if first is not last and not lines[last.start - 1].strip() else []
+    below = [""] if block.end < len(lines) and lines[block.end].strip() and lines[block.end][0] not in "#<" else []
+    return Insertion(block.end, [*gap, f"{' ' * last.indent}{marker} {rule}", *below])
+
+
+def _at_end(file: _OpenParts, section: Section, rule: str) -> Insertion | None:
+    blocks = file.blocks(section)
+    if not blocks:
+        heading_end = section.blocks[0].start if section.blocks else section.end
+        return _spaced(file.lines, heading_end, [f"{_bullet(file)} {rule}"]) if heading_end <= file.end else None
+    paragraphs = [block.statements[-1].text for block in blocks if block.kind == "paragraph"]
+    # A bold line works as a subheading, and a last colon waits for what follows.
+    if any(text.startswith("**") and text.rstrip(":").endswith("**") for text in paragraphs):
+        return None
+    if blocks[-1].kind == "paragraph" and paragraphs[-1].endswith(":"):
+        return None
+    # A bullet after a list would become its item.
+    as_prose = blocks[-1].kind.endswith("_list") or blocks[-1].kind == "paragraph"
+    return _spaced(file.lines, blocks[-1].end, [rule if as_prose else f"{_bullet(file)} {rule}"])
+
+
+def _new_section(file: _OpenParts, general: list[Section], subject: Subject, rule: str) -> Insertion:
+    headed = [section for section in file.sections[1:] if section is not file.top]
+    level, limit = min((section.level for section in headed), default=2), len(file.lines)
+    title = subject.topic.heading
+    holders = (s for s in general if s is not file.top and names_rules(s.title) and file.children(s))
+    if holder := next(holders, None):
+        level, limit = file.children(holder)[0].level, file.end_of(holder)
+        title = "General" if subject.topic is GENERAL else title
+    else:
+        for section in reversed([section for section in headed if section.level == level]):
+            if not _APPENDIX.fullmatch(section.title):
+                break
+            limit = section.start
+    if any(section.title.casefold() == title.casefold() for section in file.outline.sections):
+        title = "General rules" if subject.topic is GENERAL else f"{title} rules"
+    at = file.last_gap(limit, level)
+    if at <= file.top.start and file.top.blocks and file.end < len(file.lines) and file.top.blocks[0].start <= file.end:
+        # The first section alone is longer than what is loaded.
+        return _spaced(file.lines, file.top.blocks[0].start, [rule])
+    return _spaced(file.lines, at, [f"{'#' * level} {title}", "", f"{_bullet(file)} {rule}"])
+
+
+def _bullet(file: _OpenParts) -> str:
+    return next((s.marker for s in file.outline.statements if s.marker in ("-", "*", "+")), "-")
+
+
+def _spaced(lines: list[str], at: int, block: list[str]) -> Insertion:
+    above = [""] if at and lines[at - 1].strip() else []
+    below = [""] if at < len(lines) and lines[at].strip() else []
+    return Insertion(at, above + block + below)

@@ -1,0 +1,114 @@
+"""A person's edits to wording, status, counter clause and target."""
+
+from msgspec import structs
+
+from pipeline.errors import ForgeError
+from pipeline.stages.mature.counter import check_counter_clause
+from pipeline.stages.mature.entries import refute
+from pipeline.stages.mining.rulebook import Rulebook
+from pipeline.stages.propose.plan import plan, rule_text
+from pipeline.stages.propose.targets import PERSONAL, default_targets, is_loaded
+from pipeline.stages.review.lookup import find, find_lesson
+from pipeline.stages.review.verdicts import Outcome, deciding, put_lesson, require_pending
+from pipeline.store.base import KnowledgeBase
+from pipeline.store.change import Change
+from pipeline.store.journal import State
+from pipeline.store.records import NOT_EXPLORED, Entry, EntryStatus, Observation, Proposal, pin
+from pipeline.text.invisible import without_invisible
+from pipeline.text.literal import one_line
+from pipeline.text.redact import redact
+
+RULE_LIMIT = 2000
+
+
+def edit(
+    base: KnowledgeBase,
+    record_id: str,
+    *,
+    rule: str | None = None,
+    status: EntryStatus | None = None,
+    counter: str | None = None,
+    target: str | None = None,
+    paths: tuple[str, ...] = (),
+) -> Outcome:
+    """Change the given parts of a lesson, an entry or a proposal, as one undoable step."""
+    with deciding(base, "edit") as change:
+        record = find(change.state, record_id)
+        if rule is not None:
+            if isinstance(record, Proposal) and record.action == "write":
+                change.put(pin(record, text=redact(without_invisible(rule))))
+            elif isinstance(record, Proposal) and (record.text or not record.entry):
+                change.put(pin(record, text=tidy_rule(rule)))
+            else:
+                reword(change, find_lesson(change.state, record.id), rule)
+        if status is not None or counter is not None:
+            _edit_entry(change, _entry_of(change, record.id), status, counter)
+        remark = _retarget(change, record.id, target, paths) if target is not None or paths else ""
+        change.label = f"Edited {record.id}"
+    return Outcome(f"{change.label}.{remark}")
+
+
+def wording(state: State, record_id: str) -> str:
+    """The text that `edit(rule=...)` would replace."""
+    record = find(state, record_id)
+    return rule_text(state, record) if isinstance(record, Proposal) else find_lesson(state, record_id).rule
+
+
+def tidy_rule(text: str) -> str:
+    rule = redact(one_line(text))
+    if not rule or len(rule) > RULE_LIMIT:
+        raise ForgeError(f"A rule needs between 1 and {RULE_LIMIT} characters.")
+    return rule
+
+
+def reword(change: Change, lesson: Observation, text: str) -> Observation:
+    rule = tidy_rule(text)
+    lesson = structs.replace(pin(lesson, rule=rule), needs_edit=False, covered_by="")
+    if entry := change.state.entries.get(lesson.promoted_to or ""):
+        change.put(pin(entry, rule=rule))
+    put_lesson(change, lesson)
+    return lesson
+
+
+def _entry_of(change: Change, record_id: str) -> Entry:
+    entry = change.state.entries.get(record_id) or change.state.entries.get(
+        find_lesson(change.state, record_id).promoted_to or ""
+    )
+    if entry is None:
+        raise ForgeError(
+            f"{record_id} is still staged; only entries have a status and counter clause. Accept it first."
+        )
+    return entry
+
+
+def _edit_entry(change: Change, entry: Entry, status: EntryStatus | None, counter: str | None) -> None:
+    if counter is not None:
+        clause = redact(one_line(counter, RULE_LIMIT)) or NOT_EXPLORED
+        check_counter_clause(clause, Rulebook.load(change.project.forge))
+        entry = pin(entry, counter=clause)
+    entry = change.put(pin(entry, status=status) if status else entry)
+    if entry.kind == "claim" and entry.status == "refuted":
+        refute(change, entry)
+
+
+def _retarget(change: Change, record_id: str, target: str | None, paths: tuple[str, ...]) -> str:
+    """Returns a remark if the rule would go unread there."""
+    proposal = change.state.proposals.get(record_id)
+    if proposal is None or proposal.action not in ("add", "move"):
+        raise ForgeError(
+            "Only a proposal that adds or moves a rule has a target to change. See `insight-forge proposals`."
+        )
+    require_pending(proposal)
+    if target == PERSONAL:
+        target = default_targets(change.project, change.state, personal=True)[0]
+    paths = tuple(map(without_invisible, paths))
+    target = without_invisible(target or "") or f".claude/rules/{(proposal.entry or proposal.id).lower()}.md"
+    proposal = change.put(pin(proposal, target=target, paths=paths))
+    planned = plan(change.project, change.state, proposal)
+    if planned.edits[0].path.is_relative_to(change.project.forge):
+        raise ForgeError(f"No agent loads {target}, which is part of the knowledge base. Choose another target.")
+    if paths and (planned.edits[0].before or not target.startswith(".claude/rules/")):
+        raise ForgeError("Path scopes need a new file under .claude/rules/. Name one as the target.")
+    if is_loaded(change.project, change.state, target):
+        return ""
+    return f" No agent in use loads {target} by itself, so the rule may go unread."

@@ -1,0 +1,34 @@
+"""What a sitting achieved."""
+
+from collections import Counter
+from pathlib import Path
+
+from pipeline.instructions.loading import label
+from pipeline.stages.review.lists import ReviewLists
+from pipeline.store.records import Observation, Proposal
+from pipeline.text.literal import plural
+
+_DONE = {"accept": "accepted", "keep": "kept", "resolve": "resolved", "edit": "edited", "drop-quote": "edited"}
+
+
+def recap(lists: ReviewLists, since: int) -> list[str]:
+    """The person's verdicts after transaction `since` that still stand, the files written, and what is left."""
+    verdicts: Counter[str] = Counter()
+    written: Counter[str] = Counter()
+    for seq, done in lists.state.undo_stack.items():
+        if seq <= since or done.by != lists.author:
+            continue
+        written.update(label(lists.project, Path(splice.path)) for splice in done.splices)
+        lessons = [record for record in done.put if isinstance(record, Observation)]
+        if done.action == "reject":
+            verdicts["rejected"] += len(lessons) + sum(isinstance(record, Proposal) for record in done.put)
+        elif done.action in ("snooze", "merge"):
+            verdicts[f"{done.action}d"] += len(lessons)
+        elif done.action in _DONE:
+            verdicts[_DONE[done.action]] += 1
+    lines = [f"Wrote {plural(count, 'change')} to {name}." for name, count in written.items()]
+    if verdicts:
+        lines.insert(0, f"Reviewed: {', '.join(f'{count} {word}' for word, count in verdicts.items())}.")
+    waiting = {"lesson": len(lists.queue), "conflict": len(lists.conflicts), "proposal": len(lists.proposals)}
+    left = ", ".join(plural(count, noun) for noun, count in waiting.items() if count)
+    return [*(lines or ["No verdicts given."]), f"Still waiting: {left}." if left else "Nothing is waiting."]

@@ -1,0 +1,1 @@
+"""The exploration tree: what was asked, tried, decided and dropped."""
