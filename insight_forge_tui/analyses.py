@@ -1,4 +1,4 @@
-"""What is too slow to work out while painting. A pane shows the last answer, and repaints when a new one differs."""
+"""Backtests, receipts and the audit, computed in a thread. A pane shows the last result until a new one differs."""
 
 import threading
 from collections.abc import Callable
@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, TypeVar, cast
 
 from textual.message import Message
 
+from insight_forge_tui.messages import Post
 from pipeline.stages.review.lists import ReviewLists
 from pipeline.store.base import KnowledgeBase
 from pipeline.store.records import Entry, Observation, Proposal
@@ -35,8 +36,8 @@ class Analysed(Message):
 
 
 @dataclass(frozen=True)
-class Examination:
-    """What is known of an entry beyond its record."""
+class EntryAnalysis:
+    """An entry's instinct, receipts and council verdict."""
 
     instinct: "Instinct | None" = None
     receipts: "tuple[Receipt, ...]" = ()
@@ -45,14 +46,14 @@ class Examination:
 
 @dataclass(frozen=True)
 class AuditResult:
-    """What is known of the instruction files."""
+    """The audit of the instruction files, and the receipts of their rules."""
 
     report: "Audit"
     receipts: "tuple[Receipt, ...]"
 
 
 class Analyses:
-    def __init__(self, base: KnowledgeBase, post: Callable[[Message], object]) -> None:
+    def __init__(self, base: KnowledgeBase, post: Post) -> None:
         self._base, self._post = base, post
         self._activity: Activity | None = None
         self._answers: dict[str, object] = {}
@@ -93,21 +94,21 @@ class Analyses:
 
         return self._ask(f"backtest {proposal.id}", lists, work)
 
-    def examination(self, lists: ReviewLists, entry: Entry) -> Examination:
-        def work() -> Examination:
+    def entry(self, lists: ReviewLists, entry: Entry) -> EntryAnalysis:
+        def work() -> EntryAnalysis:
             from pipeline.extras.council.verdict import council_verdict
             from pipeline.stages.audit.receipt import receipts
 
             lesson = lists.state.observations.get(entry.from_staging)
             behaves = entry.kind in ("heuristic", "constraint", "dead_end")
             own = [proposal for proposal in lists.state.proposals.values() if proposal.entry == entry.id]
-            return Examination(
+            return EntryAnalysis(
                 self._library.instinct(lesson) if lesson and behaves else None,
                 tuple(receipts(self._base, self.activity, own)),
                 council_verdict(self._base, entry.id),
             )
 
-        return self._ask(entry.id, lists, work) or Examination()
+        return self._ask(entry.id, lists, work) or EntryAnalysis()
 
     def audit(self, lists: ReviewLists) -> AuditResult | None:
         """As the `audit` command does, it saves the fixes as proposals."""

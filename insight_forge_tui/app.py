@@ -14,7 +14,8 @@ from textual.screen import Screen
 from textual.worker import Worker, WorkerState
 
 from insight_forge_tui import keys, themes
-from insight_forge_tui.backend import Backend, Changed, Progressed, Troubled, describe_failure, in_thread
+from insight_forge_tui.backend import Backend, describe_failure, in_thread
+from insight_forge_tui.messages import Changed, ProblemFound, Progressed
 from insight_forge_tui.screens.main import MainScreen
 from pipeline.config import Config, config_path
 from pipeline.errors import ForgeError
@@ -33,7 +34,7 @@ class ForgeApp(App[None]):
         self, base: KnowledgeBase, selection: Selection, config: Config, *, watch: bool = False, demo: bool = False
     ) -> None:
         super().__init__()
-        self.backend = Backend(base, selection, self.post_message)
+        self.backend = Backend(base, selection, self.post_message, demo)
         self.demo = demo
         self.remapped = config.keys
         self.review = MainScreen(self)
@@ -78,10 +79,10 @@ class ForgeApp(App[None]):
 
     def on_worker_state_changed(self, event: Worker.StateChanged) -> None:
         if event.state is WorkerState.ERROR and event.worker.error:
-            self.on_troubled(Troubled(describe_failure(event.worker.error), failed=True))
+            self.on_problem_found(ProblemFound(describe_failure(event.worker.error), failed=True))
             self.review.update_bars()
 
-    def on_troubled(self, trouble: Troubled) -> None:
+    def on_problem_found(self, trouble: ProblemFound) -> None:
         severity: Any = "error" if trouble.failed else "warning"
         self.notify(one_line(trouble.text, 600), severity=severity, timeout=10, markup=False)
 
@@ -100,7 +101,7 @@ class ForgeApp(App[None]):
     def on_analysed(self) -> None:
         for cause in set(map(describe_failure, list(self.backend.analyses.failures.values()))) - self._causes_told:
             self._causes_told.add(cause)
-            self.on_troubled(Troubled(cause))
+            self.on_problem_found(ProblemFound(cause))
         if self.backend.base.state is not self.backend.lists.state:  # an audit saves its proposals
             self.review.reload(asked=False)
             self.review.publish_soon()

@@ -5,13 +5,11 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import nullcontext
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
-from textual.message import Message
-
 from insight_forge_tui.analyses import Analyses
+from insight_forge_tui.messages import Changed, Post, ProblemFound, Progressed
 from pipeline.errors import ForgeError, explain
 from pipeline.stages.harvest.discover import Selection
 from pipeline.stages.review.lists import ReviewLists
@@ -29,29 +27,6 @@ _LAST_RUN_SECONDS = 1.0
 _STOPPING_SECONDS = 5.0
 
 
-@dataclass
-class Changed(Message):
-    """Something other than a keypress has changed what there is to show."""
-
-    summary: str = ""
-
-
-@dataclass
-class Progressed(Message):
-    job: str
-    activity: str
-    """Empty when the job has ended."""
-
-    def can_replace(self, message: Message) -> bool:
-        return isinstance(message, Progressed) and message.job == self.job
-
-
-@dataclass
-class Troubled(Message):
-    text: str
-    failed: bool = False
-
-
 def describe_failure(error: BaseException) -> str:
     if isinstance(error, ForgeError | OSError):
         return explain(error)
@@ -59,38 +34,39 @@ def describe_failure(error: BaseException) -> str:
 
 
 async def in_thread(work: Callable[[], Result]) -> Result:
-    """Quitting does not wait for the thread: a change happens whole or not at all."""
+    """Run `work` in a thread. Quitting does not wait for it: a change happens whole or not at all."""
     future: Future[Result] = Future()
 
-    def carry_out() -> None:
+    def run() -> None:
         if future.set_running_or_notify_cancel():
             try:
                 future.set_result(work())
             except Exception as error:
                 future.set_exception(error)
 
-    threading.Thread(target=carry_out, daemon=True).start()
+    threading.Thread(target=run, daemon=True).start()
     return await asyncio.wrap_future(future)
 
 
 class Backend:
-    def __init__(self, base: KnowledgeBase, selection: Selection, post: Callable[[Message], object]) -> None:
+    def __init__(self, base: KnowledgeBase, selection: Selection, post: Post, demo: bool) -> None:
         self.base = base
         self.selection = selection
+        self.demo = demo
         self.lists = ReviewLists(base.project, base.state, base.author)
         self.reading = True
         self.notices: list[str] = []
         """What the latest run had to say."""
         self.analyses = Analyses(base, post)
-        self.call: Client | None = None
+        self.client: Client | None = None
         """The client that is answering now."""
-        self.calling = threading.Lock()
-        self._post = post
+        self.client_lock = threading.Lock()
+        self.post = post
         self._opened_at = self._published = base.state.seq
         self._history: tuple[Position, History] | None = None
         self._watcher: Watcher | None = None
         self._running = threading.Lock()
-        self._told: set[str] = set()
+        self._reported: set[str] = set()
         base.on_commit = self._committed
 
     @property
@@ -112,14 +88,14 @@ class Backend:
         return str(path.relative_to(root) if path.is_relative_to(root) else path)
 
     def publish(self) -> None:
-        """Bring the readable files level with the verdicts."""
+        """Rewrite the readable files and patches, if a verdict has changed anything."""
         from pipeline.stages.propose.patches import publish
 
         if (seq := self.base.state.seq) != self._published:
             publish(self.base)
             self._published = seq
             if self.base.state is not self.lists.state:
-                self._post(Changed())
+                self.post(Changed())
 
     def harvest(self, *, quietly: bool = False) -> None:
         from pipeline.run import RunOptions, run
@@ -128,7 +104,7 @@ class Backend:
             filled = 12 * done // total
             meter = f"Reading {'━' * filled}{'┄' * (12 - filled)} {100 * done // total}%"
             if not quietly:
-                self._post(Progressed(READING, meter if done < total else "Finding lessons…"))
+                self.post(Progressed(READING, meter if done < total else "Finding lessons…"))
 
         with self._running:
             summary = ""
@@ -142,15 +118,15 @@ class Backend:
                 # What `doctor` can list later need not interrupt now; with no session, the empty pane explains.
                 minor = [notice for notice in report.notices if "doctor`" in notice or not self.base.state.sessions]
                 summary = " ".join([summary, *minor]) if summary and self.base.state.sessions else summary
-                self._tell(self.base.problems + [notice for notice in report.notices if notice not in minor])
+                self._report(self.base.problems + [notice for notice in report.notices if notice not in minor])
             except Exception as error:
                 self.notices = [describe_failure(error)]
-                self._tell(self.notices, failed=True)
+                self._report(self.notices, failed=True)
                 return
             finally:
                 self.reading = False
-                self._post(Changed(summary))
-                self._post(Progressed(READING, ""))
+                self.post(Changed(summary))
+                self.post(Progressed(READING, ""))
             self._read_history()
 
     def start_watching(self) -> Callable[[], None]:
@@ -175,13 +151,13 @@ class Backend:
             watcher.close()
 
     def close(self) -> list[str]:
-        """Finish writing, and sum up the review."""
+        """Finish writing, and return the summary of the review."""
         from pipeline.stages.review.recap import recap
 
         self.stop_watching()
-        if call := self.call:
-            call.stop.set()
-            self.calling.acquire(timeout=_STOPPING_SECONDS)  # or the client would outlive us
+        if client := self.client:
+            client.stop.set()
+            self.client_lock.acquire(timeout=_STOPPING_SECONDS)  # or the client would outlive us
         finished = self._running.acquire(timeout=_LAST_RUN_SECONDS)
         self.publish()
         *done, waiting = recap(self.latest(), self._opened_at)
@@ -189,7 +165,7 @@ class Backend:
 
     def _committed(self, action: str) -> None:
         if action == "run":  # the screen need not wait for the readable files
-            self._post(Changed())
+            self.post(Changed())
 
     def _read_history(self) -> None:
         from pipeline.stages.harvest.history import History
@@ -199,10 +175,10 @@ class Backend:
             history = History(self.base.ledger.batches())
             self.analyses.renew(history, ReviewLists(self.base.project, self.base.state, self.base.author))
             self._history = end, history
-            self._post(Changed())
+            self.post(Changed())
 
-    def _tell(self, notices: list[str], *, failed: bool = False) -> None:
-        """Say each thing once for as long as it stays true."""
-        for notice in [notice for notice in notices if notice not in self._told][:3]:
-            self._post(Troubled(notice, failed))
-        self._told = set(notices)
+    def _report(self, notices: list[str], *, failed: bool = False) -> None:
+        """Post each notice once, until it goes away."""
+        for notice in [notice for notice in notices if notice not in self._reported][:3]:
+            self.post(ProblemFound(notice, failed))
+        self._reported = set(notices)

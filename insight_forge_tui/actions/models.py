@@ -6,9 +6,9 @@ from functools import cache
 from itertools import count
 from typing import TYPE_CHECKING
 
-from insight_forge_tui.backend import Changed, Progressed, Troubled
 from insight_forge_tui.drawing.lesson import draw_rule
 from insight_forge_tui.drawing.page import Page
+from insight_forge_tui.messages import Changed, ProblemFound, Progressed
 from insight_forge_tui.screens.question import Offer
 from pipeline.clients.client import Client, installed_clients
 from pipeline.errors import ForgeError
@@ -39,7 +39,7 @@ async def distill(review: "ReviewScreen") -> None:
             review.app.post_message(Changed(report.summary()))
             if problems := report.problems:
                 more = f" And {len(problems) - 2} more." * (len(problems) > 2)
-                review.app.post_message(Troubled(" ".join(problems[:2]) + more))
+                review.app.post_message(ProblemFound(" ".join(problems[:2]) + more))
 
         return " ".join(report.summary() for report in distill_with(base, planned(), client, on_part))
 
@@ -110,8 +110,8 @@ async def offer_to_stop(review: "ReviewScreen", verb: str, then: Callable[[], ob
 
 async def _ask(review: "ReviewScreen", title: str, prepare: Callable[[str], Offer]) -> None:
     backend = review.backend
-    if backend.call:
-        await offer_to_stop(review, "Stop it", backend.call.stop.set)
+    if backend.client:
+        await offer_to_stop(review, "Stop it", backend.client.stop.set)
         return
     used = Counter(str(session.agent) for session in backend.lists.state.sessions.values())
     # In the demo, the clients would find no login: their homes are temporary.
@@ -129,7 +129,7 @@ def _calling(
     client, backend = Client.find(name, review.backend.base.project), review.backend
 
     def call(base: KnowledgeBase) -> str:
-        with backend.calling:
+        with backend.client_lock:
             try:
                 return work(base, client)
             except ForgeError as error:
@@ -137,10 +137,10 @@ def _calling(
                     return str(error)
                 raise
             finally:
-                backend.call = None
+                backend.client = None
 
     def start() -> None:
-        backend.call = client
+        backend.client = client
         review.launch(f"{activity} through {name}…", call, _JOB)
 
     return start

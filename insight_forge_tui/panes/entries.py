@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, cast, get_args
 
 from insight_forge_tui import keys
-from insight_forge_tui.analyses import Examination
+from insight_forge_tui.analyses import EntryAnalysis
 from insight_forge_tui.drawing import record
 from insight_forge_tui.drawing.lesson import PROVENANCE, closure, draw_against, draw_rule, spoken, tally
 from insight_forge_tui.drawing.lines import Line, Span, dotted, spread, with_code
@@ -47,7 +47,7 @@ def _headline(page: Page, lists: ReviewLists, entry: Entry) -> None:
         page.gap()
 
 
-def _standing(page: Page, lists: ReviewLists, entry: Entry, tested: "Backtest | None", examined: Examination) -> None:
+def _standing(page: Page, lists: ReviewLists, entry: Entry, tested: "Backtest | None", analysis: EntryAnalysis) -> None:
     lesson = lists.state.observations.get(entry.from_staging)
     own = [proposal for proposal in lists.state.proposals.values() if proposal.entry == entry.id]
     fields = {
@@ -63,9 +63,9 @@ def _standing(page: Page, lists: ReviewLists, entry: Entry, tested: "Backtest | 
             "Quadrant": [_quadrant(lists, entry), (f"  {QUADRANTS[quadrant(entry, lists.rules)][2]}", "")],
             "Closure": closure(lesson) if lesson and lesson.promoted else spoken(entry.crystallized_via or "by hand"),
             **{label: one_line(value, 2000) for label, value in fields.items()},
-            "Council": record.council_line(examined.council),
+            "Council": record.council_line(analysis.council),
             "Backtest": record.backtest_line(tested, dated=not page.cramped) if lesson and lesson.evidence else "",
-            **record.instinct_fields(examined.instinct),
+            **record.instinct_fields(analysis.instinct),
         }
     )
 
@@ -110,16 +110,16 @@ class EntriesPane(Pane[Entry]):
     def describe(self, page: Page, item: Entry) -> None:
         lists, analyses = self.lists, self.backend.analyses
         lesson = lists.state.observations.get(item.from_staging)
-        tested, examined = analyses.backtest(lists, lesson) if lesson else None, analyses.examination(lists, item)
+        tested, analysis = analyses.backtest(lists, lesson) if lesson else None, analyses.entry(lists, item)
         page.cramped = self.low
         _headline(page, lists, item)
-        _standing(page, lists, item, tested, examined)
-        for receipt in examined.receipts:
+        _standing(page, lists, item, tested, analysis)
+        for receipt in analysis.receipts:
             record.draw_receipt(page, receipt)
         if lesson:
             _for_and_against(page, lists, lesson, tested)
             record.draw_challenge(page, lists, lesson)
-        record.draw_council(page, examined.council)
+        record.draw_council(page, analysis.council)
 
     def searchable(self, item: Entry) -> str:
         return f"{item.rule} {item.kind} {item.status}"

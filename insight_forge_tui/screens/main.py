@@ -100,7 +100,7 @@ class MainScreen(ReviewScreen, inherit_bindings=False):
         self.app.push_screen(Help(self.pane.TITLE, self.forge.remapped))
 
     async def action_quit(self) -> None:
-        if self.backend.call:
+        if self.backend.client:
             from insight_forge_tui.actions.models import offer_to_stop
 
             await offer_to_stop(self, "Stop it and quit", self.app.exit)

@@ -13,7 +13,8 @@ from textual.strip import Strip
 from textual.timer import Timer
 
 from insight_forge_tui import keys
-from insight_forge_tui.backend import READING, Changed, Progressed, Troubled, describe_failure, in_thread
+from insight_forge_tui.backend import READING, describe_failure, in_thread
+from insight_forge_tui.messages import Changed, ProblemFound, Progressed
 from insight_forge_tui.panes.pane import WIDE_FROM, Pane
 from insight_forge_tui.panes.staging import StagingPane
 from insight_forge_tui.screens import bars
@@ -98,7 +99,7 @@ class ReviewScreen(Screen[None], inherit_bindings=False):
             if isinstance(error, ForgeError):
                 self.say(str(error), "warn")
             if not isinstance(error, ForgeError) or len(str(error)) > self.size.width - 16:
-                self.post_message(Troubled(describe_failure(error), failed=not isinstance(error, ForgeError)))
+                self.post_message(ProblemFound(describe_failure(error), failed=not isinstance(error, ForgeError)))
             return None
         await self._show(outcome, then)
         return outcome

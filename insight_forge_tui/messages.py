@@ -1,0 +1,117 @@
+"""The app's messages: what background threads report, and what panes and actions ask the screen to do."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from textual.message import Message
+
+from insight_forge_tui.drawing.page import Page
+from pipeline.stages.review.verdicts import Outcome
+from pipeline.store.base import KnowledgeBase
+
+Post = Callable[[Message], object]
+Then = Callable[[Outcome], object]
+
+
+@dataclass
+class Changed(Message):
+    """Something other than a keypress has changed what there is to show."""
+
+    summary: str = ""
+
+
+@dataclass
+class Progressed(Message):
+    job: str
+    activity: str
+    """Empty when the job has ended."""
+
+    def can_replace(self, message: Message) -> bool:
+        return isinstance(message, Progressed) and message.job == self.job
+
+
+@dataclass
+class ProblemFound(Message):
+    text: str
+    failed: bool = False
+
+
+class Request(Message):
+    """For the review screen. The app has each one handled, in order, before it reads the next key."""
+
+
+class BarsRequested(Request):
+    """The pane's state has changed, so the tabs and the key bar need an update."""
+
+
+class BackRequested(Request):
+    """Return to the pane that a link or a verdict led away from."""
+
+
+class FilterRequested(Request):
+    """Open the filter input."""
+
+
+@dataclass
+class StatusRequested(Request):
+    warning: str
+    replace: bool = True
+
+
+@dataclass
+class LinkRequested(Request):
+    ids: list[str]
+
+
+@dataclass
+class DiffsRequested(Request):
+    proposals: tuple[str, ...]
+
+
+@dataclass
+class VerdictRequested(Request):
+    verdict: Callable[[KnowledgeBase], Outcome]
+    then: Then | None = None
+
+
+@dataclass
+class FormRequested(Request):
+    title: str
+    fields: dict[str, str]
+    save: Callable[..., Outcome]
+    """Given the knowledge base and each field's text. If it raises, the form stays open."""
+    then: Then | None = None
+    multiline: bool = False
+
+
+@dataclass
+class ChoiceRequested(Request):
+    title: str
+    choices: dict[str, str]
+    then: Callable[[str], object]
+    current: str = ""
+
+
+@dataclass(frozen=True)
+class Preview:
+    """What a confirmation dialog shows, and what a yes does. Without an action, the dialog only informs."""
+
+    write: Callable[[Page], None]
+    verb: str = ""
+    action: Callable[[], object] | None = None
+
+
+@dataclass
+class ConfirmationRequested(Request):
+    title: str
+    prepare: Callable[[str], Preview]
+    """Runs in a thread, and is given the chosen option."""
+    options: Sequence[str] = ()
+
+
+@dataclass
+class JobRequested(Request):
+    activity: str
+    work: Callable[[KnowledgeBase], str]
+    """Runs in a thread while the review goes on. What it returns goes to the status line."""
+    job: str = "action"
