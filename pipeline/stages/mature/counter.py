@@ -6,7 +6,8 @@ from itertools import chain
 
 from pipeline.errors import ForgeError
 from pipeline.stages.harvest.history import History, Transcript
-from pipeline.stages.mining.clauses import Clause
+from pipeline.stages.mining.clauses import Clause, clauses_of
+from pipeline.stages.mining.miner import Miner
 from pipeline.stages.mining.rulebook import Rulebook
 from pipeline.stages.mining.wording import as_rule
 from pipeline.store.events import Call
@@ -20,6 +21,21 @@ MOST_KEPT = 10
 _MOST_COMPARED = 200
 _CONCRETE_TERMS = 2
 _NO_SUCH_WORD = re.compile(r"(?i)not found|unknown|unrecognized|illegal|invalid option|unexpected arg|missing script")
+
+
+class Counterevidence:
+    """Searches the sessions that a miner knows. Make it after `Miner.update`."""
+
+    def __init__(self, miner: Miner) -> None:
+        self._search = CounterSearch(miner.history, clauses_of(miner.history, miner.rules), miner.rules)
+
+    def may_have_changed(self, observation: Observation) -> bool:
+        """Whether the last update can have changed what `against` gives for a lesson that is itself unchanged."""
+        return True
+
+    def against(self, observation: Observation) -> tuple[Evidence, ...]:
+        """The latest quotes against a lesson."""
+        return self._search.search(observation)[0]
 
 
 class CounterSearch:

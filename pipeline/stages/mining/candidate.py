@@ -7,6 +7,8 @@ from pipeline.store.records import Evidence, Form, ObservationType, Provenance
 
 @dataclass(frozen=True, kw_only=True)
 class Candidate:
+    key: str = ""
+    """Names a mined lesson while its evidence grows. When two lessons turn out to be one, one of the keys goes."""
     rule: str
     type: ObservationType
     form: Form

@@ -188,6 +188,7 @@ def _candidate(group: list[Failure], rules: Rulebook) -> Candidate | None:
     recurrence = sessions * (kind.weight if kind and kind is not _REFUSED else 1 if remedy else _UNEXPLAINED)
     strength = 1 + min(recurrence, 4) + 1.5 * bool(remedy) + 0.1 * min(len(group), 10)
     return Candidate(
+        key=f"failed {group[0].call.id}",
         rule=_worded(example, remedy),
         type="dead_end",
         form="failed-command",

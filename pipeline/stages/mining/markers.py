@@ -54,6 +54,7 @@ def _candidate(marker: Marker, evidence: tuple[Evidence, ...]) -> Candidate:
     # Agents write "Pattern:" in any report, and a `★ Insight` in every answer of some styles. Capitals are meant.
     meant = marker.category.isupper()
     return Candidate(
+        key=f"marker {marker.text}",
         rule=rule,
         type=_TYPES.get(category, "unknown"),
         form="noted",

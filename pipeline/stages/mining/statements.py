@@ -72,6 +72,7 @@ def _candidate(group: Group, rules: Rulebook) -> Candidate:
         reasons.append("asks for the same helper" if group.name else "about the way of working")
     clauses = {id(mention.clause): mention.clause for mention in group.mentions}
     return Candidate(
+        key=f"said {group.mentions[0].clause.turn.id} {group.mentions[0].part}",
         rule=rule,
         type="constraint" if stance(rule).banned and not stance(rule).wanted else "heuristic",
         form=form,

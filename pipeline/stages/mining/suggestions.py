@@ -49,6 +49,7 @@ def _candidate(transcript: Transcript, reply: Reply, text: str, endorsement: Tur
     if endorsement:
         evidence.append(transcript.cite(endorsement, endorsement.text, "user-revised"))
     return Candidate(
+        key=f"suggested {reply.id} {text}",
         rule=rule,
         type="heuristic",
         form="noted",
