@@ -14,6 +14,7 @@ from pipeline.config import Config
 from pipeline.run import RunReport
 from pipeline.stages.harvest.discover import Selection
 from pipeline.store.events import Batch, Call, Cursor, Reply, Source, Turn
+from pipeline.store.proposal_kinds import Rewrite
 from pipeline.store.records import Conflict, Entry, Evidence, Flag, Node, Observation, Proposal, Session, Side
 
 INSTRUCTIONS = "# Shop\n\n## Style\n\n- Prices are integer cents.\n- Indent with tabs, four columns wide.\n"
@@ -105,7 +106,7 @@ def furnish(world):
         Entry(id="H01", kind="heuristic", rule="Never push to main; open a pull request.", from_staging="O02",
               counter="Not for an urgent fix before opening time.", proof=("a.jsonl:8",)),
         Entry(id="R01", kind="constraint", rule="Store money as whole cents.", from_staging="O07"),
-        Proposal(id="P01", entry="R01", action="rewrite", target="CLAUDE.md", old="Prices are integer cents."),
+        Proposal(id="P01", entry="R01", kind=Rewrite(old="Prices are integer cents."), target="CLAUDE.md"),
         Proposal(id="P02", entry="H01", target="CLAUDE.md"),
         Conflict(id="X01", old=Side(rule="Indent with tabs, four columns wide.", file="CLAUDE.md", line=6),
                  new=Side(rule=spaces, observation="O03", timestamp=DAYS["c"])),

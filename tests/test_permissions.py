@@ -6,6 +6,7 @@ from pipeline.errors import ForgeError
 from pipeline.stages.propose.permissions import CLAUDE_SHARED, CODEX_RULES, stops, with_denial
 from pipeline.stages.propose.proposals import new_proposal
 from pipeline.stages.review.apply import undo
+from pipeline.store.proposal_kinds import Denial, Move, Removal, Verbatim
 
 FULL = {"model": "opus", "permissions": {"allow": ["Bash(ls:*)"], "deny": ["Read(.env)"]}}
 
@@ -19,7 +20,7 @@ def propose(world, **fields):
 
 
 def deny(world, target=CLAUDE_SHARED, command="git push --force"):
-    return propose(world, action="deny", target=target, text=command)
+    return propose(world, kind=Denial(), target=target, text=command)
 
 
 @pytest.mark.parametrize("settings", [{}, {"model": "é"}, {"permissions": {}}, {"permissions": {"deny": []}}, FULL])
@@ -107,16 +108,16 @@ AGENT = ".claude/agents/reader.md"
 @pytest.mark.parametrize(
     "fields",
     [
-        {"action": "deny", "target": CLAUDE_SHARED, "text": 'x)"], "allow": ["Bash(*'},
-        {"action": "deny", "target": CODEX_RULES, "text": 'x"], decision="allow")\n#'},
-        {"action": "deny", "target": "~/.claude/settings.json", "text": "npm"},
-        {"action": "write", "target": CLAUDE_SHARED, "text": "{}"},
-        {"action": "remove", "target": CODEX_RULES, "old": "x"},
-        {"action": "move", "target": "CLAUDE.md", "source": CLAUDE_SHARED, "old": "{}"},
-        {"action": "write", "target": SKILL, "text": "---\nname: x\nallowed-tools: Bash\n---"},
-        {"action": "write", "target": SKILL, "text": '---\n{"hooks": {}}\n---'},
-        {"action": "write", "target": SKILL, "text": "Status: !`touch x`"},
-        {"action": "write", "target": AGENT, "old": "tools: Read", "text": ""},
+        {"kind": Denial(), "target": CLAUDE_SHARED, "text": 'x)"], "allow": ["Bash(*'},
+        {"kind": Denial(), "target": CODEX_RULES, "text": 'x"], decision="allow")\n#'},
+        {"kind": Denial(), "target": "~/.claude/settings.json", "text": "npm"},
+        {"kind": Verbatim(), "target": CLAUDE_SHARED, "text": "{}"},
+        {"kind": Removal(old="x"), "target": CODEX_RULES},
+        {"kind": Move(source=CLAUDE_SHARED, old="{}"), "target": "CLAUDE.md"},
+        {"kind": Verbatim(), "target": SKILL, "text": "---\nname: x\nallowed-tools: Bash\n---"},
+        {"kind": Verbatim(), "target": SKILL, "text": '---\n{"hooks": {}}\n---'},
+        {"kind": Verbatim(), "target": SKILL, "text": "Status: !`touch x`"},
+        {"kind": Verbatim(old="tools: Read"), "target": AGENT, "text": ""},
     ],
 )
 def test_no_proposal_widens_what_an_agent_may_do(world, fields):
@@ -137,4 +138,4 @@ def test_linked_settings_are_not_followed(world, tmp_path):
 @pytest.mark.parametrize("target", [SKILL, "~/.agents/skills/x/SKILL.md", "~/.claude/agents/x.md"])
 def test_a_plain_draft_is_allowed(world, target):
     draft = '---\nname: x\ndescription: "Release: tag it"\n---\n\nTag it.\n'
-    assert world.plan(propose(world, action="write", target=target, text=draft)).edits[0].after == draft.encode()
+    assert world.plan(propose(world, kind=Verbatim(), target=target, text=draft)).edits[0].after == draft.encode()

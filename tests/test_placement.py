@@ -7,6 +7,7 @@ from pipeline.instructions.markdown import outline, split_lines
 from pipeline.stages.propose.placement import place
 from pipeline.stages.propose.plan import plan
 from pipeline.stages.propose.targets import default_targets
+from pipeline.store.proposal_kinds import Removal, Rewrite, Verbatim
 from pipeline.store.records import Proposal
 from pipeline.text.machine import is_machine_specific
 
@@ -61,7 +62,7 @@ def test_a_section_marked_as_generated_is_left_alone():
 def test_a_line_in_a_managed_block_is_not_removed(world):
     world.write("CLAUDE.md", f"<!-- loom:start -->\n{THEIRS}<!-- loom:end -->\n")
     with pytest.raises(ForgeError, match="A tool writes lines 1 to 5"):
-        planned(world, action="remove", old="Use `loom sync`.")
+        planned(world, kind=Removal(old="Use `loom sync`."))
 
 
 @pytest.mark.parametrize(
@@ -134,7 +135,7 @@ def test_a_link_checked_out_as_text_is_never_edited(world):
     assert adding.edits[0].path == world.root / "docs/agents.md"
     assert "core.symlinks" in adding.warnings[0]
     with pytest.raises(ForgeError, match="checked out as text"):
-        planned(world, action="write", text="@AGENTS.md")
+        planned(world, kind=Verbatim(), text="@AGENTS.md")
 
 
 def test_hard_links_get_one_proposal(world):
@@ -185,15 +186,15 @@ def test_rules_about_one_machine(rule, personal):
 )
 def test_a_removal_leaves_nothing_empty(world, section, left):
     world.write("CLAUDE.md", f"# Mill\n\n{section}{THEIRS}")
-    assert planned(world, action="remove", old="Use cents.").edits[0].after.decode() == f"# Mill\n\n{left}{THEIRS}"
+    assert planned(world, kind=Removal(old="Use cents.")).edits[0].after.decode() == f"# Mill\n\n{left}{THEIRS}"
 
 
 def test_a_rule_that_replaces_a_ban_leaves_the_list_of_bans(world):
     world.write("CLAUDE.md", "# Mill\n\nNever:\n\n- Rebase a branch.\n- Vendor code.\n")
-    after = planned(world, action="rewrite", old="Rebase a branch.", text=RULE).edits[0].after.decode()
+    after = planned(world, kind=Rewrite(old="Rebase a branch."), text=RULE).edits[0].after.decode()
     assert after == f"# Mill\n\nNever:\n\n- Vendor code.\n\n## Git\n\n- {RULE}\n"
 
 
 def test_an_import_costs_what_it_brings_in(world):
     targets(world, {"CLAUDE.md": OWN, "AGENTS.md": "- Keep it short.\n" * 100})
-    assert planned(world, action="write", text="@AGENTS.md").token_cost > 300
+    assert planned(world, kind=Verbatim(), text="@AGENTS.md").token_cost > 300

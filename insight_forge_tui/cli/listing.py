@@ -111,7 +111,7 @@ def say_plan(planned: "Plan", tested: "Backtest | None" = None) -> None:
 
     proposal = planned.proposal
     cost = f"{planned.token_cost:+} tokens, {planned.file_tokens} in all"
-    cost = "no tokens" if proposal.action == "deny" else cost
+    cost = "no tokens" if proposal.kind.enforced else cost
     say(f"{proposal.id}  {proposal.action} · {proposal.target} · {cost}", bold=True)
     if proposal.reason:
         say(proposal.reason)

@@ -149,7 +149,7 @@ def _accepted_but_unwritten(base: KnowledgeBase, agent: Agent) -> list[Entry]:
     files = {label(project, file.path) for file in loaded_files(project, agent)}
     applied = [proposal for proposal in state.proposals.values() if proposal.state == "applied"]
     written = {
-        p.entry for p in applied if p.target in files or p.action == "remove" or not _is_foreign(p.target, agent)
+        p.entry for p in applied if p.target in files or not p.kind.writes_text or not _is_foreign(p.target, agent)
     }
     in_force = instructions_in_force(project, agent)
     return [entry for entry in accepted if entry.id not in written and not in_force.covering(entry.rule)]

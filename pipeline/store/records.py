@@ -5,11 +5,13 @@ from typing import Annotated, Literal, TypeVar
 from msgspec import Meta, Struct, structs
 
 from pipeline.store.events import Agent
+from pipeline.store.proposal_kinds import Addition, AnyKind
 
 Provenance = Literal["user", "user-revised", "ai-executed", "ai-suggested"]
 Signal = Literal["verbal-affirmation", "empirical-resolution", "artifact-commitment", "topic-abandonment"]
 ObservationType = Literal["claim", "heuristic", "concept", "constraint", "architecture", "dead_end", "unknown"]
 Form = Literal["stated", "corrected", "repeated", "failed-command", "noted"]
+Origin = Literal["mined", "distilled", "note", "import", "hand"]
 Verdict = Literal["pending", "accepted", "rejected"]
 NodeType = Literal["question", "decision", "experiment", "dead_end", "pivot"]
 EntryKind = Literal["claim", "heuristic", "dead_end", "concept", "constraint"]
@@ -188,31 +190,38 @@ class Entry(Record, frozen=True, kw_only=True):
     avoid_signal: str = ""
 
 
-class Proposal(Record, frozen=True, kw_only=True):
+class Proposal(Record, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """One small edit. Its diff is worked out from the file as it is when shown."""
 
     id: NumberedId
+    kind: AnyKind = Addition()
     entry: str = ""
-    action: Literal["add", "rewrite", "move", "remove", "write", "deny"] = "add"
-    """`write` puts `text` verbatim in place of `old`, or at the end; `deny` bans a command in an agent's settings."""
     target: str
     """Relative to the project, or absolute for a personal file."""
-    text: str = ""
-    """The new rule; empty to follow the entry's wording."""
-    old: str = ""
-    """The rule to rewrite, move or remove, as the file has it."""
-    source: str = ""
-    """The file that a move takes the rule from."""
     paths: tuple[str, ...] = ()
     """Globs that scope a new rules file."""
-    line: int = 0
-    """Where `old` stood, which decides between identical lines."""
+    text: str = ""
+    """What it writes; empty to follow the entry's wording."""
     reason: str = ""
-    key: str = ""
-    """What prompted it, so that a rejected proposal is not made again."""
+    prompted_by: Literal["lesson", "audit", "promotion", "evolve", "tuning"] = "lesson"
+    subject: str = ""
+    """Which finding or edit of that feature it is, so that a rejected proposal is not made again."""
+    sources: tuple[str, ...] = ()
+    """Ids of the lessons or sessions that a draft was made from."""
+    choice: str = ""
+    """Shared by proposals that are alternatives: applying one makes the others needless."""
     state: Literal["pending", "applied", "rejected"] = "pending"
     created: str = ""
     decided: str = ""
+
+    @property
+    def action(self) -> str:
+        """The kind's name in output."""
+        return str(self.kind.__struct_config__.tag)
+
+    @property
+    def old(self) -> str:
+        return self.kind.wording("")
 
 
 class Side(Struct, frozen=True, kw_only=True, omit_defaults=True):

@@ -62,13 +62,15 @@ def _show_proposal(base: KnowledgeBase, proposal: Proposal, as_json: bool) -> No
     tested = backtest_proposal(base.state, proposal, activity)
     earned = receipts(base, activity, [proposal])
     if as_json:
-        say_json(msgspec.to_builtins(proposal) | _record_json(tested, earned))
+        fields = msgspec.to_builtins(proposal)
+        kind = fields.pop("kind", {"action": proposal.action})
+        say_json(fields | kind | _record_json(tested, earned))
     elif proposal.state == "pending":
         say_plan(plan(base.project, base.state, proposal), tested)
         say_quotes("Where it would have been wrong", tested.wrong if tested else ())
     else:
         say(f"{proposal.id}  {proposal.state} on {proposal.decided[:10]} · {proposal.target}", bold=True)
-        say(rule_text(base.state, proposal) or proposal.old)
+        say(proposal.kind.wording(rule_text(base.state, proposal)))
         for receipt in earned:
             say_receipt(receipt)
 

@@ -179,7 +179,7 @@ class _Eraser:
         return derive(entry, title=title, counter=NOT_EXPLORED, proof=(), hypothesis="", failure_mode="")
 
     def _proposal(self, proposal: Proposal) -> Proposal | None:
-        if any(source in self._remains or source in self._sessions for source in proposal.key.split()[1:]):
+        if any(source in self._remains or source in self._sessions for source in proposal.sources):
             return None  # a draft made from what is being forgotten
         if any(wording in proposal.reason for wording in self._outdated):
             proposal = structs.replace(proposal, reason="")

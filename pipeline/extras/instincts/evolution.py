@@ -15,6 +15,7 @@ from pipeline.stages.harvest.history import History
 from pipeline.stages.propose.proposals import new_proposal
 from pipeline.store.base import KnowledgeBase
 from pipeline.store.events import Agent
+from pipeline.store.proposal_kinds import Verbatim
 from pipeline.store.records import Proposal
 from pipeline.store.views.yaml_syntax import scalar
 from pipeline.text.literal import code_span, markdown_literal, plural
@@ -34,7 +35,6 @@ _TARGETS: dict[tuple[Kind, Agent], str] = {
     ("command", "codex"): ".agents/skills/{}/SKILL.md",
     ("agent", "claude"): ".claude/agents/{}.md",
 }
-_MARK = "evolved:"
 
 
 @dataclass(frozen=True)
@@ -48,17 +48,13 @@ class Draft:
     sources: tuple[str, ...]
     """The ids of the lessons or sessions behind it."""
 
-    @property
-    def key(self) -> str:
-        return " ".join([f"{_MARK}{self.kind}", *self.sources])
-
 
 def find_drafts(base: KnowledgeBase, library: Library, kinds: tuple[Kind, ...] = KINDS) -> list[Draft]:
     """What could be drafted now, from this project's own lessons. What the person has decided on is left out."""
     decided: defaultdict[str, set[str]] = defaultdict(set)
     for proposal in base.state.proposals.values():
-        if proposal.key.startswith(_MARK) and proposal.state != "pending":
-            decided[proposal.target].update(proposal.key.split())
+        if proposal.prompted_by == "evolve" and proposal.state != "pending":
+            decided[proposal.target].update(proposal.sources)
     by_domain: defaultdict[str, list[Instinct]] = defaultdict(list)
     for instinct in map(library.instinct, library.own.lessons):
         lesson = instinct.lesson
@@ -85,7 +81,7 @@ def propose_drafts(base: KnowledgeBase, drafts: list[Draft]) -> list[Proposal]:
     proposals = []
     with base.change("evolve", undoable=True) as change:
         pending = {
-            p.target: p for p in change.state.proposals.values() if p.key.startswith(_MARK) and p.state == "pending"
+            p.target: p for p in change.state.proposals.values() if p.prompted_by == "evolve" and p.state == "pending"
         }
         for draft in drafts:
             known = pending.get(draft.target)
@@ -94,8 +90,8 @@ def propose_drafts(base: KnowledgeBase, drafts: list[Draft]) -> list[Proposal]:
                 continue
             if known:
                 change.drop(known)
-            fields = {"target": draft.target, "text": draft.text, "reason": draft.reason, "key": draft.key}
-            proposals.append(new_proposal(change, action="write", **fields))
+            fields = {"target": draft.target, "text": draft.text, "reason": draft.reason, "sources": draft.sources}
+            proposals.append(new_proposal(change, kind=Verbatim(), prompted_by="evolve", subject=draft.kind, **fields))
         change.label = f"Drafted {', '.join(proposal.id for proposal in proposals)}"
     return proposals
 

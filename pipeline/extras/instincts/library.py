@@ -25,7 +25,6 @@ from pipeline.store.records import Observation, Proposal
 from pipeline.text.stance import StanceIndex
 
 Scope = Literal["project", "global"]
-PROMOTION = "promotion"
 """The key of a proposal that makes a lesson global."""
 _BEHAVIOURS = ("heuristic", "constraint", "dead_end")
 
@@ -78,7 +77,7 @@ class Holdings:
     @cached_property
     def promoted(self) -> set[str]:
         """Lessons whose promotion the person accepted."""
-        promotions = (p for p in self._applied if p.key == PROMOTION and p.state == "applied")
+        promotions = (p for p in self._applied if p.prompted_by == "promotion" and p.state == "applied")
         return {lesson.id for proposal in promotions if (lesson := lesson_of(self.state, proposal))}
 
     def rule(self, lesson: Observation) -> str:

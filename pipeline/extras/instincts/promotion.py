@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from pipeline.errors import ForgeError
-from pipeline.extras.instincts.library import PROMOTION, Instinct, Library
+from pipeline.extras.instincts.library import Instinct, Library
 from pipeline.instructions.loading import agents_in_use, label, read_instructions
 from pipeline.places import claude_home, codex_home
 from pipeline.stages.propose.proposals import lesson_of, new_proposal
@@ -36,7 +36,8 @@ def find_promotions(base: KnowledgeBase, library: Library) -> list[Promotion]:
         (holder.project.id, lesson.id)
         for holder in (library.own, *library.others)
         for proposal in holder.state.proposals.values()
-        if proposal.key == PROMOTION and proposal.state == "rejected" and (lesson := lesson_of(holder.state, proposal))
+        if (proposal.prompted_by, proposal.state) == ("promotion", "rejected")
+        if (lesson := lesson_of(holder.state, proposal))
     }
     found = []
     for lesson in library.own.lessons:
@@ -70,7 +71,7 @@ def propose_promotions(base: KnowledgeBase, promotions: list[Promotion]) -> list
         pending = {
             (p.entry, p.target): p
             for p in change.state.proposals.values()
-            if (p.key, p.state) == (PROMOTION, "pending")
+            if (p.prompted_by, p.state) == ("promotion", "pending")
         }
         for promotion in promotions:
             lesson = change.state.observations.get(promotion.instinct.lesson.id)
@@ -79,7 +80,12 @@ def propose_promotions(base: KnowledgeBase, promotions: list[Promotion]) -> list
             learned = f"learned in {plural(len(promotion.projects), 'project')}, confidence {promotion.confidence:.2f}"
             for target in promotion.targets:
                 # Pinned, so that it stays on offer once the project's own file says the same.
-                fields = {"entry": lesson.promoted_to, "target": target, "key": PROMOTION, "pinned": ("target",)}
+                fields = {
+                    "entry": lesson.promoted_to,
+                    "target": target,
+                    "prompted_by": "promotion",
+                    "pinned": ("target",),
+                }
                 known = pending.get((lesson.promoted_to, target))
                 proposals.append(known or new_proposal(change, reason=f"For every project: {learned}.", **fields))
         change.label = f"Proposed {', '.join(proposal.id for proposal in proposals)} for every project"

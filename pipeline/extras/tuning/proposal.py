@@ -5,11 +5,12 @@ import textwrap
 from msgspec import structs
 
 from pipeline.errors import ForgeError
-from pipeline.extras.tuning.trials import MARK, Trial
+from pipeline.extras.tuning.trials import Trial
 from pipeline.instructions.loading import label
 from pipeline.stages.mining.rulebook import PROJECT_RULES, Rule
 from pipeline.stages.propose.proposals import new_proposal
 from pipeline.store.base import KnowledgeBase
+from pipeline.store.proposal_kinds import Verbatim
 from pipeline.store.records import Proposal
 from pipeline.store.views.yaml_syntax import compose, read_yaml, scalar
 from pipeline.text.literal import plural
@@ -21,15 +22,14 @@ def propose_edit(base: KnowledgeBase, trial: Trial) -> Proposal:
     old, text = _placed(read_yaml(path) if path.is_file() else "", trial.edit.rule)
     effects = f"It would also hide {trial.hidden} and bring up {plural(trial.surfaced, 'other lesson')}."
     reason = f"To agree with your verdicts on {', '.join(trial.fixed)}: {trial.edit.summary}. {effects}"
-    key = " ".join([MARK + trial.edit.name, *trial.fixed])
+    fields = {"kind": Verbatim(old=old), "text": text, "subject": trial.edit.name, "sources": tuple(trial.fixed)}
     with base.change("tune", undoable=True) as change:
         for earlier in list(change.state.proposals.values()):
-            if earlier.key.startswith(MARK) and earlier.state == "pending":
-                if (earlier.key, earlier.old, earlier.text) == (key, old, text):
+            if earlier.prompted_by == "tuning" and earlier.state == "pending":
+                if structs.replace(earlier, **fields) == earlier:
                     return earlier
                 change.drop(earlier)
-        fields = {"target": label(base.project, path), "old": old, "text": text, "reason": reason, "key": key}
-        proposal = new_proposal(change, action="write", **fields)
+        proposal = new_proposal(change, prompted_by="tuning", target=label(base.project, path), reason=reason, **fields)
         change.label = f"Proposed {proposal.id} for {PROJECT_RULES}"
     return proposal
 

@@ -13,7 +13,6 @@ from pipeline.store.base import KnowledgeBase
 from pipeline.store.records import Observation
 
 MOST_TRIALS = 24
-MARK = "tuned:"
 
 
 @dataclass(frozen=True)
@@ -58,8 +57,8 @@ def try_edits(base: KnowledgeBase) -> Tuning:
     queue = _Queue(History(base.ledger.batches()), rules, lessons)
     before, unknown = queue.under(rules)
     missed = [lesson for lesson in judged if (lesson.id in before) != (lesson.verdict == "accepted")]
-    refused = {p.key.split()[0] for p in state.proposals.values() if p.key.startswith(MARK) and p.state == "rejected"}
-    edits = [edit for edit in candidate_edits(rules, missed, judged) if MARK + edit.name not in refused]
+    refused = {p.subject for p in state.proposals.values() if p.prompted_by == "tuning" and p.state == "rejected"}
+    edits = [edit for edit in candidate_edits(rules, missed, judged) if edit.name not in refused]
     wrong, decided = {lesson.id for lesson in missed}, {lesson.id for lesson in judged}
     trials = []
     for edit in edits[:MOST_TRIALS]:

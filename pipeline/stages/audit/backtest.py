@@ -48,9 +48,9 @@ def backtest_proposal(state: State, proposal: Proposal, activity: Activity) -> B
     """For a removal it is that of the rule that would go. None for a draft, which is no rule."""
     if lesson := lesson_of(state, proposal):
         return backtest(lesson, activity)
-    if proposal.action == "write" or not (rule := (proposal.text or proposal.old).strip()):
+    if proposal.kind.verbatim or not (rule := proposal.kind.wording(proposal.text).strip()):
         return None
-    if proposal.action == "deny":
+    if proposal.kind.enforced:
         uses, said = _stopped(proposal.target, rule, activity), []
     else:
         uses, said = activity.uses(bans_in(rule)), activity.restatements(rule)

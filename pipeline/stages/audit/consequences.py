@@ -18,7 +18,7 @@ class Consequences:
 
     def require_none(self, plan: Plan) -> None:
         """Raises ForgeError if the planned edit would give a new duplicate or conflict."""
-        if plan.proposal.action in ("remove", "deny"):
+        if plan.proposal.kind.enforced or not plan.proposal.kind.writes_text:
             return
         changed = self._changed(plan)
         kept = [sentence for sentence in self._written if sentence.source not in changed]

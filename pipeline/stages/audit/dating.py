@@ -17,7 +17,7 @@ _BLAMED_LINE = re.compile(r"^committer-time (\d+)\n(?:[^\t\n].*\n)*\t(.*)", re.M
 
 class Dating:
     def __init__(self, state: State) -> None:
-        applied = (p for p in state.proposals.values() if p.state == "applied" and p.action != "remove")
+        applied = (p for p in state.proposals.values() if p.state == "applied" and p.kind.writes_text)
         self._applied = {(proposal.target, proposal.text): proposal.decided for proposal in applied}
         self._lines: dict[Surveyed, list[str]] = {}
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from pipeline.stages.audit.sentences import RuleSentence
+from pipeline.store.proposal_kinds import Removal, Rewrite
 from pipeline.store.records import Evidence, Proposal
 from pipeline.text.literal import one_line
 
@@ -38,13 +39,5 @@ def rewriting(sentence: RuleSentence, new: str, reason: str) -> tuple[Proposal, 
     ends_inside_markup = any(sentence.text.count(mark) % 2 for mark in ("**", "`"))
     if (not text and sentence.has_children) or (not new and ends_inside_markup):
         return ()
-    fix = Proposal(
-        id=UNSAVED,
-        action="rewrite" if text else "remove",
-        target=sentence.source.name,
-        old=sentence.whole,
-        line=sentence.statement.start + 1,
-        text=text,
-        reason=reason,
-    )
-    return (fix,)
+    kind = (Rewrite if text else Removal)(old=sentence.whole, line=sentence.statement.start + 1)
+    return (Proposal(id=UNSAVED, kind=kind, target=sentence.source.name, text=text, reason=reason),)

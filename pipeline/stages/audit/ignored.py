@@ -12,6 +12,7 @@ from pipeline.stages.audit.findings import UNSAVED, Finding, rewriting
 from pipeline.stages.audit.pairs import overruled
 from pipeline.stages.audit.sentences import RuleSentence
 from pipeline.stages.mature.conflicts import open_conflicts
+from pipeline.stages.propose.editor import read_target
 from pipeline.stages.propose.permissions import (
     CLAUDE_LOCAL,
     CLAUDE_SHARED,
@@ -20,10 +21,10 @@ from pipeline.stages.propose.permissions import (
     settings_path,
     with_denial,
 )
-from pipeline.stages.propose.plan import read_target
 from pipeline.stages.propose.splices import lines_of
 from pipeline.store.events import Agent
 from pipeline.store.journal import State
+from pipeline.store.proposal_kinds import Denial
 from pipeline.store.records import Evidence, Proposal
 from pipeline.text.literal import code_span, plural
 from pipeline.text.shell import without_environment
@@ -84,7 +85,7 @@ def _denials(rule: RuleSentence, uses: list[Use]) -> Iterator[Proposal]:
         if count >= ENFORCE_FROM:
             reason = f"{rule.place} forbids {code_span(command)}. This would have stopped {plural(count, 'call')}. "
             reason += gaps(target, command) + " It applies once you trust the project." * (target == CODEX_RULES)
-            yield Proposal(id=UNSAVED, action="deny", target=target, text=command, reason=reason)
+            yield Proposal(id=UNSAVED, kind=Denial(), target=target, text=command, reason=reason)
 
 
 def _command(use: Use) -> str:

@@ -10,7 +10,6 @@ from msgspec import structs
 from pipeline.stages.audit.findings import Finding, quoted, rewriting
 from pipeline.stages.audit.sentences import RuleSentence
 from pipeline.stages.mature.conflicts import open_conflicts
-from pipeline.stages.propose.proposals import EITHER
 from pipeline.store.intent import digest
 from pipeline.store.journal import State
 from pipeline.store.records import Conflict
@@ -133,9 +132,9 @@ def _duplicate(earlier: RuleSentence, later: RuleSentence) -> Finding | None:
 
 def _conflict(earlier: RuleSentence, later: RuleSentence) -> Finding:
     """Only the person knows which is right, so there is a proposal for each side. Global rules serve elsewhere too."""
-    choice = f"{EITHER}{digest(repr((earlier.text, later.text)).encode())}"
+    choice = digest(repr((earlier.text, later.text)).encode())
     fixes = tuple(
-        structs.replace(fix, key=choice)
+        structs.replace(fix, choice=choice)
         for loser, winner in ((earlier, later), (later, earlier))
         if loser.source.audience != "global" or winner.source.audience == "global"
         for fix in rewriting(loser, "", f"Accept this to keep the opposite rule, {winner.place}: {quoted(winner.text)}")

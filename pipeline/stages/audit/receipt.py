@@ -73,11 +73,14 @@ def receipts(base: KnowledgeBase, activity: Activity, proposals: list[Proposal] 
     applied = [
         proposal
         for proposal in (state.proposals.values() if proposals is None else proposals)
-        if proposal.state == "applied" and proposal.action not in ("remove", "write") and proposal.text.strip()
+        if proposal.state == "applied"
+        and proposal.kind.writes_text
+        and not proposal.kind.verbatim
+        and proposal.text.strip()
     ]
     written = sentences_in(survey(base.project, state).files) if applied else []
     return [
-        _ban_receipt(p, activity) if p.action == "deny" else _rule_receipt(p, lesson_of(state, p), written, activity)
+        _ban_receipt(p, activity) if p.kind.enforced else _rule_receipt(p, lesson_of(state, p), written, activity)
         for p in applied
     ]
 

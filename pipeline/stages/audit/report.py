@@ -31,7 +31,6 @@ from pipeline.store.records import Proposal, derive
 from pipeline.text.literal import estimate_tokens
 
 MOST_PROPOSED = 20
-_KEY_PREFIX = "audit:"
 _ADVICE_TO_REJECT = re.compile(r" [^.]*\b(?:[Rr]eject (?:it|the|this)|P0)\b.*")
 _WORST_FIRST = ("ignored", "conflict", "not-loaded", "dead-reference", "duplicate")
 
@@ -129,15 +128,15 @@ def _managed_lines(own: Surveyed) -> set[int]:
 class _Saver:
     def __init__(self, change: Change, consequences: Consequences) -> None:
         self._change, self._consequences = change, consequences
-        ours = [p for p in change.state.proposals.values() if p.key.startswith(_KEY_PREFIX) and p.state != "applied"]
-        self._known = {proposal.key: proposal for proposal in ours}
+        ours = [p for p in change.state.proposals.values() if p.prompted_by == "audit" and p.state != "applied"]
+        self._known = {(proposal.subject, proposal.choice): proposal for proposal in ours}
         self._seen: Counter[str] = Counter()
         self._problems: list[str] = []
         self._pending: set[str] = set()
         self._postponed = 0
 
     def save(self, finding: Finding) -> tuple[Proposal, ...]:
-        return tuple(saved for fix in finding.fixes if (saved := self._save(self._keyed(finding, fix))))
+        return tuple(saved for fix in finding.fixes if (saved := self._save(self._named(finding, fix))))
 
     def withdraw_the_rest(self) -> None:
         for proposal in self._known.values():
@@ -148,14 +147,15 @@ class _Saver:
         more = f"{self._postponed} more fixes will be proposed by the next audit, once these are decided."
         return list(dict.fromkeys(self._problems)) + [more] * bool(self._postponed)
 
-    def _keyed(self, finding: Finding, fix: Proposal) -> Proposal:
-        """The key outlasts a change of line number. Copies of one line are counted, but a command is denied once."""
-        key = digest(repr((finding.kind, fix.action, fix.source, fix.target, fix.old, fix.text)).encode())
+    def _named(self, finding: Finding, fix: Proposal) -> Proposal:
+        """The name outlasts a change of line number. Copies of one line are counted, but a command is denied once."""
+        source, old = getattr(fix.kind, "source", ""), getattr(fix.kind, "old", "")
+        key = digest(repr((finding.kind, fix.action, source, fix.target, old, fix.text)).encode())
         self._seen[key] += finding.kind == "duplicate"
-        return structs.replace(fix, key=f"{_KEY_PREFIX}{key}:{self._seen[key]} {fix.key}".strip())
+        return structs.replace(fix, prompted_by="audit", subject=f"{key}:{self._seen[key]}")
 
     def _save(self, fix: Proposal) -> Proposal | None:
-        change, known = self._change, self._known.get(fix.key)
+        change, known = self._change, self._known.get((fix.subject, fix.choice))
         if known and known.state == "rejected":
             return None
         if not known and len(self._pending) + len(self._problems) >= MOST_PROPOSED:
@@ -168,6 +168,6 @@ class _Saver:
             self._problems.append(f"No proposal for {fix.target}: {cause}")
             return None
         fresh = known or structs.replace(fix, id=change.new_id("P"), created=clock.stamp())
-        saved = self._known[fix.key] = change.put(derive(fresh, line=fix.line, reason=fix.reason))
+        saved = self._known[fix.subject, fix.choice] = change.put(derive(fresh, kind=fix.kind, reason=fix.reason))
         self._pending.add(saved.id)
         return saved

@@ -14,6 +14,7 @@ from pipeline.instructions.survey import Survey, Surveyed
 from pipeline.stages.audit.findings import UNSAVED, Finding
 from pipeline.stages.audit.sentences import EMPHATIC, RuleSentence
 from pipeline.store.events import Agent
+from pipeline.store.proposal_kinds import Move, Verbatim
 from pipeline.store.records import Proposal
 from pipeline.text.literal import plural
 from pipeline.text.stance import StanceIndex
@@ -89,7 +90,7 @@ def _hidden_from_claude(survey: Survey, own: Surveyed, missed: list[RuleSentence
     if beside and hider.name in own.file.text and path.name not in beside.file.text:
         return  # it sends other agents on to Claude's file, so what it adds is meant for them
     line = "@" + Path(os.path.relpath(path, target.parent)).as_posix()
-    fix = Proposal(id=UNSAVED, action="write", target=name, text=f"\n{line}" if beside else line, reason=cause)
+    fix = Proposal(id=UNSAVED, kind=Verbatim(), target=name, text=f"\n{line}" if beside else line, reason=cause)
     yield from _finding(missed, cause, f"Import it from {name}.", (fix,))
 
 
@@ -118,7 +119,7 @@ def _catching_up(own: Surveyed, copy: Surveyed, missed: list[RuleSentence], reas
         if change != "insert" or not old.strip() or "\n".join(theirs).count(old) > 1 or shown(new) != new:
             return ()
         fixes.append(
-            Proposal(id=UNSAVED, action="write", target=copy.name, old=f"{old}\n", text=f"{new}\n", reason=reason)
+            Proposal(id=UNSAVED, kind=Verbatim(old=f"{old}\n"), target=copy.name, text=f"{new}\n", reason=reason)
         )
     return tuple(fixes) if len(fixes) <= _MOST_MOVED else ()
 
@@ -151,9 +152,7 @@ def _moves(missed: list[RuleSentence], target: str, reason: str) -> tuple[Propos
     movable = [s for s in missed if s.is_rule and not (s.has_children or s.setting or s.negated)]
     strongest = {s.whole: s for s in sorted(movable, key=lambda sentence: not EMPHATIC.search(sentence.text))}
     return tuple(
-        Proposal(
-            id=UNSAVED, action="move", source=s.source.name, target=target, old=s.whole, line=s.line, reason=reason
-        )
+        Proposal(id=UNSAVED, kind=Move(source=s.source.name, old=s.whole, line=s.line), target=target, reason=reason)
         for s in list(strongest.values())[:_MOST_MOVED]
     )
 

@@ -12,7 +12,6 @@ from pipeline.text.literal import markdown_literal
 
 _OURS = re.compile(r"\d{4}-\d\d-\d\d-P\d+")
 _MOST_QUOTES = 5
-_OBJECT = {"deny": "a command", "write": "text"}
 
 
 def publish(base: KnowledgeBase, *, force: bool = False) -> None:
@@ -39,11 +38,10 @@ def _summary(base: KnowledgeBase, planned: Plan, name: str) -> str:
     proposal = planned.proposal
     lesson = lesson_of(base.state, proposal)
     quotes = lesson.evidence[-_MOST_QUOTES:] if lesson else ()
-    subject = _OBJECT.get(proposal.action, "a rule")
     lines = [
-        f"# {proposal.id}: {proposal.action} {subject} in {markdown_literal(proposal.target)}",
+        f"# {proposal.id}: {proposal.action} {proposal.kind.noun} in {markdown_literal(proposal.target)}",
         "",
-        f"> {markdown_literal(planned.rule or proposal.old)}",
+        f"> {markdown_literal(proposal.kind.wording(planned.rule))}",
         "",
         f"{planned.token_cost:+} tokens, {planned.file_tokens} in the file afterwards. The patch is `{name}.patch`.",
         *(["", markdown_literal(proposal.reason)] if proposal.reason else []),

@@ -1,7 +1,7 @@
 """Finds the place in an instruction file where a new rule belongs.
 
 In order of preference: a list of like rules under a fitting heading, the end of a section on the rule's subject, or a
-new section.
+new section. A heading that the proposal names comes before all of these.
 """
 
 import re
@@ -27,9 +27,13 @@ class Insertion(NamedTuple):
     """What to insert before that line, without line ends."""
 
 
-def place(outline: Outline, lines: list[str], rule: str, *, before_line: int | None = None) -> Insertion:
+def place(
+    outline: Outline, lines: list[str], rule: str, *, heading: str = "", before_line: int | None = None
+) -> Insertion:
     """`before_line` bounds the part of the file that the agent loads."""
     file, subject = _OpenParts(outline, lines, before_line), Subject(rule)
+    if heading:
+        return _under_heading(file, heading, subject, rule)
     fitting = [(fit, section) for section in file.sections if (fit := file.fit(section, subject))]
     fitting.sort(key=lambda pair: (-pair[0], pair[1] is file.top, not names_rules(pair[1].title), pair[1].level))
     for _, section in fitting:
@@ -129,6 +133,24 @@ def _is_rule(text: str) -> bool:
     return bool(EMPHATIC.search(plain) or (not plain.startswith("`") and IMPERATIVE.search(plain)))
 
 
+def _under_heading(file: _OpenParts, heading: str, subject: Subject, rule: str) -> Insertion:
+    """In the open section of that name, or else in a new one."""
+    section = next((s for s in file.sections[1:] if _bare(s.title) == _bare(heading)), None)
+    if section is None:
+        return _new_section(file, [], subject, rule, heading)
+    blocks = file.blocks(section)
+    if block := next((b for b in blocks if _lists_like_rules(file, b, section, subject)), None):
+        return _next_item(block, file.lines, rule)
+    # Where the section ends under a bold line or a colon, only its start is clear of them.
+    start = section.blocks[0].start if section.blocks else section.end
+    return _at_end(file, section, rule) or _spaced(file.lines, start, [rule])
+
+
+def _bare(title: str) -> list[str]:
+    """Without case, emphasis, emoji or a number in front."""
+    return re.findall(r"[^\W_]+[+#]*", re.sub(r"^\W*\d+[.)] ", "", title).casefold()) or [title]
+
+
 def _next_item(block: Block, lines: list[str], rule: str) -> Insertion:
     first, last = _items(block)[0], _items(block)[-1]
     marker = last.marker
@@ -155,7 +177,7 @@ def _at_end(file: _OpenParts, section: Section, rule: str) -> Insertion | None:
     return _spaced(file.lines, blocks[-1].end, [rule if as_prose else f"{_bullet(file)} {rule}"])
 
 
-def _new_section(file: _OpenParts, general: list[Section], subject: Subject, rule: str) -> Insertion:
+def _new_section(file: _OpenParts, general: list[Section], subject: Subject, rule: str, heading: str = "") -> Insertion:
     headed = [section for section in file.sections[1:] if section is not file.top]
     level, limit = min((section.level for section in headed), default=2), len(file.lines)
     title = subject.topic.heading
@@ -174,7 +196,7 @@ def _new_section(file: _OpenParts, general: list[Section], subject: Subject, rul
     if at <= file.top.start and file.top.blocks and file.end < len(file.lines) and file.top.blocks[0].start <= file.end:
         # The first section alone is longer than what is loaded.
         return _spaced(file.lines, file.top.blocks[0].start, [rule])
-    return _spaced(file.lines, at, [f"{'#' * level} {title}", "", f"{_bullet(file)} {rule}"])
+    return _spaced(file.lines, at, [f"{'#' * level} {heading or title}", "", f"{_bullet(file)} {rule}"])
 
 
 def _bullet(file: _OpenParts) -> str:

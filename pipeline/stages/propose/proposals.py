@@ -13,9 +13,6 @@ from pipeline.store.journal import State
 from pipeline.store.records import Entry, Observation, Proposal
 from pipeline.text.machine import is_machine_specific
 
-EITHER = "either:"
-"""Starts the last word of the keys of proposals that are alternatives: applying one makes the others needless."""
-
 
 def pending_proposals(state: State) -> list[Proposal]:
     """Proposals that await a verdict; one whose lesson is rejected, snoozed or contested does not."""
@@ -29,13 +26,12 @@ def lesson_of(state: State, proposal: Proposal) -> Observation | None:
 
 
 def _current(state: State, proposal: Proposal, held: Container[str]) -> bool:
-    # A draft's key lists the lessons that it was made from, after its name.
-    if any(not state.observations[word].alive for word in proposal.key.split()[1:] if word in state.observations):
+    if any(not state.observations[source].alive for source in proposal.sources if source in state.observations):
         return False
-    if (choice := proposal.key.rpartition(" ")[2]).startswith(EITHER):
+    if proposal.choice:
         applied = (p for p in state.proposals.values() if p.state == "applied" and p.decided >= proposal.created)
-        return not any(other.key.endswith(choice) for other in applied)
-    if not proposal.entry or proposal.action != "add":
+        return not any(other.choice == proposal.choice for other in applied)
+    if not proposal.entry or not proposal.kind.follows_lesson:
         return True
     lesson = lesson_of(state, proposal)
     if lesson is None or not lesson.alive or lesson.id in held or lesson.snoozed_until > clock.day():
@@ -80,7 +76,7 @@ def propose_all(change: Change) -> list[Proposal]:
     for proposal in list(state.proposals.values()):
         lesson = lesson_of(state, proposal)
         needless = proposal.entry and (lesson is None or lesson.covered_by or lesson.merged_into)
-        if needless and proposal.state == "pending" and proposal.action == "add" and not proposal.pinned:
+        if needless and proposal.state == "pending" and proposal.kind.follows_lesson and not proposal.pinned:
             change.drop(proposal)
     held = contested(state)
     made, files = [], _Files(change)

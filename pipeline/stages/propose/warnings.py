@@ -29,8 +29,8 @@ def warnings_for(project: Project, proposal: Proposal, rule: str, edits: tuple[F
             yield f"Codex loads only the first {limit:,} bytes of {name}, and this pushes other text past them."
         if name in CLAUDE_NAMES and not text.strip():
             yield from _hidden_below(project, name)
-        if edit is edits[0] and proposal.action != "remove":
-            yield from _sharing(project, edit.path, rule if proposal.action != "write" else "")
+        if edit is edits[0] and proposal.kind.writes_text:
+            yield from _sharing(project, edit.path, "" if proposal.kind.verbatim else rule)
             yield from _text_links(project, edit.path)
 
 

@@ -9,7 +9,8 @@ from pipeline import clock
 from pipeline.errors import ForgeError
 from pipeline.instructions.loading import decode
 from pipeline.stages.mature.conflicts import contested
-from pipeline.stages.propose.plan import plan, read_target
+from pipeline.stages.propose.editor import read_target
+from pipeline.stages.propose.plan import plan
 from pipeline.stages.propose.proposals import lesson_of
 from pipeline.stages.propose.splices import unsplice
 from pipeline.stages.review.lookup import find
@@ -36,7 +37,7 @@ def apply_proposal(base: KnowledgeBase, proposal_id: str, seal: str) -> Outcome:
         if planned.seal != seal:
             raise DiffChanged(f"{proposal.target} or the rule has changed. Look at the new diff, then accept again.")
         lesson = lesson_of(change.state, proposal)
-        if lesson and proposal.action in ("add", "rewrite"):
+        if lesson and proposal.kind.endorses_lesson:
             if conflict := contested(change.state).get(lesson.id):
                 raise ForgeError(f"{lesson.id} is one side of conflict {conflict.id}. Resolve that first.")
             endorse(change, lesson)

@@ -35,7 +35,7 @@ def edit(
     with deciding(base, "edit") as change:
         record = find(change.state, record_id)
         if rule is not None:
-            if isinstance(record, Proposal) and record.action == "write":
+            if isinstance(record, Proposal) and record.kind.verbatim:
                 change.put(pin(record, text=redact(without_invisible(rule))))
             elif isinstance(record, Proposal) and (record.text or not record.entry):
                 change.put(pin(record, text=tidy_rule(rule)))
@@ -94,7 +94,7 @@ def _edit_entry(change: Change, entry: Entry, status: EntryStatus | None, counte
 def _retarget(change: Change, record_id: str, target: str | None, paths: tuple[str, ...]) -> str:
     """Returns a remark if the rule would go unread there."""
     proposal = change.state.proposals.get(record_id)
-    if proposal is None or proposal.action not in ("add", "move"):
+    if proposal is None or not proposal.kind.free_target:
         raise ForgeError(
             "Only a proposal that adds or moves a rule has a target to change. See `insight-forge proposals`."
         )

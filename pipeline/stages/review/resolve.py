@@ -12,6 +12,7 @@ from pipeline.stages.review.lookup import find
 from pipeline.stages.review.verdicts import Outcome, deciding, endorse, withdraw
 from pipeline.store.base import KnowledgeBase
 from pipeline.store.change import Change
+from pipeline.store.proposal_kinds import Removal, Rewrite
 from pipeline.store.records import Conflict, Proposal, Resolution, Side
 from pipeline.text.relation import relate
 
@@ -72,8 +73,8 @@ def _rest(line: Instruction, winner: str) -> str:
 
 def _take_out(change: Change, line: Instruction, winner: str) -> Proposal:
     rest, reason = _rest(line, winner), f"Contradicts: {winner}"
-    action = "rewrite" if rest else "remove"
-    return new_proposal(change, action=action, target=line.file, old=line.text, text=rest, reason=reason)
+    kind = (Rewrite if rest else Removal)(old=line.text)
+    return new_proposal(change, kind=kind, target=line.file, text=rest, reason=reason)
 
 
 def _scope(change: Change, side: Side, wording: str) -> list[Proposal]:
@@ -81,9 +82,7 @@ def _scope(change: Change, side: Side, wording: str) -> list[Proposal]:
     if lesson := change.state.observations.get(side.observation):
         return _put_forward(change, reword(change, lesson, wording).id, lines)
     text = tidy_rule(wording)
-    return [
-        new_proposal(change, action="rewrite", target=x.file, old=x.text, text=text) for x in lines if x.text != text
-    ]
+    return [new_proposal(change, kind=Rewrite(old=x.text), target=x.file, text=text) for x in lines if x.text != text]
 
 
 def _put_forward(change: Change, lesson_id: str, replaced: list[Instruction]) -> list[Proposal]:
@@ -91,6 +90,6 @@ def _put_forward(change: Change, lesson_id: str, replaced: list[Instruction]) ->
     if not replaced:
         return [] if lesson_id in contested(change.state) else propose_entry(change, entry)
     for proposal in list(change.state.proposals.values()):
-        if proposal.entry == entry.id and proposal.state == "pending" and proposal.action == "add":
+        if proposal.entry == entry.id and proposal.state == "pending" and proposal.kind.follows_lesson:
             change.drop(proposal)
-    return [new_proposal(change, entry=entry.id, action="rewrite", target=x.file, old=x.text) for x in replaced]
+    return [new_proposal(change, entry=entry.id, kind=Rewrite(old=x.text), target=x.file) for x in replaced]

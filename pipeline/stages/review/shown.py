@@ -30,7 +30,7 @@ def _summarize(planned: Plan) -> _Shown:
     files = [str(e.path.relative_to(main) if e.path.is_relative_to(main) else e.path) for e in planned.edits]
     lines: list[str] = []
     # A ban is one value in a JSON list; the rest of its lines is punctuation and the bans beside it.
-    for number, edit in enumerate(() if proposal.action == "deny" else planned.edits):
+    for number, edit in enumerate(() if proposal.kind.enforced else planned.edits):
         before, after = _lines(edit.before), _lines(edit.after)
         lines += [_hash(b"%d+%s" % (number, line)) for line in after - before]
         lines += [_hash(b"%d-%s" % (number, line)) for line in before - after]

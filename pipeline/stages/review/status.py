@@ -41,7 +41,7 @@ class Fates:
     """What became of each marker or note."""
 
     def __init__(self, state: State) -> None:
-        self._applied = {p.entry for p in state.proposals.values() if p.state == "applied" and p.action != "remove"}
+        self._applied = {p.entry for p in state.proposals.values() if p.state == "applied" and p.kind.writes_text}
         self._proposed = {proposal.entry for proposal in pending_proposals(state)}
 
     def of(self, lesson: Observation) -> Fate:
