@@ -25,6 +25,12 @@ def targets(corpus: Path, tenfold: Path) -> None:
     ratio_row("First `run` over the corpus", 0.5, "F", bare, first)
     row("Memory, all processes, 2 GB transcript", "250 MB", f"{runs.huge_transcript_megabytes(corpus):.0f} MB", "")
     empty, start = app.start_up()
+    more, tenfold_more = runs.one_more_session(corpus), runs.one_more_session(tenfold)
+    ratio_row("`run` after one more session", 2, "T", empty, more.seconds)
+    ratio_row("The same, at ten times the history", 5, "T", empty, tenfold_more.seconds)
+    row("Memory for that", "250 MB", f"{tenfold_more.megabytes:.0f} MB", "")
+    stored = max(more.stored_bytes, tenfold_more.stored_bytes)
+    row("Stored for a short session with no lesson", "5 KB", f"{stored / 1000:.1f} KB", "")
     ratio_row("`run` with nothing new, 5,000 transcripts", 1, "T", empty, runs.nothing_new())
     ratio_row("`tui` usable, 10,000 observations", 2, "T", empty, start)
     for key, times in app.key_to_repaint().items():
@@ -33,6 +39,7 @@ def targets(corpus: Path, tenfold: Path) -> None:
         ratio_row(
             f"Appended line to screen, {size:,} extra observations", 2, "T", *app.watch_latency(observations=size)
         )
+    ratio_row("Appended line to screen, the corpus in the ledger", 1, "T", *app.watch_latency(corpus=corpus))
     hooked = hook.measure_hook()
     ratio_row("A hook with nothing to store, 200 MB", 4, "P", hooked.bare, hooked.ratio * hooked.bare)
     ratio_row("Ten times the history", 12, "×", first, median(lambda: runs.first_run_seconds(tenfold), 3))

@@ -154,10 +154,14 @@ def _medians(pairs: list[tuple[float, float]]) -> tuple[float, float]:
     return statistics.median(baseline), statistics.median(ours)
 
 
-def watch_latency(program: str = PROGRAM, repeats: int = 7, observations: int = 0) -> tuple[float, float]:
+def watch_latency(
+    program: str = PROGRAM, repeats: int = 7, observations: int = 0, corpus: Path | None = None
+) -> tuple[float, float]:
     """T, and the time from a line's being appended to a transcript until its node is in the tree on screen."""
     with project_with(observations) as root:
         empty = statistics.median(first_paint(root) for _ in range(repeats))
+        if corpus:
+            subprocess.run([program, "run", "--from", corpus], cwd=root, check=True, capture_output=True)
         session = ClaudeScript(claude_home(), "live", root, clock.now()).user("look at the basket page")
         with Terminal([program, "tui", "--watch"], root) as app:
             app.until("Read 1 session", 0)

@@ -1,12 +1,14 @@
-"""Times `run`: first over a folder of transcripts, with nothing new, and on one huge transcript."""
+"""Times `run`: the first, after one more session, with nothing new, and on one huge transcript."""
 
 import argparse
+import shutil
 import statistics
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
 from benchmarks.histories import one_long_transcript
-from benchmarks.measure import bare_loop, median, peak_megabytes, scratch, warm
+from benchmarks.measure import Scratch, bare_loop, median, peak_megabytes, scratch, warm
 from insight_forge_tui.demo.transcripts import ClaudeScript, CodexScript
 
 
@@ -22,6 +24,42 @@ def first_run(folder: Path, repeats: int = 7) -> tuple[float, float]:
     pairs = [(bare_loop(folder), first_run_seconds(folder)) for _ in range(repeats)]
     bare, ours = zip(*pairs, strict=True)
     return statistics.median(bare), statistics.median(ours)
+
+
+@dataclass(frozen=True)
+class OneMore:
+    seconds: float
+    """The median over real sessions, which were kept out of the first run."""
+    megabytes: float
+    stored_bytes: int
+    """What a short session with no lesson adds to the knowledge base, caches included."""
+
+
+def one_more_session(folder: Path, repeats: int = 9) -> OneMore:
+    with scratch() as place:
+        history = place.home / "history"
+        shutil.copytree(folder, history, copy_function=lambda source, link: Path(link).symlink_to(source))
+        paths = sorted(path for path in history.rglob("*.jsonl") if "subagents" not in path.parts)
+        *timed, weighed = later = paths[:: max(1, len(paths) // (repeats + 1))][: repeats + 1]
+        for path in later:
+            path.rename(path.with_suffix(".later"))
+        place.output("run", "--from", history)
+        times = []
+        for path in timed:
+            path.with_suffix(".later").rename(path)
+            times.append(place.time("run", "--from", history))
+        weighed.with_suffix(".later").rename(weighed)
+        megabytes = peak_megabytes(place.start("run", "--from", history))
+        before = _stored_bytes(place)
+        session = ClaudeScript(history, "short", place.project, datetime.now(UTC))
+        session.user("what is in the basket module?").agent("Two classes.")
+        if not place.output("run", "--from", history).startswith(b"Read 1 session"):
+            raise RuntimeError("the short session was not read")
+        return OneMore(statistics.median(times), megabytes, _stored_bytes(place) - before)
+
+
+def _stored_bytes(place: Scratch) -> int:
+    return sum(path.stat().st_size for path in (place.project / ".insight-forge").rglob("*") if path.is_file())
 
 
 def nothing_new(transcripts: int = 5000) -> float:
@@ -47,7 +85,15 @@ def huge_transcript_megabytes(corpus: Path, size: int = 2 * 10**9) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description="Times a first run against a bare json.loads loop (F).")
     parser.add_argument("transcripts", type=Path)
-    bare, ours = first_run(parser.parse_args().transcripts.resolve())
+    parser.add_argument("--one-more", action="store_true", help="time a run after one more session instead")
+    args = parser.parse_args()
+    if args.one_more:
+        more = one_more_session(args.transcripts.resolve())
+        print(
+            f"{more.seconds * 1000:.0f} ms, {more.megabytes:.0f} MB; a short session stores {more.stored_bytes} bytes"
+        )
+        return
+    bare, ours = first_run(args.transcripts.resolve())
     print(f"F {bare:.2f} s, first run {ours:.2f} s: {ours / bare:.2f} F")
 
 
