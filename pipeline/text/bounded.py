@@ -1,4 +1,4 @@
-"""Patterns from a project's files. A repository can bring one that would take years, and `re` cannot be stopped."""
+"""Regular expressions with a time limit, for patterns from a project's files: `re` cannot be interrupted."""
 
 import math
 import re

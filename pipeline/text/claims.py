@@ -19,6 +19,9 @@ NEGATION = re.compile(
 )
 PREFERENCE = re.compile(r"\b((?:prefer|favou?r)\b.{1,80}?)\bover\b", re.IGNORECASE)
 FORBIDDEN = re.compile(r"\s(?:is|are) (?:strictly )?(?:forbidden|prohibited|banned|not allowed)\b", re.IGNORECASE)
+PRECONDITION = re.compile(r"\b(?:without|before|until|sans)\b", re.IGNORECASE)
+LAST_OF_LIST = re.compile(r"\b(?:or|nor|ou|ni)\b", re.IGNORECASE)
+NEW_CLAIM = re.compile(r"\b(?:use|always|prefer|just|only|instead|but|run|ask|utilise)\b", re.IGNORECASE)
 CHOICES = {
     "npm pnpm yarn bun": "install package dependency manager manage management",
     "pip poetry uv pipenv": "install package dependency manager manage management python",
@@ -27,10 +30,10 @@ CHOICES = {
     "jest vitest mocha": "test runner framework",
     "pytest unittest": "test runner framework",
 }
-"""Tools of which one is chosen, and the job that goes without saying."""
+"""Rival tools, and the words for their job, which a rule that picks one may leave out."""
 
 _CODE = re.compile(r"`([^`]+)`")
-_HELD = re.compile("\0(\\d+)\0")
+_CODE_PLACEHOLDER = re.compile("\0(\\d+)\0")
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
 _TOKEN = re.compile(rf"[{_UNSPACED}]|[^\s,;()\[\]\"“”«»!?。，、！？{_UNSPACED}]+|,")
 _PROSE = re.compile(r"[^\W\d_]+(?:['-][^\W\d_]+)*")
@@ -49,16 +52,13 @@ _CONDITION = re.compile(
     r"|.*\b(?:only\W*$|(?:fine|ok|okay|exceptions?|exempt)\b)",
     re.IGNORECASE,
 )
-_PRECONDITION = re.compile(r"\b(?:without|before|until|sans)\b", re.IGNORECASE)
-_LAST_OF_LIST = re.compile(r"\b(?:or|nor|ou|ni)\b", re.IGNORECASE)
-_NEW_CLAIM = re.compile(r"\b(?:use|always|prefer|just|only|instead|but|run|ask|utilise)\b", re.IGNORECASE)
 _LEAD = re.compile(r"^\W*(?:(?:no|yes|ok|again|important|critical|note|rule|warning|remember)\**[,:!]\**\s+)+", re.I)
-_UNSAID_TEXT = """
+_IGNORED_TEXT = """
 a an the always please ever do does should must shall you we your our be is are use uses using prefer favor favour
 every each any also again here instead directly strictly exactly really have has need needs require requires ensure
 toujours utilise utilisez utiliser ne le la les
 """
-_UNSAID = frozenset(_UNSAID_TEXT.split())
+_IGNORED = frozenset(_IGNORED_TEXT.split())
 _SAME_WORD = {
     **dict.fromkeys(["on", "inside", "within", "for"], "in"),
     "into": "to",
@@ -102,11 +102,11 @@ def read(rule: str) -> Reading:
         return Reading((Claim(False, tuple(rule.split())),), frozenset(), False)
     code: list[str] = []
 
-    def held(span: re.Match[str]) -> str:
+    def placeholder(span: re.Match[str]) -> str:
         code.append(span[1])
         return f"\0{len(code) - 1}\0" if " " in span[1] or "/" not in span[1] else span[1]  # `plain` looks for paths
 
-    text = _LEAD.sub("", plain(_CODE.sub(held, without_invisible(rule))))
+    text = _LEAD.sub("", plain(_CODE.sub(placeholder, without_invisible(rule))))
     text, ranks = PREFERENCE.subn(r"\1 not", re.sub(r"(?<![/*])\*\*(?![/*])", "", text).strip())
     parts, conditions = _parts(text)
     claims = [claim for part in parts for claim in _claims(f"{part} {conditions}" if conditions else part, code)]
@@ -136,13 +136,13 @@ def _parts(text: str) -> tuple[list[str], str]:
 
 
 def _continues_a_list(pieces: list[str]) -> bool:
-    """As "b" and "c or d" do in "never a, b, c or d". So does a step that follows with "then"."""
+    """Whether the first piece continues a list, as "b" does in "never a, b or c", or is a step after "then"."""
     for piece in pieces[:10]:
         if piece.lower().startswith(("then ", "and then ")):
             return True
-        if _NEW_CLAIM.search(piece) or NEGATION.search(piece):
+        if NEW_CLAIM.search(piece) or NEGATION.search(piece):
             break
-        if _LAST_OF_LIST.search(piece) or " and " in f" {piece}":
+        if LAST_OF_LIST.search(piece) or " and " in f" {piece}":
             return True
     return False
 
@@ -156,7 +156,7 @@ def _claims(part: str, code: list[str]) -> Iterator[Claim]:
         return
     asked, forbidden = _words(part[: negation.start()], code), part[negation.end() :]
     marker = negation[0].lower()
-    action, *needed = _PRECONDITION.split(forbidden, maxsplit=1)
+    action, *needed = PRECONDITION.split(forbidden, maxsplit=1)
     if asked and marker in ("without", "sans"):  # the opposite of "never commit without asking"
         yield Claim(True, (*_words(forbidden, code), word("before"), *asked))
     elif asked and (marker in ("instead of", "rather than", "au lieu de") or _is_contrast(part, negation)):
@@ -187,8 +187,8 @@ def _words(text: str, code: list[str]) -> Words:
     for at, raw in enumerate(tokens):
         token = raw.rstrip(".:").strip("'") or raw.strip(":")[1:]
         if "\0" in token:
-            found += map(word, _HELD.sub(lambda held: code[int(held[1])], token).split())
-        elif token and token != "," and (token.lower() not in _UNSAID or _is_a_name(tokens, at)):
+            found += map(word, _CODE_PLACEHOLDER.sub(lambda match: code[int(match[1])], token).split())
+        elif token and token != "," and (token.lower() not in _IGNORED or _is_a_name(tokens, at)):
             found.append(word(token))
     # "Run" adds nothing to a command.
     commands = {word(span.split()[0]) for span in code if span.strip()}.union(_JOBS, ["git", "mak", "just"])

@@ -37,21 +37,21 @@ def appended(text: str, parent: Value, addition: dict[str, Any] | list[Any]) -> 
     own = list(children(text, parent))
     at = own[-1].end if own else parent.start + 1
     if "\n" not in text[parent.start : parent.end]:
-        content = " " * bool(own) + json.dumps(addition)[1:-1]
+        content = (" " if own else "") + json.dumps(addition)[1:-1]
     else:
         newline = "\r\n" if "\r\n" in text else "\n"
         step = found[1] if (found := re.search(r"\n([ \t]+)", text)) else "  "
         line = text[text.rfind("\n", 0, parent.start) + 1 :]
         margin = newline + line[: len(line) - len(line.lstrip(" \t"))]
         content = "".join(margin + line for line in json.dumps(addition, indent=step).split("\n")[1:-1])
-    return text[:at] + "," * bool(own) + content + text[at:]
+    return text[:at] + ("," if own else "") + content + text[at:]
 
 
 def removed(text: str, parent: Value, child: Value) -> str:
     """Without one item of a list, or one value of an object and its key."""
     own = list(children(text, parent))
     last = [value.start for value in own].index(child.start)
-    first = last - isinstance(parent.value, dict)
+    first = last - 1 if isinstance(parent.value, dict) else last
     if first:
         return text[: own[first - 1].end] + text[child.end :]
     if own[last + 1 :]:

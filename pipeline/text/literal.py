@@ -1,4 +1,4 @@
-"""Keeps transcript text from acting as anything but text."""
+"""Escapes transcript text for the terminal and for Markdown, and formats counts."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""Finds what an agent marked as worth keeping: `LEARNED:` and its kin, and `★ Insight` blocks."""
+"""Finds what an agent marked as worth keeping: lines such as `LEARNED: …`, and `★ Insight` blocks."""
 
 import re
 

@@ -16,12 +16,12 @@ _removed: ContextVar[set[str] | None] = ContextVar("removed", default=None)
 
 
 def redact(text: str) -> str:
-    """Without what its shape or context gives away, and without any value known as a secret from elsewhere."""
+    """Mask the secrets that a pattern finds, and any value that was a secret elsewhere."""
     return without_known(redact_evident(text))
 
 
 def redact_evident(text: str) -> str:
-    """Goes by the text alone, so it gives the same result on every machine."""
+    """Mask only the secrets that a pattern finds, which gives the same result on every machine."""
     if not text.isascii():
         text = text.encode(errors="replace").decode()  # an undecodable argument leaves surrogates
         if (plain := without_invisible(text)) != text and secret_spans(plain):

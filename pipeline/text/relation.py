@@ -8,7 +8,7 @@ from typing import Literal
 
 from pipeline.text.claims import CHOICES, SCOPE, Claim, Reading, Words, read, without_job, word
 from pipeline.text.wording import OPPOSITES
-from pipeline.text.words import overlap, terms
+from pipeline.text.words import common_ends, overlap, terms
 
 Relation = Literal["same", "covers", "opposes", "related", "unrelated"]
 Judgements = Mapping[tuple[str, str], Relation]
@@ -92,7 +92,7 @@ def relate(first: str, second: str, judgements: Judgements | None = None) -> Rel
 
 
 def are_twins(first: str, second: str) -> bool:
-    """One frame with another value, name, scope or order, which a looser grouping would take for one rule."""
+    """Whether two rules are worded alike but differ in a value, name, scope or order, and so must stay apart."""
     a, b = read(first), read(second)
     mine, theirs = set(a.claims), set(b.claims)
     if mine == theirs:
@@ -115,9 +115,7 @@ def _in_order(reading: Reading) -> list[Claim]:
 
 def _difference(first: Words, second: Words) -> tuple[Words, Words, Words, Words]:
     """The common start, what each has in the middle, and the common end."""
-    most = min(len(first), len(second))
-    start = next((at for at in range(most) if first[at] != second[at]), most)
-    end = next((at for at in range(most - start) if first[-1 - at] != second[-1 - at]), most - start)
+    start, end = common_ends(first, second)
     return first[:start], first[start : len(first) - end], second[start : len(second) - end], first[len(first) - end :]
 
 

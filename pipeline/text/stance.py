@@ -1,4 +1,7 @@
-"""What a sentence asks for and what it forbids, as sets of terms, and an index of rules by their terms."""
+"""What a sentence asks for and what it forbids, as sets of terms, and an index of rules by their terms.
+
+This is the quick, loose reading, for grouping and searching. `claims` has the exact one, for comparing two rules.
+"""
 
 import re
 from collections import defaultdict
@@ -8,7 +11,7 @@ from functools import cached_property, lru_cache
 from itertools import islice
 from typing import Generic, TypeVar
 
-from pipeline.text.claims import CHOICES, FORBIDDEN, NEGATION, PREFERENCE
+from pipeline.text.claims import CHOICES, FORBIDDEN, LAST_OF_LIST, NEGATION, NEW_CLAIM, PRECONDITION, PREFERENCE
 from pipeline.text.relation import Judgements, Relation, keywords, relate
 from pipeline.text.words import terms
 
@@ -17,9 +20,6 @@ Item = TypeVar("Item")
 _PART = re.compile(
     r"([,;:]\s|\.\s|\s[-–—]+\s|\s\(|\)\s|\s(?=(?:but|mais|because|so|and (?:always|use))\s))", re.IGNORECASE
 )
-_PRECONDITION = re.compile(r"\b(?:without|before|until|sans)\b", re.IGNORECASE)
-_LAST_OF_LIST = re.compile(r"\b(?:or|nor|ou|ni)\b", re.IGNORECASE)
-_CONTRAST = re.compile(r"\b(?:use|always|prefer|just|only|instead|but|run|ask|utilise)\b", re.IGNORECASE)
 _SCOPED = re.compile(r"\b(?:unless|except|only (?:in|for|when|if)|sauf)\b", re.IGNORECASE)
 _AREAS = frozenset(
     terms("frontend backend python rust java javascript typescript ruby yaml makefile markdown macos linux production")
@@ -98,11 +98,11 @@ def polarities(sentence: str) -> Iterator[tuple[str, str]]:
 
 
 def _end_of_list(pieces: list[str], start: int) -> int:
-    """A negation reaches over commas to the end of "never a, b or c"."""
+    """The index of the last piece that a negation applies to, as "c" in "never a, b or c"."""
     for at in range(start + 2, min(len(pieces), start + 20), 2):
-        if pieces[at - 1][0] != "," or _CONTRAST.search(pieces[at]) or NEGATION.search(pieces[at]):
+        if pieces[at - 1][0] != "," or NEW_CLAIM.search(pieces[at]) or NEGATION.search(pieces[at]):
             break
-        if _LAST_OF_LIST.search(pieces[at]):
+        if LAST_OF_LIST.search(pieces[at]):
             return at
     return start
 
@@ -119,7 +119,7 @@ def stance(sentence: str) -> Stance:
     for asked, forbidden in polarities(sentence):
         wanted.update(terms(asked))
         # "Never push without testing" asks for testing, and is not against pushing.
-        action, *condition = _PRECONDITION.split(forbidden, maxsplit=1)
+        action, *condition = PRECONDITION.split(forbidden, maxsplit=1)
         (gated if condition else banned).update(terms(action))
         wanted.update(*map(terms, condition))
     scoped = bool(_SCOPED.search(sentence))

@@ -1,4 +1,4 @@
-"""Brings two wordings of one rule to the same words, and tells a rule from its reason."""
+"""Normalizes the wording of a rule, and separates a rule from its reason."""
 
 import re
 
@@ -56,6 +56,7 @@ _OPPOSITE_TERMS = {frozenset(terms(pair)) for pair in OPPOSITES}
 
 
 def plain(rule: str) -> str:
+    """The rule with synonyms and equivalent phrasings replaced by one standard form."""
     rule = _REWORDED.sub(lambda found: _READINGS[(found.lastindex or 1) - 1], rule.replace("’", "'"))
     for pattern, replacement in _RECAST:
         rule = pattern.sub(replacement, rule)
@@ -63,11 +64,11 @@ def plain(rule: str) -> str:
 
 
 def gist(rule: str) -> str:
-    """Without the reason or the second thought that follows."""
+    """The rule without the reason or remark that follows it."""
     head = _AFTERTHOUGHT.split(rule, maxsplit=1)[0]
     return head if head.count("`") % 2 == 0 and len(terms(head)) > 1 else rule
 
 
-def turned_round(asked: frozenset[str]) -> set[frozenset[str]]:
+def with_one_opposite(asked: frozenset[str]) -> set[frozenset[str]]:
     """The same terms with one of them turned into its opposite."""
     return {asked ^ pair for pair in _OPPOSITE_TERMS if len(asked & pair) == 1}

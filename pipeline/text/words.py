@@ -1,6 +1,7 @@
 """Content words, for comparing sentences in any script."""
 
 import re
+from collections.abc import Sequence
 from functools import cache, lru_cache
 from itertools import filterfalse
 
@@ -52,6 +53,13 @@ def stems(text: str) -> tuple[str, ...]:
 def terms(text: str) -> tuple[str, ...]:
     """Stemmed content words in order."""
     return tuple(map(stem, filterfalse(STOP_WORDS.__contains__, words(text))))
+
+
+def common_ends(old: Sequence[str], new: Sequence[str]) -> tuple[int, int]:
+    """How many items the two share at the start, and how many of the rest at the end."""
+    most = min(len(old), len(new))
+    head = next((i for i in range(most) if old[i] != new[i]), most)
+    return head, next((i for i in range(most - head) if old[-1 - i] != new[-1 - i]), most - head)
 
 
 def overlap(first: frozenset[str], second: frozenset[str]) -> float:

@@ -8,7 +8,7 @@ from pipeline.stages.audit.bans import Ban
 from pipeline.stages.mining.clauses import Clause
 from pipeline.store.records import Flag
 from pipeline.text.stance import Stance, polarities, stance
-from pipeline.text.wording import gist, plain, turned_round
+from pipeline.text.wording import gist, plain, with_one_opposite
 from pipeline.text.words import terms
 
 _CODE = re.compile(r"`([^`]+)`")
@@ -53,7 +53,9 @@ def _does_otherwise(rule: Stance, clause: Clause) -> bool:
         meant = not _DENIAL.search(clause.text, 0, waived.start())
         return meant and len(named & rule.wanted & rule.core) >= min(2, max(1, len(rule.core)))
     # The opposite word, with two more of the rule's: "a single round of review" for "multiple rounds of review".
-    turned = (other for other in turned_round(rule.core) if not rule.banned and not rule.core - other <= said.topic)
+    turned = (
+        other for other in with_one_opposite(rule.core) if not rule.banned and not rule.core - other <= said.topic
+    )
     return rule.opposes(said) or any(
         other - rule.core <= said.wanted and len(other & said.wanted) >= 3 for other in turned
     )
