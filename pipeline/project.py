@@ -88,11 +88,16 @@ def _is_checkout(folder: Path) -> bool:
     return os.path.exists(folder / ".git" / "HEAD") or _read(folder / ".git").startswith("gitdir:")
 
 
-def main_checkout(checkout: Path) -> Path:
+def git_folder(checkout: Path) -> Path:
+    """The checkout's `.git`, or the folder that it names if it is a file, as in a worktree or submodule."""
     link = _read(checkout / ".git")
-    if not link.startswith("gitdir:"):
+    return checkout / link.removeprefix("gitdir:").strip() if link.startswith("gitdir:") else checkout / ".git"
+
+
+def main_checkout(checkout: Path) -> Path:
+    git_dir = git_folder(checkout)
+    if git_dir == checkout / ".git":
         return checkout
-    git_dir = checkout / link.removeprefix("gitdir:").strip()
     common = _read(git_dir / "commondir").strip()
     if not common:  # a submodule is a project of its own
         return checkout

@@ -1,7 +1,7 @@
 """Which private folder is this project's, and where the project has been.
 
-A private folder is named after the path of its knowledge base, and its card says whose it is. When the project has
-moved, the folder is renamed to follow. When another repository has taken the path, the folder is moved aside.
+A private folder is named after the path of its knowledge base, and its card (`identity.json`) says whose it is. When
+the project has moved, the folder is renamed. When another repository has taken the path, the folder is moved aside.
 """
 
 import os
@@ -23,9 +23,9 @@ from pipeline.sampling import sample
 from pipeline.store.events import Progress
 from pipeline.store.files import write_whole
 from pipeline.store.log import Log, Position
-from pipeline.store.repository import Repository, folder_mark, founded
+from pipeline.store.repository import Repository, creation_time, folder_fingerprint
 
-_CARD = "identity.json"
+_CARD_FILE = "identity.json"
 _LOGS = {"journal.jsonl": "trace/journal.jsonl", "ledger.jsonl": "evidence/ledger.jsonl"}
 
 
@@ -37,20 +37,20 @@ class Card(Struct, frozen=True, kw_only=True):
     place: str = ""
     """The knowledge base's path within the repository, which may have several."""
     mark: str = ""
-    """Of the folder. Empty if the private folder is older than cards."""
+    """The fingerprint of the project's folder. Empty if the private folder is older than cards."""
     former: dict[str, int] = {}
     """Folders that the project has left, and the last moment at which it may still have been there."""
     copied_from: tuple[str, ...] = ()
     since: int = 0
     """Until this moment, another repository had the folder."""
     foreign: frozenset[str] = frozenset()
-    """The transcripts that it read."""
+    """The transcripts that the earlier repository read."""
 
 
 class Identity:
     def __init__(self, project: Project) -> None:
         self._project = project
-        self.folder = _projects() / sha256(bytes(project.forge)).hexdigest()[:16]
+        self.folder = projects_folder() / sha256(bytes(project.forge)).hexdigest()[:16]
         self._card = Card()
         self.settle(create=False)
 
@@ -82,21 +82,21 @@ class Identity:
     def settle(self, *, create: bool) -> None:
         """Make `folder` this project's. Without `create`, a project that has none leaves no trace."""
         card = _read_card(self.folder)
-        search = _Search(self._project, self.folder)
+        search = _FolderSearch(self._project, self.folder)
         if card and search.is_current(card):
             self._card = card
-        elif create or _projects().is_dir():
+        elif create or projects_folder().is_dir():
             data_home().mkdir(mode=0o700, parents=True, exist_ok=True)
             with FileLock(data_home() / "projects.lock"):
-                self._card = _Search(self._project, self.folder).settle(create=create)
+                self._card = _FolderSearch(self._project, self.folder).settle(create=create)
 
 
-def unattended_folders() -> list[Path]:
+def orphaned_folders() -> list[Path]:
     """Private folders whose knowledge base is not where it was last seen."""
     return [folder for folder, card in _cards().items() if not _same_journal(folder, Path(card.forge))]
 
 
-class _Search:
+class _FolderSearch:
     def __init__(self, project: Project, folder: Path) -> None:
         self.project = project
         self.folder = folder
@@ -125,7 +125,7 @@ class _Search:
             aside = self.folder.rename(self.folder.with_name(f"{self.folder.name}-{os.urandom(4).hex()}"))
             self.cards[aside] = self.cards.pop(self.folder)
         original = None if own else self._original()
-        card = self._history(own, original)
+        card = self._merged_card(own, original)
         if not (own or original or create):
             return card
         if own and not self.folder.exists():
@@ -137,8 +137,8 @@ class _Search:
                 shutil.copytree(source / "edits", self.folder / "edits", dirs_exist_ok=True)
         if not card.token or any(self._shares_token(other) for other in self.cards.values()):
             card = structs.replace(card, token=self.repository.new_token())
-        card = structs.replace(card, mark=folder_mark(self.project.main))
-        write_whole(self.folder / _CARD, msgspec.json.encode(card), durable=True)
+        card = structs.replace(card, mark=folder_fingerprint(self.project.main))
+        write_whole(self.folder / _CARD_FILE, msgspec.json.encode(card), durable=True)
         for folder in others:  # what they back up is in our own logs
             for kept in [*folder.glob("rebuilds/*"), *folder.glob("*.set-aside")]:
                 with suppress(OSError):
@@ -163,21 +163,21 @@ class _Search:
             for folder, card in self.cards.items()
             if folder != self.folder
             and card.token in ("", here.token)
-            and self._continues(folder)
+            and self._contains_backup(folder)
             and not _same_journal(folder, Path(card.forge))
         ]
-        return [self.folder, *left] if at_path and self._stayed(at_path) else left
+        return [self.folder, *left] if at_path and self._is_same_project(at_path) else left
 
-    def _stayed(self, card: Card) -> bool:
-        """Without a token to go by: whether the project that had this path still has it."""
+    def _is_same_project(self, card: Card) -> bool:
+        """Whether the card at this path is this project's, judged without a token."""
         if _same_journal(self.folder, self.project.forge) or (card.remote and card.remote == self.here.remote):
             return True
         if card.token:
             return False
         if card.mark:
-            return card.mark == folder_mark(self.project.main)
+            return card.mark == folder_fingerprint(self.project.main)
         other_remote = card.remote and self.here.remote
-        return not other_remote and founded(self.project.main) <= _last_used(self.folder)
+        return not other_remote and creation_time(self.project.main) <= _last_used(self.folder)
 
     def _shares_token(self, card: Card) -> bool:
         """Whether the card's project, in another repository, has our token: then ours is a copy of it."""
@@ -188,8 +188,8 @@ class _Search:
             return False
         return other.token() == card.token and not other.git_dir.samefile(self.repository.git_dir)
 
-    def _continues(self, folder: Path) -> bool:
-        """Whether our logs hold all that the folder backs up, so that it has no secret from us."""
+    def _contains_backup(self, folder: Path) -> bool:
+        """Whether this project's logs start with everything that the folder backs up."""
         backups = [(folder / name, self.project.forge / log) for name, log in _LOGS.items() if (folder / name).exists()]
         return bool(backups) and all(_starts_with(log, backup) for backup, log in backups)
 
@@ -199,18 +199,20 @@ class _Search:
             folder
             for folder, card in self.cards.items()
             if card.root and _same_journal(folder, self.project.forge)
-            if (card.token == self.here.token if card.token else self._continues(folder))
+            if (card.token == self.here.token if card.token else self._contains_backup(folder))
         )
         return next(copied, None)
 
-    def _history(self, own: list[Path], original: Path | None) -> Card:
+    def _merged_card(self, own: list[Path], original: Path | None) -> Card:
         root, cards = self.here.root, [self.cards[folder] for folder in own]
         former = {place: until for card in cards for place, until in card.former.items()}
         copied_from = {place for card in cards for place in card.copied_from}
         for folder, card in zip(own, cards, strict=True):
             if card.root and card.root != root:
                 taken = os.path.exists(card.root)
-                former[card.root] = max(founded(Path(card.root)) - 1, _last_used(folder)) if taken else time.time_ns()
+                former[card.root] = (
+                    max(creation_time(Path(card.root)) - 1, _last_used(folder)) if taken else time.time_ns()
+                )
         if original:
             source = self.cards[original]
             copied_from |= {source.root, *source.former, *source.copied_from}
@@ -218,14 +220,14 @@ class _Search:
         since = max((card.since for card in cards if card.root == root), default=0)
         if not any(card.root == root for card in cards):
             for folder, card in self.cards.items():
-                if folder not in own and folder != original and self._came_before(card):
-                    since = max(since, founded(self.project.main), card.former.get(root) or _last_used(folder))
+                if folder not in own and folder != original and self._is_earlier_repository(card):
+                    since = max(since, creation_time(self.project.main), card.former.get(root) or _last_used(folder))
                     foreign |= _transcripts(folder)
         return structs.replace(
             self.here, former=former, copied_from=tuple(sorted(copied_from)), since=since, foreign=frozenset(foreign)
         )
 
-    def _came_before(self, card: Card) -> bool:
+    def _is_earlier_repository(self, card: Card) -> bool:
         """Whether the card is of another repository that had this folder."""
         here = self.here
         if (card.remote and card.remote == here.remote) or (card.token and card.token == here.token):
@@ -235,18 +237,18 @@ class _Search:
         return here.root in card.former
 
 
-def _projects() -> Path:
+def projects_folder() -> Path:
     return data_home().resolve() / "projects"
 
 
 def _cards() -> dict[Path, Card]:
-    return {folder: card for folder in sorted(_projects().glob("*")) if (card := _read_card(folder))}
+    return {folder: card for folder in sorted(projects_folder().glob("*")) if (card := _read_card(folder))}
 
 
 def _read_card(folder: Path) -> Card | None:
     """None if the folder holds nothing of a project's. One that is older than cards is known by its registration."""
     with suppress(OSError, ValueError):
-        return msgspec.json.decode((folder / _CARD).read_bytes(), type=Card)
+        return msgspec.json.decode((folder / _CARD_FILE).read_bytes(), type=Card)
     with suppress(OSError, ValueError):
         card = msgspec.json.decode((folder / "project.json").read_bytes(), type=Card)
         return structs.replace(card, forge=str(Path(card.root, FORGE_FOLDER)))

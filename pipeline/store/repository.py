@@ -1,4 +1,4 @@
-"""What tells one repository, or plain folder, from another that later has its path."""
+"""Marks that distinguish a repository, or plain folder, from a later one at the same path."""
 
 import os
 import sys
@@ -42,19 +42,19 @@ class Repository:
         return os.path.relpath(path, self.git_dir) if inside else str(path)
 
 
-def founded(folder: Path) -> int:
+def creation_time(folder: Path) -> int:
     """When the repository in `folder`, or else the folder, was made, in nanoseconds; 0 if unknown."""
     with suppress(OSError):
         return (folder / ".git" / "description").stat().st_mtime_ns  # git writes it once
-    return _birth(folder)
+    return _birth_time(folder)
 
 
-def folder_mark(folder: Path) -> str:
+def folder_fingerprint(folder: Path) -> str:
     """Differs for a folder that was deleted and made again, though it often gets the same inode."""
-    return f"{folder.stat().st_ino}:{_birth(folder)}"
+    return f"{folder.stat().st_ino}:{_birth_time(folder)}"
 
 
-def _birth(folder: Path) -> int:
+def _birth_time(folder: Path) -> int:
     with suppress(OSError, AttributeError):
         if sys.platform != "linux":
             return int(folder.stat().st_birthtime * 1e9)

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from pipeline.project import enclosing_checkout, git_folder
 from pipeline.store.cache import Cache
 from pipeline.store.files import identity
 
@@ -10,13 +11,8 @@ _JOURNAL = "trace/journal.jsonl"
 
 def shared_files(forge: Path, cache: Cache) -> frozenset[str]:
     """The tracked files, unless the journal is one: then everyone has the same ids, and nothing needs merging."""
-    git_entry = next((parent / ".git" for parent in (forge, *forge.parents) if (parent / ".git").exists()), None)
-    if git_entry is None or not forge.is_dir():
-        return frozenset()
-    git_dir = git_entry
-    if git_entry.is_file():
-        git_dir = git_entry.parent / git_entry.read_text("utf-8", "replace").removeprefix("gitdir:").strip("\0\r\n ")
-    index = identity(git_dir / "index")
+    checkout = enclosing_checkout(forge)
+    index = identity(git_folder(checkout) / "index") if checkout and forge.is_dir() else None
     if index is None:
         return frozenset()
     known = cache.load("tracked", tuple[tuple[int, int], frozenset[str]])

@@ -16,7 +16,7 @@ from pipeline.store.base import KnowledgeBase
 from pipeline.store.events import Batch
 from pipeline.store.files import draft_of, read_if_present
 from pipeline.store.handwritten import DERIVED_FOLDERS
-from pipeline.store.identity import unattended_folders
+from pipeline.store.identity import orphaned_folders
 from pipeline.store.journal import State, Transaction
 from pipeline.store.log import Log, Position
 from pipeline.store.records import Forgotten
@@ -60,7 +60,7 @@ def forget(base: KnowledgeBase, sessions: list[str]) -> None:
         publish(base, force=True)
         _remove_old_copies(base.private)
         base.handwritten.back_up()
-        for folder in unattended_folders():
+        for folder in orphaned_folders():
             _forget_in_backup(folder, base.state)
 
 

@@ -1,4 +1,4 @@
-"""The projects that this person has run in. It holds names and places, and no lesson."""
+"""The projects that this person has run in. The list holds their names and paths, and no lessons."""
 
 from contextlib import suppress
 from hashlib import sha256
@@ -6,10 +6,10 @@ from pathlib import Path
 
 import msgspec
 
-from pipeline.places import data_home
 from pipeline.project import Project
 from pipeline.store.base import KnowledgeBase
 from pipeline.store.files import write_whole
+from pipeline.store.identity import projects_folder
 from pipeline.text.redact import redact
 
 _CARD = "project.json"
@@ -31,7 +31,7 @@ def identify(project: Project) -> Registered:
 
 
 def register(base: KnowledgeBase) -> None:
-    """Cheap enough for every run. A project with no knowledge base yet is not listed."""
+    """Add the project to the list, if it has a knowledge base. Cheap enough for every run."""
     if base.journal.backup.exists():
         card = msgspec.json.encode(identify(base.project)) + b"\n"
         if not (path := base.private / _CARD).exists() or path.read_bytes() != card:
@@ -42,7 +42,7 @@ def register(base: KnowledgeBase) -> None:
 def registered() -> dict[Path, Registered]:
     """Each checkout, by its private folder. A damaged card is written again by that project's next run."""
     found = {}
-    for path in sorted((data_home().resolve() / "projects").glob(f"*/{_CARD}")):
+    for path in sorted(projects_folder().glob(f"*/{_CARD}")):
         with suppress(ValueError):
             found[path.parent] = msgspec.json.decode(path.read_bytes(), type=Registered)
     return found
