@@ -1,4 +1,4 @@
-"""Other processes, for work that repays starting them. None outlives its parent."""
+"""Worker processes for large jobs. Each exits with its parent."""
 
 import gc
 import os

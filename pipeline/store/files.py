@@ -1,4 +1,4 @@
-"""Writes that happen whole, and only where they should."""
+"""Atomic writes, size-limited reads, and paths that no symbolic link can redirect."""
 
 import os
 import stat

@@ -1,1 +1,1 @@
-"""Five attacks on one entry, and a verdict that changes nothing."""
+"""`council`: five model critiques of one entry, and an advisory verdict."""

@@ -1,4 +1,4 @@
-"""The prompts of a council. Each attacker has one method, so that the five cannot come to say the same."""
+"""The prompts of a council. Each attacker has one method, so that the five answers differ."""
 
 from typing import NamedTuple
 
@@ -82,17 +82,19 @@ _SETTING = (
 )
 
 
-def dossier(entry: Entry, source: Observation | None) -> str:
+def describe_entry(entry: Entry, source: Observation | None) -> str:
     """The entry and its evidence, one fact to a line."""
     lines = [f"Rule: {entry.rule}", f"Kind: {entry.kind}; status: {entry.status}; provenance: {entry.provenance}"]
     lines.append(f"Promoted by: {entry.crystallized_via or 'hand'}")
     lines.append(f"Known limit: {'none found' if entry.counter == NOT_EXPLORED else entry.counter}")
     if source:
-        lines += [f"Error seen: {source.context}"] * bool(source.failing and source.context)
+        if source.failing and source.context:
+            lines.append(f"Error seen: {source.context}")
         lines += _quotes("E", "Evidence", source.evidence) + _quotes("W", "Commands seen to work", source.remedies)
         against = dict.fromkeys([*source.against, *(flag.quote for flag in source.flags)])
         lines += _quotes("A", "Evidence against", tuple(against))
-        lines += [f"Searched for evidence against: {source.searched}"] * bool(source.searched)
+        if source.searched:
+            lines.append(f"Searched for evidence against: {source.searched}")
     return _fenced("\n".join(map(one_line, lines)))
 
 
@@ -101,8 +103,10 @@ def _quotes(letter: str, title: str, quotes: tuple[Evidence, ...]) -> list[str]:
         return [f"{title}: none"]
     shown = quotes[-_MOST_QUOTES:]
     total = f"{len(quotes)} in {plural(len({cited.session for cited in quotes}), 'session')}"
+    if shown != quotes:
+        total += f", the latest {len(shown)} shown"
     speakers = {"ai-executed": "the agent ran", "ai-suggested": "the agent said"}
-    return [f"{title} ({total}{f', the latest {len(shown)} shown' * (shown != quotes)}):"] + [
+    return [f"{title} ({total}):"] + [
         f"{letter}{number} {cited.timestamp[:10]}, {speakers.get(cited.source, 'the person said')}: {cited.quote}"
         for number, cited in enumerate(shown, 1)
     ]

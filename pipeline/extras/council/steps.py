@@ -1,4 +1,4 @@
-"""Holding a council: see the size, write the prompts, and perhaps have a client answer them."""
+"""Plans a council, writes its prompts, and has a client answer them."""
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -51,7 +51,7 @@ class Council:
 def plan_council(base: KnowledgeBase, typed_id: str, *, force: bool = False, resume: bool = False) -> Council:
     """`resume` takes up a recent council that has no verdict yet, instead of refusing a second one."""
     entry = _entry(base, typed_id)
-    facts = prompts.dossier(entry, base.state.observations.get(entry.from_staging))
+    facts = prompts.describe_entry(entry, base.state.observations.get(entry.from_staging))
     earlier = council_folders(base, entry.id)
     if earlier and not force and (age := clock.days_since(date_of(last := earlier[-1]))) < REST_DAYS:
         if resume and not read_answer(base, f"{last}/{VERDICT_FILE}"):

@@ -1,4 +1,4 @@
-"""The stretches of conversation that an evidence page shows for one lesson."""
+"""The parts of conversations that an evidence page shows for one lesson."""
 
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
@@ -18,7 +18,7 @@ class Highlight(NamedTuple):
     role: Role
 
 
-class Bubble(NamedTuple):
+class Message(NamedTuple):
     moment: Moment
     time: str
     line: int
@@ -29,13 +29,13 @@ class Bubble(NamedTuple):
 
 
 @dataclass
-class Scene:
+class Excerpt:
     title: str
     file: str
-    bubbles: list[Bubble] = field(default_factory=list)
+    messages: list[Message] = field(default_factory=list)
 
 
-def scenes(history: History, lesson: Observation) -> list[Scene]:
+def excerpts_for(history: History, lesson: Observation) -> list[Excerpt]:
     """One for each transcript that is quoted, oldest first."""
     roles: dict[Role, list[Evidence]] = {
         "evidence": list(lesson.evidence),
@@ -51,13 +51,13 @@ def scenes(history: History, lesson: Observation) -> list[Scene]:
                 quoted.setdefault(place.transcript, {}).setdefault(place.position, []).append(highlight)
             else:
                 alone = Moment(_SPEAKERS.get(cited.source, "you"), cited.quote)
-                bubble = Bubble(alone, cited.timestamp, cited.line, [highlight])
-                found.append(Scene("Recorded without its conversation", cited.file, [bubble]))
-    found += [_scene(transcript, highlights) for transcript, highlights in quoted.items()]
-    return sorted(found, key=lambda scene: scene.bubbles[0].time)
+                message = Message(alone, cited.timestamp, cited.line, [highlight])
+                found.append(Excerpt("Recorded without its conversation", cited.file, [message]))
+    found += [_excerpt(transcript, highlights) for transcript, highlights in quoted.items()]
+    return sorted(found, key=lambda excerpt: excerpt.messages[0].time)
 
 
-def _scene(transcript: Transcript, highlights: dict[int, list[Highlight]]) -> Scene:
+def _excerpt(transcript: Transcript, highlights: dict[int, list[Highlight]]) -> Excerpt:
     events, source = transcript.events, transcript.source
     shown = {near for at in highlights for near in range(max(0, at - _BEFORE), min(len(events), at + _AFTER + 1))}
     request = None
@@ -67,12 +67,12 @@ def _scene(transcript: Transcript, highlights: dict[int, list[Highlight]]) -> Sc
         if isinstance(event, Turn):
             request = position
     agent = "Claude Code" if source.agent == "claude" else "Codex"
-    scene = Scene(f"{agent} subagent" if source.subagent else agent, source.name)
+    excerpt = Excerpt(f"{agent} subagent" if source.subagent else agent, source.name)
     previous = -1
     for position in sorted(shown):
         event = events[position]
         weak = isinstance(event, Turn) and event.weak
         own = highlights.get(position, [])
-        scene.bubbles.append(Bubble(moment(event), event.time, event.line, own, position - previous - 1, weak))
+        excerpt.messages.append(Message(moment(event), event.time, event.line, own, position - previous - 1, weak))
         previous = position
-    return scene
+    return excerpt

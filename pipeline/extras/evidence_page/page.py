@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from pipeline import clock
 from pipeline.errors import ForgeError
-from pipeline.extras.evidence_page.excerpts import Bubble, Highlight, Scene, scenes
+from pipeline.extras.evidence_page.excerpts import Excerpt, Highlight, Message, excerpts_for
 from pipeline.stages.harvest.history import History
 from pipeline.stages.review.lookup import find, find_lesson
 from pipeline.stages.review.queue import short_queue
@@ -19,7 +19,7 @@ from pipeline.text.redact import redact
 
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'"
 _NOTHING = "There is no entry or queued lesson to show yet. Run `insight-forge run` first."
-_REACH = 400
+_CONTEXT_LENGTH = 400
 """Characters kept at the start of a long message, and on each side of a quote."""
 _SPEAKERS = {"you": "You", "agent": "Agent", "command": "Command", "action": ""}
 _ROLES = {"evidence": "✓ evidence", "worked": "→ what worked", "against": "✗ against"}
@@ -112,7 +112,7 @@ def _article(subject: _Subject, history: History) -> str:
         facts += [f"{plural(len(lesson.evidence), 'quote')} in {plural(len(lesson.sessions), 'session')}"]
         facts += [" to ".join(dates)]
     chips = "".join(f"<li>{_text(fact)}</li>" for fact in facts)
-    shown = "\n".join(map(_scene, scenes(history, lesson) if lesson else []))
+    shown = "\n".join(map(_excerpt, excerpts_for(history, lesson) if lesson else []))
     return (
         f'<article id="{_text(record.id)}">\n<header><h2 dir="auto">{_rule(record)}</h2><ul class="facts">{chips}</ul>'
         f'<p class="counter">{_text(redact(_counter(subject)))}</p></header>\n'
@@ -129,24 +129,25 @@ def _counter(subject: _Subject) -> str:
     return f"No counter-evidence found. Searched {lesson.searched if lesson and lesson.searched else 'nothing yet'}."
 
 
-def _scene(scene: Scene) -> str:
-    heading = f"{_text(scene.bubbles[0].time[:10])} · {_text(scene.title)} <small>{_text(scene.file)}</small>"
-    return "\n".join([f"<section><h3>{heading}</h3>", *map(_bubble, scene.bubbles), "</section>"])
+def _excerpt(excerpt: Excerpt) -> str:
+    heading = f"{_text(excerpt.messages[0].time[:10])} · {_text(excerpt.title)} <small>{_text(excerpt.file)}</small>"
+    return "\n".join([f"<section><h3>{heading}</h3>", *map(_message, excerpt.messages), "</section>"])
 
 
-def _bubble(bubble: Bubble) -> str:
-    said = bubble.moment
-    gap = f'<p class="gap">{plural(bubble.skipped, "step")} not shown</p>' if bubble.skipped else ""
-    if said.speaker == "action" and not bubble.highlights:
+def _message(message: Message) -> str:
+    said = message.moment
+    gap = f'<p class="gap">{plural(message.skipped, "step")} not shown</p>' if message.skipped else ""
+    if said.speaker == "action" and not message.highlights:
         return f'{gap}<p class="action">{_text(said.text)}{_text(f" ({said.detail})") if said.detail else ""}</p>'
-    where = [_SPEAKERS[said.speaker], bubble.time[11:16], f"line {bubble.line}" if bubble.line else ""]
-    where += ["scripted or taken back"] * bubble.weak
-    roles = dict.fromkeys(highlight.role for highlight in bubble.highlights)
+    where = [_SPEAKERS[said.speaker], message.time[11:16], f"line {message.line}" if message.line else ""]
+    if message.weak:
+        where.append("scripted or taken back")
+    roles = dict.fromkeys(highlight.role for highlight in message.highlights)
     badges = "".join(f' <b class="{role}">{_ROLES[role]}</b>' for role in roles)
     detail = f'<p class="detail">{_text(said.detail)}</p>' if said.detail else ""
     return (
         f'{gap}<div class="message {said.speaker}"><p class="who">{_text(" · ".join(filter(None, where)))}{badges}</p>'
-        f'<div class="bubble"><p dir="auto">{_marked(said.text, bubble.highlights)}</p>{detail}</div></div>'
+        f'<div class="bubble"><p dir="auto">{_marked(said.text, message.highlights)}</p>{detail}</div></div>'
     )
 
 
@@ -161,9 +162,9 @@ def _marked(text: str, highlights: list[Highlight]) -> str:
         piece = text[start : (start := start + len(list(run)))]
         if kind:
             parts.append(f'<mark class="{kind}">{_text(piece)}</mark>')
-        elif len(piece) > 3 * _REACH:
-            left_out = f'<span class="cut"> [{len(piece) - 2 * _REACH:,} characters left out] </span>'
-            parts.append(_text(piece[:_REACH]) + left_out + _text(piece[-_REACH:]))
+        elif len(piece) > 3 * _CONTEXT_LENGTH:
+            left_out = f'<span class="cut"> [{len(piece) - 2 * _CONTEXT_LENGTH:,} characters left out] </span>'
+            parts.append(_text(piece[:_CONTEXT_LENGTH]) + left_out + _text(piece[-_CONTEXT_LENGTH:]))
         else:
             parts.append(_text(piece))
     return "".join(parts)

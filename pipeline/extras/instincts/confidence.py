@@ -29,7 +29,7 @@ class Confidence:
 
     @property
     def value(self) -> float:
-        # The ceiling comes first, or a well-supported lesson would never feel what speaks against it.
+        # Capped before subtracting, or evidence against a well-supported lesson would have no effect.
         gained = min(HIGHEST, LOWEST + sum(reason.points for reason in self.reasons if reason.points > 0))
         return max(LOWEST, gained + sum(reason.points for reason in self.reasons if reason.points < 0)) / 100
 

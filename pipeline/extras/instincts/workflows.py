@@ -11,7 +11,7 @@ from pipeline.text.shell import command_head, simple_commands
 
 LEAST_SESSIONS = 3
 _LENGTHS = range(3, 7)
-# Looking around is no step of a procedure, and nothing that deletes or overwrites goes into a draft unasked.
+# Commands that only read are no step of a procedure, and nothing that deletes or overwrites goes into a draft unasked.
 _NO_STEP = re.compile(
     r"(?:awk|basename|cat|cd|chmod|command|cp|curl|cut|date|diff|dirname|du|echo|false|fd|file|find|grep|head|jq|kill"
     r"|ls|lsof|mkdir|mv|nl|perl|pkill|printf|ps|pwd|read|rg|rm|sed|set|sleep|sort|source|stat|tail|tee|test|touch|tr"
@@ -64,7 +64,7 @@ def _turns(transcript: Transcript) -> Iterator[list[tuple[str, str]]]:
                 name = command_head(words)
                 if name and not _NO_STEP.fullmatch(name) and not (steps and steps[-1][0] == name):
                     cut = "<<" in event.command and words[-1].startswith("-")  # its value was a here-document
-                    steps.append((name, " ".join(map(_quoted, words)) + " …" * cut))
+                    steps.append((name, " ".join(map(_quoted, words)) + (" …" if cut else "")))
     yield steps
 
 

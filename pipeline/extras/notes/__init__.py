@@ -1,1 +1,1 @@
-"""Observations that a person or an agent records on purpose, and the life of ideas."""
+"""`note` and `ideas`: observations that a person or an agent records on purpose."""

@@ -1,4 +1,4 @@
-"""The life of an idea. It is something to look into and not a rule, so adopting it proposes nothing."""
+"""Lists, adopts, drops and keeps ideas. An idea is not a rule, so adopting it proposes nothing."""
 
 from typing import Literal
 

@@ -1,4 +1,4 @@
-"""What a sitting achieved."""
+"""The summary that is printed when the app closes."""
 
 from collections import Counter
 from pathlib import Path
