@@ -49,7 +49,7 @@ _ELSEWHERE = re.compile(
 _POINTS_AT = re.compile(r"\b(?:see|read|run|follow|consult|(?:described|documented|defined) in)\s$", re.IGNORECASE)
 
 
-class Mention(NamedTuple):
+class Reference(NamedTuple):
     name: str
     """A path as it is written, or the name of a task."""
     runner: str = ""
@@ -62,11 +62,11 @@ class Mention(NamedTuple):
         return f"{self.runner} {self.name}".strip()
 
 
-def mentions(sentence: RuleSentence) -> Iterator[Mention]:
+def mentions(sentence: RuleSentence) -> Iterator[Reference]:
     text = sentence.text
     for name in imports_in(text):
         if name.endswith(".md") and name.isprintable() and not name.startswith(("~", "/")):
-            yield Mention(name, pointed=True, imported=True)
+            yield Reference(name, pointed=True, imported=True)
     if not _MENTION.search(text):
         return
     prose = _MENTION.sub(lambda found: "`" * len(found[0]), text)
@@ -81,13 +81,13 @@ def mentions(sentence: RuleSentence) -> Iterator[Mention]:
         named = found[found.lastgroup or 0].strip()
         if task := _TASK.fullmatch(named):
             if task[2] not in ("sure", "target", "script") and not _PLACEHOLDER.search(task[2]):
-                yield Mention(task[2], runner=task[1])
+                yield Reference(task[2], runner=task[1])
             continue
         script = _SCRIPT.fullmatch(named)
         path = re.sub(r"(?::[\w:-]+|#.*)$", "", (script[1] or script[2]) if script else named)
         if _PATH.fullmatch(path) and not _PLACEHOLDER.search(path):
             pointed = found["link"] or (script and script[1]) or _POINTS_AT.search(text[: found.start()][-20:])
-            yield Mention(path, pointed=bool(pointed))
+            yield Reference(path, pointed=bool(pointed))
 
 
 def count_named(text: str) -> int:

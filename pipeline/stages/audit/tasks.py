@@ -5,7 +5,7 @@ import re
 
 from pipeline.instructions.loading import read_instructions
 from pipeline.instructions.tree import FileTree
-from pipeline.stages.audit.past import Past
+from pipeline.stages.audit.git_history import GitHistory
 
 _FILES = {"make": ("Makefile", "makefile", "GNUmakefile"), "just": ("justfile", "Justfile", ".justfile")}
 _LACKING = {"make": "is not a target of any Makefile", "just": "is not a recipe of any justfile"}
@@ -17,8 +17,8 @@ _OPEN_ENDED = re.compile(r"^(?:[-s]?include|import|mod)\b|^(?:[\w-]*%[\w-]*|\$[(
 class Tasks:
     """Those of one runner, such as `make` or `npm run`."""
 
-    def __init__(self, runner: str, tree: FileTree, past: Past) -> None:
-        self._runner, self._past = runner, past
+    def __init__(self, runner: str, tree: FileTree, history: GitHistory) -> None:
+        self._runner, self._history = runner, history
         self._names = _FILES.get(runner, ("package.json",))
         self.lacking = _LACKING.get(runner, "is not a script of any package.json")
         files = (read_instructions(tree.root / path) for path in tree.named(*self._names))
@@ -35,7 +35,7 @@ class Tasks:
         return bool(self._texts) or self.existed(name)
 
     def existed(self, name: str) -> bool:
-        return any(name in (self._defined_in(text) or ()) for text in self._past.versions_with(name, self._names))
+        return any(name in (self._defined_in(text) or ()) for text in self._history.versions_with(name, self._names))
 
     def respelled(self, name: str) -> str:
         """The one task that has the same words, as `test:unit` for `unit-test`."""

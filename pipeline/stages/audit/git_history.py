@@ -10,7 +10,7 @@ _MOST_VERSIONS = 10
 _MOST_RENAMES = 10
 
 
-class Past:
+class GitHistory:
     """Paths are from the project's root. Git is asked only when something is missing."""
 
     def __init__(self, root: Path) -> None:
