@@ -1,12 +1,12 @@
 """Lessons, proposals and conflicts as text and as JSON."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 from typing import TYPE_CHECKING
 
 import click
 
-from insight_forge_tui.cli.output import say, say_diff, styled, warn
+from insight_forge_tui.cli.output import pick, say, say_diff, styled, warn
 from pipeline.store.base import KnowledgeBase
 from pipeline.store.journal import State
 from pipeline.store.records import Conflict, Evidence, Flag, Observation, Side
@@ -19,9 +19,7 @@ if TYPE_CHECKING:
 
 
 def quotes_json(quotes: Sequence[Evidence]) -> list[dict[str, object]]:
-    return [
-        {name: getattr(cited, name) for name in ("file", "line", "quote", "source", "timestamp")} for cited in quotes
-    ]
+    return [pick(cited, "file", "line", "quote", "source", "timestamp") for cited in quotes]
 
 
 def lesson_json(lesson: Observation) -> dict[str, object]:
@@ -87,8 +85,10 @@ def say_flags(flags: Sequence[Flag], empty: Sequence[str]) -> None:
 
 def say_lesson_line(lesson: Observation) -> None:
     marks = [f"crystallized as {lesson.promoted_to}" if lesson.promoted else "staged", *lesson.reasons[:1]]
-    marks += ["stale"] * lesson.stale + ["needs rewording"] * lesson.needs_edit
-    marks += [f"already in {lesson.covered_by}"] * bool(lesson.covered_by)
+    optional = {"stale": lesson.stale, "needs rewording": lesson.needs_edit}
+    marks += [mark for mark, holds in optional.items() if holds]
+    if lesson.covered_by:
+        marks.append(f"already in {lesson.covered_by}")
     click.echo(f"{styled(lesson.id.ljust(5), fg='cyan')} {styled(lesson.rule)}")
     say(f"      {' · '.join(marks)}", dim=True)
 
@@ -123,6 +123,16 @@ def say_plan(planned: "Plan", tested: "Backtest | None" = None) -> None:
         warn(f"warning: {warning}")
     say_diff(planned.diff())
     remember_shown(KnowledgeBase(planned.project), planned)
+
+
+def offer_proposals(base: KnowledgeBase, proposal_ids: Iterable[str]) -> None:
+    """Print each one's diff, and the command that applies it."""
+    from pipeline.stages.propose.plan import plan
+
+    for proposal_id in proposal_ids:
+        say()
+        say_plan(plan(base.project, base.state, base.state.proposals[proposal_id]))
+        say(f"To apply it: insight-forge accept {proposal_id}")
 
 
 def side_json(state: State, side: Side) -> dict[str, object]:

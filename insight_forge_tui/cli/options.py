@@ -1,7 +1,8 @@
 """Options and set-up that commands share."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from datetime import datetime
 from functools import wraps
 from pathlib import Path
@@ -36,22 +37,28 @@ def with_project(callback: Callback) -> Callback:
     return located
 
 
+@contextmanager
+def open_base(project: Project) -> Iterator[KnowledgeBase]:
+    """Open the knowledge base. Afterwards, update its files if it has changed, and print its notices."""
+    base = KnowledgeBase.open(project)
+    before = base.state.seq
+    yield base
+    if base.state.seq != before:
+        from pipeline.stages.propose.patches import publish
+
+        publish(base)
+    for notice in base.take_notices() + base.problems:
+        warn(notice)
+
+
 def with_base(callback: Callback) -> Callback:
-    """Like `with_project`, but passes the open knowledge base, and updates its files after a change."""
+    """Like `with_project`, but passes the open knowledge base."""
 
     @with_project
     @wraps(callback)
     def opened(project: Project, **arguments: Any) -> Any:
-        base = KnowledgeBase.open(project)
-        before = base.state.seq
-        result = callback(base, **arguments)
-        if base.state.seq != before:
-            from pipeline.stages.propose.patches import publish
-
-            publish(base)
-        for notice in base.take_notices() + base.problems:
-            warn(notice)
-        return result
+        with open_base(project) as base:
+            return callback(base, **arguments)
 
     return opened
 

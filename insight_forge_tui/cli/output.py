@@ -32,6 +32,11 @@ def say_json(value: object) -> None:
     click.echo(_RAW_IN_JSON.sub(lambda found: f"\\u{ord(found[0]):04x}", text))
 
 
+def pick(record: object, *names: str) -> dict[str, object]:
+    """The named attributes, as the fields of a JSON object."""
+    return {name: getattr(record, name) for name in names}
+
+
 def say_diff(diff: str) -> None:
     for line in visible(diff).removesuffix("\n").split("\n"):
         colour = _DIFF_COLOURS.get(line[:1])

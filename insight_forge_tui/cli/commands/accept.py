@@ -1,7 +1,7 @@
 import click
 
 from insight_forge_tui.cli.changed_diffs import showing_changed_diffs
-from insight_forge_tui.cli.listing import say_plan
+from insight_forge_tui.cli.listing import offer_proposals, say_plan
 from insight_forge_tui.cli.options import confirm, with_base, yes_option
 from insight_forge_tui.cli.output import say
 from pipeline.stages.propose.plan import plan
@@ -43,6 +43,4 @@ def command(base: KnowledgeBase, record_id: str, yes: bool) -> None:
         return
     outcome = accept_lesson(base, record.id)
     say(outcome.message)
-    for proposal_id in outcome.proposals:
-        say_plan(plan(base.project, base.state, base.state.proposals[proposal_id]))
-        say(f"To apply it: insight-forge accept {proposal_id}")
+    offer_proposals(base, outcome.proposals)

@@ -1,15 +1,13 @@
 import click
 
 from insight_forge_tui.cli.listing import quotes_json, say_receipt
-from insight_forge_tui.cli.options import json_option, with_project
-from insight_forge_tui.cli.output import say, say_json, styled, warn
+from insight_forge_tui.cli.options import json_option, open_base, with_project
+from insight_forge_tui.cli.output import pick, say, say_json, styled, warn
 from pipeline.project import Project
 from pipeline.stages.audit.activity import Activity
 from pipeline.stages.audit.findings import UNSAVED, Finding
 from pipeline.stages.audit.receipt import receipts
 from pipeline.stages.audit.report import Audit, audit, check, propose_fixes
-from pipeline.stages.propose.patches import publish
-from pipeline.store.base import KnowledgeBase
 from pipeline.text.literal import one_line, plural
 
 _MOST_QUOTES = 3
@@ -36,20 +34,16 @@ def command(project: Project, checking: bool, as_json: bool) -> int:
         report = check(project)
         _show(report, as_json)
         return 1 if report.findings else 0
-    base = KnowledgeBase.open(project)
-    activity, before = Activity(base), base.state.seq
-    report = propose_fixes(base, audit(base, activity))
-    if base.state.seq != before:
-        publish(base)
-    _show(report, as_json)
-    if not as_json and any(finding.fixes for finding in report.findings):
-        say("`insight-forge proposals` shows the diffs, and `insight-forge accept ID` applies one.")
-    for receipt in [] if as_json else receipts(base, activity):
-        say_receipt(receipt)
-    if not activity.sessions:
-        warn("No session has been read, so ignored rules were not looked for. `insight-forge run` reads them.")
-    for notice in base.take_notices() + base.problems:
-        warn(notice)
+    with open_base(project) as base:
+        activity = Activity(base)
+        report = propose_fixes(base, audit(base, activity))
+        _show(report, as_json)
+        if not as_json and any(finding.fixes for finding in report.findings):
+            say("`insight-forge proposals` shows the diffs, and `insight-forge accept ID` applies one.")
+        for receipt in [] if as_json else receipts(base, activity):
+            say_receipt(receipt)
+        if not activity.sessions:
+            warn("No session has been read, so ignored rules were not looked for. `insight-forge run` reads them.")
     return 0
 
 
@@ -72,7 +66,7 @@ def _proposal_ids(finding: Finding) -> list[str]:
 
 
 def _finding_json(finding: Finding) -> dict[str, object]:
-    fields = {name: getattr(finding, name) for name in ("kind", "file", "line", "detail", "rule", "advice", "related")}
+    fields = pick(finding, "kind", "file", "line", "detail", "rule", "advice", "related")
     return fields | {"evidence": quotes_json(finding.evidence), "proposals": _proposal_ids(finding)}
 
 
@@ -84,14 +78,14 @@ def _say_finding(finding: Finding) -> None:
     for cited in finding.evidence[-_MOST_QUOTES:]:
         say(f"    {cited.timestamp[:10]} “{one_line(cited.quote, 100)}” {cited.file}:{cited.line}", dim=True)
     proposed = ", ".join(_proposal_ids(finding))
-    say(f"    {finding.advice}" + f" Proposed as {proposed}." * bool(proposed) + "\n", fg="cyan")
+    say(f"    {finding.advice} Proposed as {proposed}.\n" if proposed else f"    {finding.advice}\n", fg="cyan")
 
 
 def _say_costs(report: Audit) -> None:
     width = max((len(cost.file) for cost in report.files), default=0)
     for cost in report.files:
-        marks = [" and ".join(cost.agents) or "not loaded"] + ["on demand"] * cost.on_demand
-        marks += ["over budget"] * cost.over_budget
+        marks = [" and ".join(cost.agents) or "not loaded"]
+        marks += [mark for mark, holds in (("on demand", cost.on_demand), ("over budget", cost.over_budget)) if holds]
         line = f"{cost.file:{width}}  {cost.tokens:>6,} of {cost.budget:,} tokens · {' · '.join(marks)}"
         say(line, **{"fg": "yellow"} if cost.over_budget else {})
     if report.files or report.findings:

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 import click
 
 from insight_forge_tui.cli.options import json_option, with_project
-from insight_forge_tui.cli.output import say, say_json, styled, warn
+from insight_forge_tui.cli.output import pick, say, say_json, styled, warn
 from pipeline.errors import ForgeError
 from pipeline.extras.bundles.model import DEFAULT_PROFILE, PROFILES, Bundle, Profile
 from pipeline.project import Project
@@ -44,7 +44,7 @@ def list_segments(_: Project, transcript: Path, as_json: bool) -> None:
     index = index_transcript(transcript)
     if as_json:
         fields = ("line", "time", "prompt", "calls", "tools", "capabilities")
-        say_json([{"segment": s.number} | {name: getattr(s, name) for name in fields} for s in index.segments])
+        say_json([{"segment": s.number} | pick(s, *fields) for s in index.segments])
         return
     lines = [
         f"{segment.number:>4}  {segment.time[:16].replace('T', ' '):16}  {plural(segment.calls, 'call'):>9}  "
@@ -129,14 +129,7 @@ def _of_node(project: Project, typed: str, profile: Profile) -> Bundle:
 
 def _report(result: "Verification", *, as_json: bool) -> None:
     if as_json:
-        say_json(
-            {
-                "passed": result.passed,
-                "gates": result.gates,
-                "cycles": result.cycles,
-                "out_of_phase": result.out_of_phase,
-            }
-        )
+        say_json(pick(result, "passed", "gates", "cycles", "out_of_phase"))
     else:
         for verdict in result.gates:
             mark = styled("PASS", fg="green") if verdict.passed else styled("FAIL", fg="red")

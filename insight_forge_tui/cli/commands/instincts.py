@@ -3,15 +3,13 @@ from typing import TYPE_CHECKING
 
 import click
 
-from insight_forge_tui.cli.listing import say_plan
+from insight_forge_tui.cli.listing import offer_proposals
 from insight_forge_tui.cli.options import json_option, with_base
-from insight_forge_tui.cli.output import say, say_json, styled, warn
+from insight_forge_tui.cli.output import pick, say, say_json, styled, warn
 from pipeline.errors import ForgeError
 from pipeline.extras.instincts.library import Instinct, Library
 from pipeline.extras.instincts.registry import register, unregister
-from pipeline.stages.propose.plan import plan
 from pipeline.store.base import KnowledgeBase
-from pipeline.store.records import Proposal
 from pipeline.text.literal import one_line, plural
 
 if TYPE_CHECKING:
@@ -87,7 +85,7 @@ def projects(base: KnowledgeBase, remove: str | None, as_json: bool) -> None:
     if as_json:
         say_json(
             [
-                {name: getattr(holder.project, name) for name in ("id", "name", "root", "remote")}
+                pick(holder.project, "id", "name", "root", "remote")
                 | {"instincts": len(holder.lessons), "global": len(holder.promoted), "current": holder is library.own}
                 for holder in holders
             ]
@@ -126,7 +124,7 @@ def promote(base: KnowledgeBase, name: str | None, dry_run: bool, as_json: bool)
             [
                 _instinct_json(library, promotion.instinct)
                 | {"mean_confidence": promotion.confidence}
-                | {name: getattr(promotion, name) for name in ("projects", "targets", "obstacle")}
+                | pick(promotion, "projects", "targets", "obstacle")
                 | {"proposals": [p.id for p in proposals if p.entry == promotion.instinct.lesson.promoted_to]}
                 for promotion in found
             ]
@@ -138,7 +136,7 @@ def promote(base: KnowledgeBase, name: str | None, dry_run: bool, as_json: bool)
         say(f"{promotion.instinct.lesson.id:5} {promotion.confidence:.2f}  {promotion.instinct.rule}")
         outlook = f"held back: {promotion.obstacle}" if promotion.obstacle else f"for {', '.join(promotion.targets)}"
         say(f"{'':12}learned in {', '.join(promotion.projects)} · {outlook}", dim=True)
-    _say_proposals(base, proposals)
+    offer_proposals(base, (proposal.id for proposal in proposals))
 
 
 @command.command("evolve")
@@ -162,14 +160,14 @@ def evolve(base: KnowledgeBase, kinds: "tuple[Kind, ...]", dry_run: bool, as_jso
     if as_json:
         made = {proposal.target: proposal.id for proposal in proposals}
         fields = ("kind", "name", "target", "reason", "text")
-        say_json([{name: getattr(d, name) for name in fields} | {"proposal": made.get(d.target)} for d in drafts])
+        say_json([pick(d, *fields) | {"proposal": made.get(d.target)} for d in drafts])
         return
     if not drafts:
         say("Nothing new to draft: it takes two instincts of one domain, or a workflow seen in three sessions.")
     for draft in drafts:
         say(f"{draft.kind:8} {draft.target}")
         say(f"{'':9}{draft.reason}", dim=True)
-    _say_proposals(base, proposals)
+    offer_proposals(base, (proposal.id for proposal in proposals))
 
 
 @command.command("export")
@@ -234,8 +232,7 @@ def import_file(base: KnowledgeBase, path: Path, min_confidence: float, dry_run:
     register(base)
     groups = {"staged": report.staged, "known": report.known, "rejected": report.rejected}
     if as_json:
-        fields = ("id", "rule", "trigger", "domain")
-        say_json({kind: [{name: getattr(o, name) for name in fields} for o in group] for kind, group in groups.items()})
+        say_json({kind: [pick(o, "id", "rule", "trigger", "domain") for o in group] for kind, group in groups.items()})
         return
     for kind, group in groups.items():
         for lesson in group:
@@ -255,7 +252,7 @@ def _library(base: KnowledgeBase) -> Library:
 def _instinct_json(library: Library, instinct: Instinct) -> dict[str, object]:
     own = library.is_own(instinct)
     return {
-        **{name: getattr(instinct, name) for name in ("id", "rule", "trigger", "domain", "scope")},
+        **pick(instinct, "id", "rule", "trigger", "domain", "scope"),
         "confidence": instinct.confidence.value,
         "reasons": [str(reason) for reason in instinct.confidence.reasons],
         "observation": instinct.lesson.id if own else None,
@@ -263,10 +260,3 @@ def _instinct_json(library: Library, instinct: Instinct) -> dict[str, object]:
         "project_id": instinct.project.id,
         "project_name": instinct.project.name,
     }
-
-
-def _say_proposals(base: KnowledgeBase, proposals: list[Proposal]) -> None:
-    for proposal in proposals:
-        say()
-        say_plan(plan(base.project, base.state, proposal))
-        say(f"To apply it: insight-forge accept {proposal.id}")

@@ -1,7 +1,7 @@
 import click
 
 from insight_forge_tui.cli.options import json_option, with_base, with_project
-from insight_forge_tui.cli.output import say, say_json, warn
+from insight_forge_tui.cli.output import pick, say, say_json, warn
 from pipeline.project import Project
 from pipeline.store.base import KnowledgeBase
 from pipeline.text.literal import plural
@@ -55,18 +55,16 @@ def propose(base: KnowledgeBase, dry_run: bool, as_json: bool) -> None:
       insight-forge rules propose --dry-run
       insight-forge rules propose
     """
-    from insight_forge_tui.cli.listing import say_plan
+    from insight_forge_tui.cli.listing import offer_proposals
     from pipeline.extras.tuning.proposal import propose_edit
     from pipeline.extras.tuning.trials import try_edits
-    from pipeline.stages.propose.plan import plan
 
     tuning = try_edits(base)
     best = tuning.best
     proposal = propose_edit(base, best) if best and not dry_run else None
     if as_json:
         trials = [
-            {"edit": t.edit.summary, "best": t is best}
-            | {name: getattr(t, name) for name in ("fixed", "broken", "hidden", "surfaced")}
+            {"edit": t.edit.summary, "best": t is best} | pick(t, "fixed", "broken", "hidden", "surfaced")
             for t in tuning.trials
         ]
         made = proposal.id if proposal else None
@@ -80,8 +78,6 @@ def propose(base: KnowledgeBase, dry_run: bool, as_json: bool) -> None:
         effects = f"fixes {len(trial.fixed)}, breaks {len(trial.broken)}, moves {trial.hidden + trial.surfaced} more"
         say(f"{'best' if trial is best else '':>6}  {trial.edit.summary}: {effects}", dim=trial is not best)
     if proposal:
-        say()
-        say_plan(plan(base.project, base.state, proposal))
-        say(f"To apply it: insight-forge accept {proposal.id}")
+        offer_proposals(base, [proposal.id])
     elif not best and tuning.agreed < tuning.verdicts:
         say("No edit fixes two or more verdicts without doing harm, so nothing is proposed.")
