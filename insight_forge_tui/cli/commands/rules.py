@@ -28,18 +28,21 @@ def check(project: Project, as_json: bool) -> None:
     Examples:
       insight-forge rules check
     """
-    from pipeline.extras.tuning.contracts import check_contracts
+    from pipeline.stages.mining.rulebook import Rulebook
 
-    report = check_contracts(project.forge)
+    rules = Rulebook.load(project.forge).rules
+    examples = sum(len(rule.must_fire_on) + len(rule.must_not_fire_on) for rule in rules)
+    broken = [problem for rule in rules for problem in rule.broken_contracts()]
+    untested = [rule.id for rule in rules if not (rule.must_fire_on and rule.must_not_fire_on)]
     if as_json:
-        say_json(report)
+        say_json({"rules": len(rules), "examples": examples, "broken": broken, "untested": untested})
     else:
-        for problem in report.broken:
+        for problem in broken:
             say(f"FAIL  {problem}", fg="red")
-        say(f"{plural(report.rules, 'rule')}, {plural(report.examples, 'example')}: {len(report.broken)} failed.")
-        if report.untested:
-            warn(f"Without examples on both sides: {', '.join(report.untested)}.")
-    if report.broken:
+        say(f"{plural(len(rules), 'rule')}, {plural(examples, 'example')}: {len(broken)} failed.")
+        if untested:
+            warn(f"Without examples on both sides: {', '.join(untested)}.")
+    if broken:
         raise SystemExit(1)
 
 

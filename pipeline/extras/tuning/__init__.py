@@ -1,1 +1,1 @@
-"""Checks the phrase rules against their contracts, and tunes them to the verdicts of the person."""
+"""`rules propose`: tunes the phrase rules to the person's verdicts."""
