@@ -12,7 +12,7 @@ from pipeline.errors import ForgeError
 from pipeline.extras.council import prompts
 from pipeline.extras.council.prompts import ATTACKERS, PROSECUTOR_FILE, VERDICT_FILE, Attacker
 from pipeline.extras.council.verdict import CouncilVerdict, council_folders, council_verdict, date_of, read_answer
-from pipeline.stages.review.lookup import find, find_lesson
+from pipeline.stages.review.lookup import find_entry, find_lesson
 from pipeline.store.base import KnowledgeBase
 from pipeline.store.files import write_whole
 from pipeline.store.records import Entry
@@ -50,7 +50,9 @@ class Council:
 
 def plan_council(base: KnowledgeBase, typed_id: str, *, force: bool = False, resume: bool = False) -> Council:
     """`resume` takes up a recent council that has no verdict yet, instead of refusing a second one."""
-    entry = _entry(base, typed_id)
+    if not (entry := find_entry(base.state, typed_id)):
+        staged = find_lesson(base.state, typed_id).id
+        raise ForgeError(f"{staged} is not crystallized, and a council examines an entry. Accept it first.")
     facts = prompts.describe_entry(entry, base.state.observations.get(entry.from_staging))
     earlier = council_folders(base, entry.id)
     if earlier and not force and (age := clock.days_since(date_of(last := earlier[-1]))) < REST_DAYS:
@@ -123,12 +125,3 @@ def _is_answered(base: KnowledgeBase, folder: str, attacker: Attacker, facts: st
     asked = read_answer(base, f"{folder}/{attacker.prompt_file}").split("\n")
     same_rule = any(line[:1000] == rule_line for line in asked)
     return same_rule and bool(read_answer(base, f"{folder}/{attacker.answer_file}"))
-
-
-def _entry(base: KnowledgeBase, typed_id: str) -> Entry:
-    if isinstance(found := find(base.state, typed_id), Entry):
-        return found
-    lesson = find_lesson(base.state, typed_id)
-    if entry := base.state.entries.get(lesson.promoted_to or ""):
-        return entry
-    raise ForgeError(f"{lesson.id} is not crystallized, and a council examines an entry. Accept it first.")

@@ -9,7 +9,7 @@ from pipeline import clock
 from pipeline.errors import ForgeError
 from pipeline.extras.evidence_page.excerpts import Excerpt, Highlight, Message, excerpts_for
 from pipeline.stages.harvest.history import History
-from pipeline.stages.review.lookup import find, find_lesson
+from pipeline.stages.review.lookup import find_entry, find_lesson
 from pipeline.stages.review.queue import short_queue
 from pipeline.store.base import KnowledgeBase
 from pipeline.store.files import write_whole
@@ -44,10 +44,10 @@ def write_page(base: KnowledgeBase, typed_id: str | None = None) -> Path:
 
 
 def _subject(base: KnowledgeBase, typed_id: str) -> _Subject:
-    if isinstance(found := find(base.state, typed_id), Entry):
-        return _Subject(found, base.state.observations.get(found.from_staging))
+    if entry := find_entry(base.state, typed_id):
+        return _Subject(entry, base.state.observations.get(entry.from_staging))
     lesson = find_lesson(base.state, typed_id)
-    return _Subject(base.state.entries.get(lesson.promoted_to or "", lesson), lesson)
+    return _Subject(lesson, lesson)
 
 
 def _everything(base: KnowledgeBase) -> list[_Subject]:

@@ -8,12 +8,12 @@ from pipeline.stages.mature.entries import refute
 from pipeline.stages.mining.rulebook import Rulebook
 from pipeline.stages.propose.plan import plan, rule_text
 from pipeline.stages.propose.targets import PERSONAL, default_targets, is_loaded
-from pipeline.stages.review.lookup import find, find_lesson
+from pipeline.stages.review.lookup import find, find_entry, find_lesson
 from pipeline.stages.review.verdicts import Outcome, deciding, put_lesson, require_pending
 from pipeline.store.base import KnowledgeBase
 from pipeline.store.change import Change
 from pipeline.store.journal import State
-from pipeline.store.records import NOT_EXPLORED, Entry, EntryStatus, Observation, Proposal, pin
+from pipeline.store.records import NOT_EXPLORED, EntryStatus, Observation, Proposal, pin
 from pipeline.text.invisible import without_invisible
 from pipeline.text.literal import one_line
 from pipeline.text.redact import redact
@@ -42,7 +42,7 @@ def edit(
             else:
                 reword(change, find_lesson(change.state, record.id), rule)
         if status is not None or counter is not None:
-            _edit_entry(change, _entry_of(change, record.id), status, counter)
+            _edit_entry(change, record.id, status, counter)
         remark = _retarget(change, record.id, target, paths) if target is not None or paths else ""
         change.label = f"Edited {record.id}"
     return Outcome(f"{change.label}.{remark}")
@@ -70,18 +70,10 @@ def reword(change: Change, lesson: Observation, text: str) -> Observation:
     return lesson
 
 
-def _entry_of(change: Change, record_id: str) -> Entry:
-    entry = change.state.entries.get(record_id) or change.state.entries.get(
-        find_lesson(change.state, record_id).promoted_to or ""
-    )
-    if entry is None:
-        raise ForgeError(
-            f"{record_id} is still staged; only entries have a status and counter clause. Accept it first."
-        )
-    return entry
-
-
-def _edit_entry(change: Change, entry: Entry, status: EntryStatus | None, counter: str | None) -> None:
+def _edit_entry(change: Change, record_id: str, status: EntryStatus | None, counter: str | None) -> None:
+    if not (entry := find_entry(change.state, record_id)):
+        cure = "Accept it first."
+        raise ForgeError(f"{record_id} is still staged; only entries have a status and counter clause. {cure}")
     if counter is not None:
         clause = redact(one_line(counter, RULE_LIMIT)) or NOT_EXPLORED
         check_counter_clause(clause, Rulebook.load(change.project.forge))

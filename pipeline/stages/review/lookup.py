@@ -27,6 +27,13 @@ def find(state: State, typed: str) -> Found:
     raise ForgeError(f"Nothing has the id {one_line(typed, 40)}. {listing}.")
 
 
+def find_entry(state: State, typed: str) -> Entry | None:
+    """The entry behind the id of an entry, an observation or a proposal; None if the lesson is still staged."""
+    if isinstance(found := find(state, typed), Entry):
+        return found
+    return state.entries.get(find_lesson(state, typed).promoted_to or "")
+
+
 def find_lesson(state: State, typed: str) -> Observation:
     """The observation behind the id of an observation, an entry or a proposal."""
     found: Found | None = find(state, typed)
