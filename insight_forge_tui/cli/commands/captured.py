@@ -5,7 +5,7 @@ from insight_forge_tui.cli.options import json_option, with_base
 from insight_forge_tui.cli.output import say, say_json
 from pipeline.caller import calling_session
 from pipeline.hooks.capture import captured, catch_up
-from pipeline.stages.review.status import Fates
+from pipeline.stages.review.status import MarkerStatuses
 from pipeline.store.base import KnowledgeBase
 from pipeline.text.literal import one_line
 
@@ -25,9 +25,9 @@ def command(base: KnowledgeBase, session: str | None, everything: bool, as_json:
     """
     chosen = None if everything else catch_up(base, session or calling_session())
     lessons = captured(base.state, chosen)
-    fates = Fates(base.state)
+    statuses = MarkerStatuses(base.state)
     if as_json:
-        say_json([lesson_json(o) | {"category": o.category, "status": fates.of(o)} for o in lessons])
+        say_json([lesson_json(o) | {"category": o.category, "status": statuses.of(o)} for o in lessons])
         return
-    lines = [f"{o.id:<5} {fates.of(o):<8} {o.category:<11} {one_line(o.rule)}" for o in lessons]
+    lines = [f"{o.id:<5} {statuses.of(o):<8} {o.category:<11} {one_line(o.rule)}" for o in lessons]
     say("\n".join(lines) or "No marker or note has been captured.")

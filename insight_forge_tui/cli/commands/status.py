@@ -23,4 +23,4 @@ def command(base: KnowledgeBase, as_json: bool) -> None:
         say_json({**places, **counts(base), "markers": markers})
     else:
         say(str(base.project.root), bold=True)
-        say_fields({**counts(base), "markers": [f"{count} {fate}" for fate, count in markers.items()]})
+        say_fields({**counts(base), "markers": [f"{count} {status}" for status, count in markers.items()]})

@@ -14,7 +14,7 @@ import msgspec
 
 from pipeline.errors import ForgeError, explain
 from pipeline.extras.instincts.confidence import Confidence, confidence_of
-from pipeline.extras.instincts.registry import Registered, identify, registered
+from pipeline.extras.instincts.registry import KnownProject, identify, registered
 from pipeline.extras.instincts.traits import domain_of, slug, trigger_of
 from pipeline.stages.mature.conflicts import contested
 from pipeline.stages.propose.proposals import lesson_of
@@ -37,17 +37,17 @@ class Instinct:
     domain: str
     confidence: Confidence
     scope: Scope
-    project: Registered
+    project: KnownProject
 
     @property
     def id(self) -> str:
         return slug(self.rule) or self.lesson.id.lower()
 
 
-class Holdings:
-    """What one checkout knows."""
+class ProjectLessons:
+    """The lessons of one checkout that can be instincts."""
 
-    def __init__(self, project: Registered, state: State, author: str, applied: Iterable[Proposal]) -> None:
+    def __init__(self, project: KnownProject, state: State, author: str, applied: Iterable[Proposal]) -> None:
         self.project = project
         self.state = state
         self._author = author
@@ -99,11 +99,11 @@ class Library:
     def __init__(self, base: KnowledgeBase) -> None:
         self._base = base
         self._project = identify(base.project)
-        self._own: Holdings | None = None
-        self.others: list[Holdings] = []
+        self._own: ProjectLessons | None = None
+        self.others: list[ProjectLessons] = []
         self.problems: list[str] = []
         """Projects that could not be read, and why."""
-        self._index: StanceIndex[tuple[Holdings, Observation]] = StanceIndex()
+        self._index: StanceIndex[tuple[ProjectLessons, Observation]] = StanceIndex()
         for folder, project in registered().items():
             if folder != base.private:
                 try:
@@ -115,11 +115,11 @@ class Library:
                 self._index.add(other.rule(lesson), (other, lesson))
 
     @property
-    def own(self) -> Holdings:
+    def own(self) -> ProjectLessons:
         """Follows the knowledge base as it changes."""
         state = self._base.state
         if self._own is None or self._own.state is not state:
-            self._own = Holdings(self._project, state, self._base.author, state.proposals.values())
+            self._own = ProjectLessons(self._project, state, self._base.author, state.proposals.values())
         return self._own
 
     def instinct(self, lesson: Observation) -> Instinct:
@@ -166,12 +166,12 @@ class Library:
     def is_own(self, instinct: Instinct) -> bool:
         return instinct.project is self._project
 
-    def _agreeing(self, holder: Holdings, lesson: Observation) -> list[str]:
+    def _agreeing(self, holder: ProjectLessons, lesson: Observation) -> list[str]:
         alike = self._index.repeating(holder.rule(lesson))
         return list({h.project.id: h.project.name for h, _ in alike if h.project.id != holder.project.id}.values())
 
 
-def _read(folder: Path, project: Registered, author: str) -> Holdings:
+def _read(folder: Path, project: KnownProject, author: str) -> ProjectLessons:
     backup = folder / "journal.jsonl"
     state = State()
     applied: set[str] = set()
@@ -179,4 +179,4 @@ def _read(folder: Path, project: Registered, author: str) -> Holdings:
         state.replay(transaction)
         if transaction.action == "apply" and transaction.by == author:  # a journal can arrive by clone
             applied.update(record.id for record in transaction.put)
-    return Holdings(project, state, author, [p for p in state.proposals.values() if p.id in applied])
+    return ProjectLessons(project, state, author, [p for p in state.proposals.values() if p.id in applied])

@@ -15,19 +15,19 @@ from pipeline.text.redact import redact
 _CARD = "project.json"
 
 
-class Registered(msgspec.Struct, frozen=True):
+class KnownProject(msgspec.Struct, frozen=True):
     id: str
     name: str
     root: str
     remote: str
 
 
-def identify(project: Project) -> Registered:
+def identify(project: Project) -> KnownProject:
     """Clones of one remote share an id; without a remote, the id follows from the folder."""
     remote = redact(project.remote())
     root = bytes(project.main).decode(errors="replace")
     name = (remote or root).replace("\\", "/").rpartition("/")[2]
-    return Registered(sha256((remote or root).encode()).hexdigest()[:12], name, root, remote)
+    return KnownProject(sha256((remote or root).encode()).hexdigest()[:12], name, root, remote)
 
 
 def register(base: KnowledgeBase) -> None:
@@ -39,16 +39,16 @@ def register(base: KnowledgeBase) -> None:
                 write_whole(path, card)
 
 
-def registered() -> dict[Path, Registered]:
+def registered() -> dict[Path, KnownProject]:
     """Each checkout, by its private folder. A damaged card is written again by that project's next run."""
     found = {}
     for path in sorted(projects_folder().glob(f"*/{_CARD}")):
         with suppress(ValueError):
-            found[path.parent] = msgspec.json.decode(path.read_bytes(), type=Registered)
+            found[path.parent] = msgspec.json.decode(path.read_bytes(), type=KnownProject)
     return found
 
 
-def unregister(project_id: str) -> list[Registered]:
+def unregister(project_id: str) -> list[KnownProject]:
     """Stop counting a project until its next run. Its knowledge base and backup stay."""
     dropped = {folder: card for folder, card in registered().items() if card.id == project_id}
     for folder in dropped:

@@ -17,7 +17,7 @@ from pipeline.store.base import KnowledgeBase
 from pipeline.store.journal import State
 from pipeline.store.records import Observation
 
-Fate = Literal["pending", "applied", "rejected", "archived"]
+MarkerStatus = Literal["pending", "applied", "rejected", "archived"]
 
 
 def counts(base: KnowledgeBase) -> dict[str, int]:
@@ -37,14 +37,14 @@ def counts(base: KnowledgeBase) -> dict[str, int]:
     }
 
 
-class Fates:
+class MarkerStatuses:
     """What became of each marker or note."""
 
     def __init__(self, state: State) -> None:
         self._applied = {p.entry for p in state.proposals.values() if p.state == "applied" and p.kind.writes_text}
         self._proposed = {proposal.entry for proposal in pending_proposals(state)}
 
-    def of(self, lesson: Observation) -> Fate:
+    def of(self, lesson: Observation) -> MarkerStatus:
         if lesson.verdict == "rejected":
             return "rejected"
         if lesson.covered_by or lesson.promoted_to in self._applied:
@@ -53,10 +53,10 @@ class Fates:
         return "pending" if undecided or lesson.promoted_to in self._proposed else "archived"
 
 
-def marker_counts(state: State) -> dict[Fate, int]:
-    fates = Fates(state)
-    found = Counter(fates.of(lesson) for lesson in state.observations.values() if is_marker(lesson))
-    return {fate: found[fate] for fate in get_args(Fate)}
+def marker_counts(state: State) -> dict[MarkerStatus, int]:
+    statuses = MarkerStatuses(state)
+    found = Counter(statuses.of(lesson) for lesson in state.observations.values() if is_marker(lesson))
+    return {status: found[status] for status in get_args(MarkerStatus)}
 
 
 @dataclass(frozen=True)
