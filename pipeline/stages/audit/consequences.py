@@ -12,7 +12,7 @@ from pipeline.stages.audit.sentences import RuleSentence, sentences_in
 from pipeline.stages.propose.plan import Plan
 
 
-class Consequences:
+class FixChecker:
     def __init__(self, survey: Survey, written: list[RuleSentence], pairs: list[Finding]) -> None:
         self._survey, self._written, self._pairs = survey, written, pairs
 

@@ -15,7 +15,7 @@ from pipeline.store.journal import State
 _BLAMED_LINE = re.compile(r"^committer-time (\d+)\n(?:[^\t\n].*\n)*\t(.*)", re.MULTILINE)
 
 
-class Dating:
+class RuleDates:
     def __init__(self, state: State) -> None:
         applied = (p for p in state.proposals.values() if p.state == "applied" and p.kind.writes_text)
         self._applied = {(proposal.target, proposal.text): proposal.decided for proposal in applied}

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pipeline.errors import ForgeError
 from pipeline.project import Project
 from pipeline.stages.audit.activity import Activity, Use
-from pipeline.stages.audit.dating import Dating
+from pipeline.stages.audit.dating import RuleDates
 from pipeline.stages.audit.findings import UNSAVED, Finding, rewriting
 from pipeline.stages.audit.pairs import overruled
 from pipeline.stages.audit.sentences import RuleSentence
@@ -34,7 +34,7 @@ _SETTINGS: dict[Agent, tuple[str, ...]] = {"claude": (CLAUDE_SHARED, CLAUDE_LOCA
 
 
 def ignored(project: Project, state: State, activity: Activity, rules: list[RuleSentence]) -> Iterator[Finding]:
-    dating = Dating(state)
+    dating = RuleDates(state)
     settings = {name: _read(project, name) for names in _SETTINGS.values() for name in names}
     conflicts = open_conflicts(state) + [c for c in state.conflicts.values() if c.resolution == "take-new"]
     replaced = {rule for _, rule in overruled(conflicts, rules)}

@@ -22,7 +22,7 @@ _SHORTEST_PASSAGE = 3
 
 
 def duplicates_and_conflicts(rules: list[RuleSentence]) -> Iterator[Finding]:
-    """A copied item is one finding. So is a copied passage, which taking out rule by rule would leave in tatters."""
+    """A copied item is one finding. So is a copied passage, which should not be removed rule by rule."""
     passages: defaultdict[tuple[str, str, int], dict[int, Finding]] = defaultdict(dict)
     for finding, earlier, later in _pairs(rules):
         if finding.kind == "duplicate" and earlier.whole == later.whole and earlier.block != later.block:
@@ -121,7 +121,7 @@ def _duplicate(earlier: RuleSentence, later: RuleSentence) -> Finding | None:
             keeps_its_reason = spare.gist == spare.body or stance(spare.body).core <= stance(kept.body).core
             if spare.whole == kept.whole and spare.block != kept.block:
                 spare = replace(spare, text=spare.whole, offset=0)
-            can_go = keeps_its_reason and kept.label in ("", spare.label) and not spare.is_leaned_on
+            can_go = keeps_its_reason and kept.label in ("", spare.label) and not spare.is_needed_by_what_follows
             fixes = rewriting(spare, "", detail) if can_go else ()
             advice = "Merge the two into the other one."
             return Finding(

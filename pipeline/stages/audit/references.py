@@ -64,7 +64,7 @@ def _finding(sentence: RuleSentence, dead: list[_DeadReference]) -> Finding:
     else:
         advice = "Correct or remove it."
         can_go = all(own.existed and not own.successor for own in dead) and len(dead) >= count_named(sentence.text)
-        fixes = rewriting(sentence, "", detail) if can_go and not sentence.is_leaned_on else ()
+        fixes = rewriting(sentence, "", detail) if can_go and not sentence.is_needed_by_what_follows else ()
     line = sentence.line_of(str(dead[0].mention))
     return Finding("dead-reference", sentence.source.name, line, detail, sentence.text, advice, fixes=fixes)
 

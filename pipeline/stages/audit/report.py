@@ -13,7 +13,7 @@ from pipeline.instructions.managed import closed_spans
 from pipeline.instructions.survey import Survey, Surveyed, survey
 from pipeline.project import Project
 from pipeline.stages.audit.activity import Activity
-from pipeline.stages.audit.consequences import Consequences
+from pipeline.stages.audit.consequences import FixChecker
 from pipeline.stages.audit.excluded import Excluded
 from pipeline.stages.audit.findings import Finding
 from pipeline.stages.audit.ignored import ignored
@@ -55,7 +55,7 @@ class Audit:
     """Worst kind first."""
     files: list[FileCost]
     notices: list[str]
-    consequences: Consequences
+    consequences: FixChecker
 
 
 def check(project: Project) -> Audit:
@@ -82,7 +82,7 @@ def propose_fixes(base: KnowledgeBase, report: Audit) -> Audit:
     if not base.state.seq and not any(finding.fixes for finding in report.findings):
         return report
     with base.change("audit") as change:
-        saver = _Saver(change, report.consequences)
+        saver = _FixSaver(change, report.consequences)
         findings = [replace(finding, fixes=saver.save(finding)) for finding in report.findings]
         saver.withdraw_the_rest()
     return replace(report, findings=findings, notices=report.notices + saver.notices())
@@ -116,7 +116,7 @@ def _report(surveyed: Survey, written: list[RuleSentence], from_sessions: list[F
         for own in audited
         if "\r" in own.file.text.replace("\r\n", "")
     ]
-    return Audit(findings, files, notices, Consequences(surveyed, written, pairs))
+    return Audit(findings, files, notices, FixChecker(surveyed, written, pairs))
 
 
 def _managed_lines(own: Surveyed) -> set[int]:
@@ -125,8 +125,8 @@ def _managed_lines(own: Surveyed) -> set[int]:
     return {line + 1 for span in spans if span.managed for line in range(span.start, span.end)}
 
 
-class _Saver:
-    def __init__(self, change: Change, consequences: Consequences) -> None:
+class _FixSaver:
+    def __init__(self, change: Change, consequences: FixChecker) -> None:
         self._change, self._consequences = change, consequences
         ours = [p for p in change.state.proposals.values() if p.prompted_by == "audit" and p.state != "applied"]
         self._known = {(proposal.subject, proposal.choice): proposal for proposal in ours}
@@ -145,7 +145,7 @@ class _Saver:
 
     def notices(self) -> list[str]:
         more = f"{self._postponed} more fixes will be proposed by the next audit, once these are decided."
-        return list(dict.fromkeys(self._problems)) + [more] * bool(self._postponed)
+        return list(dict.fromkeys(self._problems)) + ([more] if self._postponed else [])
 
     def _named(self, finding: Finding, fix: Proposal) -> Proposal:
         """The name outlasts a change of line number. Copies of one line are counted, but a command is denied once."""

@@ -24,7 +24,7 @@ _DEMAND = re.compile(r"^(?:every|each|all|new) .{1,40} (?:needs?|requires?) | re
 _NO_RULE = re.compile(r"[:?]$|\b(?:no need|need not|(?:not|n['’]t) (?:need|have to|required))\b", re.IGNORECASE)
 # A table's row, a checklist's item and a numbered title.
 _RESTATES = re.compile(r"\||\[[ xX]\] |\*\*\d+\. [^*]+\*\*$")
-_LEANS_BACK = re.compile(
+_REFERS_BACK = re.compile(
     r".*\b(?:instead(?! of)|too\W*$|as well\W*$)|Instead|(?:Must|Should|This|These|It|They|Then|Otherwise|Only \w+s)\b"
 )
 _RULE_LIST = re.compile(r"\b(?:rules|guidelines|conventions|principles|practices|standards)\b", re.IGNORECASE)
@@ -79,10 +79,10 @@ class RuleSentence:
         return f"{self.source.name}:{self.line}"
 
     @property
-    def is_leaned_on(self) -> bool:
+    def is_needed_by_what_follows(self) -> bool:
         """It is the title of what follows, or what follows refers to it."""
         rest = self.whole[self.offset + len(self.text) :].strip()
-        return bool(rest and (_LEANS_BACK.match(rest) or (self.text.startswith("**") and self.text.endswith("**"))))
+        return bool(rest and (_REFERS_BACK.match(rest) or (self.text.startswith("**") and self.text.endswith("**"))))
 
     @cached_property
     def negated(self) -> bool:
@@ -127,7 +127,7 @@ class RuleSentence:
     @cached_property
     def setting(self) -> str:
         """What it holds for, if it stands under a condition or is a step of a procedure; else empty."""
-        if self.offset and (_CONDITION.match(self.whole) or _LEANS_BACK.match(self.text)):
+        if self.offset and (_CONDITION.match(self.whole) or _REFERS_BACK.match(self.text)):
             return self.whole
         if condition := next(filter(_CONDITION.match, (self.lead, self.heading)), None):
             return condition
