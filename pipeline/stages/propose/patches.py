@@ -15,7 +15,7 @@ _MOST_QUOTES = 5
 
 
 def publish(base: KnowledgeBase, *, force: bool = False) -> None:
-    """Bring every readable file level with the journal. Call it after verdicts, off the keypress path."""
+    """Update the readable files from the journal. Call it after verdicts, off the keypress path."""
     with base.locked():
         base.write_views(force=force)
         current = set()
