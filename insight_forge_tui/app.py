@@ -3,19 +3,24 @@
 import gc
 import io
 import sys
-from collections.abc import Callable, Iterable
+from collections import deque
+from collections.abc import Iterable
 from functools import partial
 from importlib.resources import files
 from typing import Any
 
+from textual import events
+from textual._callback import invoke
 from textual.app import App, SystemCommand
 from textual.binding import Binding
+from textual.message import Message
 from textual.screen import Screen
 from textual.worker import Worker, WorkerState
 
 from insight_forge_tui import keys, themes
-from insight_forge_tui.backend import Backend, describe_failure, in_thread
-from insight_forge_tui.messages import Changed, ProblemFound, Progressed
+from insight_forge_tui.backend import Backend, describe_failure
+from insight_forge_tui.messages import Changed, ProblemFound, Progressed, Request
+from insight_forge_tui.screens.bars import offered
 from insight_forge_tui.screens.main import MainScreen
 from pipeline.config import Config, config_path
 from pipeline.errors import ForgeError
@@ -33,13 +38,12 @@ class ForgeApp(App[None]):
     def __init__(
         self, base: KnowledgeBase, selection: Selection, config: Config, *, watch: bool = False, demo: bool = False
     ) -> None:
+        self._requests: deque[Request] = deque()
         super().__init__()
         self.backend = Backend(base, selection, self.post_message, demo)
-        self.demo = demo
-        self.remapped = config.keys
-        self.review = MainScreen(self)
+        self.review = MainScreen(self.backend, config.keys)
         self._watch_at_start = watch
-        self._causes_told: set[str] = set()
+        self._causes_shown: set[str] = set()
         self.register_theme(themes.DARK)
         self.register_theme(themes.LIGHT)
         if config.theme and config.theme not in self.available_themes:
@@ -51,11 +55,29 @@ class ForgeApp(App[None]):
     def get_default_screen(self) -> Screen[None]:
         return self.review
 
+    def post_message(self, message: Message) -> bool:
+        """Requests have a queue of their own: in Textual's, they would wait behind the keys that were typed ahead."""
+        if not isinstance(message, Request):
+            return super().post_message(message)
+        self._requests.append(message)
+        self.call_next(self._handle_requests)
+        return True
+
+    async def on_event(self, event: events.Event) -> None:
+        if isinstance(event, events.InputEvent):
+            await self._handle_requests()
+        await super().on_event(event)
+
+    async def _handle_requests(self) -> None:
+        while self._requests:
+            request = self._requests.popleft()
+            await invoke(getattr(self.review, request.handler_name), request)
+
     def on_mount(self) -> None:
         # Textual's stand-in for stderr claims a file number of -1, with which no reading process can start.
         sys.stderr = io.StringIO()
-        if self.remapped:
-            self.set_keymap({name: text.replace(" ", "") for name, text in self.remapped.items()})
+        if self.review.remapped:
+            self.set_keymap({name: text.replace(" ", "") for name, text in self.review.remapped.items()})
 
     def on_ready(self) -> None:
         self.call_after_refresh(self._start)
@@ -64,27 +86,23 @@ class ForgeApp(App[None]):
         if not gc.isenabled():
             gc.freeze()
             gc.enable()
-        if self.demo:
+        if self.backend.demo:
             self.review.say("A made-up project in a temporary folder: try anything.")
-        self.in_background(partial(self.backend.harvest, quietly=self.demo))
+        self.review.in_background(partial(self.backend.harvest, quietly=self.backend.demo))
         if self._watch_at_start:
             self.review.action_watch()
 
     def on_unmount(self) -> None:
         self.backend.stop_watching()
 
-    def in_background(self, work: Callable[[], object], group: str = "default") -> None:
-        job: Callable[[], Any] = partial(in_thread, work)
-        self.run_worker(job, group=group, exit_on_error=False)
-
     def on_worker_state_changed(self, event: Worker.StateChanged) -> None:
         if event.state is WorkerState.ERROR and event.worker.error:
             self.on_problem_found(ProblemFound(describe_failure(event.worker.error), failed=True))
             self.review.update_bars()
 
-    def on_problem_found(self, trouble: ProblemFound) -> None:
-        severity: Any = "error" if trouble.failed else "warning"
-        self.notify(one_line(trouble.text, 600), severity=severity, timeout=10, markup=False)
+    def on_problem_found(self, problem: ProblemFound) -> None:
+        severity: Any = "error" if problem.failed else "warning"
+        self.notify(one_line(problem.text, 600), severity=severity, timeout=10, markup=False)
 
     def on_changed(self, change: Changed) -> None:
         self.review.reload(asked=False)
@@ -96,16 +114,16 @@ class ForgeApp(App[None]):
         self.review.update_bars()
 
     def on_analysis_requested(self) -> None:
-        self.in_background(self.backend.analyses.work)
+        self.review.in_background(self.backend.analyses.work)
 
     def on_analysed(self) -> None:
-        for cause in set(map(describe_failure, list(self.backend.analyses.failures.values()))) - self._causes_told:
-            self._causes_told.add(cause)
+        for cause in set(map(describe_failure, list(self.backend.analyses.failures.values()))) - self._causes_shown:
+            self._causes_shown.add(cause)
             self.on_problem_found(ProblemFound(cause))
         if self.backend.base.state is not self.backend.lists.state:  # an audit saves its proposals
             self.review.reload(asked=False)
             self.review.publish_soon()
-        self.review.pane.studied()
+        self.review.pane.analysis_changed()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action == "skip_paging":
@@ -120,7 +138,7 @@ class ForgeApp(App[None]):
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
         if screen is not self.review:
             return
-        for binding in self.review.offered():
+        for binding in offered(self.review.pane):
             if binding not in keys.LISTS[:8] and binding.action != "palette":
                 hint = f"{binding.tooltip} ({self.review.key(binding.action)})"
                 yield SystemCommand(binding.description, hint, partial(self.review.action_press, binding.action))

@@ -12,47 +12,47 @@ def _key(keys: str, name: str, label: str, tooltip: str, *, show: bool = True) -
     return Binding(keys, name, label, show=show, tooltip=tooltip, id=name, priority=True)
 
 
-def _quiet(keys: str, name: str, label: str, tooltip: str) -> Binding:
+def _hidden(keys: str, name: str, label: str, tooltip: str) -> Binding:
     return _key(keys, name, label, tooltip, show=False)
 
 
 EVERYWHERE = [
-    _quiet("1", "staging", "Staging", "Go to the lessons that await a verdict"),
-    _quiet("2", "tree", "Tree", "Go to the exploration tree"),
-    _quiet("3", "entries", "Entries", "Go to the crystallized entries"),
-    _quiet("4", "conflicts", "Conflicts", "Go to the open conflicts"),
-    _quiet("5", "proposals", "Proposals", "Go to the pending diffs"),
-    _quiet("A", "audit", "Audit", "Audit the instruction files: findings, token costs and receipts"),
-    _quiet("tab", "next_pane", "Next pane", "Go to the next pane"),
-    _quiet("shift+tab", "previous_pane", "Previous pane", "Go to the previous pane"),
-    _quiet("z", "undo", "Undo", "Take back the latest verdict, even one from an earlier sitting"),
-    _quiet("S", "triage", "Triage stale", "Go through the stale lessons one at a time"),
-    _quiet("N", "note", "Note", "Write down a rule, an insight or an idea"),
-    _quiet("D", "distill", "Distill", "Have a model find and word lessons; it shows the size and asks first"),
-    _quiet("R", "harvest", "Read transcripts", "Read new transcripts now"),
-    _quiet("w", "watch", "Watch", "Start or stop following running agents"),
-    _quiet("T", "theme", "Light or dark", "Switch between the light and the dark theme"),
-    _quiet("ctrl+p,colon", "palette", "Commands", "Search the commands and themes"),
-    _quiet("question_mark", "help", "Help", "List the keys"),
-    _quiet("q,ctrl+c", "quit", "Quit", "Leave, and print a summary of the review"),
+    _hidden("1", "staging", "Staging", "Go to the lessons that await a verdict"),
+    _hidden("2", "tree", "Tree", "Go to the exploration tree"),
+    _hidden("3", "entries", "Entries", "Go to the crystallized entries"),
+    _hidden("4", "conflicts", "Conflicts", "Go to the open conflicts"),
+    _hidden("5", "proposals", "Proposals", "Go to the pending diffs"),
+    _hidden("A", "audit", "Audit", "Audit the instruction files: findings, token costs and receipts"),
+    _hidden("tab", "next_pane", "Next pane", "Go to the next pane"),
+    _hidden("shift+tab", "previous_pane", "Previous pane", "Go to the previous pane"),
+    _hidden("z", "undo", "Undo", "Take back the latest verdict, even one from an earlier launch"),
+    _hidden("S", "triage", "Triage stale", "Go through the stale lessons one at a time"),
+    _hidden("N", "note", "Note", "Write down a rule, an insight or an idea"),
+    _hidden("D", "distill", "Distill", "Have a model find and word lessons; it shows the size and asks first"),
+    _hidden("R", "harvest", "Read transcripts", "Read new transcripts now"),
+    _hidden("w", "watch", "Watch", "Start or stop following running agents"),
+    _hidden("T", "theme", "Light or dark", "Switch between the light and the dark theme"),
+    _hidden("ctrl+p,colon", "palette", "Commands", "Search the commands and themes"),
+    _hidden("question_mark", "help", "Help", "List the keys"),
+    _hidden("q,ctrl+c", "quit", "Quit", "Leave, and print a summary of the review"),
 ]
 LISTS = [
-    _quiet("j,down", "down", "Down", "Move down; in a full page, scroll"),
-    _quiet("k,up", "up", "Up", "Move up; in a full page, scroll"),
-    _quiet("pagedown", "page_down", "Page down", "Move down a page"),
-    _quiet("pageup", "page_up", "Page up", "Move up a page"),
-    _quiet("g,home", "first", "First", "Go to the top"),
-    _quiet("G,end", "last", "Last", "Go to the bottom"),
-    _quiet("J,ctrl+d", "detail_down", "Scroll detail down", "Scroll the detail down"),
-    _quiet("K,ctrl+u", "detail_up", "Scroll detail up", "Scroll the detail up"),
+    _hidden("j,down", "down", "Down", "Move down; in a full page, scroll"),
+    _hidden("k,up", "up", "Up", "Move up; in a full page, scroll"),
+    _hidden("pagedown", "page_down", "Page down", "Move down a page"),
+    _hidden("pageup", "page_up", "Page up", "Move up a page"),
+    _hidden("g,home", "first", "First", "Go to the top"),
+    _hidden("G,end", "last", "Last", "Go to the bottom"),
+    _hidden("J,ctrl+d", "detail_down", "Scroll detail down", "Scroll the detail down"),
+    _hidden("K,ctrl+u", "detail_up", "Scroll detail up", "Scroll the detail up"),
     _key("enter", "expand", "Expand", "Show the detail as a full page, with all its evidence"),
     _key("escape,backspace", "back", "Back", "Leave the page, marks or filter, or return from a link"),
     _key("v,right_square_bracket", "next_view", "View", "Show the next view of this pane"),
-    _quiet("V,left_square_bracket", "previous_view", "Previous view", "Show the previous view of this pane"),
+    _hidden("V,left_square_bracket", "previous_view", "Previous view", "Show the previous view of this pane"),
     _key("slash", "filter", "Filter", "Narrow the list by fuzzy search"),
     _key("o", "follow", "Links", "Follow a link to a node, lesson, entry, conflict or proposal"),
 ]
-_PAGE = _quiet("E", "evidence_page", "Evidence page", "Open the conversations behind it as an HTML page")
+_PAGE = _hidden("E", "evidence_page", "Evidence page", "Open the conversations behind it as an HTML page")
 STAGING = [
     _key("y", "accept", "Accept", "Accept the lesson and see its diff; adopt an idea"),
     _key("n", "reject", "Reject", "Reject the lesson, or all marked ones"),
@@ -61,7 +61,7 @@ STAGING = [
     _key("r", "keep", "Restore", "Put a stale, snoozed or rejected lesson back in staging"),
     _key("space", "mark", "Mark", "Mark or unmark the lesson"),
     _key("m", "merge", "Merge", "Merge the marked lessons, keeping the wording of the first one marked"),
-    _quiet("d", "drop_quote", "Drop a quote", "Take a wrong quote out of the lesson"),
+    _hidden("d", "drop_quote", "Drop a quote", "Take a wrong quote out of the lesson"),
     _PAGE,
 ]
 STALE = [
@@ -73,8 +73,8 @@ STALE = [
 ]
 TREE = [
     _key("space", "fold", "Fold", "Fold or unfold the branch"),
-    _quiet("l,right", "unfold", "Unfold", "Unfold the branch, or step into it"),
-    _quiet("h,left", "fold_up", "Fold up", "Fold the branch, or step out of it"),
+    _hidden("l,right", "unfold", "Unfold", "Unfold the branch, or step into it"),
+    _hidden("h,left", "fold_up", "Fold up", "Fold the branch, or step out of it"),
     _key("f", "fold_all", "Fold all", "Fold or unfold everything"),
     _key("s", "session", "Session", "Show one session only"),
     _key("b", "bundle", "Bundle", "Export the node's turn as a bundle, after seeing its six gates"),

@@ -6,6 +6,7 @@ from contextlib import nullcontext
 import pytest
 from msgspec import structs
 
+from insight_forge_tui.messages import JobRequested
 from pipeline.errors import ForgeError
 from pipeline.places import claude_home
 from pipeline.store.base import KnowledgeBase
@@ -98,7 +99,7 @@ async def test_a_diff_that_was_never_painted_is_not_written(shop):
     async with seated(shop) as seat:
         with seat.app.batch_update():
             seat.burst("y", "y")
-            await seat.until(lambda: "Nothing was written" in seat.app.review.said[0])
+            await seat.until(lambda: "Nothing was written" in seat.app.review.status[0])
     assert shop.read("CLAUDE.md") == INSTRUCTIONS
 
 
@@ -394,7 +395,7 @@ async def test_failures_become_notifications(shop, monkeypatch):
     monkeypatch.setattr("pipeline.stages.review.verdicts.reject", lambda *_: {}["[/bold]"])
     async with seated(shop) as seat:
         await seat.press("n")
-        seat.app.review.launch("Thinking…", lambda base: int("x"))
+        seat.app.post_message(JobRequested("Thinking…", lambda base: int("x")))
         await seat.settle()
         await seat.until(lambda: all(name in seat.text for name in ("ZeroDivisionError", "[/bold]", "ValueError")))
         await seat.press("s")

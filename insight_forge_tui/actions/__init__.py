@@ -1,1 +1,1 @@
-"""Actions that are no verdicts. Each runs off the keypress path, and is imported when it is first used."""
+"""Actions other than verdicts: exports, model calls and notes. Each is imported when it is first used."""

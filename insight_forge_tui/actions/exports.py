@@ -1,18 +1,18 @@
-"""Files for other eyes: the evidence page, and a tree node as a bundle."""
+"""Exports the evidence page, and a tree node as a bundle."""
 
 import os
 import sys
 import webbrowser
 from typing import TYPE_CHECKING
 
+from insight_forge_tui.backend import Backend
 from insight_forge_tui.drawing.page import Page
-from insight_forge_tui.screens.question import Offer
+from insight_forge_tui.messages import ConfirmationRequested, JobRequested, Preview
 from pipeline.store.base import KnowledgeBase
 from pipeline.store.records import Node
 from pipeline.text.literal import plural
 
 if TYPE_CHECKING:
-    from insight_forge_tui.screens.review import ReviewScreen
     from pipeline.extras.bundles.model import Profile
 
 _PROFILES: "dict[str, tuple[Profile, str]]" = {
@@ -21,15 +21,15 @@ _PROFILES: "dict[str, tuple[Profile, str]]" = {
 }
 
 
-def evidence_page(review: "ReviewScreen", record_id: str) -> None:
+def evidence_page(backend: Backend, record_id: str) -> None:
     def write(base: KnowledgeBase) -> str:
         from pipeline.extras.evidence_page.page import write_page
 
         path = write_page(base, record_id)
         opened = _has_desktop() and webbrowser.open(path.as_uri())
-        return f"{'Opened' if opened else 'Wrote'} {review.backend.label(path)}"
+        return f"{'Opened' if opened else 'Wrote'} {backend.label(path)}"
 
-    review.launch("Writing the page…", write)
+    backend.post(JobRequested("Writing the page…", write))
 
 
 def _has_desktop() -> bool:
@@ -37,15 +37,15 @@ def _has_desktop() -> bool:
     return sys.platform in ("darwin", "win32") or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY")))
 
 
-async def bundle(review: "ReviewScreen", node: Node) -> None:
-    def prepare(option: str) -> Offer:
+def bundle(backend: Backend, node: Node) -> None:
+    def prepare(option: str) -> Preview:
         from pipeline.extras.bundles.build import bundle_of_node
         from pipeline.extras.bundles.files import default_name, save_bundle
         from pipeline.extras.bundles.gates import verify
 
         profile, meaning = _PROFILES[option]
-        made = bundle_of_node(review.backend.base, node, profile)
-        result, path = verify(made), review.backend.base.project.root / default_name(made)
+        made = bundle_of_node(backend.base, node, profile)
+        result, path = verify(made), backend.base.project.root / default_name(made)
 
         def write(page: Page) -> None:
             page.line([(made.manifest.name, "strong")])
@@ -62,6 +62,7 @@ async def bundle(review: "ReviewScreen", node: Node) -> None:
             save_bundle(made, path)
             return f"Wrote {path.name}"
 
-        return Offer(write, "Save" if result.passed else "Save anyway", lambda: review.launch("Saving…", save))
+        verb = "Save" if result.passed else "Save anyway"
+        return Preview(write, verb, lambda: backend.post(JobRequested("Saving…", save)))
 
-    await review.ask(f"Export the turn of {node.id} as a bundle", prepare, list(_PROFILES))
+    backend.post(ConfirmationRequested(f"Export the turn of {node.id} as a bundle", prepare, list(_PROFILES)))

@@ -6,47 +6,46 @@ from functools import cache
 from itertools import count
 from typing import TYPE_CHECKING
 
+from insight_forge_tui.backend import Backend
 from insight_forge_tui.drawing.lesson import draw_rule
 from insight_forge_tui.drawing.page import Page
-from insight_forge_tui.messages import Changed, ProblemFound, Progressed
-from insight_forge_tui.screens.question import Offer
+from insight_forge_tui.messages import Changed, ConfirmationRequested, JobRequested, Preview, ProblemFound, Progressed
 from pipeline.clients.client import Client, installed_clients
 from pipeline.errors import ForgeError
 from pipeline.store.base import KnowledgeBase
 from pipeline.store.records import Entry
 
 if TYPE_CHECKING:
-    from insight_forge_tui.screens.review import ReviewScreen
     from pipeline.stages.distill.steps import DistillPlan, Report
 
 _JOB = "model"
 _NO_CLIENT = "There is no `claude` or `codex` to ask here."
 
 
-async def distill(review: "ReviewScreen") -> None:
+def distill(backend: Backend) -> None:
     @cache
     def planned() -> "DistillPlan":
         from pipeline.stages.distill.steps import plan_distill
 
-        if not review.backend.base.state.sessions:
+        if not backend.base.state.sessions:
             raise ForgeError("No session has been read yet, so there is nothing to distill.")
-        return plan_distill(review.backend.base)
+        return plan_distill(backend.base)
 
     def send(base: KnowledgeBase, client: Client) -> str:
         from pipeline.stages.distill.steps import distill_with
 
         def on_part(report: "Report") -> None:
-            review.app.post_message(Changed(report.summary()))
+            backend.post(Changed(report.summary()))
             if problems := report.problems:
-                more = f" And {len(problems) - 2} more." * (len(problems) > 2)
-                review.app.post_message(ProblemFound(" ".join(problems[:2]) + more))
+                more = f" And {len(problems) - 2} more." if len(problems) > 2 else ""
+                backend.post(ProblemFound(" ".join(problems[:2]) + more))
 
         return " ".join(report.summary() for report in distill_with(base, planned(), client, on_part))
 
-    def prepare(name: str) -> Offer:
+    def prepare(name: str) -> Preview:
         if not (plan := planned()).packets:
             again = "`insight-forge distill --again` sends the whole history once more."
-            return Offer(lambda page: page.text(f"Nothing is new since the last answer. {again}"))
+            return Preview(lambda page: page.text(f"Nothing is new since the last answer. {again}"))
 
         def write(page: Page) -> None:
             page.text("A model reads your turns and the failed commands, and finds and words the lessons in them.")
@@ -58,31 +57,31 @@ async def distill(review: "ReviewScreen") -> None:
             else:
                 page.warning(f"{_NO_CLIENT} `insight-forge distill --prepare` writes a packet for any model.")
 
-        return Offer(write, "Send", _calling(review, name, "Distilling", send) if name else None)
+        return Preview(write, "Send", _calling(backend, name, "Distilling", send) if name else None)
 
-    await _ask(review, "Distill", prepare)
+    _ask(backend, "Distill", prepare)
 
 
-async def council(review: "ReviewScreen", entry: Entry) -> None:
-    def prepare(name: str) -> Offer:
+def council(backend: Backend, entry: Entry) -> None:
+    def prepare(name: str) -> Preview:
         from pipeline.extras.council.prompts import ATTACKERS
         from pipeline.extras.council.steps import REST_DAYS, hold_council, plan_council, write_prompts
 
         try:
-            planned, recent = plan_council(review.backend.base, entry.id, resume=bool(name)), False
+            planned, recent = plan_council(backend.base, entry.id, resume=bool(name)), False
         except ForgeError:
-            planned, recent = plan_council(review.backend.base, entry.id, force=True), True
+            planned, recent = plan_council(backend.base, entry.id, force=True), True
 
         def hold(base: KnowledgeBase, client: Client) -> str:
             answers = count(len(ATTACKERS) - len(planned.waiting) + 1)
 
             def on_attack(_: str) -> None:
-                review.app.post_message(Progressed(_JOB, f"Council: {next(answers)} of {len(ATTACKERS)} attacks in…"))
+                backend.post(Progressed(_JOB, f"Council: {next(answers)} of {len(ATTACKERS)} attacks in…"))
 
             return f"Council on {entry.id}: {hold_council(base, planned, client, on_attack).headline}"
 
         def save_prompts(base: KnowledgeBase) -> str:
-            return f"Wrote six prompts to {review.backend.label(write_prompts(base, planned))}; see README.md there."
+            return f"Wrote six prompts to {backend.label(write_prompts(base, planned))}; see README.md there."
 
         def write(page: Page) -> None:
             draw_rule(page, entry.rule)
@@ -97,26 +96,25 @@ async def council(review: "ReviewScreen", entry: Entry) -> None:
                 page.warning(f"{entry.id} has had a council in the last {REST_DAYS} days.")
 
         if name:
-            return Offer(write, "Send anyway" if recent else "Send", _calling(review, name, "Council", hold))
-        return Offer(write, "Write the prompts", lambda: review.launch("Writing…", save_prompts))
+            return Preview(write, "Send anyway" if recent else "Send", _calling(backend, name, "Council", hold))
+        return Preview(write, "Write the prompts", lambda: backend.post(JobRequested("Writing…", save_prompts)))
 
-    await _ask(review, f"Council on {entry.id}", prepare)
+    _ask(backend, f"Council on {entry.id}", prepare)
 
 
-async def offer_to_stop(review: "ReviewScreen", verb: str, then: Callable[[], object]) -> None:
+def offer_to_stop(backend: Backend, verb: str, then: Callable[[], object]) -> None:
     text = "A model is still answering. If you stop it, what has already arrived is kept."
-    await review.ask("Stop the call?", lambda _: Offer(lambda page: page.text(text), verb, then))
+    backend.post(ConfirmationRequested("Stop the call?", lambda _: Preview(lambda page: page.text(text), verb, then)))
 
 
-async def _ask(review: "ReviewScreen", title: str, prepare: Callable[[str], Offer]) -> None:
-    backend = review.backend
+def _ask(backend: Backend, title: str, prepare: Callable[[str], Preview]) -> None:
     if backend.client:
-        await offer_to_stop(review, "Stop it", backend.client.stop.set)
+        offer_to_stop(backend, "Stop it", backend.client.stop.set)
         return
     used = Counter(str(session.agent) for session in backend.lists.state.sessions.values())
     # In the demo, the clients would find no login: their homes are temporary.
-    clients = [] if review.forge.demo else installed_clients(backend.base.project)
-    await review.ask(title, prepare, sorted(clients, key=lambda name: -used[name]))
+    clients = [] if backend.demo else installed_clients(backend.base.project)
+    backend.post(ConfirmationRequested(title, prepare, sorted(clients, key=lambda name: -used[name])))
 
 
 def _through(name: str) -> str:
@@ -124,9 +122,9 @@ def _through(name: str) -> str:
 
 
 def _calling(
-    review: "ReviewScreen", name: str, activity: str, work: Callable[[KnowledgeBase, Client], str]
+    backend: Backend, name: str, activity: str, work: Callable[[KnowledgeBase, Client], str]
 ) -> Callable[[], None]:
-    client, backend = Client.find(name, review.backend.base.project), review.backend
+    client = Client.find(name, backend.base.project)
 
     def call(base: KnowledgeBase) -> str:
         with backend.client_lock:
@@ -141,6 +139,6 @@ def _calling(
 
     def start() -> None:
         backend.client = client
-        review.launch(f"{activity} through {name}…", call, _JOB)
+        backend.post(JobRequested(f"{activity} through {name}…", call, _JOB))
 
     return start

@@ -1,13 +1,12 @@
 """Writing a note."""
 
-from typing import TYPE_CHECKING, cast
+from typing import cast
 
+from insight_forge_tui.backend import Backend
+from insight_forge_tui.messages import ChoiceRequested, FormRequested, LinkRequested
 from pipeline.errors import ForgeError
 from pipeline.stages.review.verdicts import Outcome
 from pipeline.store.base import KnowledgeBase
-
-if TYPE_CHECKING:
-    from insight_forge_tui.screens.review import ReviewScreen
 
 _KINDS = {
     "imperative": ("Rule", "something that the agent should always or never do"),
@@ -16,13 +15,10 @@ _KINDS = {
 }
 
 
-async def note(review: "ReviewScreen") -> None:
+def note(backend: Backend) -> None:
     noted: list[str] = []
 
-    async def show(_: Outcome) -> None:
-        await review.follow(noted)
-
-    async def write(kind: str) -> None:
+    def write(kind: str) -> None:
         def save(base: KnowledgeBase, text: str) -> Outcome:
             from pipeline.extras.notes.recording import Kind, record_note
 
@@ -34,6 +30,8 @@ async def note(review: "ReviewScreen") -> None:
             return Outcome(f"Noted {lesson.id}." if new else known)
 
         name, meaning = _KINDS[kind]
-        await review.edit("New note", {f"{name}: {meaning}": ""}, save, then=show)
+        fields = {f"{name}: {meaning}": ""}
+        backend.post(FormRequested("New note", fields, save, lambda _: backend.post(LinkRequested(noted))))
 
-    await review.pick("New note", {kind: f"{name:9}{meaning}" for kind, (name, meaning) in _KINDS.items()}, write)
+    kinds = {kind: f"{name:9}{meaning}" for kind, (name, meaning) in _KINDS.items()}
+    backend.post(ChoiceRequested("New note", kinds, write))

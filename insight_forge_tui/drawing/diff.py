@@ -16,8 +16,8 @@ _HUNK = re.compile(r"@@ -(\d+)(?:,\d+)? \+(\d+)")
 _WORDS = re.compile(r"[A-Za-z0-9_À-ӿ]+|\s+|.")
 _LONGEST_COMPARED = 2000
 _LONGEST_CONTEXT = 600
-_INK = {"-": "removed", "+": "added", " ": ""}
-_SIGN_INK = {"-": "removed bad", "+": "added good", " ": "faint"}
+_STYLE = {"-": "removed", "+": "added", " ": ""}
+_SIGN_STYLE = {"-": "removed bad", "+": "added good", " ": "faint"}
 
 
 @dataclass
@@ -54,7 +54,7 @@ def _hunks(body: str) -> list[list[_Row]]:
         if start := _HUNK.match(line):
             old, new = max(1, int(start[1])), max(1, int(start[2]))
             hunks.append([])
-        elif (sign := line[:1]) in _INK:
+        elif (sign := line[:1]) in _STYLE:
             hunks[-1].append(_Row(sign, line[1:].removesuffix("\r").removeprefix("\ufeff"), old, new))
             old, new = old + (sign != "+"), new + (sign != "-")
     return [rows for rows in hunks if rows]
@@ -66,7 +66,7 @@ def _blocks(rows: list[_Row]) -> Iterator[tuple[list[_Row], list[_Row]]]:
         run = list(grouped)
         for row in run:
             cut = unchanged and len(row.text) > _LONGEST_CONTEXT
-            row.spans = [(row.text[:_LONGEST_CONTEXT] + "…" if cut else row.text, _INK[row.sign] or "muted")]
+            row.spans = [(row.text[:_LONGEST_CONTEXT] + "…" if cut else row.text, _STYLE[row.sign] or "muted")]
         if unchanged:
             yield run, run
             continue
@@ -98,12 +98,12 @@ def _side_by_side(page: Page, removed: list[_Row], added: list[_Row], digits: in
 
 
 def _filler(row: _Row | None, width: int) -> Line:
-    return [(" " * width, _INK[row.sign])] if row else [("╱" * width, "rule")]
+    return [(" " * width, _STYLE[row.sign])] if row else [("╱" * width, "rule")]
 
 
 def _cell(row: _Row, numbers: str, width: int) -> list[Line]:
     gutter = f"{numbers} {row.sign} "
     return [
-        fit([(" " * len(gutter) if index else gutter, _SIGN_INK[row.sign]), *line], width, _INK[row.sign])
+        fit([(" " * len(gutter) if index else gutter, _SIGN_STYLE[row.sign]), *line], width, _STYLE[row.sign])
         for index, line in enumerate(wrap(row.spans, width - len(gutter) - 1))
     ]

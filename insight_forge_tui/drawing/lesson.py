@@ -1,4 +1,4 @@
-"""The page of a lesson."""
+"""Draws the detail page of a lesson."""
 
 from typing import TYPE_CHECKING
 
@@ -27,7 +27,7 @@ PROVENANCE = {
 _FORMS = {"stated": "said", "corrected": "corrected", "repeated": "asked", "failed-command": "failed"}
 
 
-def spoken(name: str) -> str:
+def humanize(name: str) -> str:
     return name.replace("_", " ").replace("-", " ")
 
 
@@ -74,7 +74,7 @@ def _source(lesson: Observation) -> str:
     return "note" if lesson.origin == "note" else f"{lesson.category.upper()} marker"
 
 
-def tally(lesson: Observation) -> str:
+def mention_count(lesson: Observation) -> str:
     if not lesson.evidence:
         return f"{'imported' if lesson.origin == 'import' else 'noted'} {ago(lesson.timestamp)}".strip()
     verb, count = _FORMS.get(lesson.form, "noted"), len(lesson.evidence)
@@ -83,17 +83,14 @@ def tally(lesson: Observation) -> str:
 
 def closure(lesson: Observation) -> Line:
     if lesson.crystallized_via:
-        return [(f"◆ {spoken(lesson.crystallized_via)}", "info"), (f"  {lesson.signal_note}", "")]
+        return [(f"◆ {humanize(lesson.crystallized_via)}", "info"), (f"  {lesson.signal_note}", "")]
     return [("◇ none yet", "muted"), (f"  {lesson.signal_note}", "")]
 
 
 def _headline(page: Page, lists: ReviewLists, lesson: Observation) -> None:
     draw_rule(page, lesson.rule)
-    about = [
-        spoken(lesson.type) * (lesson.type != "unknown"),
-        PROVENANCE[lesson.provenance],
-        "personal" * lesson.personal,
-    ]
+    kind = "" if lesson.type == "unknown" else humanize(lesson.type)
+    about = [kind, PROVENANCE[lesson.provenance], "personal" if lesson.personal else ""]
     page.text(dotted([*((part, "muted") for part in about), *tags(lists, lesson)]))
     page.gap()
     if conflict := lists.contested.get(lesson.id):
@@ -104,7 +101,7 @@ def _headline(page: Page, lists: ReviewLists, lesson: Observation) -> None:
     page.gap()
 
 
-def _standing(page: Page, lists: ReviewLists, lesson: Observation, tested: "Backtest | None") -> None:
+def _details(page: Page, lists: ReviewLists, lesson: Observation, backtest: "Backtest | None") -> None:
     mentions: Line = []
     if lesson.evidence:
         first, last = ago(lesson.evidence[0].timestamp), ago(lesson.evidence[-1].timestamp)
@@ -114,7 +111,7 @@ def _standing(page: Page, lists: ReviewLists, lesson: Observation, tested: "Back
         {
             "Why here": "; ".join(lesson.reasons),
             "Mentions": mentions,
-            "Backtest": backtest_line(tested) if lesson.evidence else "",
+            "Backtest": backtest_line(backtest) if lesson.evidence else "",
             "Closure": "" if is_idea(lesson) else closure(lesson),
             "Related": "; ".join(map(described, related_lessons(lists.state, lesson))),
             "Already in": lesson.covered_by,
@@ -125,25 +122,25 @@ def _standing(page: Page, lists: ReviewLists, lesson: Observation, tested: "Back
 
 def _evidence(page: Page, lists: ReviewLists, lesson: Observation) -> None:
     if lesson.evidence:
-        page.heading("Evidence", tally(lesson))
-        draw_quotes(page, lists, lesson.evidence, talk=True)
+        page.heading("Evidence", mention_count(lesson))
+        draw_quotes(page, lists, lesson.evidence, in_context=True)
     if lesson.remedies:
-        page.heading("What worked", ink="strong good")
-        draw_quotes(page, lists, lesson.remedies, ink="good")
+        page.heading("What worked", style="strong good")
+        draw_quotes(page, lists, lesson.remedies, style="good")
 
 
-def draw_against(page: Page, lists: ReviewLists, lesson: Observation, tested: "Backtest | None") -> None:
+def draw_against(page: Page, lists: ReviewLists, lesson: Observation, backtest: "Backtest | None") -> None:
     """With the times that the backtest says it would have been wrong."""
-    quotes = {cited.event: cited for cited in (*(tested.wrong if tested else ()), *lesson.against)}.values()
+    quotes = {cited.event: cited for cited in (*(backtest.wrong if backtest else ()), *lesson.against)}.values()
     page.heading("Against", plural(len(quotes), "quote") if quotes else "")
-    draw_quotes(page, lists, sorted(quotes, key=lambda cited: cited.timestamp), ink="warn")
+    draw_quotes(page, lists, sorted(quotes, key=lambda cited: cited.timestamp), style="warn")
     if not quotes:
         page.text(f"None found. Searched {lesson.searched}." if lesson.searched else "Not searched yet.", "muted")
 
 
-def draw_lesson(page: Page, lists: ReviewLists, lesson: Observation, tested: "Backtest | None") -> None:
+def draw_lesson(page: Page, lists: ReviewLists, lesson: Observation, backtest: "Backtest | None") -> None:
     _headline(page, lists, lesson)
-    _standing(page, lists, lesson, tested)
+    _details(page, lists, lesson, backtest)
     _evidence(page, lists, lesson)
     if not is_idea(lesson):
-        draw_against(page, lists, lesson, tested)
+        draw_against(page, lists, lesson, backtest)

@@ -10,7 +10,7 @@ from rich.cells import cell_len, set_cell_size
 from pipeline.text.literal import visible
 
 Span = tuple[str, str]
-"""Text, and the names of its inks, separated by spaces."""
+"""Text, and the names of its styles, separated by spaces."""
 Line = list[Span]
 
 _CODE = re.compile(r"(`[^`\n]+`)")
@@ -25,18 +25,18 @@ def width_of(line: Line) -> int:
 
 
 def fit(line: Line, width: int, fill: str = "") -> Line:
-    """Exactly `width` cells: cut with an ellipsis, or padded in the ink `fill`."""
+    """Exactly `width` cells: cut with an ellipsis, or padded in the style `fill`."""
     fitted: Line = []
     room = width
-    for text, ink in line:
+    for text, style in line:
         text = safe(text[: 8 * width])
         size = cell_len(text)
         if size > room:
             while not room and fitted:
-                text, ink = fitted.pop()
+                text, style = fitted.pop()
                 room = cell_len(text)
-            return [*fitted, (set_cell_size(text, room - 1) + "…", ink)] if room > 0 else []
-        fitted.append((text, ink))
+            return [*fitted, (set_cell_size(text, room - 1) + "…", style)] if room > 0 else []
+        fitted.append((text, style))
         room -= size
     return [*fitted, (" " * room, fill)] if room > 0 else fitted
 
@@ -48,7 +48,7 @@ def spread(left: Line, right: Line, width: int) -> Line:
 
 def wrap(line: Line, width: int) -> list[Line]:
     """Break at spaces, or anywhere within a word that is too long."""
-    spans = [(safe(text), ink) for text, ink in line]
+    spans = [(safe(text), style) for text, style in line]
     plain = "".join(text for text, _ in spans)
     width = max(2, width)
     if cell_len(plain) <= width:
@@ -58,18 +58,18 @@ def wrap(line: Line, width: int) -> list[Line]:
     for start, end in pairwise(cuts):
         end = start + len(plain[start:end].rstrip(" "))
         pieces, at = [], 0
-        for text, ink in spans:
+        for text, style in spans:
             if at < end and at + len(text) > start:
-                pieces.append((text[max(0, start - at) : end - at], ink))
+                pieces.append((text[max(0, start - at) : end - at], style))
             at += len(text)
         lines.append(pieces)
     return lines
 
 
-def with_code(text: str, ink: str = "") -> Line:
-    """Code spans in their own ink."""
+def with_code(text: str, style: str = "") -> Line:
+    """Code spans in their own style."""
     parts = _CODE.split(text)
-    return [(part, f"{ink} code" if index % 2 else ink) for index, part in enumerate(parts) if part]
+    return [(part, f"{style} code" if index % 2 else style) for index, part in enumerate(parts) if part]
 
 
 def dotted(spans: Iterable[Span]) -> Line:

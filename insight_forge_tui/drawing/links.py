@@ -1,6 +1,6 @@
 """Names the records that a link can lead to."""
 
-from insight_forge_tui.drawing.lesson import spoken
+from insight_forge_tui.drawing.lesson import humanize
 from pipeline.stages.review.lists import ReviewLists
 
 
@@ -9,7 +9,7 @@ def link_labels(lists: ReviewLists, ids: list[str]) -> dict[str, str]:
     state, labels = lists.state, {}
     for key in ids:
         if (node := state.nodes.get(key)) and not node.hidden:
-            kind, text = spoken(node.type), f"{node.timestamp[:10]}  {node.title}"
+            kind, text = humanize(node.type), f"{node.timestamp[:10]}  {node.title}"
         elif (lesson := state.observations.get(key)) and not lesson.hidden:
             kind, text = "lesson", lesson.rule
         elif (entry := state.entries.get(key)) and not entry.hidden:

@@ -14,15 +14,15 @@ class Page:
         self.width = width
         self.full = full
         """The reader asked for everything, so nothing is abridged."""
-        self.cramped = False
-        """The window is so low that the first quote would otherwise be out of sight."""
+        self.compact = False
+        """The window is low, so gaps are left out and fields cut, to keep the first quote in sight."""
         self.lines: list[Line] = []
 
-    def text(self, text: str | Line, ink: str = "", *, lead: Line | None = None, hang: Line | None = None) -> None:
+    def text(self, text: str | Line, style: str = "", *, lead: Line | None = None, hang: Line | None = None) -> None:
         """A paragraph. `lead` starts its first line and `hang`, by default blank, the others."""
         lead = lead or []
         hang = hang or [(" " * width_of(lead), "")]
-        lines = wrap(with_code(text, ink) if isinstance(text, str) else text, self.width - width_of(lead))
+        lines = wrap(with_code(text, style) if isinstance(text, str) else text, self.width - width_of(lead))
         self.lines += [(hang if index else lead) + line for index, line in enumerate(lines)]
 
     def line(self, line: Line) -> None:
@@ -30,12 +30,12 @@ class Page:
         self.lines.append(fit(line, self.width))
 
     def gap(self) -> None:
-        if self.lines and self.lines[-1] and not (self.cramped and len(self.lines) < _FIRST_SCREEN):
+        if self.lines and self.lines[-1] and not (self.compact and len(self.lines) < _FIRST_SCREEN):
             self.lines.append([])
 
-    def heading(self, title: str, note: str = "", ink: str = "heading") -> None:
+    def heading(self, title: str, note: str = "", style: str = "heading") -> None:
         self.gap()
-        line = [(f"{title} ", ink), (f"{note} " if note else "", "muted")]
+        line = [(f"{title} ", style), (f"{note} " if note else "", "muted")]
         self.line([*line, ("─" * (self.width - width_of(line)), "rule")])
 
     def warning(self, text: str) -> None:
@@ -45,7 +45,7 @@ class Page:
         """Labelled values, aligned; empty ones are left out."""
         for label, value in fields.items():
             lead = [(label.ljust(labels), "muted")]
-            if value and self.cramped:
+            if value and self.compact:
                 self.line(lead + (with_code(value) if isinstance(value, str) else value))
             elif value:
                 self.text(value, lead=lead)

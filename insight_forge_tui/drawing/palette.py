@@ -1,4 +1,4 @@
-"""What each ink looks like, in the current theme's colours."""
+"""What each named style looks like, in the current theme's colours."""
 
 from functools import lru_cache
 
@@ -11,7 +11,7 @@ from textual.style import Style
 from insight_forge_tui.drawing.lines import Line, Span, fit
 
 _STRIPS_KEPT = 512
-INKS = {
+STYLES = {
     "strong": "bold",
     "muted": "$foreground 64%",
     "faint": "$foreground 42%",
@@ -44,16 +44,16 @@ class Palette:
         return self._cached_strip(tuple(line), width)
 
     def _strip(self, line: tuple[Span, ...], width: int) -> Strip:
-        return Strip([Segment(text, self._style(ink)) for text, ink in fit(list(line), width) if text], width)
+        return Strip([Segment(text, self._style(style)) for text, style in fit(list(line), width) if text], width)
 
-    def _parse(self, ink: str) -> Style:
+    def _parse(self, markup: str) -> Style:
         # Textual tokenizes every variable that it is given, and a theme has hundreds.
-        return parse_style(ink, {word[1:]: self.variables[word[1:]] for word in ink.split() if word[0] == "$"})
+        return parse_style(markup, {word[1:]: self.variables[word[1:]] for word in markup.split() if word[0] == "$"})
 
     def _style(self, names: str) -> RichStyle:
         if names not in self._styles:
             style = self.base
             for name in names.split():
-                style += self._parse(INKS[name])
+                style += self._parse(STYLES[name])
             self._styles[names] = style.rich_style
         return self._styles[names]

@@ -37,22 +37,22 @@ def sparkline(lists: ReviewLists, quotes: Sequence[Evidence], cells: int) -> Lin
 
 
 def draw_quotes(
-    page: Page, lists: ReviewLists, quotes: Sequence[Evidence], *, talk: bool = False, ink: str = "accent"
+    page: Page, lists: ReviewLists, quotes: Sequence[Evidence], *, in_context: bool = False, style: str = "accent"
 ) -> None:
-    """Newest first. With `talk`, each stands in its conversation."""
+    """Newest first. With `in_context`, each stands in its conversation."""
     shown = quotes[::-1] if page.full else quotes[: -_ABRIDGED_TO - 1 : -1]
     for index, cited in enumerate(shown):
         if index:
             page.gap()
         session = lists.state.sessions.get(cited.session)
-        about = [cited.timestamp[:10], session.agent if session else "", "weak evidence" * cited.weak]
+        about = [cited.timestamp[:10], session.agent if session else "", "weak evidence" if cited.weak else ""]
         name = cited.file if page.full and page.width > 110 else _short_name(cited.file)
         place = [(f" {name}:{cited.line}", "faint")] if cited.file and page.width > 44 else []
         page.line(spread(dotted((part, "muted") for part in about), place, page.width))
-        if not (talk and _draw_conversation(page, lists, cited, ink)):
-            lead = [("┃ ", ink), (_SOURCES[cited.source].ljust(6) if talk else "", ink)]
+        if not (in_context and _draw_conversation(page, lists, cited, style)):
+            lead = [("┃ ", style), (_SOURCES[cited.source].ljust(6) if in_context else "", style)]
             limit = _LONGEST_COMMAND if cited.source == "ai-executed" and not page.full else None
-            page.text(one_line(cited.quote, limit), lead=lead, hang=[("┃ " + " " * 6 * talk, ink)])
+            page.text(one_line(cited.quote, limit), lead=lead, hang=[("┃ ".ljust(8 if in_context else 2), style)])
     if len(quotes) > len(shown):
         page.gap()
         page.line([(f"… and {len(quotes) - len(shown)} earlier", "muted")])
@@ -63,18 +63,18 @@ def _short_name(file: str) -> str:
     return file if len(file) <= 20 else f"…{stem[-8:]}"
 
 
-def _draw_conversation(page: Page, lists: ReviewLists, cited: Evidence, ink: str) -> bool:
+def _draw_conversation(page: Page, lists: ReviewLists, cited: Evidence, style: str) -> bool:
     """False if the ledger has nothing on the quote."""
     if lists.history is None:
         return False
     from pipeline.stages.review.context import conversation
 
     moments = conversation(
-        lists.history, cited, before=3 if page.full else 2 - page.cramped, after=2 if page.full else 1
+        lists.history, cited, before=3 if page.full else 2 - page.compact, after=2 if page.full else 1
     )
     for moment in moments:
-        bar = ("┃ ", ink) if moment.cited else ("│ ", "rule")
-        lead = [bar, (_SPEAKERS[moment.speaker].ljust(6), ink if moment.cited else "faint")]
+        bar = ("┃ ", style) if moment.cited else ("│ ", "rule")
+        lead = [bar, (_SPEAKERS[moment.speaker].ljust(6), style if moment.cited else "faint")]
         hang = [bar, (" " * 6, "")]
         said = one_line(moment.text[: 2 * _LONGEST_MOMENT], _LONGEST_MOMENT)
         if moment.cited:
@@ -87,9 +87,8 @@ def _draw_conversation(page: Page, lists: ReviewLists, cited: Evidence, ink: str
             page.line([*lead, (said, "muted")])
         if moment.detail not in ("", "ok", "unknown"):
             failed = moment.speaker != "you"
-            detail = [
-                ("✗ " * failed + one_line(moment.detail[:600].removeprefix("failed: ")), "bad" if failed else "faint")
-            ]
+            text = one_line(moment.detail[:600].removeprefix("failed: "))
+            detail = [(f"✗ {text}", "bad") if failed else (text, "faint")]
             lines = wrap(detail, page.width - 8) if page.full else [detail]
             for line in lines:
                 page.line(hang + line)

@@ -15,28 +15,31 @@ if TYPE_CHECKING:
     from pipeline.stages.audit.backtest import Backtest
     from pipeline.stages.audit.receipt import Period, Receipt
 
-_RULING_INK = {"keep": "good", "retire": "bad"}
+_RULING_STYLE = {"keep": "good", "retire": "bad"}
 
 
-def meter(share: float, cells: int, ink: str = "accent") -> Line:
+def meter(share: float, cells: int, style: str = "accent") -> Line:
     filled = min(cells, max(share > 0, round(cells * share)))
-    return [("━" * filled, ink), ("─" * (cells - filled), "rule")]
+    return [("━" * filled, style), ("─" * (cells - filled), "rule")]
 
 
-def backtest_line(tested: "Backtest | None", *, dated: bool = False) -> Line:
+def backtest_line(backtest: "Backtest | None", *, dated: bool = False) -> Line:
     """It keeps its place on the page while it is being worked out."""
-    if tested is None:
+    if backtest is None:
         return [("…", "faint")]
-    if not tested.first_said:
+    if not backtest.first_said:
         return [("has not come up in any session", "muted")]
     from pipeline.stages.mature.counter import MOST_KEPT
 
-    first = f"first seen {ago(tested.first_said)}" * dated
-    again = f"recurred in {plural(tested.later_sessions, 'session')}" if tested.later_sessions else "has not recurred"
-    saved = f"would have saved {plural(tested.failed_calls, 'failed call')}" * bool(tested.failed_calls)
-    wrong = f"would have been wrong {len(tested.wrong)}{'+' * (len(tested.wrong) >= MOST_KEPT)}×" * bool(tested.wrong)
+    first = f"first seen {ago(backtest.first_said)}" if dated else ""
+    again = (
+        f"recurred in {plural(backtest.later_sessions, 'session')}" if backtest.later_sessions else "has not recurred"
+    )
+    saved = f"would have saved {plural(backtest.failed_calls, 'failed call')}" if backtest.failed_calls else ""
+    more = "+" if len(backtest.wrong) >= MOST_KEPT else ""
+    wrong = f"would have been wrong {len(backtest.wrong)}{more}×" if backtest.wrong else ""
     return dotted(
-        [(first, "muted"), (again, "" if tested.later_sessions else "muted"), (saved, "good"), (wrong, "warn")]
+        [(first, "muted"), (again, "" if backtest.later_sessions else "muted"), (saved, "good"), (wrong, "warn")]
     )
 
 
@@ -61,12 +64,12 @@ def trend(receipt: "Receipt") -> Span:
 
 
 def chart(receipt: "Receipt") -> Line:
-    inks = {"·": "good", "│": "strong"}
-    return [(mark, inks.get(mark, "warn")) for mark in receipt.chart()]
+    styles = {"·": "good", "│": "strong"}
+    return [(mark, styles.get(mark, "warn")) for mark in receipt.chart()]
 
 
 def draw_receipt(page: Page, receipt: "Receipt") -> None:
-    page.heading("Receipt", f"written {ago(receipt.applied)}" + f" · {receipt.place}" * bool(receipt.place))
+    page.heading("Receipt", " · ".join(filter(None, [f"written {ago(receipt.applied)}", receipt.place])))
     if not receipt.place:
         page.warning("No instruction file holds this rule any more.")
     result = [*chart(receipt), ("  ", ""), trend(receipt)] if receipt.enough else "Too few sessions to compare yet."
@@ -88,7 +91,7 @@ def draw_challenge(page: Page, lists: ReviewLists, lesson: Observation) -> None:
     page.heading("Challenge", f"{plural(len(lesson.flags), 'flag')} · {ago(lesson.challenged)}")
     for axis in dict.fromkeys(flag.axis for flag in lesson.flags):
         page.line([(f"⚑ {axis}", "warn")])
-        draw_quotes(page, lists, [flag.quote for flag in lesson.flags if flag.axis == axis], ink="warn")
+        draw_quotes(page, lists, [flag.quote for flag in lesson.flags if flag.axis == axis], style="warn")
         page.gap()
     if empty := empty_axes(lesson.flags):
         page.text(f"Nothing found in later sessions on: {', '.join(empty)}.", "muted")
@@ -97,7 +100,7 @@ def draw_challenge(page: Page, lists: ReviewLists, lesson: Observation) -> None:
 def council_line(verdict: "CouncilVerdict | None") -> Line:
     if verdict is None:
         return []
-    ruling = (verdict.ruling or "no ruling", f"strong {_RULING_INK.get(verdict.ruling, 'warn')}")
+    ruling = (verdict.ruling or "no ruling", f"strong {_RULING_STYLE.get(verdict.ruling, 'warn')}")
     return [ruling, (f"  {verdict.reason}", ""), (f" ({ago(verdict.date)})", "muted")]
 
 

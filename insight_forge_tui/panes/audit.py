@@ -3,17 +3,19 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from insight_forge_tui import keys
+from insight_forge_tui.analyses import AuditResult
 from insight_forge_tui.backend import describe_failure
 from insight_forge_tui.drawing.diff import draw_diff
-from insight_forge_tui.drawing.lesson import draw_rule, spoken
+from insight_forge_tui.drawing.lesson import draw_rule, humanize
 from insight_forge_tui.drawing.lines import Line, Span, dotted, spread, with_code
 from insight_forge_tui.drawing.page import Page
 from insight_forge_tui.drawing.quotes import draw_quotes
 from insight_forge_tui.drawing.record import chart, draw_receipt, meter, trend
-from insight_forge_tui.panes.pane import Listing, Pane, fuzzy
+from insight_forge_tui.messages import DiffsRequested, StatusRequested
+from insight_forge_tui.panes.fuzzy import fuzzy
+from insight_forge_tui.panes.pane import Listing, Pane
 from pipeline.stages.audit.findings import Finding
 from pipeline.stages.audit.receipt import Receipt
 from pipeline.stages.audit.report import FileCost
@@ -23,24 +25,21 @@ from pipeline.stages.review.shown import remember_shown
 from pipeline.store.records import Proposal
 from pipeline.text.literal import one_line, plural
 
-if TYPE_CHECKING:
-    from insight_forge_tui.analyses import AuditResult
-
-_KIND_INK = {"ignored": "bad", "conflict": "bad", "duplicate": "info"}
+_KIND_STYLE = {"ignored": "bad", "conflict": "bad", "duplicate": "info"}
 
 
 @dataclass(frozen=True)
-class Audited:
+class AuditItem:
     id: str
     """It outlasts a change of line number, so that the cursor stays through the next audit."""
     subject: Finding | FileCost | Receipt
 
 
 def _kind(finding: Finding) -> Span:
-    return spoken(finding.kind), _KIND_INK.get(finding.kind, "warn")
+    return humanize(finding.kind), _KIND_STYLE.get(finding.kind, "warn")
 
 
-def _gist(finding: Finding) -> str:
+def _summary(finding: Finding) -> str:
     """What tells it from the other findings: the rule, or what is missing."""
     return finding.detail if finding.kind in ("dead-reference", "not-loaded") else finding.rule or finding.detail
 
@@ -51,19 +50,21 @@ def _cost(cost: FileCost, cells: int) -> Line:
     return [*bar, (count, "bad" if cost.over_budget else "muted")]
 
 
-class AuditPane(Pane[Audited]):
+class AuditPane(Pane[AuditItem]):
     TITLE = "Audit"
     KEYS = keys.AUDIT
     BINDINGS = [*KEYS]  # noqa: RUF012
     views = (
-        Listing[Audited](
+        Listing[AuditItem](
             "Findings",
             lambda lists: (),
             "No findings\nNo rule is dead, doubled, opposed, unloaded or ignored. "
             "{next_view} shows what each file costs.",
         ),
-        Listing[Audited]("Files", lambda lists: (), "No instruction files\nWriting a lesson's diff creates the first."),
-        Listing[Audited](
+        Listing[AuditItem](
+            "Files", lambda lists: (), "No instruction files\nWriting a lesson's diff creates the first."
+        ),
+        Listing[AuditItem](
             "Receipts",
             lambda lists: (),
             "No receipts yet\nOnce you have written a rule, this compares the sessions before it with those after.",
@@ -71,25 +72,25 @@ class AuditPane(Pane[Audited]):
     )
 
     @property
-    def result(self) -> "AuditResult | None":
+    def result(self) -> AuditResult | None:
         return self.backend.analyses.audit(self.lists)
 
-    def studied(self) -> None:
+    def analysis_changed(self) -> None:
         self.load(self.lists, asked=False)
-        if self.result and not self.review.said[0]:
-            self.review.say(" ".join(self.result.report.notices), "warn")
+        if self.result:
+            self.post(StatusRequested(" ".join(self.result.report.notices), replace=False))
 
-    def listed(self) -> Sequence[Audited]:
+    def listed(self) -> Sequence[AuditItem]:
         if (result := self.result) is None:
             return ()
         seen: Counter[str] = Counter()
         findings = []
         for finding in result.report.findings:
-            seen[name := f"{finding.kind} {finding.file} {_gist(finding)}"] += 1
+            seen[name := f"{finding.kind} {finding.file} {_summary(finding)}"] += 1
             if not self._is_fixed(finding):
-                findings.append(Audited(f"{name} {seen[name]}", finding))
-        files = [Audited(cost.file, cost) for cost in result.report.files]
-        receipts = [Audited(f"{receipt.proposal} {receipt.rule}", receipt) for receipt in result.receipts]
+                findings.append(AuditItem(f"{name} {seen[name]}", finding))
+        files = [AuditItem(cost.file, cost) for cost in result.report.files]
+        receipts = [AuditItem(f"{receipt.proposal} {receipt.rule}", receipt) for receipt in result.receipts]
         matches = fuzzy(self.search)
         return [item for item in (findings, files, receipts)[self.view] if matches(item.id)]
 
@@ -101,38 +102,38 @@ class AuditPane(Pane[Audited]):
             return f"The audit failed\n{one_line(describe_failure(failure), 600)}"
         return super().empty_text() if self.result else "Auditing your instruction files…\nNone of them is touched."
 
-    def _fixes(self, item: Audited) -> list[Proposal]:
+    def _fixes(self, item: AuditItem) -> list[Proposal]:
         ids = {fix.id for fix in item.subject.fixes} if isinstance(item.subject, Finding) else set()
         return [proposal for proposal in self.lists.proposals if proposal.id in ids]
 
     def _is_fixed(self, finding: Finding) -> bool:
         """It leaves the list at once, rather than with the next audit."""
         states = {saved.state for fix in finding.fixes if (saved := self.lists.state.proposals.get(fix.id))}
-        return "applied" in states and not self._fixes(Audited("", finding))
+        return "applied" in states and not self._fixes(AuditItem("", finding))
 
     def row_height(self) -> int:
         return 3 if self.wide else 1
 
-    def row(self, item: Audited, width: int) -> list[Line]:
+    def row(self, item: AuditItem, width: int) -> list[Line]:
         subject = item.subject
         if isinstance(subject, Finding):
-            name, brief = _gist(subject), [_kind(subject)]
+            name, brief = _summary(subject), [_kind(subject)]
             about = dotted([*brief, (f"{subject.file}:{subject.line}", "muted")])
         elif isinstance(subject, FileCost):
             name, brief, about = subject.file, _cost(subject, 8), _cost(subject, 20)
         else:
             name, brief = subject.rule, [trend(subject)]
-            about = [*chart(subject), ("  " * subject.enough, ""), *brief]
+            about = [*chart(subject), ("  " if subject.enough else "", ""), *brief]
         title = with_code(one_line(name[:400]))
         return [title, about, []] if self.wide else [spread(title, [(" ", ""), *brief], width)]
 
-    def caption(self, item: Audited) -> str:
+    def caption(self, item: AuditItem) -> str:
         subject = item.subject
         if isinstance(subject, Finding):
             return f"{subject.file}:{subject.line}"
         return subject.proposal if isinstance(subject, Receipt) else subject.file
 
-    def describe(self, page: Page, item: Audited) -> None:
+    def describe(self, page: Page, item: AuditItem) -> None:
         if isinstance(item.subject, Finding):
             self._describe_finding(page, item.subject, self._fixes(item))
         elif isinstance(item.subject, FileCost):
@@ -145,19 +146,19 @@ class AuditPane(Pane[Audited]):
                 page.text("Each mark is a session in which its subject came up; a dot went well.", "faint")
 
     def _describe_finding(self, page: Page, finding: Finding, fixes: list[Proposal]) -> None:
-        name, ink = _kind(finding)
-        page.text([(f"{name.capitalize()}  ", f"strong {ink}"), *with_code(one_line(finding.detail, 1000), "strong")])
+        name, style = _kind(finding)
+        page.text([(f"{name.capitalize()}  ", f"strong {style}"), *with_code(one_line(finding.detail, 1000), "strong")])
         if finding.rule:
-            bar = [("┃ ", ink)]
+            bar = [("┃ ", style)]
             page.text(one_line(finding.rule, 2000 if page.full else 300), lead=bar, hang=bar)
         page.gap()
         proposed = ", ".join(f"{fix.id} for {fix.target}" for fix in fixes)
         contested = not fixes and any(key in self.lists.state.conflicts for key in finding.related)
-        advice = f"Press {self.review.key('accept')} to see both sides and settle it." if contested else finding.advice
+        advice = f"Press {self.key('accept')} to see both sides and settle it." if contested else finding.advice
         page.fields({"Advice": advice, "See also": ", ".join(finding.related), "Proposed": proposed})
         if finding.evidence:
             page.heading("Evidence", plural(len(finding.evidence), "quote"))
-            draw_quotes(page, self.lists, finding.evidence, talk=page.full, ink="warn")
+            draw_quotes(page, self.lists, finding.evidence, in_context=page.full, style="warn")
         for fix in fixes:
             planned = plan(self.lists.project, self.lists.state, fix)
             draw_diff(page, planned.diff())
@@ -176,11 +177,11 @@ class AuditPane(Pane[Audited]):
         if own:
             page.heading("Findings")
         for finding in sorted(own, key=lambda found: found.line):
-            name, ink = _kind(finding)
-            about = with_code(one_line(_gist(finding)[:400]))
-            page.line([(f"{finding.line:>4}  ", "faint"), (f"{name:16}", ink), *about])
+            name, style = _kind(finding)
+            about = with_code(one_line(_summary(finding)[:400]))
+            page.line([(f"{finding.line:>4}  ", "faint"), (f"{name:16}", style), *about])
 
-    def links(self, item: Audited) -> list[str]:
+    def links(self, item: AuditItem) -> list[str]:
         state, subject = self.lists.state, item.subject
         if isinstance(subject, Receipt):
             applied = state.proposals.get(subject.proposal)
@@ -188,18 +189,16 @@ class AuditPane(Pane[Audited]):
         related = subject.related if isinstance(subject, Finding) else ()
         return [*(key for key in related if key in state.conflicts), *(fix.id for fix in self._fixes(item))]
 
-    def can(self, action: str, item: Audited) -> bool:
+    def can(self, action: str, item: AuditItem) -> bool:
         offered = {"accept": isinstance(item.subject, Finding) and self.links(item), "reject": self._fixes(item)}
         return bool(offered.get(action, True))
 
-    async def action_accept(self) -> None:
-        if self.current and (fixes := self._fixes(self.current)):
-            await self.review.show_diffs(verdicts.Outcome("", tuple(fix.id for fix in fixes)))
+    def action_accept(self) -> None:
+        if fixes := self._fixes(self.selected):
+            self.post(DiffsRequested(tuple(fix.id for fix in fixes)))
         else:
-            await self.action_follow()
+            self.action_follow()
 
-    async def action_reject(self) -> None:
-        if self.current:
-            ids = [fix.id for fix in self._fixes(self.current)]
-            if await self.review.decide(lambda base: verdicts.reject(base, ids)):
-                self.move_to(self.rows.cursor + 1)
+    def action_reject(self) -> None:
+        ids = [fix.id for fix in self._fixes(self.selected)]
+        self.decide(verdicts.reject, ids, then=lambda _: self.move_to(self.rows.cursor + 1))

@@ -1,12 +1,15 @@
 """Pane 4: rules that contradict each other."""
 
 from insight_forge_tui import keys
-from insight_forge_tui.drawing.lesson import draw_rule, tally
+from insight_forge_tui.drawing.lesson import draw_rule, mention_count
 from insight_forge_tui.drawing.lines import Line, dotted, fit, with_code
 from insight_forge_tui.drawing.page import Page
 from insight_forge_tui.drawing.quotes import draw_quotes
+from insight_forge_tui.messages import FormRequested
 from insight_forge_tui.panes.pane import Listing, Pane
 from pipeline.stages.review.resolve import resolve
+from pipeline.stages.review.verdicts import Outcome
+from pipeline.store.base import KnowledgeBase
 from pipeline.store.records import Conflict, Resolution, Side
 from pipeline.text.literal import one_line
 
@@ -35,19 +38,23 @@ class ConflictsPane(Pane[Conflict]):
 
     def describe(self, page: Page, item: Conflict) -> None:
         sides = page.split(60)
-        self._describe_side(sides[0], item.old, "Old", f"· press {self.review.key('reject')} to keep it", "info")
-        self._describe_side(sides[1], item.new, "New", f"· press {self.review.key('accept')} to take it", "accent")
+        self._describe_side(sides[0], item.old, "Old", f"· press {self.key('reject')} to keep it", "info")
+        self._describe_side(sides[1], item.new, "New", f"· press {self.key('accept')} to take it", "accent")
         page.join(sides)
 
-    def _describe_side(self, page: Page, side: Side, title: str, hint: str, ink: str) -> None:
+    def _describe_side(self, page: Page, side: Side, title: str, hint: str, style: str) -> None:
         lesson = self.lists.state.observations.get(side.observation)
-        page.heading(title, hint, f"strong {ink}")
+        page.heading(title, hint, f"strong {style}")
         draw_rule(page, self._rule(side))
-        about = [f"{side.file}:{side.line}" if side.file else "", side.timestamp[:10], tally(lesson) if lesson else ""]
+        about = [
+            f"{side.file}:{side.line}" if side.file else "",
+            side.timestamp[:10],
+            mention_count(lesson) if lesson else "",
+        ]
         page.text(dotted((part, "muted") for part in about))
         page.gap()
         if lesson:
-            draw_quotes(page, self.lists, lesson.evidence, talk=True, ink=ink)
+            draw_quotes(page, self.lists, lesson.evidence, in_context=True, style=style)
         else:
             page.text("It stands in that file; no session is known to have said it.", "faint")
 
@@ -57,24 +64,23 @@ class ConflictsPane(Pane[Conflict]):
     def links(self, item: Conflict) -> list[str]:
         return [link for link in (item.old.observation, item.new.observation, item.node) if link]
 
-    async def _settle(self, how: Resolution) -> None:
-        if conflict := self.current:
-            await self.review.decide(lambda base: resolve(base, conflict.id, how), then=self.review.show_diffs)
+    def _settle(self, how: Resolution) -> None:
+        self.decide(resolve, self.selected.id, how, then=self.show_diffs)
 
-    async def action_accept(self) -> None:
-        await self._settle("take-new")
+    def action_accept(self) -> None:
+        self._settle("take-new")
 
-    async def action_reject(self) -> None:
-        await self._settle("keep-old")
+    def action_reject(self) -> None:
+        self._settle("keep-old")
 
-    async def action_dismiss(self) -> None:
-        await self._settle("dismiss")
+    def action_dismiss(self) -> None:
+        self._settle("dismiss")
 
-    async def action_edit(self) -> None:
-        if conflict := self.current:
-            await self.review.edit(
-                "Say when each rule holds",
-                {"Old rule": self._rule(conflict.old), "New rule": self._rule(conflict.new)},
-                lambda base, old, new: resolve(base, conflict.id, "scope-both", old, new),
-                then=self.review.show_diffs,
-            )
+    def action_edit(self) -> None:
+        conflict = self.selected
+
+        def save(base: KnowledgeBase, old: str, new: str) -> Outcome:
+            return resolve(base, conflict.id, "scope-both", old, new)
+
+        fields = {"Old rule": self._rule(conflict.old), "New rule": self._rule(conflict.new)}
+        self.post(FormRequested("Say when each rule holds", fields, save, self.show_diffs))

@@ -1,14 +1,15 @@
-"""Pane 3: what has crystallized."""
+"""Pane 3: the entries, which are lessons that have crystallized."""
 
 from typing import TYPE_CHECKING, cast, get_args
 
 from insight_forge_tui import keys
 from insight_forge_tui.analyses import EntryAnalysis
 from insight_forge_tui.drawing import record
-from insight_forge_tui.drawing.lesson import PROVENANCE, closure, draw_against, draw_rule, spoken, tally
+from insight_forge_tui.drawing.lesson import PROVENANCE, closure, draw_against, draw_rule, humanize, mention_count
 from insight_forge_tui.drawing.lines import Line, Span, dotted, spread, with_code
 from insight_forge_tui.drawing.page import Page
 from insight_forge_tui.drawing.quotes import draw_quotes
+from insight_forge_tui.messages import ChoiceRequested, FormRequested, JobRequested
 from insight_forge_tui.panes.pane import Listing, Pane
 from pipeline.errors import ForgeError
 from pipeline.stages.mature.entries import quadrant
@@ -26,7 +27,7 @@ QUADRANTS = {
     "foggy": ("◐", "info", "Its proof is pending."),
     "unexamined": ("○", "warn", "It has no counter clause, or was promoted by silence."),
 }
-_STATUS_INK = {"weakened": "warn", "refuted": "bad"}
+_STATUS_STYLE = {"weakened": "warn", "refuted": "bad"}
 
 
 def _quadrant(lists: ReviewLists, entry: Entry) -> Span:
@@ -39,15 +40,17 @@ def _quadrant(lists: ReviewLists, entry: Entry) -> Span:
 
 def _headline(page: Page, lists: ReviewLists, entry: Entry) -> None:
     draw_rule(page, entry.rule)
-    status = (entry.status, _STATUS_INK.get(entry.status, "muted"))
-    page.text(dotted([(spoken(entry.kind), "muted"), status, (PROVENANCE[entry.provenance], "muted")]))
+    status = (entry.status, _STATUS_STYLE.get(entry.status, "muted"))
+    page.text(dotted([(humanize(entry.kind), "muted"), status, (PROVENANCE[entry.provenance], "muted")]))
     page.gap()
     if entry.counter == NOT_EXPLORED:
         page.warning(f"{NOT_EXPLORED}: nothing says when this does not hold. Editing adds that.")
         page.gap()
 
 
-def _standing(page: Page, lists: ReviewLists, entry: Entry, tested: "Backtest | None", analysis: EntryAnalysis) -> None:
+def _details(
+    page: Page, lists: ReviewLists, entry: Entry, backtest: "Backtest | None", analysis: EntryAnalysis
+) -> None:
     lesson = lists.state.observations.get(entry.from_staging)
     own = [proposal for proposal in lists.state.proposals.values() if proposal.entry == entry.id]
     fields = {
@@ -61,28 +64,28 @@ def _standing(page: Page, lists: ReviewLists, entry: Entry, tested: "Backtest | 
     page.fields(
         {
             "Quadrant": [_quadrant(lists, entry), (f"  {QUADRANTS[quadrant(entry, lists.rules)][2]}", "")],
-            "Closure": closure(lesson) if lesson and lesson.promoted else spoken(entry.crystallized_via or "by hand"),
+            "Closure": closure(lesson) if lesson and lesson.promoted else humanize(entry.crystallized_via or "by hand"),
             **{label: one_line(value, 2000) for label, value in fields.items()},
             "Council": record.council_line(analysis.council),
-            "Backtest": record.backtest_line(tested, dated=not page.cramped) if lesson and lesson.evidence else "",
+            "Backtest": record.backtest_line(backtest, dated=not page.compact) if lesson and lesson.evidence else "",
             **record.instinct_fields(analysis.instinct),
         }
     )
 
 
-def _for_and_against(page: Page, lists: ReviewLists, lesson: Observation, tested: "Backtest | None") -> None:
+def _for_and_against(page: Page, lists: ReviewLists, lesson: Observation, backtest: "Backtest | None") -> None:
     left, right = sides = page.split(64)
-    left.heading("For", tally(lesson))
-    draw_quotes(left, lists, lesson.evidence, ink="good")
-    draw_against(right, lists, lesson, tested)
+    left.heading("For", mention_count(lesson))
+    draw_quotes(left, lists, lesson.evidence, style="good")
+    draw_against(right, lists, lesson, backtest)
     page.join(sides)
 
 
 def _view(kind: str) -> Listing[Entry]:
     return Listing(
-        f"{spoken(kind).capitalize()}s" if kind else "All",
+        f"{humanize(kind).capitalize()}s" if kind else "All",
         lambda lists: [entry for entry in lists.entries if kind in ("", entry.kind)],
-        f"No {spoken(kind) + 's' if kind else 'entries'} yet\nA lesson becomes an entry when a closure signal fires, "
+        f"No {humanize(kind) + 's' if kind else 'entries'} yet\nA lesson becomes an entry when a closure signal fires, "
         "or when you accept it. {staging} shows the lessons.",
     )
 
@@ -102,22 +105,23 @@ class EntriesPane(Pane[Entry]):
         lesson = self.lists.state.observations.get(item.from_staging)
         flags = len(lesson.flags) if lesson else 0
         if not self.wide:
-            return [spread(rule, [(" ⚑" * bool(flags), "warn"), (f" {standing[0]:<12}", standing[1])], width)]
-        status = (item.status, _STATUS_INK.get(item.status, "muted"))
-        about = [standing, (spoken(item.kind), "muted"), status, (f"⚑ {plural(flags, 'flag')}" * bool(flags), "warn")]
+            return [spread(rule, [(" ⚑" if flags else "", "warn"), (f" {standing[0]:<12}", standing[1])], width)]
+        status = (item.status, _STATUS_STYLE.get(item.status, "muted"))
+        flagged = (f"⚑ {plural(flags, 'flag')}" if flags else "", "warn")
+        about = [standing, (humanize(item.kind), "muted"), status, flagged]
         return [rule, [(" " * len(rule[0][0]), ""), *dotted(about)], []]
 
     def describe(self, page: Page, item: Entry) -> None:
         lists, analyses = self.lists, self.backend.analyses
         lesson = lists.state.observations.get(item.from_staging)
-        tested, analysis = analyses.backtest(lists, lesson) if lesson else None, analyses.entry(lists, item)
-        page.cramped = self.low
+        backtest, analysis = analyses.backtest(lists, lesson) if lesson else None, analyses.entry(lists, item)
+        page.compact = self.low
         _headline(page, lists, item)
-        _standing(page, lists, item, tested, analysis)
+        _details(page, lists, item, backtest, analysis)
         for receipt in analysis.receipts:
             record.draw_receipt(page, receipt)
         if lesson:
-            _for_and_against(page, lists, lesson, tested)
+            _for_and_against(page, lists, lesson, backtest)
             record.draw_challenge(page, lists, lesson)
         record.draw_council(page, analysis.council)
 
@@ -129,17 +133,14 @@ class EntriesPane(Pane[Entry]):
         proposals = [proposal.id for proposal in self.lists.proposals if proposal.entry == item.id]
         return proposals + ([lesson.id, *lesson.bound_to[::-1]] if lesson else [])
 
-    async def action_accept(self) -> None:
-        if entry := self.current:
-            await self.review.decide(lambda base: verdicts.accept_lesson(base, entry.id), then=self.review.show_diffs)
+    def action_accept(self) -> None:
+        self.decide(verdicts.accept_lesson, self.selected.id, then=self.show_diffs)
 
-    async def action_reject(self) -> None:
-        if entry := self.current:
-            await self.review.decide(lambda base: verdicts.reject(base, [entry.id]))
+    def action_reject(self) -> None:
+        self.decide(verdicts.reject, [self.selected.id])
 
-    async def action_edit(self) -> None:
-        if (entry := self.current) is None:
-            return
+    def action_edit(self) -> None:
+        entry = self.selected
         clause = "" if entry.counter == NOT_EXPLORED else entry.counter
 
         def save(base: KnowledgeBase, rule: str, counter: str) -> verdicts.Outcome:
@@ -152,7 +153,7 @@ class EntriesPane(Pane[Entry]):
             )
 
         fields = {"Rule": entry.rule, "Counter clause: when does it not hold?": clause}
-        await self.review.edit(f"Edit {entry.id}", fields, save)
+        self.post(FormRequested(f"Edit {entry.id}", fields, save))
 
     def action_challenge(self) -> None:
         def work(base: KnowledgeBase) -> str:
@@ -163,27 +164,23 @@ class EntriesPane(Pane[Entry]):
             done = f"Challenged {len(results)}; flagged {flagged}. No entry was changed."
             return done if results else "Only supported entries are challenged, and there is none."
 
-        self.review.launch("Challenging…", work)
+        self.post(JobRequested("Challenging…", work))
 
-    async def action_council(self) -> None:
+    def action_council(self) -> None:
         from insight_forge_tui.actions.models import council
 
-        if self.current:
-            await council(self.review, self.current)
+        council(self.backend, self.selected)
 
     def action_evidence_page(self) -> None:
         from insight_forge_tui.actions.exports import evidence_page
 
-        if self.current:
-            evidence_page(self.review, self.current.id)
+        evidence_page(self.backend, self.selected.id)
 
-    async def action_status(self) -> None:
-        if entry := self.current:
-            await self.review.pick(
-                f"Status of {entry.id}",
-                {status: status for status in get_args(EntryStatus)},
-                lambda status: self.review.decide(
-                    lambda base: editing.edit(base, entry.id, status=cast(EntryStatus, status))
-                ),
-                entry.status,
-            )
+    def action_status(self) -> None:
+        entry = self.selected
+
+        def set_status(status: str) -> None:
+            self.decide(lambda base: editing.edit(base, entry.id, status=cast(EntryStatus, status)))
+
+        choices = {status: status for status in get_args(EntryStatus)}
+        self.post(ChoiceRequested(f"Status of {entry.id}", choices, set_status, entry.status))

@@ -1,9 +1,9 @@
-"""What the panes share: a list in several views, and a detail that follows the cursor."""
+"""The base class of the panes: a list in several views, and a detail that follows the cursor."""
 
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar, Generic
+from typing import ClassVar, Generic, TypeVarTuple
 
 from textual.app import ComposeResult
 from textual.binding import Binding
@@ -13,16 +13,28 @@ from textual.strip import Strip
 from textual.widget import Widget
 
 from insight_forge_tui import keys
+from insight_forge_tui.backend import Backend
 from insight_forge_tui.drawing.lines import Line, safe, width_of, with_code, wrap
 from insight_forge_tui.drawing.page import Page
+from insight_forge_tui.messages import (
+    BackRequested,
+    BarsRequested,
+    DiffsRequested,
+    FilterRequested,
+    LinkRequested,
+    Then,
+    VerdictRequested,
+)
+from insight_forge_tui.panes.fuzzy import fuzzy
 from insight_forge_tui.widgets.canvas import PageView, backdrop
 from insight_forge_tui.widgets.rows import Item, RowClicked, Rows
 from pipeline.errors import ForgeError, explain
+from pipeline.stages.review import editing
 from pipeline.stages.review.lists import ReviewLists
+from pipeline.stages.review.verdicts import Outcome
+from pipeline.store.base import KnowledgeBase
 
-if TYPE_CHECKING:
-    from insight_forge_tui.screens.review import ReviewScreen
-
+Arguments = TypeVarTuple("Arguments")
 WIDE_FROM = 120
 _FAR = 1 << 30
 
@@ -35,13 +47,9 @@ class Listing(Generic[Item]):
     """Why it may be empty and what to do, after a headline of its own. `{id}` stands for a binding's key."""
 
 
-def fuzzy(query: str) -> Callable[[str], bool]:
-    """Each word of the query must have its letters, in order, within one word of the text."""
-    patterns = [
-        re.compile(first + "".join(rf"[^\s{letter}]{{0,20}}+{letter}" for letter in rest), re.IGNORECASE)
-        for first, *rest in (map(re.escape, word) for word in query.split())
-    ]
-    return lambda text: all(pattern.search(text) for pattern in patterns)
+def rewording(record_id: str) -> Callable[[KnowledgeBase, str], Outcome]:
+    """Saves a form's text as the record's rule."""
+    return lambda base, rule: editing.edit(base, record_id, rule=rule)
 
 
 class Pane(Widget, Generic[Item], can_focus=True):
@@ -50,19 +58,19 @@ class Pane(Widget, Generic[Item], can_focus=True):
     BINDINGS = [*keys.LISTS]  # noqa: RUF012
     views: Sequence[Listing[Item]]
 
-    def __init__(self, review: "ReviewScreen") -> None:
+    def __init__(self, backend: Backend, key: Callable[[str], str]) -> None:
         super().__init__()
-        self.review = review
-        self.backend = review.backend
-        self.lists = review.backend.lists
+        self.backend, self.post, self.lists = backend, backend.post, backend.lists
+        self.key = key
+        self.can_go_back = False
         self.view = 0
         self.search = ""
         self.expanded = False
-        self.agenda: tuple[str, ...] = ()
-        """In a flow, the items that it began with, so that its end does not move."""
+        self.step_ids: tuple[str, ...] = ()
+        """The ids that stale triage or the diff step began with; later arrivals do not join them."""
         self.rows: Rows[Item] = Rows(self.row, self.row_height)
-        self.sheet = PageView(self._write, f"{review.key('detail_down')}/{review.key('detail_up')} scroll")
-        self._lingering = ""
+        self.detail = PageView(self._write, f"{key('detail_down')}/{key('detail_up')} scroll")
+        self._removed_id = ""
         """An item that something else took off the list, and that stays until the cursor leaves it."""
 
     def row(self, item: Item, width: int) -> list[Line]:
@@ -98,13 +106,18 @@ class Pane(Widget, Generic[Item], can_focus=True):
         return self.rows.current
 
     @property
+    def selected(self) -> Item:
+        """The current item, for actions: `check_action` lets none run on an empty list."""
+        return self.rows.items[self.rows.cursor]
+
+    @property
     def wide(self) -> bool:
         return self.app.size.width >= WIDE_FROM
 
     @property
     def low(self) -> bool:
         """Whether the detail has so few lines that it should save them."""
-        return self.sheet.size.height < 16 and not self.expanded
+        return self.detail.size.height < 16 and not self.expanded
 
     def watch_has_focus(self, _has_focus: bool) -> None:
         """No style depends on focus, so changing panes need not restyle them."""
@@ -114,7 +127,7 @@ class Pane(Widget, Generic[Item], can_focus=True):
 
     def compose(self) -> ComposeResult:
         yield self.rows
-        yield self.sheet
+        yield self.detail
 
     def load(self, lists: ReviewLists, *, asked: bool = True, select: str = "") -> None:
         """Show new lists. A change that the person has not `asked` for leaves the cursor on its item."""
@@ -122,22 +135,22 @@ class Pane(Widget, Generic[Item], can_focus=True):
         items = self.listed()
         wanted = select or (held.id if held else "")
         cursor = next((index for index, item in enumerate(items) if item.id == wanted), None) if wanted else 0
-        self._lingering = ""
+        self._removed_id = ""
         if cursor is None:
             cursor = min(self.rows.cursor, len(items))
             if held and not asked:
-                items, self._lingering = [*items[:cursor], held, *items[cursor:]], held.id
+                items, self._removed_id = [*items[:cursor], held, *items[cursor:]], held.id
         self.rows.show(items, cursor)
         if asked:
             self.rows.move(cursor)
-        self.set_class(not items and not self.agenda, "-empty")
+        self.set_class(not items and not self.step_ids, "-empty")
         if not items:
             self.set_expanded(False)
         self._follow_cursor(moved=held is None or self.current is None or held.id != self.current.id)
 
-    def studied(self) -> None:
+    def analysis_changed(self) -> None:
         """Something that was asked of `backend.analyses` has a new answer."""
-        self.sheet.rewrite()
+        self.detail.rewrite()
 
     def reveal(self, item_id: str) -> None:
         """Put the cursor on an item, in whichever view has it."""
@@ -147,10 +160,10 @@ class Pane(Widget, Generic[Item], can_focus=True):
             self.view = next(having, self.view)
         self.load(self.lists, select=item_id)
 
-    def begin(self, agenda: tuple[str, ...]) -> None:
-        """Start a flow over these items."""
-        if agenda:
-            self.agenda = agenda
+    def begin(self, step_ids: tuple[str, ...]) -> None:
+        """Step through these items only."""
+        if step_ids:
+            self.step_ids = step_ids
             self.relist()
 
     def relist(self) -> None:
@@ -161,21 +174,21 @@ class Pane(Widget, Generic[Item], can_focus=True):
         if expanded != self.expanded:
             self.expanded = expanded
             self.set_class(expanded, "-expanded")
-            self.sheet.rewrite(from_top=True)
-            self.review.update_bars()
+            self.detail.rewrite(from_top=True)
+            self.post(BarsRequested())
 
     def move_to(self, index: int) -> None:
         before = self.rows.cursor
         self.rows.move(index)
         if self.rows.cursor != before:
             self._follow_cursor(moved=True)
-            if self._lingering:
+            if self._removed_id:
                 self.load(self.lists)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         item = self.current
         if action == "back":
-            return bool(self.expanded or self.search or self.review.trail)
+            return bool(self.expanded or self.search or self.can_go_back)
         if action in ("next_view", "previous_view"):
             return len(self.views) > 1 and not self.expanded
         if action == "filter":
@@ -188,7 +201,7 @@ class Pane(Widget, Generic[Item], can_focus=True):
 
     def step(self, rows: int, lines: int) -> None:
         if self.expanded:
-            self.sheet.scroll_lines(lines)
+            self.detail.scroll_lines(lines)
         else:
             self.move_to(self.rows.cursor + rows)
 
@@ -199,10 +212,10 @@ class Pane(Widget, Generic[Item], can_focus=True):
         self.step(-1, -1)
 
     def action_page_down(self) -> None:
-        self.step(self.rows.page_size, self.sheet.size.height)
+        self.step(self.rows.page_size, self.detail.size.height)
 
     def action_page_up(self) -> None:
-        self.step(-self.rows.page_size, -self.sheet.size.height)
+        self.step(-self.rows.page_size, -self.detail.size.height)
 
     def action_first(self) -> None:
         self.step(-_FAR, -_FAR)
@@ -211,22 +224,22 @@ class Pane(Widget, Generic[Item], can_focus=True):
         self.step(_FAR, _FAR)
 
     def action_detail_down(self) -> None:
-        self.sheet.scroll_lines(self.sheet.size.height // 2)
+        self.detail.scroll_lines(self.detail.size.height // 2)
 
     def action_detail_up(self) -> None:
-        self.sheet.scroll_lines(-(self.sheet.size.height // 2))
+        self.detail.scroll_lines(-(self.detail.size.height // 2))
 
     def action_expand(self) -> None:
         self.set_expanded(True)
 
-    async def action_back(self) -> None:
+    def action_back(self) -> None:
         if self.expanded:
             self.set_expanded(False)
         elif self.search:
             self.search = ""
             self.load(self.lists)
         else:
-            await self.review.go_back()
+            self.post(BackRequested())
 
     def action_view(self, index: int) -> None:
         self.view = index % len(self.views)
@@ -238,12 +251,19 @@ class Pane(Widget, Generic[Item], can_focus=True):
     def action_previous_view(self) -> None:
         self.action_view(self.view - 1)
 
-    async def action_filter(self) -> None:
-        await self.review.ask_filter()
+    def action_filter(self) -> None:
+        self.post(FilterRequested())
 
-    async def action_follow(self) -> None:
-        if self.current:
-            await self.review.follow(self.links(self.current))
+    def action_follow(self) -> None:
+        self.post(LinkRequested(self.links(self.selected)))
+
+    def decide(
+        self, verdict: Callable[[KnowledgeBase, *Arguments], Outcome], *arguments: *Arguments, then: Then | None = None
+    ) -> None:
+        self.post(VerdictRequested(lambda base: verdict(base, *arguments), then))
+
+    def show_diffs(self, outcome: Outcome) -> None:
+        self.post(DiffsRequested(outcome.proposals))
 
     def on_row_clicked(self, click: RowClicked) -> None:
         self.move_to(click.index)
@@ -258,9 +278,9 @@ class Pane(Widget, Generic[Item], can_focus=True):
         rows.name_views([view.name for view in self.views], self.view)
         place = f"{rows.cursor + 1} of {len(rows.items)}" if item else ""
         rows.border_subtitle = Content(" · ".join(filter(None, [*self.remarks(), place])))
-        self.sheet.border_title = Content(safe(self.caption(item)) if item else "")
-        self.sheet.rewrite(from_top=moved)
-        self.review.update_bars()
+        self.detail.border_title = Content(safe(self.caption(item)) if item else "")
+        self.detail.rewrite(from_top=moved)
+        self.post(BarsRequested())
 
     def remarks(self) -> list[str]:
         """What narrows the list, for its frame."""
@@ -278,7 +298,7 @@ class Pane(Widget, Generic[Item], can_focus=True):
         if self.current is None:
             self._write_empty(page)
             return
-        if self._lingering:
+        if self._removed_id:
             page.warning("This has just left the list. It stays until you move on.")
         try:
             self.describe(page, self.current)
@@ -287,13 +307,13 @@ class Pane(Widget, Generic[Item], can_focus=True):
             page.warning(explain(error))
 
     def _write_empty(self, page: Page) -> None:
-        text = re.sub(r"{(\w+)}", lambda found: f"`{self.review.key(found[1])}`", self.empty_text())
+        text = re.sub(r"{(\w+)}", lambda found: f"`{self.key(found[1])}`", self.empty_text())
         headline, *advice = text.split("\n")
         if not self.lists.state.sessions and not self.search:
             advice += self.backend.notices
         lines: list[Line] = [[(headline, "strong")]]
         for paragraph in advice:
-            spans = [(t.strip("`"), "key" if "code" in ink else ink) for t, ink in with_code(paragraph, "muted")]
+            spans = [(t.strip("`"), "key" if "code" in style else style) for t, style in with_code(paragraph, "muted")]
             lines += [[], *wrap(spans, min(page.width, 64))]
-        page.lines += [[]] * max(0, (self.sheet.size.height - len(lines)) * 2 // 5)
+        page.lines += [[]] * max(0, (self.detail.size.height - len(lines)) * 2 // 5)
         page.lines += [[(" " * ((page.width - width_of(line)) // 2), ""), *line] for line in lines]

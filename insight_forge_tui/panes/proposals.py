@@ -4,12 +4,13 @@ from collections.abc import Sequence
 
 from insight_forge_tui import keys
 from insight_forge_tui.drawing.diff import SPLIT_FROM, draw_diff
-from insight_forge_tui.drawing.lesson import draw_against, tally
+from insight_forge_tui.drawing.lesson import draw_against, mention_count
 from insight_forge_tui.drawing.lines import Line, dotted, spread, with_code
 from insight_forge_tui.drawing.page import Page
 from insight_forge_tui.drawing.quotes import draw_quotes
 from insight_forge_tui.drawing.record import backtest_line
-from insight_forge_tui.panes.pane import Listing, Pane
+from insight_forge_tui.messages import ChoiceRequested, FormRequested, StatusRequested
+from insight_forge_tui.panes.pane import Listing, Pane, rewording
 from pipeline.stages.propose.plan import plan, rule_text
 from pipeline.stages.propose.proposals import lesson_of
 from pipeline.stages.propose.targets import default_targets, target_choices
@@ -17,10 +18,11 @@ from pipeline.stages.review import editing, verdicts
 from pipeline.stages.review.apply import apply_proposal
 from pipeline.stages.review.lists import ReviewLists
 from pipeline.stages.review.shown import remember_shown
+from pipeline.store.base import KnowledgeBase
 from pipeline.store.records import Proposal
 from pipeline.text.literal import one_line
 
-_ACTION_INK = {"add": "good", "remove": "bad", "deny": "bad"}
+_ACTION_STYLE = {"add": "good", "remove": "bad", "deny": "bad"}
 _DOES = {
     "add": "Adds a rule to",
     "rewrite": "Rewrites a rule in",
@@ -50,13 +52,13 @@ class ProposalsPane(Pane[Proposal]):
     _seen = ("", "")
     """The proposal on screen, and the seal of its diff as first painted. Only that diff can be written."""
 
-    def _gist(self, item: Proposal) -> str:
+    def _summary(self, item: Proposal) -> str:
         wording = {"write": item.reason, "deny": f"`{item.text}`"}.get(item.action)
         return one_line((wording or rule_text(self.lists.state, item) or item.old)[:400])
 
     def row(self, item: Proposal, width: int) -> list[Line]:
-        action = (f"{item.action:<8}", _ACTION_INK.get(item.action, "warn"))
-        left = [(f"{item.id:<4} ", "faint"), action, *with_code(self._gist(item))]
+        action = (f"{item.action:<8}", _ACTION_STYLE.get(item.action, "warn"))
+        left = [(f"{item.id:<4} ", "faint"), action, *with_code(self._summary(item))]
         target = item.target if len(item.target) <= 30 else f"…{item.target[-29:]}"
         return [spread(left, [(f"  {one_line(target)}", "muted")], width)]
 
@@ -71,7 +73,7 @@ class ProposalsPane(Pane[Proposal]):
         if self._seen[0] != item.id:
             self._seen = item.id, planned.seal
         if self._seen[1] != planned.seal:
-            page.warning(f"This diff changed while it was open. Read it, then press {self.review.key('accept')} twice.")
+            page.warning(f"This diff changed while it was open. Read it, then press {self.key('accept')} twice.")
         for path in planned.outside:
             page.warning(f"This writes outside the project, to {path}")
         for warning in planned.warnings:
@@ -87,25 +89,25 @@ class ProposalsPane(Pane[Proposal]):
             page.text(one_line(item.reason, 1000), "muted")
         lesson = lesson_of(self.lists.state, item)
         analyses = self.backend.analyses
-        tested = analyses.backtest(self.lists, lesson) if lesson else analyses.backtest_proposal(self.lists, item)
+        backtest = analyses.backtest(self.lists, lesson) if lesson else analyses.backtest_proposal(self.lists, item)
         if item.action != "write":
-            page.fields({"Backtest": backtest_line(tested, dated=True)}, 10)
+            page.fields({"Backtest": backtest_line(backtest, dated=True)}, 10)
         if lesson is None:
             draw_diff(page, planned.diff())
-            if tested and tested.wrong:
+            if backtest and backtest.wrong:
                 page.heading("Where it would have been wrong")
-                draw_quotes(page, self.lists, tested.wrong, ink="warn")
+                draw_quotes(page, self.lists, backtest.wrong, style="warn")
             return
         diff, evidence = sides = page.split(SPLIT_FROM + 3 + _BESIDE, _BESIDE)
         draw_diff(diff, planned.diff())
-        evidence.heading("Evidence", tally(lesson))
+        evidence.heading("Evidence", mention_count(lesson))
         draw_quotes(evidence, self.lists, lesson.evidence)
-        if lesson.against or (tested and tested.wrong):
-            draw_against(evidence, self.lists, lesson, tested)
+        if lesson.against or (backtest and backtest.wrong):
+            draw_against(evidence, self.lists, lesson, backtest)
         page.join(sides)
 
     def searchable(self, item: Proposal) -> str:
-        return f"{self._gist(item)} {item.target} {item.action}"
+        return f"{self._summary(item)} {item.target} {item.action}"
 
     def links(self, item: Proposal) -> list[str]:
         lesson = lesson_of(self.lists.state, item)
@@ -114,53 +116,49 @@ class ProposalsPane(Pane[Proposal]):
     def can(self, action: str, item: Proposal) -> bool:
         return {"target": item.action in ("add", "move"), "edit": item.action != "remove"}.get(action, True)
 
-    async def action_accept(self) -> None:
+    def action_accept(self) -> None:
         proposal_id, seal = self._seen
-        if self.current and self.current.id == proposal_id:
-            await self.review.decide(lambda base: apply_proposal(base, proposal_id, seal))
+        if self.selected.id == proposal_id:
+            self.decide(apply_proposal, proposal_id, seal)
         else:
-            self.sheet.rewrite()
-            again = f"Press {self.review.key('accept')} again."
-            self.review.say(f"Nothing was written: the key came before the diff. {again}", "warn")
+            self.detail.rewrite()
+            again = f"Press {self.key('accept')} again."
+            self.post(StatusRequested(f"Nothing was written: the key came before the diff. {again}"))
 
-    async def action_reject(self) -> None:
-        if proposal := self.current:
-            await self.review.decide(lambda base: verdicts.reject(base, [proposal.id]))
+    def action_reject(self) -> None:
+        self.decide(verdicts.reject, [self.selected.id])
 
-    async def action_edit(self) -> None:
-        if proposal := self.current:
-            await self.review.edit(
-                f"Edit {proposal.id}",
-                {_EDITED.get(proposal.action, "Rule"): rule_text(self.lists.state, proposal) or proposal.old},
-                lambda base, rule: editing.edit(base, proposal.id, rule=rule),
-                multiline=proposal.action == "write",
-            )
+    def action_edit(self) -> None:
+        proposal = self.selected
+        fields = {_EDITED.get(proposal.action, "Rule"): rule_text(self.lists.state, proposal) or proposal.old}
+        self.post(
+            FormRequested(f"Edit {proposal.id}", fields, rewording(proposal.id), multiline=proposal.action == "write")
+        )
 
-    async def action_target(self) -> None:
-        if (proposal := self.current) is None:
-            return
+    def action_target(self) -> None:
+        proposal = self.selected
 
-        async def retarget(choice: str) -> None:
+        def save_target(base: KnowledgeBase, target: str) -> verdicts.Outcome:
+            return editing.edit(base, proposal.id, target=target.strip())
+
+        def save_paths(base: KnowledgeBase, globs: str) -> verdicts.Outcome:
+            return editing.edit(base, proposal.id, paths=tuple(globs.split()))
+
+        def retarget(choice: str) -> None:
             if choice == _OTHER_FILE:
-                await self.review.edit(
-                    "Write to another file",
-                    {"Markdown file, relative to the project": proposal.target},
-                    lambda base, target: editing.edit(base, proposal.id, target=target.strip()),
-                )
+                fields = {"Markdown file, relative to the project": proposal.target}
+                self.post(FormRequested("Write to another file", fields, save_target))
             elif choice == _SOME_PATHS:
-                await self.review.edit(
-                    "Load the rule only for some paths",
-                    {"Globs with spaces between them, such as src/api/**": " ".join(proposal.paths)},
-                    lambda base, globs: editing.edit(base, proposal.id, paths=tuple(globs.split())),
-                )
+                fields = {"Globs with spaces between them, such as src/api/**": " ".join(proposal.paths)}
+                self.post(FormRequested("Load the rule only for some paths", fields, save_paths))
             else:
-                await self.review.decide(lambda base: editing.edit(base, proposal.id, target=choice))
+                self.decide(save_target, choice)
 
         project, state = self.lists.project, self.lists.state
         personal = default_targets(project, state, personal=True)
         choices = {name: f"{name} (personal)" if name in personal else name for name in target_choices(project, state)}
         choices |= {_SOME_PATHS: "A rules file for some paths only…", _OTHER_FILE: "Another file…"}
-        await self.review.pick(f"Where should {proposal.id} go?", choices, retarget, proposal.target)
+        self.post(ChoiceRequested(f"Where should {proposal.id} go?", choices, retarget, proposal.target))
 
 
 class DiffStep(ProposalsPane):
@@ -169,10 +167,10 @@ class DiffStep(ProposalsPane):
     DEFAULT_CLASSES = "-flow"
 
     def listed(self) -> Sequence[Proposal]:
-        return [proposal for proposal in self.lists.proposals if proposal.id in self.agenda]
+        return [proposal for proposal in self.lists.proposals if proposal.id in self.step_ids]
 
     def caption(self, item: Proposal) -> str:
-        place = f" ({self.agenda.index(item.id) + 1} of {len(self.agenda)})" if len(self.agenda) > 1 else ""
+        place = f" ({self.step_ids.index(item.id) + 1} of {len(self.step_ids)})" if len(self.step_ids) > 1 else ""
         return f"Write this to {item.target}?{place}"
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:

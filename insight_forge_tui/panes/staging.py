@@ -1,20 +1,18 @@
 """Pane 1: the lessons that await a verdict."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
 
 from insight_forge_tui import keys
-from insight_forge_tui.drawing.lesson import draw_lesson, is_idea, state_mark, tags, tally
+from insight_forge_tui.drawing.lesson import draw_lesson, is_idea, mention_count, state_mark, tags
 from insight_forge_tui.drawing.lines import Line, dotted, spread, with_code
 from insight_forge_tui.drawing.page import Page
 from insight_forge_tui.drawing.quotes import sparkline
-from insight_forge_tui.panes.pane import Listing, Pane
-from pipeline.stages.review import editing, verdicts
+from insight_forge_tui.messages import ChoiceRequested, FormRequested, LinkRequested, StatusRequested
+from insight_forge_tui.panes.pane import Listing, Pane, rewording
+from pipeline.stages.review import verdicts
 from pipeline.stages.review.lists import ReviewLists
 from pipeline.store.records import Observation
 from pipeline.text.literal import one_line, plural
-
-if TYPE_CHECKING:
-    from insight_forge_tui.screens.review import ReviewScreen
 
 
 class LessonPane(Pane[Observation]):
@@ -29,7 +27,7 @@ class LessonPane(Pane[Observation]):
             count = f"{len(item.evidence)}×" if item.evidence else ""
             telling = [tag for tag in tags(self.lists, item) if tag[0] != "stale"]  # over old history, all are
             return [spread(rule, [(" ", ""), *dotted(telling[:1]), (f" {count:>3}", "muted")], width)]
-        about = [("  ", ""), *dotted([(tally(item), "muted"), *tags(self.lists, item)])]
+        about = [("  ", ""), *dotted([(mention_count(item), "muted"), *tags(self.lists, item)])]
         return [
             rule,
             spread(about, [(" ", ""), *sparkline(self.lists, item.evidence, 10)] if item.evidence else [], width),
@@ -40,7 +38,7 @@ class LessonPane(Pane[Observation]):
         return state_mark(self.lists, item)
 
     def describe(self, page: Page, item: Observation) -> None:
-        page.cramped = self.low
+        page.compact = self.low
         draw_lesson(page, self.lists, item, self.backend.analyses.backtest(self.lists, item))
 
     def caption(self, item: Observation) -> str:
@@ -54,55 +52,39 @@ class LessonPane(Pane[Observation]):
         return [*filter(None, [conflict.id if conflict else "", item.promoted_to]), *item.bound_to[::-1]]
 
     def chosen(self) -> list[str]:
-        return [self.current.id] if self.current else []
+        return [self.selected.id]
 
-    async def accepted(self, outcome: verdicts.Outcome) -> None:
-        await self.review.show_diffs(outcome)
+    def action_accept(self) -> None:
+        lesson = self.selected
 
-    async def action_accept(self) -> None:
-        if (lesson := self.current) is None:
-            return
+        def accept(_: object = None) -> None:
+            self.decide(verdicts.accept_lesson, lesson.id, then=self.show_diffs)
+
         if conflict := self.lists.contested.get(lesson.id):
-            await self.review.follow([conflict.id])
-            self.review.say(f"{lesson.id} contradicts another rule. Settle that first.", "warn")
+            self.post(LinkRequested([conflict.id]))
+            self.post(StatusRequested(f"{lesson.id} contradicts another rule. Settle that first."))
         elif is_idea(lesson):
             from pipeline.extras.notes.ideas import adopt
 
-            await self.review.decide(lambda base: adopt(base, lesson.id))
+            self.decide(adopt, lesson.id)
         elif lesson.needs_edit:
-
-            async def accept(_: verdicts.Outcome) -> None:
-                await self._accept(lesson.id)
-
-            await self.review.edit(
-                "Word it as a rule, then accept",
-                {"Rule": lesson.rule},
-                lambda base, rule: editing.edit(base, lesson.id, rule=rule),
-                then=accept,
-            )
+            title = "Word it as a rule, then accept"
+            self.post(FormRequested(title, {"Rule": lesson.rule}, rewording(lesson.id), accept))
         else:
-            await self._accept(lesson.id)
+            accept()
 
-    async def _accept(self, lesson_id: str) -> None:
-        await self.review.decide(lambda base: verdicts.accept_lesson(base, lesson_id), then=self.accepted)
+    def action_reject(self) -> None:
+        self.decide(verdicts.reject, self.chosen())
 
-    async def action_reject(self) -> None:
-        ids = self.chosen()
-        await self.review.decide(lambda base: verdicts.reject(base, ids))
+    def action_snooze(self) -> None:
+        self.decide(verdicts.snooze, self.chosen())
 
-    async def action_snooze(self) -> None:
-        ids = self.chosen()
-        await self.review.decide(lambda base: verdicts.snooze(base, ids))
+    def action_keep(self) -> None:
+        self.decide(verdicts.keep, self.selected.id)
 
-    async def action_keep(self) -> None:
-        if lesson := self.current:
-            await self.review.decide(lambda base: verdicts.keep(base, lesson.id))
-
-    async def action_edit(self) -> None:
-        if lesson := self.current:
-            await self.review.edit(
-                f"Edit {lesson.id}", {"Rule": lesson.rule}, lambda base, rule: editing.edit(base, lesson.id, rule=rule)
-            )
+    def action_edit(self) -> None:
+        lesson = self.selected
+        self.post(FormRequested(f"Edit {lesson.id}", {"Rule": lesson.rule}, rewording(lesson.id)))
 
 
 class StagingPane(LessonPane):
@@ -133,9 +115,7 @@ class StagingPane(LessonPane):
         ),
     )
 
-    def __init__(self, review: "ReviewScreen") -> None:
-        super().__init__(review)
-        self.marked: list[str] = []
+    marked: Sequence[str] = ()
 
     def empty_text(self) -> str:
         lists, text = self.lists, super().empty_text()
@@ -169,11 +149,11 @@ class StagingPane(LessonPane):
     def remarks(self) -> list[str]:
         marked = [f"{len(self.marked)} marked"] if self.marked else []
         stale = self.views[self.view].name == "Stale" and self.current
-        return super().remarks() + marked + ([f"{self.review.key('triage')} triages them"] if stale else [])
+        return super().remarks() + marked + ([f"{self.key('triage')} triages them"] if stale else [])
 
     def chosen(self) -> list[str]:
         marked, self.marked = self.marked, []
-        return marked or super().chosen()
+        return list(marked) or super().chosen()
 
     def can(self, action: str, item: Observation) -> bool:
         offered = {
@@ -190,36 +170,31 @@ class StagingPane(LessonPane):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return (action == "back" and bool(self.marked)) or super().check_action(action, parameters)
 
-    async def action_back(self) -> None:
+    def action_back(self) -> None:
         if self.marked and not self.expanded:
             self.marked = []
             self.load(self.lists)
         else:
-            await super().action_back()
+            super().action_back()
 
     def action_mark(self) -> None:
-        if lesson := self.current:
-            others = [marked for marked in self.marked if marked != lesson.id]
-            self.marked = others if lesson.id in self.marked else [*others, lesson.id]
-            self.load(self.lists, asked=False)
-            self.move_to(self.rows.cursor + 1)
+        others = [marked for marked in self.marked if marked != self.selected.id]
+        self.marked = others if self.selected.id in self.marked else [*others, self.selected.id]
+        self.load(self.lists, asked=False)
+        self.move_to(self.rows.cursor + 1)
 
-    async def action_merge(self) -> None:
+    def action_merge(self) -> None:
         ids = self.chosen()
-        if await self.review.decide(lambda base: verdicts.merge(base, ids)):
-            self.reveal(ids[0])
+        self.decide(verdicts.merge, ids, then=lambda _: self.reveal(ids[0]))
 
     def action_evidence_page(self) -> None:
         from insight_forge_tui.actions.exports import evidence_page
 
-        if self.current:
-            evidence_page(self.review, self.current.id)
+        evidence_page(self.backend, self.selected.id)
 
-    async def action_drop_quote(self) -> None:
-        if lesson := self.current:
-            quotes = {cited.key: f"{cited.timestamp[:10]}  {cited.quote}" for cited in lesson.evidence[::-1]}
-            await self.review.pick(
-                "Drop which quote?",
-                quotes,
-                lambda key: self.review.decide(lambda base: verdicts.drop_quote(base, lesson.id, key)),
-            )
+    def action_drop_quote(self) -> None:
+        lesson = self.selected
+        quotes = {cited.key: f"{cited.timestamp[:10]}  {cited.quote}" for cited in lesson.evidence[::-1]}
+        self.post(
+            ChoiceRequested("Drop which quote?", quotes, lambda key: self.decide(verdicts.drop_quote, lesson.id, key))
+        )

@@ -1,4 +1,4 @@
-"""Stale triage: the stale lessons, one at a time, with an end."""
+"""Stale triage: the stale lessons, one at a time."""
 
 from collections.abc import Sequence
 
@@ -24,28 +24,29 @@ class StaleTriage(LessonPane):
     views = (Listing[Observation]("Stale triage", lambda lists: lists.stale, ""),)
 
     def listed(self) -> Sequence[Observation]:
-        agenda = set(self.agenda)
-        return [lesson for lesson in self.lists.stale if lesson.id in agenda]
+        step_ids = set(self.step_ids)
+        return [lesson for lesson in self.lists.stale if lesson.id in step_ids]
 
     def caption(self, item: Observation) -> str:
         return f"Stale triage · {item.id}"
 
     def describe(self, page: Page, item: Observation) -> None:
-        done = len(self.agenda) - len(self.rows.items)
-        place = (f"{done + self.rows.cursor + 1} of {len(self.agenda)}  ", "strong")
-        progress = [place, *meter(done / len(self.agenda), _METER)]
+        done = len(self.step_ids) - len(self.rows.items)
+        place = (f"{done + self.rows.cursor + 1} of {len(self.step_ids)}  ", "strong")
+        progress = [place, *meter(done / len(self.step_ids), _METER)]
         page.line(spread(progress, [(f"last came up {ago(item.last_referenced)}", "muted")], page.width))
         page.gap()
         super().describe(page, item)
 
     def empty_text(self) -> str:
-        waiting = f"{{proposals}} has {plural(len(self.lists.proposals), 'diff')} to look at. " * bool(
-            self.lists.proposals
+        diffs = len(self.lists.proposals)
+        waiting = f"{{proposals}} has {plural(diffs, 'diff')} to look at. " if diffs else ""
+        return (
+            f"Stale triage is done\nYou settled {plural(len(self.step_ids), 'lesson')}.\n{waiting}{{back}} goes back."
         )
-        return f"Stale triage is done\nYou settled {plural(len(self.agenda), 'lesson')}.\n{waiting}{{back}} goes back."
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return action != "filter" and super().check_action(action, parameters)
 
-    async def accepted(self, outcome: Outcome) -> None:
+    def show_diffs(self, outcome: Outcome) -> None:
         """The diff waits in Proposals, so that triage takes one key for each lesson."""

@@ -1,22 +1,21 @@
 """Pane 2: the exploration graph."""
 
 from collections import Counter
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Sequence
 
 from insight_forge_tui import keys
-from insight_forge_tui.drawing.lesson import PROVENANCE, spoken, state_mark
+from insight_forge_tui.backend import Backend
+from insight_forge_tui.drawing.lesson import PROVENANCE, humanize, state_mark
 from insight_forge_tui.drawing.lines import Line, Span, dotted, spread, width_of
 from insight_forge_tui.drawing.page import Page
 from insight_forge_tui.drawing.quotes import draw_quotes
-from insight_forge_tui.panes.pane import Listing, Pane, fuzzy
+from insight_forge_tui.messages import ChoiceRequested
+from insight_forge_tui.panes.fuzzy import fuzzy
+from insight_forge_tui.panes.pane import Listing, Pane
 from pipeline.stages.review.tree_outline import Branch, TreeOutline, source_of
 from pipeline.store.journal import State
 from pipeline.store.records import NOT_EXPLORED, Node, Session
 from pipeline.text.literal import one_line, plural
-
-if TYPE_CHECKING:
-    from insight_forge_tui.screens.review import ReviewScreen
 
 MARKS: dict[str, Span] = {
     "question": ("?", "info"),
@@ -36,13 +35,13 @@ def _view(kind: str) -> Listing[Branch]:
             "All", lambda lists: (), "No story yet\nThe tree grows from your sessions. {harvest} reads them."
         )
     return Listing(
-        f"{spoken(kind).capitalize()}s", lambda lists: (), f"No {spoken(kind)}s\n{{next_view}} shows others."
+        f"{humanize(kind).capitalize()}s", lambda lists: (), f"No {humanize(kind)}s\n{{next_view}} shows others."
     )
 
 
 def _mark(node: Node) -> Span:
-    symbol, ink = MARKS[node.type]
-    return symbol, "bad" if node.type == "experiment" and node.status == "unresolved" else ink
+    symbol, style = MARKS[node.type]
+    return symbol, "bad" if node.type == "experiment" and node.status == "unresolved" else style
 
 
 class TreePane(Pane[Branch]):
@@ -51,8 +50,8 @@ class TreePane(Pane[Branch]):
     BINDINGS = [*KEYS]  # noqa: RUF012
     views = tuple(map(_view, _TYPES))
 
-    def __init__(self, review: "ReviewScreen") -> None:
-        super().__init__(review)
+    def __init__(self, backend: Backend, key: Callable[[str], str]) -> None:
+        super().__init__(backend, key)
         self.session = ""
         self._folds: dict[str, bool] = {}
         self._narrowed_folds: dict[str, bool] = {}
@@ -120,7 +119,7 @@ class TreePane(Pane[Branch]):
         return item.id if isinstance(item.record, Node) else "Session"
 
     def remarks(self) -> list[str]:
-        return super().remarks() + ["one session"] * bool(self.session)
+        return super().remarks() + (["one session"] if self.session else [])
 
     def describe(self, page: Page, item: Branch) -> None:
         if isinstance(item.record, Session):
@@ -128,9 +127,9 @@ class TreePane(Pane[Branch]):
             return
         node = item.record
         page.text(one_line(node.description or node.choice or node.to or node.title, 2000), "strong")
-        symbol, ink = _mark(node)
+        symbol, style = _mark(node)
         about = [node.status, PROVENANCE[node.provenance], node.timestamp[:10]]
-        page.text(dotted([(f"{symbol} {spoken(node.type)}", ink), *((part, "muted") for part in about)]))
+        page.text(dotted([(f"{symbol} {humanize(node.type)}", style), *((part, "muted") for part in about)]))
         page.gap()
         fields = {
             "Instead of": "; ".join(node.alternatives),
@@ -150,7 +149,7 @@ class TreePane(Pane[Branch]):
         self._list_nodes(page, "Steps", node.children, dated=False)
         if cited := source_of(self.lists, node):
             page.heading("In the session")
-            draw_quotes(page, self.lists, [cited], talk=True)
+            draw_quotes(page, self.lists, [cited], in_context=True)
         elif node.file:
             page.gap()
             page.text(f"{node.file}:{node.line}", "faint")
@@ -162,7 +161,7 @@ class TreePane(Pane[Branch]):
         page.text(dotted((part, "muted") for part in about))
         page.gap()
         for kind, count in Counter(node.type for node in nodes).items():
-            page.line([MARKS[kind], (f" {plural(count, spoken(kind))}", "")])
+            page.line([MARKS[kind], (f" {plural(count, humanize(kind))}", "")])
         page.gap()
         page.fields({"Folder": session.cwd, "Session": [(session.id, "faint")]})
         self._list_lessons(page, [node.id for node in nodes])
@@ -191,12 +190,12 @@ class TreePane(Pane[Branch]):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return (action == "back" and bool(self.session)) or super().check_action(action, parameters)
 
-    async def action_back(self) -> None:
+    def action_back(self) -> None:
         if self.session and not (self.expanded or self.search):
             self.session = ""
             self.reveal(self.current.id if self.current else "")
         else:
-            await super().action_back()
+            super().action_back()
 
     def open_row(self) -> None:
         self.action_fold()
@@ -208,41 +207,40 @@ class TreePane(Pane[Branch]):
             self.load(self.lists, select=key)
 
     def action_unfold(self) -> None:
-        if (branch := self.current) and branch.children:
-            self.action_down() if branch.unfolded else self.action_fold()
+        if self.selected.children:
+            self.action_down() if self.selected.unfolded else self.action_fold()
 
     def action_fold_up(self) -> None:
-        if branch := self.current:
-            if branch.children and branch.unfolded:
-                self.action_fold()
-            else:
-                self.load(self.lists, select=self.outline.parent.get(branch.id, branch.id))
+        branch = self.selected
+        if branch.children and branch.unfolded:
+            self.action_fold()
+        else:
+            self.load(self.lists, select=self.outline.parent.get(branch.id, branch.id))
 
     def action_fold_all(self) -> None:
-        if branch := self.current:
-            unfold = not any(shown.children and shown.unfolded for shown in self.rows.items)
-            self.folds.clear()
-            self.folds.update(dict.fromkeys(self.outline.sessions, unfold))
-            self.load(self.lists, select=self.outline.path(branch.id)[-1])
+        unfold = not any(shown.children and shown.unfolded for shown in self.rows.items)
+        self.folds.clear()
+        self.folds.update(dict.fromkeys(self.outline.sessions, unfold))
+        self.load(self.lists, select=self.outline.path(self.selected.id)[-1])
 
     def can(self, action: str, item: Branch) -> bool:
         return action != "bundle" or (isinstance(item.record, Node) and bool(item.record.file))
 
-    async def action_bundle(self) -> None:
+    def action_bundle(self) -> None:
         from insight_forge_tui.actions.exports import bundle
 
-        if self.current and isinstance(self.current.record, Node):
-            await bundle(self.review, self.current.record)
+        if isinstance(node := self.selected.record, Node):
+            bundle(self.backend, node)
 
-    async def action_session(self) -> None:
-        async def narrow(session_id: str) -> None:
+    def action_session(self) -> None:
+        def narrow(session_id: str) -> None:
             self.session = session_id
             self.relist()
 
         firsts = {session.id: self.outline.children[key][0] for key, session in self.outline.sessions.items()}
-        choices = {key: f"{node.timestamp[:10]}  {node.title}" for key, node in firsts.items() if key}
-        here = self.current and self.outline.sessions.get(self.outline.path(self.current.id)[-1])
-        await self.review.pick("Show which session?", {"": "All sessions"} | choices, narrow, here.id if here else "")
+        choices = {"": "All sessions"} | {key: f"{n.timestamp[:10]}  {n.title}" for key, n in firsts.items() if key}
+        here = self.outline.sessions.get(self.outline.path(self.selected.id)[-1])
+        self.post(ChoiceRequested("Show which session?", choices, narrow, here.id if here else ""))
 
 
 def _words(node: Node) -> str:

@@ -12,6 +12,7 @@ from textual.widgets import Label, TextArea
 
 from insight_forge_tui import keys
 from insight_forge_tui.backend import describe_failure
+from insight_forge_tui.messages import FormRequested
 from insight_forge_tui.widgets.bar import Bar, key_chip
 from insight_forge_tui.widgets.typed import typed_in
 from pipeline.stages.review.verdicts import Outcome
@@ -22,17 +23,13 @@ class Form(ModalScreen[Outcome]):
     BINDINGS = [*keys.FORMS, Binding("tab", "next_field", priority=True)]  # noqa: RUF012
 
     def __init__(
-        self,
-        title: str,
-        fields: dict[str, str],
-        save: Callable[[list[str]], Awaitable[Outcome]],
-        key: Callable[[str], str],
-        multiline: bool,
+        self, request: FormRequested, save: Callable[[list[str]], Awaitable[Outcome]], key: Callable[[str], str]
     ) -> None:
         super().__init__()
-        self._title, self._save, self._key, self._multiline = title, save, key, multiline
+        self._title, self._save, self._key, self._multiline = request.title, save, key, request.multiline
         self._areas = {
-            label: TextArea(visible(text), compact=True, highlight_cursor_line=False) for label, text in fields.items()
+            label: TextArea(visible(text), compact=True, highlight_cursor_line=False)
+            for label, text in request.fields.items()
         }
         self._fault = Label(id="fault")
 
@@ -53,7 +50,9 @@ class Form(ModalScreen[Outcome]):
         chips = [key_chip(self._key(b.action), b.description, b.action) for b in keys.FORMS]
         if self._multiline:
             chips.append(key_chip("ctrl+j", "New line"))
-        self.query_one(Bar).show(chips + [key_chip("tab", "Next field")] * (len(self._areas) > 1))
+        if len(self._areas) > 1:
+            chips.append(key_chip("tab", "Next field"))
+        self.query_one(Bar).show(chips)
 
     def key_ctrl_j(self) -> None:
         if self._multiline:
@@ -72,7 +71,7 @@ class Form(ModalScreen[Outcome]):
         try:
             outcome = await self._save([area.text for area in self._areas.values()])
         except Exception as error:
-            self._complain(describe_failure(error))
+            self._show_error(describe_failure(error))
         else:
             self.dismiss(outcome)
 
@@ -86,12 +85,12 @@ class Form(ModalScreen[Outcome]):
                 text, fault = _in_editor(area.text)
         except SuspendNotSupported:
             text, fault = None, "This terminal cannot hand over to an editor."
-        self._complain(fault)
+        self._show_error(fault)
         if text is not None:
             area.text = visible(text.removeprefix("\ufeff")).rstrip("\n")
             area.move_cursor(area.document.end)
 
-    def _complain(self, text: str) -> None:
+    def _show_error(self, text: str) -> None:
         self._fault.update(Content(one_line(text, 400)))
         self._fault.display = bool(text)
 

@@ -29,15 +29,15 @@ class Help(ModalScreen[None]):
     def __init__(self, pane: str, remapped: dict[str, str]) -> None:
         super().__init__()
         self._pane, self._remapped = pane, remapped
-        self._sheet = PageView(self._write).add_class("dialog")
-        self._sheet.border_title = "Keys"
-        self._sheet.border_subtitle = "↑↓ scroll · esc closes"
+        self._detail = PageView(self._write).add_class("dialog")
+        self._detail.border_title = "Keys"
+        self._detail.border_subtitle = "↑↓ scroll · esc closes"
 
     def compose(self) -> ComposeResult:
-        yield self._sheet
+        yield self._detail
 
     def action_scroll(self, lines: int) -> None:
-        self._sheet.scroll_lines(lines)
+        self._detail.scroll_lines(lines)
 
     def _write(self, page: Page) -> None:
         for title in sorted(keys.GROUPS, key=lambda title: title != self._pane):

@@ -1,5 +1,7 @@
 """The review screen with the keys that work in every pane."""
 
+from functools import partialmethod
+
 from insight_forge_tui import keys, themes
 from insight_forge_tui.backend import READING
 from insight_forge_tui.screens.bars import TABS
@@ -14,27 +16,16 @@ class MainScreen(ReviewScreen, inherit_bindings=False):
         await self.app.run_action(name, self.pane if hasattr(self.pane, f"action_{name}") else self)
 
     async def _switch(self, name: str) -> None:
-        self.trail.clear()
-        self.said = ("", "")
+        self.back_stack.clear()
+        self.status = ("", "")
         await self._open(name)
 
-    async def action_staging(self) -> None:
-        await self._switch("staging")
-
-    async def action_tree(self) -> None:
-        await self._switch("tree")
-
-    async def action_entries(self) -> None:
-        await self._switch("entries")
-
-    async def action_conflicts(self) -> None:
-        await self._switch("conflicts")
-
-    async def action_proposals(self) -> None:
-        await self._switch("proposals")
-
-    async def action_audit(self) -> None:
-        await self._switch("audit")
+    action_staging = partialmethod(_switch, "staging")
+    action_tree = partialmethod(_switch, "tree")
+    action_entries = partialmethod(_switch, "entries")
+    action_conflicts = partialmethod(_switch, "conflicts")
+    action_proposals = partialmethod(_switch, "proposals")
+    action_audit = partialmethod(_switch, "audit")
 
     async def action_next_pane(self, step: int = 1) -> None:
         names = list(TABS)
@@ -65,27 +56,27 @@ class MainScreen(ReviewScreen, inherit_bindings=False):
             await self._switch("staging")
             await self._enter("stale", tuple(lesson.id for lesson in self.backend.lists.stale))
 
-    async def action_note(self) -> None:
+    def action_note(self) -> None:
         from insight_forge_tui.actions.notes import note
 
-        await note(self)
+        note(self.backend)
 
-    async def action_distill(self) -> None:
+    def action_distill(self) -> None:
         from insight_forge_tui.actions.models import distill
 
-        await distill(self)
+        distill(self.backend)
 
     def action_harvest(self) -> None:
         self.activities[READING] = "Reading…"
         self.update_bars()
-        self.forge.in_background(self.backend.harvest)
+        self.in_background(self.backend.harvest)
 
     def action_watch(self) -> None:
         if self.backend.watching:
             self.backend.stop_watching()
         else:
-            self.forge.in_background(self.backend.start_watching(), group="watch")
-        self.pane.sheet.rewrite()
+            self.in_background(self.backend.start_watching(), group="watch")
+        self.pane.detail.rewrite()
         self.update_bars()
 
     def action_theme(self) -> None:
@@ -97,12 +88,12 @@ class MainScreen(ReviewScreen, inherit_bindings=False):
     def action_help(self) -> None:
         from insight_forge_tui.screens.help import Help
 
-        self.app.push_screen(Help(self.pane.TITLE, self.forge.remapped))
+        self.app.push_screen(Help(self.pane.TITLE, self.remapped))
 
-    async def action_quit(self) -> None:
+    def action_quit(self) -> None:
         if self.backend.client:
             from insight_forge_tui.actions.models import offer_to_stop
 
-            await offer_to_stop(self, "Stop it and quit", self.app.exit)
+            offer_to_stop(self.backend, "Stop it and quit", self.app.exit)
         else:
             self.app.exit()

@@ -1,4 +1,4 @@
-"""Choosing one of several things."""
+"""A dialog that lists choices."""
 
 from textual.app import ComposeResult
 from textual.binding import Binding
@@ -8,6 +8,7 @@ from textual.widgets import OptionList
 
 from insight_forge_tui import keys
 from insight_forge_tui.drawing.lines import safe
+from insight_forge_tui.messages import ChoiceRequested
 
 
 class Choices(OptionList):
@@ -22,11 +23,12 @@ class Choices(OptionList):
 class Picker(ModalScreen[str]):
     BINDINGS = [Binding("escape,q", "dismiss", priority=True), Binding("enter", "choose", priority=True)]  # noqa: RUF012
 
-    def __init__(self, title: str, choices: dict[str, str], current: str) -> None:
+    def __init__(self, request: ChoiceRequested) -> None:
         super().__init__()
+        choices, current = request.choices, request.current
         self._values = list(choices)
         self._list = Choices(*(Content(safe(text[:300])) for text in choices.values()), classes="dialog")
-        self._list.border_title = Content(safe(title))
+        self._list.border_title = Content(safe(request.title))
         self._list.border_subtitle = "enter chooses · esc cancels"
         self._list.highlighted = self._values.index(current) if current in choices else 0
 

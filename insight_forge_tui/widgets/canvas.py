@@ -23,7 +23,7 @@ def backdrop(widget: Widget, crop: Region) -> list[Strip]:
 
 class Canvas(Widget):
     ALLOW_SELECT = False
-    _inks: Palette | None = None
+    _palette: Palette | None = None
     area = Size()
     """The size while painting; Textual works `size` out anew each time."""
 
@@ -31,16 +31,16 @@ class Canvas(Widget):
         raise NotImplementedError
 
     def render_line(self, y: int) -> Strip:
-        return self._inks.strip(self.line(y), self.area.width) if self._inks else Strip.blank(0)
+        return self._palette.strip(self.line(y), self.area.width) if self._palette else Strip.blank(0)
 
     def get_line_filters(self) -> Sequence[LineFilter]:
-        """Palette are the theme's own colours, so no line needs ANSI colours converted."""
+        """The palette has the theme's own colours, so no line needs ANSI colours converted."""
         return [kept for kept in super().get_line_filters() if not isinstance(kept, ANSIToTruecolor)]
 
     def render_lines(self, crop: Region) -> list[Strip]:
         base, variables = self.visual_style, self.app.theme_variables
-        if self._inks is None or (self._inks.base, self._inks.variables) != (base, variables):
-            self._inks = Palette(base, variables)
+        if self._palette is None or (self._palette.base, self._palette.variables) != (base, variables):
+            self._palette = Palette(base, variables)
         self.area = self.size
         return super().render_lines(crop)
 
@@ -109,7 +109,7 @@ class PageView(Viewport):
             self._write(self._page)
             if self._scroll_hint and self._hinted != (len(self._page.lines) > self.area.height):
                 self._hinted = not self._hinted
-                self.call_later(setattr, self, "border_subtitle", Content(self._scroll_hint * self._hinted))
+                self.call_later(setattr, self, "border_subtitle", Content(self._scroll_hint if self._hinted else ""))
         return self._page
 
     @property

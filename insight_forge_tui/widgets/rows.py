@@ -69,7 +69,7 @@ class Rows(Viewport, Generic[Item]):
                 f"[b $text-primary]{name}[/]" if index == active else f"[@click=screen.view({index})]{name}[/]"
                 for index, name in enumerate(names)
             ]
-            self.border_title = " · ".join(["…"] * bool(first) + shown[first:])
+            self.border_title = " · ".join(["…", *shown[first:]] if first else shown)
 
     def move(self, cursor: int) -> None:
         self.cursor = max(0, min(cursor, len(self.items) - 1))
@@ -87,7 +87,7 @@ class Rows(Viewport, Generic[Item]):
         line = self._drawn[row, width][part]
         if row != self.cursor or not line:
             return [(" ", ""), *line]
-        return [("▌", "cursor accent"), *((text, f"cursor {ink}") for text, ink in line), (" ", "cursor")]
+        return [("▌", "cursor accent"), *((text, f"cursor {style}") for text, style in line), (" ", "cursor")]
 
     def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
         return max(1, min(self.total, _TALLEST_STACKED))

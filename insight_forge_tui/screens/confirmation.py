@@ -1,7 +1,6 @@
 """Shows what an action would send or write, and asks. No key agrees before that is on screen."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable
 
 from textual.app import ComposeResult
 from textual.binding import Binding
@@ -13,18 +12,9 @@ from textual.screen import ModalScreen
 from insight_forge_tui.backend import describe_failure, in_thread
 from insight_forge_tui.drawing.lines import safe
 from insight_forge_tui.drawing.page import Page
+from insight_forge_tui.messages import ConfirmationRequested, Preview
 from insight_forge_tui.widgets.bar import Bar, key_chip
 from insight_forge_tui.widgets.canvas import PageView
-
-Action = Callable[[], object]
-
-
-@dataclass(frozen=True)
-class Offer:
-    write: Callable[[Page], None]
-    verb: str = ""
-    action: Action | None = None
-    """What a yes does; without one, the dialog only informs."""
 
 
 class _Body(PageView):
@@ -33,7 +23,7 @@ class _Body(PageView):
         return min(self.total, max(1, viewport.height - 8))
 
 
-class Question(ModalScreen[Action]):
+class Confirmation(ModalScreen[Callable[[], object]]):
     BINDINGS = [  # noqa: RUF012
         Binding("y", "agree", priority=True),
         Binding("n,escape,q", "dismiss", priority=True),
@@ -42,12 +32,11 @@ class Question(ModalScreen[Action]):
         Binding("k,up", "scroll(-1)"),
     ]
 
-    def __init__(self, title: str, prepare: Callable[[str], Offer], options: Sequence[str] = ()) -> None:
-        """`prepare` runs in a thread, and is given the chosen option."""
+    def __init__(self, request: ConfirmationRequested) -> None:
         super().__init__()
-        self._title, self._prepare, self._options = title, prepare, list(options)
-        self._offer: Offer | None = None
-        self._painted: Offer | None = None
+        self._title, self._prepare, self._options = request.title, request.prepare, list(request.options)
+        self._preview: Preview | None = None
+        self._painted: Preview | None = None
         self._body, self._answers = _Body(self._write), Bar()
 
     def compose(self) -> ComposeResult:
@@ -68,8 +57,8 @@ class Question(ModalScreen[Action]):
         self._body.scroll_lines(lines)
 
     def action_agree(self) -> None:
-        if self.is_active and self._offer and self._offer is self._painted and self._offer.action:
-            self.dismiss(self._offer.action)
+        if self.is_active and self._preview and self._preview is self._painted and self._preview.action:
+            self.dismiss(self._preview.action)
 
     async def _work_out(self) -> None:
         option = next(iter(self._options), "")
@@ -77,19 +66,19 @@ class Question(ModalScreen[Action]):
             self._show(await in_thread(lambda: self._prepare(option)))
         except Exception as error:
             cause = describe_failure(error)
-            self._show(Offer(lambda page: page.warning(cause)))
+            self._show(Preview(lambda page: page.warning(cause)))
 
-    def _show(self, offer: Offer | None) -> None:
-        self._offer = offer
+    def _show(self, preview: Preview | None) -> None:
+        self._preview = preview
         self._body.rewrite(from_top=True)
         self._body.refresh(layout=True)
-        chips = [key_chip("y", offer.verb, "agree")] if offer and offer.action else []
-        chips.append(key_chip("n", "Cancel" if chips or not offer else "Close", "dismiss"))
+        chips = [key_chip("y", preview.verb, "agree")] if preview and preview.action else []
+        chips.append(key_chip("n", "Cancel" if chips or not preview else "Close", "dismiss"))
         self._answers.show(chips + [key_chip("tab", f"Use {other}", "next_option") for other in self._options[1:2]])
 
     def _write(self, page: Page) -> None:
-        self._painted = self._offer
-        if self._offer:
-            self._offer.write(page)
+        self._painted = self._preview
+        if self._preview:
+            self._preview.write(page)
         else:
             page.text("Working it out…", "muted")
