@@ -17,6 +17,7 @@ from pipeline.extras.council.verdict import council_verdict
 from pipeline.stages.distill import steps
 from pipeline.stages.harvest.discover import Selection
 from pipeline.store.base import KnowledgeBase
+from pipeline.store.proposal_kinds import Verbatim
 from pipeline.store.records import Proposal
 from tests.fake_client import FakeClient
 from tests.reviewing import Seat, furnish, no_runs, put, seated, with_a_record  # noqa: F401
@@ -115,7 +116,7 @@ async def test_hostile_text_stays_text_in_the_audit(world):
 
 async def test_a_draft_keeps_its_lines_through_an_edit(shop):
     target, text = ".claude/skills/ship/SKILL.md", "---\nname: ship\n---\n\n1. Test."
-    put(shop, Proposal(id="P09", action="write", target=target, text=text, reason="A skill for shipping"))
+    put(shop, Proposal(id="P09", kind=Verbatim(), target=target, text=text, reason="A skill for shipping"))
     async with seated(shop) as seat:
         await seat.press("5", "G", "e", "ctrl+j", *"2. Tag.", "enter")
         await seat.sees("A skill for shipping", "+ 2. Tag.")

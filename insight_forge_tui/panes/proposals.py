@@ -22,16 +22,6 @@ from pipeline.store.base import KnowledgeBase
 from pipeline.store.records import Proposal
 from pipeline.text.literal import one_line
 
-_ACTION_STYLE = {"add": "good", "remove": "bad", "deny": "bad"}
-_DOES = {
-    "add": "Adds a rule to",
-    "rewrite": "Rewrites a rule in",
-    "move": "Moves a rule to",
-    "remove": "Removes a rule from",
-    "write": "Writes",
-    "deny": "Bans a command in",
-}
-_EDITED = {"write": "Text", "deny": "Ban commands that start with"}
 _BESIDE = 36
 _OTHER_FILE, _SOME_PATHS = "\0file", "\0paths"
 
@@ -53,11 +43,10 @@ class ProposalsPane(Pane[Proposal]):
     """The proposal on screen, and the seal of its diff as first painted. Only that diff can be written."""
 
     def _summary(self, item: Proposal) -> str:
-        wording = {"write": item.reason, "deny": f"`{item.text}`"}.get(item.action)
-        return one_line((wording or rule_text(self.lists.state, item) or item.old)[:400])
+        return one_line(item.kind.gist(rule_text(self.lists.state, item), item.reason)[:400])
 
     def row(self, item: Proposal, width: int) -> list[Line]:
-        action = (f"{item.action:<8}", _ACTION_STYLE.get(item.action, "warn"))
+        action = (f"{item.action:<8}", item.kind.tone)
         left = [(f"{item.id:<4} ", "faint"), action, *with_code(self._summary(item))]
         target = item.target if len(item.target) <= 30 else f"…{item.target[-29:]}"
         return [spread(left, [(f"  {one_line(target)}", "muted")], width)]
@@ -78,19 +67,16 @@ class ProposalsPane(Pane[Proposal]):
             page.warning(f"This writes outside the project, to {path}")
         for warning in planned.warnings:
             page.warning(warning)
-        cost = [
-            (f"{planned.token_cost:+} tokens", "accent"),
-            (f"{planned.file_tokens:,} in the file", "muted"),
-        ]
-        cost = [("no tokens", "muted")] if item.action == "deny" else cost
+        cost = [(f"{planned.token_cost:+} tokens", "accent"), (f"{planned.file_tokens:,} in the file", "muted")]
+        cost = [("no tokens", "muted")] if item.kind.enforced else cost
         scope = (f"only for {', '.join(item.paths)}" if item.paths else "", "muted")
-        page.text(dotted([(f"{_DOES[item.action]} {item.target}", "strong"), *cost, scope]))
+        page.text(dotted([(f"{item.kind.does} {item.target}", "strong"), *cost, scope]))
         if item.reason:
             page.text(one_line(item.reason, 1000), "muted")
         lesson = lesson_of(self.lists.state, item)
         analyses = self.backend.analyses
         backtest = analyses.backtest(self.lists, lesson) if lesson else analyses.backtest_proposal(self.lists, item)
-        if item.action != "write":
+        if not item.kind.verbatim:
             page.fields({"Backtest": backtest_line(backtest, dated=True)}, 10)
         if lesson is None:
             draw_diff(page, planned.diff())
@@ -114,7 +100,7 @@ class ProposalsPane(Pane[Proposal]):
         return [item.entry, lesson.id] if lesson else []
 
     def can(self, action: str, item: Proposal) -> bool:
-        return {"target": item.action in ("add", "move"), "edit": item.action != "remove"}.get(action, True)
+        return {"target": item.kind.free_target, "edit": item.kind.writes_text}.get(action, True)
 
     def action_accept(self) -> None:
         proposal_id, seal = self._seen
@@ -129,11 +115,9 @@ class ProposalsPane(Pane[Proposal]):
         self.decide(verdicts.reject, [self.selected.id])
 
     def action_edit(self) -> None:
-        proposal = self.selected
-        fields = {_EDITED.get(proposal.action, "Rule"): rule_text(self.lists.state, proposal) or proposal.old}
-        self.post(
-            FormRequested(f"Edit {proposal.id}", fields, rewording(proposal.id), multiline=proposal.action == "write")
-        )
+        proposal, kind = self.selected, self.selected.kind
+        fields = {kind.text_label: kind.wording(rule_text(self.lists.state, proposal))}
+        self.post(FormRequested(f"Edit {proposal.id}", fields, rewording(proposal.id), multiline=kind.verbatim))
 
     def action_target(self) -> None:
         proposal = self.selected
