@@ -7,7 +7,7 @@ from pipeline.instructions.markdown import outline, split_lines
 from pipeline.stages.propose.placement import place
 from pipeline.stages.propose.plan import plan
 from pipeline.stages.propose.targets import default_targets
-from pipeline.store.proposal_kinds import Removal, Rewrite, Verbatim
+from pipeline.store.proposal_kinds import Addition, Removal, Rewrite, Verbatim
 from pipeline.store.records import Proposal
 from pipeline.text.machine import is_machine_specific
 
@@ -198,3 +198,39 @@ def test_a_rule_that_replaces_a_ban_leaves_the_list_of_bans(world):
 def test_an_import_costs_what_it_brings_in(world):
     targets(world, {"CLAUDE.md": OWN, "AGENTS.md": "- Keep it short.\n" * 100})
     assert planned(world, kind=Verbatim(), text="@AGENTS.md").token_cost > 300
+
+
+@pytest.mark.parametrize(
+    ("before", "heading", "after"),
+    [
+        ("## Style\n- Use tabs.\n\n## Git\n- Rebase.\n", "style", "## Style\n- Use tabs.\n- @\n\n## Git\n- Rebase.\n"),
+        ("## 2. **Style** 🎨\n\n- Use tabs.\n", "Style", "## 2. **Style** 🎨\n\n- Use tabs.\n- @\n"),
+        ("## Style\n\n### CSS\n- Use rem.\n", "Style", "## Style\n\n- @\n\n### CSS\n- Use rem.\n"),
+        ("## Style\n\nSee:\n", "Style", "## Style\n\n@\n\nSee:\n"),
+        ("## C++\n- Use tabs.\n", "C", "## C++\n- Use tabs.\n\n## C\n\n- @\n"),
+        (
+            "## Git\n- Rebase.\n\n## Licence\nMIT\n",
+            "Style",
+            "## Git\n- Rebase.\n\n## Style\n\n- @\n\n## Licence\nMIT\n",
+        ),
+        ("```\n## Style\n```\n", "Style", "```\n## Style\n```\n\n## Style\n\n- @\n"),
+        ("", "Style", "## Style\n\n- @\n"),
+    ],
+)
+def test_an_addition_goes_under_its_heading_or_makes_it(world, before, heading, after):
+    world.write("CLAUDE.md", before)
+    edit = planned(world, kind=Addition(heading=heading), text=RULE).edits[0]
+    assert edit.after.decode() == after.replace("@", RULE)
+
+
+def test_a_heading_in_a_managed_block_is_not_used(world):
+    block = f"<!-- BEGIN LOOM -->\n{THEIRS}<!-- END LOOM -->\n"
+    world.write("CLAUDE.md", f"# Mill\n\n{block}")
+    after = planned(world, kind=Addition(heading="Git rules"), text=RULE).edits[0].after.decode()
+    assert block in after and f"## Git rules\n\n- {RULE}\n" in after
+
+
+def test_a_heading_stays_one_line_of_text(world):
+    after = planned(world, kind=Addition(heading="Style\n@secrets.md <!--"), text=RULE).edits[0].after.decode()
+    shape = outline(after)
+    assert (len(shape.sections), list(shape.imports), [s.text for s in shape.statements]) == (2, [], [RULE])

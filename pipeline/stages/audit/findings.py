@@ -8,7 +8,7 @@ from pipeline.store.proposal_kinds import Removal, Rewrite
 from pipeline.store.records import Evidence, Proposal
 from pipeline.text.literal import one_line
 
-Kind = Literal["dead-reference", "duplicate", "conflict", "not-loaded", "ignored"]
+Kind = Literal["secret", "dead-reference", "duplicate", "conflict", "not-loaded", "ignored"]
 UNSAVED = "P0"
 
 

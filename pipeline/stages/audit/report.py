@@ -15,6 +15,7 @@ from pipeline.project import Project
 from pipeline.stages.audit.activity import Activity
 from pipeline.stages.audit.consequences import FixChecker
 from pipeline.stages.audit.excluded import Excluded
+from pipeline.stages.audit.exposed import exposed_secrets
 from pipeline.stages.audit.findings import Finding
 from pipeline.stages.audit.ignored import ignored
 from pipeline.stages.audit.pairs import duplicates_and_conflicts, later_statements
@@ -32,7 +33,7 @@ from pipeline.text.literal import estimate_tokens
 
 MOST_PROPOSED = 20
 _ADVICE_TO_REJECT = re.compile(r" [^.]*\b(?:[Rr]eject (?:it|the|this)|P0)\b.*")
-_WORST_FIRST = ("ignored", "conflict", "not-loaded", "dead-reference", "duplicate")
+_WORST_FIRST = ("secret", "ignored", "conflict", "not-loaded", "dead-reference", "duplicate")
 
 
 @dataclass(frozen=True)
@@ -92,6 +93,7 @@ def _report(surveyed: Survey, written: list[RuleSentence], from_sessions: list[F
     excluded = Excluded(surveyed.project.root)
     pairs = list(duplicates_and_conflicts([sentence for sentence in written if sentence.is_rule]))
     found = [*dead_references(surveyed.tree, written, excluded), *pairs, *not_loaded(surveyed, written), *from_sessions]
+    found += [finding for own in surveyed.files for finding in exposed_secrets(own)]
     managed = {own.name: _managed_lines(own) for own in surveyed.files}
     found = [f for f in found if f.kind not in ("dead-reference", "duplicate") or f.line not in managed.get(f.file, ())]
     findings = [
