@@ -219,10 +219,6 @@ class Proposal(Record, frozen=True, kw_only=True, forbid_unknown_fields=True):
         """The kind's name in output."""
         return str(self.kind.__struct_config__.tag)
 
-    @property
-    def old(self) -> str:
-        return self.kind.wording("")
-
 
 class Side(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """One side of a conflict: an observation, or a line of an instruction file."""
