@@ -6,8 +6,8 @@ import re
 from pipeline.instructions.loading import label
 from pipeline.instructions.markdown import split_lines
 from pipeline.project import Project
-from pipeline.stages.propose.splices import common_ends
 from pipeline.store.change import FileEdit
+from pipeline.text.words import common_ends
 
 _LINE_NUMBER = re.compile(r"(?<=[-+])\d+")
 

@@ -24,7 +24,7 @@ from pipeline.project import Project
 from pipeline.stages.propose.permissions import settings_path, with_denial
 from pipeline.stages.propose.placement import place
 from pipeline.stages.propose.removal import removed_lines
-from pipeline.stages.propose.splices import common_ends, lines_of, splice, splice_to
+from pipeline.stages.propose.splices import lines_of, splice, splice_to
 from pipeline.stages.propose.targets import resolve_target
 from pipeline.store.change import FileEdit
 from pipeline.store.journal import Splice
@@ -33,6 +33,7 @@ from pipeline.store.views.yaml_syntax import scalar
 from pipeline.text.invisible import without_invisible
 from pipeline.text.literal import markdown_literal, one_line, visible
 from pipeline.text.stance import stance
+from pipeline.text.words import common_ends
 
 _ROOM_FOR_HEADING = 40
 

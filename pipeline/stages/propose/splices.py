@@ -1,6 +1,5 @@
 """Line edits that change no other byte, and taking them back."""
 
-from collections.abc import Sequence
 from pathlib import Path
 
 from pipeline.instructions.loading import decode, encode
@@ -9,6 +8,7 @@ from pipeline.stages.propose.permissions import without_denial
 from pipeline.store.change import FileEdit
 from pipeline.store.intent import digest
 from pipeline.store.journal import Splice
+from pipeline.text.words import common_ends
 
 BOM = "\ufeff"
 
@@ -18,7 +18,7 @@ def lines_of(content: bytes | None) -> list[str]:
 
 
 def _content(like: bytes | None, lines: list[str]) -> bytes:
-    return encode(BOM * decode(like or b"").startswith(BOM) + "".join(lines))
+    return encode((BOM if decode(like or b"").startswith(BOM) else "") + "".join(lines))
 
 
 def splice(path: Path, before: bytes | None, start: int, end: int, new: list[str]) -> tuple[FileEdit, Splice]:
@@ -28,7 +28,7 @@ def splice(path: Path, before: bytes | None, start: int, end: int, new: list[str
     newline = "\r\n" if near.endswith("\r\n") else "\n"
     inserted = "".join(line + newline for line in new)
     if lines and end == len(lines) and not lines[-1].endswith("\n") and new:
-        inserted = newline * (start == end) + inserted.removesuffix(newline)
+        inserted = (newline if start == end else "") + inserted.removesuffix(newline)
     return _exact_splice(path, before, start, end, inserted)
 
 
@@ -37,13 +37,6 @@ def splice_to(path: Path, before: bytes | None, text: str) -> tuple[FileEdit, Sp
     old, new = lines_of(before), split_lines(text)
     head, tail = common_ends(old, new)
     return _exact_splice(path, before, head, len(old) - tail, "".join(new[head : len(new) - tail]))
-
-
-def common_ends(old: Sequence[str], new: Sequence[str]) -> tuple[int, int]:
-    """How many items the two share at the start, and how many of the rest at the end."""
-    most = min(len(old), len(new))
-    head = next((i for i in range(most) if old[i] != new[i]), most)
-    return head, next((i for i in range(most - head) if old[-1 - i] != new[-1 - i]), most - head)
 
 
 def _exact_splice(path: Path, before: bytes | None, start: int, end: int, inserted: str) -> tuple[FileEdit, Splice]:
