@@ -8,13 +8,12 @@ from msgspec import structs
 from pipeline import clock
 from pipeline.errors import ForgeError
 from pipeline.instructions.loading import decode
-from pipeline.stages.mature.conflicts import contested
 from pipeline.stages.propose.editor import read_target
 from pipeline.stages.propose.plan import plan
 from pipeline.stages.propose.proposals import lesson_of
 from pipeline.stages.propose.splices import unsplice
 from pipeline.stages.review.lookup import find
-from pipeline.stages.review.verdicts import Outcome, endorse, require_pending
+from pipeline.stages.review.verdicts import Outcome, endorse, require_pending, require_uncontested
 from pipeline.store.base import KnowledgeBase
 from pipeline.store.change import Change
 from pipeline.store.journal import State, Transaction
@@ -38,8 +37,7 @@ def apply_proposal(base: KnowledgeBase, proposal_id: str, seal: str) -> Outcome:
             raise DiffChanged(f"{proposal.target} or the rule has changed. Look at the new diff, then accept again.")
         lesson = lesson_of(change.state, proposal)
         if lesson and proposal.kind.endorses_lesson:
-            if conflict := contested(change.state).get(lesson.id):
-                raise ForgeError(f"{lesson.id} is one side of conflict {conflict.id}. Resolve that first.")
+            require_uncontested(change.state, lesson)
             endorse(change, lesson)
         change.put(structs.replace(proposal, state="applied", decided=clock.stamp(), text=planned.rule))
         change.edits += planned.edits

@@ -15,6 +15,7 @@ from pipeline.stages.propose.proposals import propose_entry
 from pipeline.stages.review.lookup import find, find_lesson
 from pipeline.store.base import KnowledgeBase
 from pipeline.store.change import Change
+from pipeline.store.journal import State
 from pipeline.store.records import Entry, Observation, Proposal, Verdict
 
 DEFAULT_SNOOZE_DAYS = 14
@@ -38,8 +39,7 @@ def accept_lesson(base: KnowledgeBase, lesson_id: str) -> Outcome:
     """Crystallize a lesson and propose it. Nothing is applied."""
     with deciding(base, "accept") as change:
         lesson = find_lesson(change.state, lesson_id)
-        if conflict := contested(change.state).get(lesson.id):
-            raise ForgeError(f"{lesson.id} is one side of conflict {conflict.id}. Resolve that first.")
+        require_uncontested(change.state, lesson)
         entry = endorse(change, lesson)
         proposals = propose_entry(change, entry)
         change.label = f"Accepted {lesson.id} as {entry.id}"
@@ -148,6 +148,11 @@ def put_lesson(change: Change, lesson: Observation) -> None:
     change.put(lesson)
     if entry := change.state.entries.get(lesson.promoted_to or ""):
         change.put(refreshed(entry, lesson))
+
+
+def require_uncontested(state: State, lesson: Observation) -> None:
+    if conflict := contested(state).get(lesson.id):
+        raise ForgeError(f"{lesson.id} is one side of conflict {conflict.id}. Resolve that first.")
 
 
 def require_pending(proposal: Proposal) -> None:
