@@ -2,6 +2,8 @@
 
 import os
 import stat
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 from pipeline.errors import ForgeError
@@ -61,6 +63,14 @@ def write_whole(path: Path, *content: bytes, durable: bool = False, replacing: b
         return True
     finally:
         draft.unlink(missing_ok=True)
+
+
+def require_replaceable(path: Path, is_ours: Callable[[Path], object], kind: str) -> None:
+    """An export may replace an empty file or an earlier export. `is_ours` may say no by raising ForgeError."""
+    with suppress(ForgeError):
+        if not path.exists() or (path.is_file() and (not path.stat().st_size or is_ours(path))):
+            return
+    raise ForgeError(f"{path} exists and is not {kind}. Choose another name.")
 
 
 def write_if_changed(path: Path, content: bytes) -> None:

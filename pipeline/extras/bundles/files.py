@@ -8,7 +8,7 @@ import msgspec
 from pipeline.errors import ForgeError
 from pipeline.extras.bundles.model import Bundle
 from pipeline.extras.bundles.recording import SIZE_LIMIT
-from pipeline.store.files import write_whole
+from pipeline.store.files import require_replaceable, write_whole
 from pipeline.text.invisible import escaped_in_json
 from pipeline.text.literal import one_line
 from pipeline.text.redact import redact
@@ -21,12 +21,7 @@ def default_name(bundle: Bundle) -> str:
 
 
 def save_bundle(bundle: Bundle, path: Path) -> None:
-    """It replaces an earlier bundle, and no other file."""
-    if path.exists() and (not path.is_file() or path.stat().st_size):
-        try:
-            load_bundle(path)
-        except ForgeError:
-            raise ForgeError(f"{path} exists and is not a bundle. Choose another name.") from None
+    require_replaceable(path, load_bundle, "a bundle")
     content = escaped_in_json(msgspec.json.format(msgspec.json.encode(bundle), indent=1)) + b"\n"
     if len(content) > SIZE_LIMIT:
         raise ForgeError(f"The bundle would be larger than {SIZE_LIMIT >> 20} MB. Use the profile `full`.")

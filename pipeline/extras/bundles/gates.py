@@ -121,8 +121,9 @@ def verify(bundle: Bundle) -> Verification:
     verdicts = []
     for gate, (check, held) in _GATES.items():
         problems = list(check(bundle))
-        more = [f"and {len(problems) - _PROBLEMS_SHOWN} more"] * (len(problems) > _PROBLEMS_SHOWN)
-        detail = "; ".join(problems[:_PROBLEMS_SHOWN] + more) or held.format(profile=bundle.profile)
+        if len(problems) > _PROBLEMS_SHOWN:
+            problems[_PROBLEMS_SHOWN:] = [f"and {len(problems) - _PROBLEMS_SHOWN} more"]
+        detail = "; ".join(problems) or held.format(profile=bundle.profile)
         verdicts.append(GateVerdict(gate, not problems, detail))
     return Verification(tuple(verdicts), *_phase_order(bundle))
 

@@ -17,7 +17,7 @@ from pipeline.stages.mature.related import link_related
 from pipeline.stages.mining.candidate import Candidate
 from pipeline.store.base import KnowledgeBase
 from pipeline.store.change import Change
-from pipeline.store.files import write_whole
+from pipeline.store.files import require_replaceable, write_whole
 from pipeline.store.records import Observation, derive
 from pipeline.store.views.yaml_syntax import scalar
 from pipeline.text.literal import markdown_literal, one_line, plural
@@ -69,14 +69,7 @@ def export_text(instincts: list[Instinct], *, as_json: bool) -> str:
 
 
 def save_export(text: str, path: Path) -> None:
-    """It replaces an earlier export, and no other file."""
-    if path.exists() and (not path.is_file() or path.stat().st_size):
-        try:
-            ours = path.is_file() and all(item.source == SOURCE for item in read_instincts(path))
-        except ForgeError:
-            ours = False
-        if not ours:
-            raise ForgeError(f"{path} exists and is not an export of ours. Choose another name.")
+    require_replaceable(path, lambda old: all(i.source == SOURCE for i in read_instincts(old)), "an export of ours")
     if len(content := text.encode()) > SIZE_LIMIT:
         raise ForgeError(f"The export is larger than {SIZE_LIMIT >> 20} MB, which `import` refuses. Use --domain.")
     write_whole(path, content)
