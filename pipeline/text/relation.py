@@ -91,6 +91,11 @@ def relate(first: str, second: str, judgements: Judgements | None = None) -> Rel
     return "related" if alike or mine & theirs or are_twins(first, second) else "unrelated"
 
 
+def says_all(first: str, second: str) -> bool:
+    """Whether the first rule says everything that the second does."""
+    return relate(first, second) in ("same", "covers")
+
+
 def are_twins(first: str, second: str) -> bool:
     """Whether two rules are worded alike but differ in a value, name, scope or order, and so must stay apart."""
     a, b = read(first), read(second)

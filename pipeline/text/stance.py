@@ -12,7 +12,7 @@ from itertools import islice
 from typing import Generic, TypeVar
 
 from pipeline.text.claims import CHOICES, FORBIDDEN, LAST_OF_LIST, NEGATION, NEW_CLAIM, PRECONDITION, PREFERENCE
-from pipeline.text.relation import Judgements, Relation, keywords, relate
+from pipeline.text.relation import Judgements, Relation, keywords, relate, says_all
 from pipeline.text.words import terms
 
 Item = TypeVar("Item")
@@ -61,6 +61,10 @@ class Stance:
         return self.topic - _FILLER or self.topic
 
     @property
+    def only_forbids(self) -> bool:
+        return bool(self.banned and not self.wanted)
+
+    @property
     def rivals(self) -> frozenset[str]:
         return frozenset().union(*(family for family in _RIVALS if family & self.wanted)) - self.wanted
 
@@ -73,13 +77,9 @@ class Stance:
     def opposes(self, other: "Stance") -> bool:
         return relate(self.text, other.text) == "opposes"
 
-    def repeats(self, other: "Stance") -> bool:
-        """The same rule, perhaps in other words."""
-        return relate(self.text, other.text) == "same"
-
     def covers(self, other: "Stance") -> bool:
         """This already says everything that `other` says."""
-        return relate(self.text, other.text) in ("same", "covers")
+        return says_all(self.text, other.text)
 
 
 def polarities(sentence: str) -> Iterator[tuple[str, str]]:

@@ -109,10 +109,9 @@ def _stage(change: Change, items: list[Imported]) -> ImportReport:
 
 def _candidate(item: Imported) -> Candidate:
     claimed = f", which gave it confidence {item.confidence:.2f}" if item.confidence is not None else ""
-    rule = stance(item.action)
     return Candidate(
         rule=item.action,
-        type="constraint" if rule.banned and not rule.wanted else "heuristic",
+        type="constraint" if stance(item.action).only_forbids else "heuristic",
         form="noted",
         provenance="ai-suggested",
         evidence=(),

@@ -13,7 +13,7 @@ from pipeline.store.base import KnowledgeBase
 from pipeline.store.events import Agent
 from pipeline.store.records import Observation, Proposal
 from pipeline.text.literal import plural
-from pipeline.text.stance import stance
+from pipeline.text.relation import says_all
 
 LEAST_PROJECTS = 2
 LEAST_CONFIDENCE = 0.8
@@ -116,5 +116,5 @@ def _lacking_file(base: KnowledgeBase, agent: Agent, rule: str) -> str:
     for_codex = override if override.is_file() else codex_home() / "AGENTS.md"
     path = claude_home() / "CLAUDE.md" if agent == "claude" else for_codex
     file = read_instructions(path)
-    said = file is not None and any(stance(line.meaning).covers(stance(rule)) for line in file.outline.statements)
+    said = file is not None and any(says_all(line.meaning, rule) for line in file.outline.statements)
     return "" if said else label(base.project, path)

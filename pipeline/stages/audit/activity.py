@@ -15,6 +15,7 @@ from pipeline.stages.propose.permissions import CODEX_RULES, stops
 from pipeline.store.base import KnowledgeBase
 from pipeline.store.events import Call, Source, Turn
 from pipeline.store.records import Evidence
+from pipeline.text.relation import relate
 from pipeline.text.shell import Words, simple_commands
 from pipeline.text.stance import polarities, stance
 from pipeline.text.words import terms
@@ -127,7 +128,7 @@ class Activity:
         said = stance(clause.text)
         same_ban = own.banned & said.banned and {*bans_in(rule)} & {b for b in bans_in(clause.text) if not b.implied}
         same_choice = said.excluded and said.wanted <= own.wanted and said.excluded == own.excluded
-        if not (same_ban or same_choice or own.repeats(said)):
+        if not (same_ban or same_choice or relate(rule, clause.text) == "same"):
             return False
         return clause.corrects or sum(cue.weight for cue in self.rulebook.fired("lesson", clause.text)) > 0
 

@@ -17,6 +17,7 @@ from pipeline.stages.review.lookup import find_lesson
 from pipeline.store.base import KnowledgeBase
 from pipeline.store.journal import State
 from pipeline.store.records import Entry, Flag, Observation, number
+from pipeline.text.relation import relate
 from pipeline.text.shell import simple_commands
 from pipeline.text.stance import Stance, stance
 from pipeline.text.wording import gist
@@ -134,7 +135,7 @@ def _latest(flags: list[Flag], lesson: Observation, later: set[str]) -> tuple[Fl
 
 def _speaks_against(rule: Stance, trouble: Stance) -> bool:
     """Trouble with what the rule asks for, or with doing without what it bans. Trouble with the latter supports it."""
-    if rule.repeats(trouble):
+    if relate(rule.text, trouble.text) == "same":
         return False
     asked, banned = rule.wanted & rule.core, rule.banned & rule.core
     same_tool = rule.excluded and rule.excluded == trouble.rivals

@@ -13,7 +13,7 @@ from pipeline.stages.mature.conflicts import open_conflicts
 from pipeline.store.intent import digest
 from pipeline.store.journal import State
 from pipeline.store.records import Conflict
-from pipeline.text.relation import keywords, relate
+from pipeline.text.relation import keywords, relate, says_all
 from pipeline.text.stance import StanceIndex, stance
 
 _POINTER = re.compile(r"\b(?:it|them|these|those|this(?! (?:project|repo))|above|below|following)\b", re.IGNORECASE)
@@ -90,17 +90,13 @@ def later_statements(state: State, written: list[RuleSentence]) -> Iterator[Find
 def _compare(earlier: RuleSentence, later: RuleSentence) -> Finding | None:
     if earlier.place == later.place or earlier.setting != later.setting:
         return None
-    if _says_all(earlier, later) or _says_all(later, earlier):
+    if says_all(earlier.body, later.body) or says_all(later.body, earlier.body):
         return _duplicate(earlier, later)
     if earlier.source.scope != later.source.scope:  # a narrower file is meant to override the general rule
         return None
     # A label may make its rule an exception, so it is set aside only if the other has it too.
     pair = (earlier.body, later.body) if earlier.label == later.label else (earlier.meaning, later.meaning)
     return _conflict(earlier, later) if relate(*pair) == "opposes" else None
-
-
-def _says_all(first: RuleSentence, second: RuleSentence) -> bool:
-    return relate(first.body, second.body) in ("same", "covers")
 
 
 def _for_different_things(first: RuleSentence, second: RuleSentence) -> bool:
@@ -116,7 +112,7 @@ def _duplicate(earlier: RuleSentence, later: RuleSentence) -> Finding | None:
     for kept, spare in (fuller_first, fuller_first[::-1]):
         same_people = spare.source.audience in (kept.source.audience, "local")
         reaches = spare.readers <= kept.readers and kept.source.scope in ("", spare.source.scope)
-        if same_people and reaches and _says_all(kept, spare):
+        if same_people and reaches and says_all(kept.body, spare.body):
             detail = f"Repeats {kept.place}: {quoted(kept.text)}"
             keeps_its_reason = spare.gist == spare.body or stance(spare.body).core <= stance(kept.body).core
             if spare.whole == kept.whole and spare.block != kept.block:

@@ -32,7 +32,7 @@ from pipeline.store.records import Proposal
 from pipeline.store.views.yaml_syntax import scalar
 from pipeline.text.invisible import without_invisible
 from pipeline.text.literal import markdown_literal, one_line, visible
-from pipeline.text.stance import stance
+from pipeline.text.relation import relate
 from pipeline.text.words import common_ends
 
 _ROOM_FOR_HEADING = 40
@@ -61,7 +61,7 @@ class Editor:
         shape = outline("".join(lines))
         if not rule:
             raise ForgeError(f"{self._proposal.id} has lost its entry. Reject it.")
-        if any(said.meaning == rule or stance(said.meaning).repeats(stance(rule)) for said in shape.statements):
+        if any(relate(said.meaning, rule) == "same" for said in shape.statements):
             raise ForgeError(f"{target} already says this. Reject {self._proposal.id}, or reword it.")
         last_line = _last_loaded_line(self._project, path, before, heading + rule)
         at, block = place(shape, lines, rule, heading=heading, before_line=last_line)
