@@ -48,7 +48,7 @@ class Statement:
 
 
 @dataclass
-class Block:
+class SectionBlock:
     """A part of a section that is not nested in another."""
 
     kind: str
@@ -66,7 +66,7 @@ class Section:
     end: int
     """The line after its last own content, before any subsection."""
     parent: "Section | None" = None
-    blocks: list[Block] = field(default_factory=list)
+    blocks: list[SectionBlock] = field(default_factory=list)
 
     @property
     def statements(self) -> list[Statement]:
@@ -214,7 +214,7 @@ class _Reader:
             self.lead = None
         elif above and above.kind == "paragraph" and _introduces(above.statements[-1].text):
             self.lead = above.statements[-1]
-        section.blocks.append(Block(kind, start, end))
+        section.blocks.append(SectionBlock(kind, start, end))
         if kind != "hr":
             section.end = end
 

@@ -8,7 +8,7 @@ import re
 from typing import NamedTuple
 
 from pipeline.instructions.managed import Span, closed_spans, generated_notice, manual_span
-from pipeline.instructions.markdown import Block, Outline, Section, Statement
+from pipeline.instructions.markdown import Outline, Section, SectionBlock, Statement
 from pipeline.instructions.phrasing import EMPHATIC, IMPERATIVE
 from pipeline.stages.propose.topics import GENERAL, Fit, Subject, names_rules
 
@@ -67,7 +67,7 @@ class _OpenParts:
     def is_open(self, start: int, end: int) -> bool:
         return end <= self.end and not any(start < span.end and span.start < end for span in self.spans)
 
-    def blocks(self, section: Section) -> list[Block]:
+    def blocks(self, section: Section) -> list[SectionBlock]:
         return [b for b in section.blocks if b.kind not in ("hr", "markup") and self.is_open(b.start, b.end)]
 
     def children(self, section: Section) -> list[Section]:
@@ -103,12 +103,12 @@ class _OpenParts:
         return max(first, max(free, default=first))
 
 
-def _items(block: Block) -> list[Statement]:
+def _items(block: SectionBlock) -> list[Statement]:
     listed = [statement for statement in block.statements if statement.marker]
     return [statement for statement in listed if statement.indent <= listed[0].indent + 1]
 
 
-def _lists_like_rules(file: _OpenParts, block: Block, section: Section, subject: Subject) -> bool:
+def _lists_like_rules(file: _OpenParts, block: SectionBlock, section: Section, subject: Subject) -> bool:
     items = _items(block)
     if not block.kind.endswith("_list") or not items or any(item.meaning != item.text for item in items):
         return False
@@ -151,7 +151,7 @@ def _bare(title: str) -> list[str]:
     return re.findall(r"[^\W_]+[+#]*", re.sub(r"^\W*\d+[.)] ", "", title).casefold()) or [title]
 
 
-def _next_item(block: Block, lines: list[str], rule: str) -> Insertion:
+def _next_item(block: SectionBlock, lines: list[str], rule: str) -> Insertion:
     first, last = _items(block)[0], _items(block)[-1]
     marker = last.marker
     if marker[0].isdigit() and (first is last or first.marker != marker):

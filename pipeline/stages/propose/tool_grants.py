@@ -35,4 +35,4 @@ def _grants(text: str, *, shell: bool) -> list[str]:
             grants.append(line)
     # Front matter that never closes is none.
     closed = found is not None and found.end() > found.end(1)
-    return grants * closed + (_INLINE_SHELL.findall(text) if shell else [])
+    return (grants if closed else []) + (_INLINE_SHELL.findall(text) if shell else [])
