@@ -25,7 +25,7 @@ _RUN_DUE_DAYS = 7
 
 
 @dataclass(frozen=True)
-class Item:
+class BriefingItem:
     id: str
     text: str
     since: str
@@ -33,13 +33,13 @@ class Item:
 
 @dataclass(frozen=True)
 class Briefing:
-    review: list[Item]
+    review: list[BriefingItem]
     proposals: int
-    conflicts: list[Item]
-    due_snoozes: list[Item]
-    stale_ideas: list[Item]
-    open_questions: list[Item]
-    rediscoveries: list[Item]
+    conflicts: list[BriefingItem]
+    due_snoozes: list[BriefingItem]
+    stale_ideas: list[BriefingItem]
+    open_questions: list[BriefingItem]
+    rediscoveries: list[BriefingItem]
     days_since_review: int | None
     days_since_run: int | None
 
@@ -57,7 +57,9 @@ class Briefing:
         for title, items in sections.items():
             if items:
                 lines.append(f"{title} ({len(items)}):")
-                lines += [f"  {item.id} {item.text}{f' ({item.since})' * bool(item.since)}" for item in items[:_SHOWN]]
+                lines += [
+                    f"  {item.id} {item.text}{f' ({item.since})' if item.since else ''}" for item in items[:_SHOWN]
+                ]
         if self.proposals:
             lines.append(f"{plural(self.proposals, 'diff')} to accept or reject.")
         if (self.days_since_run or 0) >= _RUN_DUE_DAYS:
@@ -85,11 +87,12 @@ def brief(base: KnowledgeBase) -> Briefing:
         review=[_item(lesson) for lesson in waiting],
         proposals=len(pending_proposals(state)),
         conflicts=[
-            Item(c.id, f"{_short(c.new.rule, 50)} / {_short(c.old.rule, 50)}", "") for c in open_conflicts(state)
+            BriefingItem(c.id, f"{_short(c.new.rule, 50)} / {_short(c.old.rule, 50)}", "")
+            for c in open_conflicts(state)
         ],
         due_snoozes=[_item(lesson) for lesson in due],
         stale_ideas=[_item(idea) for idea in sorted(stale_ideas, key=lambda idea: idea.timestamp)],
-        open_questions=[Item(node.id, _short(node.title), node.timestamp[:10]) for node in reversed(questions)],
+        open_questions=[BriefingItem(node.id, _short(node.title), node.timestamp[:10]) for node in reversed(questions)],
         rediscoveries=_rediscoveries(undecided, {o.id for o in (*waiting[:_SHOWN], *due, *stale_ideas[:_SHOWN])}),
         days_since_review=clock.days_since(last_review[1].at) if last_review else None,
         days_since_run=clock.days_since(last_run.read_text("ascii", "replace")) if last_run.is_file() else None,
@@ -102,7 +105,7 @@ def _is_open_question(node: Node) -> bool:
     return unanswered and clock.days_since(node.timestamp) < _RECENT_DAYS
 
 
-def _rediscoveries(undecided: list[Observation], shown: set[str]) -> list[Item]:
+def _rediscoveries(undecided: list[Observation], shown: set[str]) -> list[BriefingItem]:
     """A few things that sank out of sight, different ones each day."""
     sunk = [
         lesson
@@ -114,8 +117,8 @@ def _rediscoveries(undecided: list[Observation], shown: set[str]) -> list[Item]:
     return [_item(lesson) for lesson in random.Random(clock.day()).sample(sunk, min(_SHOWN, len(sunk)))]
 
 
-def _item(lesson: Observation) -> Item:
-    return Item(lesson.id, _short(lesson.rule), one_line(lesson.timestamp[:10]))
+def _item(lesson: Observation) -> BriefingItem:
+    return BriefingItem(lesson.id, _short(lesson.rule), one_line(lesson.timestamp[:10]))
 
 
 def _short(text: str, limit: int = _LINE) -> str:
