@@ -49,7 +49,7 @@ def command(base: KnowledgeBase, selection: Selection) -> int:
         say(f"  format drift: {path} is large but yielded no message", fg="red")
     for reason, files in result.skipped.items():
         named = ", ".join(f"{name} ({count})" for name, count in files.most_common(_FILES_NAMED))
-        say(f"  skipped {plural(files.total(), 'line')}, {reason}: {named}{', …' * (len(files) > _FILES_NAMED)}")
+        say(f"  skipped {plural(files.total(), 'line')}, {reason}: {named}{', …' if len(files) > _FILES_NAMED else ''}")
     say("Instruction files", bold=True)
     for agent, loaded in result.instructions.items():
         if not loaded:
