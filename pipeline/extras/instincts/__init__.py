@@ -1,1 +1,1 @@
-"""Instincts: lessons with a trigger, domain, confidence and scope, and how they travel between projects."""
+"""Instincts: lessons with a trigger, domain, confidence and scope, with export, import and promotion."""

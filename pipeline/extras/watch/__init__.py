@@ -1,1 +1,1 @@
-"""Following running agents and outside edits."""
+"""`watch`: notices new transcript lines and edited files."""

@@ -1,1 +1,1 @@
-"""A rule's life: what it would have saved, whether it worked, and when it should go."""
+"""Checks rules against files and sessions: audit findings, backtests, receipts and challenges."""

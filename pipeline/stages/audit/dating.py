@@ -1,4 +1,4 @@
-"""Since when a written rule has been in force, at the latest."""
+"""Estimates the date on which each rule was written, from our proposals, git and the file's time."""
 
 import os
 import re

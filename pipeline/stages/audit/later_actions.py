@@ -1,4 +1,4 @@
-"""What was done later that speaks against a rule, though nobody complained of it."""
+"""Finds later commands and requests that contradict a rule."""
 
 import re
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""Finds a file in the repository that depends on a lesson."""
+"""Finds a lock, configuration or task file which shows that the project follows a rule."""
 
 import re
 from functools import cache

@@ -1,4 +1,4 @@
-"""Everything that a review shows at one moment. It never changes, so each list is worked out once."""
+"""The lists that the app shows, for one immutable state. Each is computed once."""
 
 from collections import defaultdict
 from dataclasses import dataclass
