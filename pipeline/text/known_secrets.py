@@ -11,9 +11,8 @@ from functools import lru_cache
 from hashlib import blake2b
 from pathlib import Path
 
-from ahocorasick_rs import BytesAhoCorasick
-
 from pipeline.places import data_home
+from pipeline.text.scan import searcher
 from pipeline.text.secret_values import is_distinctive
 
 _OUTLINE = bytes(ord("0" if (c := bytes([code])).isdigit() else "a" if c.isalpha() else ".") for code in range(256))
@@ -28,12 +27,12 @@ class KnownSecrets:
             if len(fields) == 3 and len(fields[0]) == 16 and len(fields[2]) >= 8:  # a crash can tear a line
                 self._hashes[fields[2]].append((fields[0], fields[1]))
         self._outlines = list(self._hashes)
-        self._find = BytesAhoCorasick(self._outlines).find_matches_as_indexes
+        self._find = searcher(self._outlines)
 
     def values_in(self, content: bytes) -> set[str]:
         if not self._outlines:
             return set()
-        fitting = {(index, content[start:end]) for index, start, end in self._find(content.translate(_OUTLINE), True)}
+        fitting = {(index, content[start:end]) for index, start, end in self._find(content.translate(_OUTLINE))}
         return {
             value.decode()
             for index, value in fitting
