@@ -30,10 +30,11 @@ def main() -> None:
 def hook(agent: str, project: str, forge: str) -> None:
     """Never fails: a client shows any other exit status as an error, and takes 2 as an order to go on working."""
     try:
+        from pipeline.agents.registry import having
         from pipeline.hooks.respond import PAYLOAD_LIMIT, HookCall, respond
 
-        if agent not in ("claude", "codex") or sys.stdin.isatty():
-            raise ValueError("it needs --agent claude or --agent codex, and a payload on stdin")
+        if agent not in having("hooks") or sys.stdin.isatty():
+            raise ValueError(f"it needs --agent {' or --agent '.join(having('hooks'))}, and a payload on stdin")
         call = HookCall(sys.stdin.buffer.read(PAYLOAD_LIMIT + 1), agent, project, forge)
         if answer := respond(call):
             os.write(1, answer.encode() + b"\n")

@@ -4,9 +4,9 @@ from datetime import timedelta
 import pytest
 
 from pipeline import clock
+from pipeline.agents.claude import CLAUDE
 from pipeline.places import codex_home
 from pipeline.project import Project, normal_remote
-from pipeline.stages.harvest import pool
 from tests.world import World
 
 
@@ -98,14 +98,14 @@ def test_what_a_flag_skips_is_read_later(world, flag):
 def test_an_unreadable_file_is_named_and_the_others_are_read(world, monkeypatch):
     locked = world.claude().user("locked").path
     world.claude().user("open")
-    real = pool.read_new
+    real = CLAUDE.reading.read_new
 
-    def read_new(path, known):
+    def read_new(_, path, known):
         if path == str(locked):
             raise PermissionError(13, "Permission denied")
         return real(path, known)
 
-    monkeypatch.setattr(pool, "read_new", read_new)
+    monkeypatch.setattr(type(CLAUDE.reading), "read_new", read_new)
     assert world.run().notices == [f"Could not read {locked}: Permission denied."]
     assert world.turns() == ["open"]
 

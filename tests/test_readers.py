@@ -8,7 +8,8 @@ import pytest
 import zstandard
 from msgspec import structs
 
-from pipeline.stages.harvest import pool, stream
+from pipeline.agents import json_lines
+from pipeline.stages.harvest import pool
 from pipeline.store.events import Turn
 from tests.world import World
 
@@ -92,7 +93,7 @@ def test_bom_crlf_half_an_emoji_and_no_final_newline(world):
 
 
 def test_an_overlong_line_is_skipped(world, monkeypatch):
-    monkeypatch.setattr(stream, "LINE_LIMIT", 1 << 20)
+    monkeypatch.setattr(json_lines, "LINE_LIMIT", 1 << 20)
     world.claude().user("first").user("x" * (3 << 20)).user("third")
     world.run()
     assert [(turn.text, turn.line) for _, turn in world.history().turns()] == [("first", 1), ("third", 3)]

@@ -1,14 +1,20 @@
 """Options and output that `hooks` and `skill` share."""
 
+from collections.abc import Callable
+
 import click
 
+from insight_forge_tui.cli.options import Callback
 from insight_forge_tui.cli.output import say
-from pipeline.hooks.setup import AGENTS, Step
+from pipeline.agents.registry import having
+from pipeline.hooks.setup import Step
 
-agent_option = click.option(
-    "--agent", "agents", type=click.Choice(AGENTS), multiple=True, help="Default: each one that is in use. Repeatable."
-)
 global_option = click.option("--global", "everywhere", is_flag=True, help="In the agent's home, for every project.")
+
+
+def agent_option(part: str) -> Callable[[Callback], Callback]:
+    note = "Default: each one that is in use. Repeatable."
+    return click.option("--agent", "agents", type=click.Choice(having(part)), multiple=True, help=note)
 
 
 def say_steps(steps: list[Step]) -> None:

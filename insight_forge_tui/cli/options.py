@@ -12,6 +12,7 @@ import click
 
 from insight_forge_tui.cli.agent_shell import refuse_agents
 from insight_forge_tui.cli.output import warn
+from pipeline.agents.registry import AGENTS
 from pipeline.errors import ForgeError
 from pipeline.project import Project
 from pipeline.stages.harvest.discover import Selection
@@ -68,7 +69,7 @@ def with_selection(callback: Callback) -> Callback:
 
     @click.option("--from", "folders", multiple=True, type=click.Path(path_type=Path), metavar="PATH",
                   help="Read just the transcripts under PATH, as this project's. Repeatable.")  # fmt: skip
-    @click.option("--agent", type=click.Choice(["claude", "codex"]), help="Read only this agent's sessions.")
+    @click.option("--agent", type=click.Choice(list(AGENTS)), help="Read only this agent's sessions.")
     @click.option(
         "--since", type=_moment, metavar="DATE", help="Read only sessions active since this ISO date or time."
     )

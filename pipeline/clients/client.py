@@ -6,15 +6,13 @@ from pathlib import Path
 from threading import Event
 from typing import Any
 
+from pipeline.agents.registry import AGENTS, having
 from pipeline.clients.answers import Request, Schema, without_mentions
-from pipeline.clients.claude import ask_claude
-from pipeline.clients.codex import ask_codex
 from pipeline.clients.process import Finished, find_program, run_program, trusted_folders
 from pipeline.errors import ForgeError
 from pipeline.project import Project
 
-_ASK = {"claude": ask_claude, "codex": ask_codex}
-CLIENTS = tuple(_ASK)
+CLIENTS = having("call")
 DEFAULT_TIMEOUT = 900.0
 
 
@@ -54,4 +52,4 @@ class Client:
                 return run_program(command, prompt, cwd=scratch, path=self.path, timeout=self.timeout, stop=self.stop)
 
             model_flags = [f"--model={self.model}"] if self.model else []
-            return _ASK[self.name](Request(prompt, schema, model_flags, scratch, run))
+            return AGENTS[self.name].call(Request(prompt, schema, model_flags, scratch, run))

@@ -4,6 +4,7 @@ import json
 import os
 import time
 
+from pipeline.agents.registry import AGENTS
 from pipeline.hooks.bookmark import Bookmark
 from pipeline.hooks.new_lines import scan_new_lines
 from pipeline.text.markers import find_markers
@@ -37,6 +38,7 @@ class HookCall:
         if not isinstance(self._fields, dict):
             raise ValueError("the payload is not a JSON object")
         self.agent, self.project, self.forge = agent, project, forge
+        self.hooks = AGENTS[agent].hooks
         self.continued = bool(self._fields.get("stop_hook_active"))
         self.problems: list[str] = []
 
@@ -64,18 +66,18 @@ def respond(call: HookCall) -> str:
         due = event == "Stop" and not call.continued and bookmark.substantial and not bookmark.captured
         if due and bookmark.claim_reflection():
             return json.dumps({"decision": "block", "reason": REFLECTION})
-    return BEFORE_COMPACTION if event == "PreCompact" and call.agent == "claude" else ""
+    return BEFORE_COMPACTION if event == "PreCompact" and call.hooks.guides_compaction else ""
 
 
 def _catch_up(call: HookCall, path: str, bookmark: Bookmark) -> None:
-    scan_new_lines(path, bookmark)
+    scan_new_lines(call.hooks, path, bookmark)
     if find_markers(call.text("last_assistant_message")):
         bookmark.captured = True
         for _ in range(_LAG_POLLS):  # the file can lag behind the payload
             if bookmark.unstored:
                 break
             time.sleep(_POLL_SECONDS)
-            scan_new_lines(path, bookmark)
+            scan_new_lines(call.hooks, path, bookmark)
     if bookmark.unstored:
         from pipeline.hooks.session import store_markers
 

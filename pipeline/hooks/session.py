@@ -4,6 +4,7 @@ import json
 import os
 from pathlib import Path
 
+from pipeline.agents.registry import AGENTS
 from pipeline.errors import ForgeError, explain
 from pipeline.hooks.respond import HookCall
 from pipeline.project import Project, enclosing_checkout, real_path
@@ -25,7 +26,7 @@ def greet(call: HookCall) -> str:
     answer: dict[str, object] = {}
     if call.text("source") != "compact" and (briefing := brief(base).text()):
         answer["systemMessage"] = briefing
-    if context := model_context(base, "codex" if call.agent == "codex" else "claude"):
+    if context := model_context(base, call.agent):
         answer["hookSpecificOutput"] = {"hookEventName": "SessionStart", "additionalContext": context}
     return json.dumps(answer) if answer else ""
 
@@ -34,11 +35,10 @@ def store_markers(call: HookCall, transcript: str) -> bool:
     """False if it is worth trying again at the next call. Either way, the next run reads the transcript."""
     from pipeline.hooks.capture import capture
     from pipeline.stages.harvest.discover import Selection
-    from pipeline.stages.harvest.stream import read_header
 
     try:
         # A session belongs to the folder that it started in, wherever the agent has gone since.
-        started_in = read_header(transcript).cwd
+        started_in = AGENTS[call.agent].reading.header(transcript).cwd
         if base := _existing_base(call, started_in if os.path.isdir(started_in) else call.text("cwd")):
             capture(base, Selection(folders=(Path(transcript),)))
     except (ForgeError, OSError) as error:

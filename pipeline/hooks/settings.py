@@ -9,14 +9,13 @@ from typing import NamedTuple
 
 import msgspec
 
+from pipeline.agents.registry import AGENTS, having
 from pipeline.errors import BrokenFile
-from pipeline.hooks.setup import AGENTS, Step, location_options, place, program, remove_if_empty
+from pipeline.hooks.setup import Step, location_options, place, program, remove_if_empty
 from pipeline.instructions.loading import decode, encode
-from pipeline.instructions.settings import codex_settings
 from pipeline.places import data_home
 from pipeline.project import Project
 from pipeline.store.base import KnowledgeBase
-from pipeline.store.events import Agent
 from pipeline.store.files import read_if_present, write_whole
 from pipeline.text.json_text import Value, appended, children, member, removed, value_at
 
@@ -46,15 +45,14 @@ class _Ours(NamedTuple):
     position: tuple[int, int]
 
 
-def settings_path(project: Project, agent: Agent, everywhere: bool) -> Path:
+def settings_path(project: Project, agent: str, everywhere: bool) -> Path:
+    hooks = AGENTS[agent].hooks
     if everywhere:
-        return place(agent, None, "settings.json" if agent == "claude" else "hooks.json")
-    if agent == "claude":
-        return place(agent, project.root, ".claude/settings.local.json")
-    return place(agent, project.main, ".codex/hooks.json")  # worktrees use the main checkout's
+        return place(agent, None, hooks.home_file)
+    return place(agent, project.main if hooks.in_main_checkout else project.root, hooks.project_file)
 
 
-def install(base: KnowledgeBase, agents: Sequence[Agent], *, everywhere: bool) -> list[Step]:
+def install(base: KnowledgeBase, agents: Sequence[str], *, everywhere: bool) -> list[Step]:
     steps = []
     for agent, path, text in _read_all(base.project, agents, everywhere):
         options = location_options(base.project, agent, everywhere)
@@ -71,7 +69,7 @@ def install(base: KnowledgeBase, agents: Sequence[Agent], *, everywhere: bool) -
     return steps
 
 
-def uninstall(project: Project, agents: Sequence[Agent], *, everywhere: bool) -> list[Step]:
+def uninstall(project: Project, agents: Sequence[str], *, everywhere: bool) -> list[Step]:
     steps = []
     for agent, path, text in _read_all(project, agents, everywhere):
         if not any(_ours(text)):
@@ -93,11 +91,11 @@ def status(project: Project) -> list[Step]:
     return [
         Step(agent, path, _state(agent, path, text))
         for everywhere in (False, True)
-        for agent, path, text in _read_all(project, AGENTS, everywhere)
+        for agent, path, text in _read_all(project, having("hooks"), everywhere)
     ]
 
 
-def _state(agent: Agent, path: Path, text: str) -> str:
+def _state(agent: str, path: Path, text: str) -> str:
     own = list(_ours(text))
     if not own:
         return "not installed"
@@ -105,18 +103,11 @@ def _state(agent: Agent, path: Path, text: str) -> str:
         return f"lacks {', '.join(missing)}; install again"
     if not all(ours.hook.value["command"].startswith(f"{program(agent)} ") for ours in own):
         return "runs another copy of insight-forge; install again"
-    return "installed" if agent == "claude" or _trusted(path, own) else "installed, but not yet trusted in Codex"
+    trusted = AGENTS[agent].hooks.trusts(path, [(ours.event, *ours.position) for ours in own])
+    return "installed" if trusted else f"installed, but not yet trusted in {AGENTS[agent].title}"
 
 
-def _trusted(path: Path, own: list[_Ours]) -> bool:
-    """Whether Codex has a trust record for each hook. Whether its hash still matches, only Codex knows."""
-    hooks = codex_settings().get("hooks")
-    records = hooks.get("state", {}) if isinstance(hooks, dict) else {}
-    known = {(Path(file).resolve(), *rest) for file, *rest in (key.rsplit(":", 3) for key in records)}
-    return all((path, re.sub(r"\B([A-Z])", r"_\1", o.event).lower(), *map(str, o.position)) in known for o in own)
-
-
-def _read_all(project: Project, agents: Sequence[Agent], everywhere: bool) -> list[tuple[Agent, Path, str]]:
+def _read_all(project: Project, agents: Sequence[str], everywhere: bool) -> list[tuple[str, Path, str]]:
     """Every file is checked before any is written."""
     paths = [(agent, settings_path(project, agent, everywhere)) for agent in agents]
     return [(agent, path, _read(path)) for agent, path in paths]

@@ -10,13 +10,11 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from pipeline.agents.registry import AGENTS, having
 from pipeline.errors import ForgeError
-from pipeline.places import claude_home, codex_home
 from pipeline.project import FORGE_FOLDER, Project
-from pipeline.store.events import Agent
 from pipeline.store.files import inside
 
-AGENTS: tuple[Agent, ...] = ("claude", "codex")
 _WINDOWS = sys.platform == "win32"
 _BARE_ON_WINDOWS = re.compile(r"[\w/:.~+=@%!#^-]+")
 
@@ -25,23 +23,19 @@ _BARE_ON_WINDOWS = re.compile(r"[\w/:.~+=@%!#^-]+")
 class Step:
     """What was done to one file, or what state it is in."""
 
-    agent: Agent
+    agent: str
     path: Path
     outcome: str
 
 
-def home_of(agent: Agent) -> Path:
-    return claude_home() if agent == "claude" else codex_home()
+def agents_present(part: str) -> list[str]:
+    """Of the agents with this part, those that have been used on this machine, else all."""
+    return [agent for agent in having(part) if AGENTS[agent].home().is_dir()] or having(part)
 
 
-def agents_present() -> list[Agent]:
-    """The agents that have been used on this machine, else both."""
-    return [agent for agent in AGENTS if home_of(agent).is_dir()] or list(AGENTS)
-
-
-def place(agent: Agent, folder: Path | None, name: str) -> Path:
+def place(agent: str, folder: Path | None, name: str) -> Path:
     """A file in a checkout, which a link must not lead out of; or in the agent's home, where links are the person's."""
-    return inside(folder, name) if folder else (home_of(agent) / name).resolve()
+    return inside(folder, name) if folder else (AGENTS[agent].home() / name).resolve()
 
 
 def executable() -> Path:
@@ -55,14 +49,14 @@ def executable() -> Path:
     raise ForgeError("The insight-forge executable is not beside its Python. Install the package with pipx or uv.")
 
 
-def program(agent: Agent) -> str:
+def program(agent: str) -> str:
     """Our executable as the start of a command in this agent's shell."""
     word = quoted(agent, executable())
     # PowerShell takes a quoted first word for a string to print.
     return f"& {word}" if _uses_powershell(agent) and word.startswith('"') else word
 
 
-def quoted(agent: Agent, path: Path) -> str:
+def quoted(agent: str, path: Path) -> str:
     """Quoted only where it must be: Codex stops trusting a hook whose command changes."""
     word = path.absolute().as_posix()
     if not _WINDOWS:
@@ -73,12 +67,11 @@ def quoted(agent: Agent, path: Path) -> str:
     return f'"{escaped}"'
 
 
-def _uses_powershell(agent: Agent) -> bool:
-    """On Windows, Codex runs commands in PowerShell, and Claude Code in Git Bash."""
-    return _WINDOWS and agent == "codex"
+def _uses_powershell(agent: str) -> bool:
+    return _WINDOWS and AGENTS[agent].uses_powershell
 
 
-def location_options(project: Project, agent: Agent, everywhere: bool) -> str:
+def location_options(project: Project, agent: str, everywhere: bool) -> str:
     """What a command needs to find a knowledge base that is kept elsewhere."""
     if project.forge == project.main / FORGE_FOLDER:
         return ""

@@ -1,10 +1,10 @@
-"""The one event model for both agents, as the ledger stores it. All text is redacted already."""
+"""The one event model for every agent, as the ledger stores it. All text is redacted already."""
 
 from typing import Annotated, Literal
 
 from msgspec import Meta, Raw, Struct
 
-Agent = Literal["claude", "codex"]
+Agent = str
 TurnKind = Literal["prompt", "enqueued", "queued", "feedback", "comment", "answer", "slash", "shell"]
 CallStatus = Literal["ok", "failed", "declined", "denied", "unknown"]
 Offset = Annotated[int, Meta(ge=0, lt=1 << 60)]
@@ -97,7 +97,7 @@ Event = Turn | Call | Action | Reply | Marker | Break
 class Source(Struct, omit_defaults=True):
     """What a transcript says about itself."""
 
-    agent: Agent
+    agent: str
     name: str
     session: str = ""
     cwd: str = ""

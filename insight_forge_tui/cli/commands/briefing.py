@@ -2,17 +2,18 @@ import click
 
 from insight_forge_tui.cli.options import json_option, with_base
 from insight_forge_tui.cli.output import say, say_json
+from pipeline.agents.registry import having
 from pipeline.hooks.briefing import brief, model_context
-from pipeline.hooks.setup import AGENTS
 from pipeline.store.base import KnowledgeBase
-from pipeline.store.events import Agent
 
 
 @click.command("briefing")
-@click.option("--for-model", "agent", type=click.Choice(AGENTS), help="Show what the hook tells this agent instead.")
+@click.option(
+    "--for-model", "agent", type=click.Choice(having("hooks")), help="Show what the hook tells this agent instead."
+)
 @json_option
 @with_base
-def command(base: KnowledgeBase, agent: Agent | None, as_json: bool) -> None:
+def command(base: KnowledgeBase, agent: str | None, as_json: bool) -> None:
     """Show what awaits you and what has sunk out of sight.
 
     \b

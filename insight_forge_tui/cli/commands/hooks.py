@@ -3,11 +3,11 @@ import click
 from insight_forge_tui.cli.installing import agent_option, global_option, say_steps
 from insight_forge_tui.cli.options import json_option, with_base, with_project
 from insight_forge_tui.cli.output import say, say_json
+from pipeline.agents.registry import AGENTS, having
 from pipeline.hooks import settings
-from pipeline.hooks.setup import AGENTS, agents_present
+from pipeline.hooks.setup import agents_present
 from pipeline.project import Project
 from pipeline.store.base import KnowledgeBase
-from pipeline.store.events import Agent
 
 
 @click.group("hooks", no_args_is_help=False)
@@ -23,10 +23,10 @@ def command() -> None:
 
 
 @command.command()
-@agent_option
+@agent_option("hooks")
 @global_option
 @with_base
-def install(base: KnowledgeBase, agents: tuple[Agent, ...], everywhere: bool) -> None:
+def install(base: KnowledgeBase, agents: tuple[str, ...], everywhere: bool) -> None:
     """Add the hooks to the agents' settings, leaving the rest as it is.
 
     \b
@@ -34,28 +34,28 @@ def install(base: KnowledgeBase, agents: tuple[Agent, ...], everywhere: bool) ->
       insight-forge hooks install
       insight-forge hooks install --global --agent codex
     """
-    steps = settings.install(base, agents or agents_present(), everywhere=everywhere)
+    steps = settings.install(base, agents or agents_present("hooks"), everywhere=everywhere)
     say_steps(steps)
     if everywhere:
         say("They brief and capture in each project where insight-forge has been run.")
     else:
         say("The hooks name a path on this machine, so keep them out of version control.")
-    if any(step.agent == "codex" for step in steps):
-        say("Codex skips hooks until you trust them: start `codex` here and accept when it asks.")
+    for note in filter(None, (AGENTS[step.agent].hooks.after_install for step in steps)):
+        say(note)
 
 
 @command.command()
-@agent_option
+@agent_option("hooks")
 @global_option
 @with_project
-def uninstall(project: Project, agents: tuple[Agent, ...], everywhere: bool) -> None:
+def uninstall(project: Project, agents: tuple[str, ...], everywhere: bool) -> None:
     """Take the hooks out again, keeping whatever else has changed since.
 
     \b
     Examples:
       insight-forge hooks uninstall
     """
-    say_steps(settings.uninstall(project, agents or AGENTS, everywhere=everywhere))
+    say_steps(settings.uninstall(project, agents or having("hooks"), everywhere=everywhere))
 
 
 @command.command()

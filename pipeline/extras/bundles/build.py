@@ -8,6 +8,7 @@ from uuid import NAMESPACE_URL, uuid5
 
 from msgspec import structs
 
+from pipeline.agents.registry import AGENTS
 from pipeline.errors import ForgeError
 from pipeline.extras.bundles.capabilities import capabilities_of
 from pipeline.extras.bundles.index import index_transcript, record
@@ -22,7 +23,7 @@ from pipeline.extras.bundles.model import (
     state_hash,
 )
 from pipeline.extras.bundles.profiles import apply_profile, clean_text
-from pipeline.stages.harvest.stream import read_new, was_rewritten
+from pipeline.stages.harvest.discover import was_rewritten
 from pipeline.text.literal import one_line, plural
 from pipeline.text.redact import redact_evident, removed_values, without_known, without_values
 from pipeline.text.secret_values import is_distinctive
@@ -42,7 +43,8 @@ def create_bundle(transcript: Path, segment: int, profile: Profile = DEFAULT_PRO
         count = plural(len(recorder.segments), "segment")
         raise ForgeError(f"{transcript} has {count}, counted from 1. `insight-forge bundle list` shows them.")
     with removed_values() as values:
-        read_new(str(transcript), None)  # another turn may show that a value in this one is a secret
+        # Another turn may show that a value in this one is a secret.
+        AGENTS[recorder.source.agent].reading.read_new(str(transcript), None)
     elsewhere = list(filter(is_distinctive, values))
     try:
         steps = apply_profile(recorder.steps(), profile, lambda text: without_values(without_known(text), elsewhere))

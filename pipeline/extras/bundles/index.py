@@ -5,12 +5,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from pipeline.agents.registry import having, title_of
 from pipeline.errors import ForgeError
-from pipeline.extras.bundles.claude import ClaudeRecorder
-from pipeline.extras.bundles.codex import CodexRecorder
 from pipeline.extras.bundles.recording import Recorder, Segment, SegmentRead
-from pipeline.stages.harvest.stream import blank_source, feed_all
-from pipeline.store.events import Agent
+from pipeline.stages.harvest.discover import agent_of
 from pipeline.text.literal import one_line
 from pipeline.text.redact import clip
 
@@ -19,7 +17,7 @@ _PROMPT_SHOWN = 200
 
 @dataclass(frozen=True)
 class Index:
-    agent: Agent
+    agent: str
     records: int
     segments: list[Segment]
     excluded: dict[str, int]
@@ -42,13 +40,16 @@ def index_transcript(path: Path) -> Index:
 
 def record(path: Path, wanted: int) -> Recorder:
     """Read up to the end of segment `wanted`, keeping its steps; 0 reads it all and keeps none."""
+    cure = f"Name a {' or '.join(map(title_of, having('recorder')))} transcript (.jsonl or .jsonl.zst)."
     if not path.is_file():
-        raise ForgeError(f"{path} is not a file. Name a Claude Code or Codex transcript (.jsonl or .jsonl.zst).")
+        raise ForgeError(f"{path} is not a file. {cure}")
     try:
-        source = blank_source(str(path))
-        recorder = (CodexRecorder if source.agent == "codex" else ClaudeRecorder)(source, wanted)
+        agent = agent_of(str(path))
+        if agent is None or "recorder" not in agent.optional_parts:
+            raise ForgeError(f"No bundle can be made from {path}. {cure}")
+        recorder = agent.recorder(agent.reading.blank_source(str(path)), wanted)
         with suppress(SegmentRead):
-            feed_all(str(path), recorder)
+            agent.reading.feed_all(str(path), recorder)
             recorder.close()
     except OSError as error:
         raise ForgeError(f"Cannot read {path}: {error.strerror or error}. Check the file.") from None

@@ -1,10 +1,10 @@
-"""Looks at Codex's rollouts by itself: Codex holds them open, and macOS reports no append to an open file."""
+"""Looks at transcripts that their agent holds open, since macOS reports no append to an open file."""
 
-import os
 import time
 from collections.abc import Iterable
 from pathlib import Path
 
+from pipeline.agents.protocol import Agent, file_of
 from pipeline.stages.harvest.discover import Found, transcripts_in
 
 _RECENT_EVERY_SECONDS = 0.5
@@ -12,9 +12,9 @@ _ALL_EVERY_SECONDS = 5.0
 _RECENT_SECONDS = 24 * 3600
 
 
-class RolloutPoll:
-    def __init__(self, folders: list[Path]) -> None:
-        self._folders = folders
+class Poll:
+    def __init__(self, agent: Agent, folders: list[Path]) -> None:
+        self._agent, self._folders = agent, folders
         self._known: dict[str, tuple[int, int]] = {}
         self._recent: set[str] = set()
         self._due = self._all_due = 0.0
@@ -23,28 +23,31 @@ class RolloutPoll:
         return max(0.0, self._due - time.monotonic())
 
     def grown(self, reported: set[str]) -> set[str]:
-        """The rollouts that changed since the last look. It takes in those `reported`, so that none is named twice."""
-        now, paths = time.monotonic(), reported
+        """The files that changed since the last look. It takes in those `reported`, so that none is named twice."""
+        now, paths = time.monotonic(), {path for path in reported if self._is_own(path)}
         if now >= self._all_due:
-            paths = paths | {path for folder in self._folders for path in transcripts_in(folder, Found())}
+            paths = paths | {path for folder in self._folders for path in transcripts_in(folder, self._agent, Found())}
             self._all_due = now + _ALL_EVERY_SECONDS
         if now >= self._due:
             paths = paths | self._recent
             self._due = now + _RECENT_EVERY_SECONDS
-        return self._changed(path for path in paths if path.endswith(".jsonl") and "rollout-" in path)
+        return self._changed(paths)
+
+    def _is_own(self, path: str) -> bool:
+        return self._agent.transcript_file(path) == path and any(map(Path(path).is_relative_to, self._folders))
 
     def _changed(self, paths: Iterable[str]) -> set[str]:
         changed = set()
         for path in paths:
             try:
-                status = os.stat(path)
+                stamp = self._agent.stamp(path)
             except OSError:
                 self._recent.discard(path)
                 continue
-            if self._known.get(path) != (status.st_size, status.st_mtime_ns):
-                self._known[path] = (status.st_size, status.st_mtime_ns)
-                changed.add(path)
-            if time.time() - status.st_mtime < _RECENT_SECONDS:
+            if self._known.get(path) != stamp:
+                self._known[path] = stamp
+                changed.add(file_of(path))
+            if time.time() - stamp[1] / 1e9 < _RECENT_SECONDS:
                 self._recent.add(path)
             else:
                 self._recent.discard(path)

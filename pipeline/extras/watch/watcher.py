@@ -9,12 +9,13 @@ from functools import partial
 from pathlib import Path
 from queue import Empty, SimpleQueue
 
+from pipeline.agents.protocol import file_of
+from pipeline.agents.registry import AGENTS
 from pipeline.errors import ForgeError
 from pipeline.extras.watch.file_events import FileEvents
-from pipeline.extras.watch.polling import RolloutPoll
+from pipeline.extras.watch.polling import Poll
 from pipeline.instructions.loading import agents_in_use, loaded_files
-from pipeline.places import claude_home, codex_home
-from pipeline.stages.harvest.discover import Selection, discover, is_transcript, search_folders
+from pipeline.stages.harvest.discover import Selection, discover, search_folders, selected_agents, transcript_file
 from pipeline.store.base import KnowledgeBase
 from pipeline.store.files import identity
 from pipeline.store.views.layout import VIEWS
@@ -40,18 +41,23 @@ class Watcher:
         """Yields whenever a run has something to take in, until `close`. The first comes as soon as it is watching."""
         try:
             self._files = self._survey()
-            codex = search_folders(replace(self._selection, agent="codex")) if self._selection.agent != "claude" else []
-            poll = RolloutPoll(codex)
-            poll.grown(set())  # the first run reads all that is there now
+            polls = [
+                Poll(agent, search_folders(replace(self._selection, agent=agent.name)))
+                for agent in selected_agents(self._selection)
+                if agent.keeps_files_open
+            ]
+            for poll in polls:
+                poll.grown(set())  # the first run reads all that is there now
             self._arm()
             while not self._stopped:
                 reports = []
+                wait = min((poll.seconds_left() for poll in polls), default=None)
                 with suppress(Empty):
-                    reports.append(self._reports.get(timeout=poll.seconds_left()))
+                    reports.append(self._reports.get(timeout=wait))
                 while not self._reports.empty():
                     reports.append(self._reports.get())
                 reported = {path for _, report in reports if isinstance(report, set) for path in report}
-                reports.append((True, poll.grown(reported)))
+                reports += [(True, poll.grown(reported)) for poll in polls]
                 if self._is_due(reports) and not self._stopped:
                     yield
         finally:
@@ -90,7 +96,8 @@ class Watcher:
         # Files can land in a new folder before the system watches it, so the folder itself is a reason to look.
         sources = search_folders(self._selection)
         among = {path for path in touched if any(Path(path).is_relative_to(source) for source in sources)}
-        grown = {path for path in among if is_transcript(path) or os.path.isdir(path)}
+        grown = {transcript_file(path, list(AGENTS.values())) for path in among} - {""}
+        grown |= set(filter(os.path.isdir, among))
         if not (look or grown or any(p.endswith(_READ_BY_A_RUN) or Path(p) in self._on_the_way for p in touched)):
             return False
         try:
@@ -107,7 +114,7 @@ class Watcher:
             return before != (self._files, base.refresh().seq, base.problems)
 
     def _holds_ours(self, paths: set[str]) -> bool:
-        if not paths or paths & self._base.ledger.progress().keys():
+        if not paths or not paths.isdisjoint(map(file_of, self._base.ledger.progress())):
             return bool(paths)
         unread = set(discover(self._base, self._selection).paths) - self._base.ledger.progress().keys()
         return any(Path(transcript).is_relative_to(path) for transcript in unread for path in paths)
@@ -124,8 +131,10 @@ class Watcher:
         project = self._base.project
         sources = search_folders(self._selection)
         deep = frozenset(folder for folder in sources if folder.is_dir())
-        wanted = {project.root, project.root / ".claude" / "rules", project.root / ".claude", project.forge}
-        wanted |= {claude_home().absolute(), codex_home().absolute(), *(source.parent for source in sources)}
+        wanted = {project.root, project.forge, *(source.parent for source in sources)}
+        for agent in AGENTS.values():
+            wanted |= {agent.home().absolute(), project.root / agent.rules_folder}
+            wanted |= {(project.root / name).parent for name in agent.instruction_names}
         wanted |= {(project.forge / name).parent for name in ("trace/journal.jsonl", *(view.name for view in VIEWS))}
         wanted |= {folder for path in self._files for folder in (path.parent, path.resolve().parent)}
         self._on_the_way = {step for folder in (*wanted, *sources) for step in (folder, *folder.parents)}

@@ -1,11 +1,11 @@
 """Reads new transcript lines into the ledger."""
 
-import os
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from pipeline import clock
-from pipeline.stages.harvest.discover import Found, Selection, discover
+from pipeline.agents.registry import AGENTS
+from pipeline.stages.harvest.discover import Found, Selection, discover, was_rewritten
 from pipeline.store.base import KnowledgeBase
 from pipeline.store.events import READER_VERSION, UNKNOWN_RECORD, Batch, Cursor, Progress, Source, Turn
 from pipeline.store.journal import State
@@ -45,7 +45,8 @@ def collect(base: KnowledgeBase, selection: Selection, report: ReportProgress, *
 
     done, total = 0, sum(unread.values())
     report(done, total)
-    for size, batches, failures in read_all([Job(path, known.get(path), size) for path, size in unread.items()]):
+    jobs = [Job(path, harvest.found.paths[path], known.get(path), size) for path, size in unread.items()]
+    for size, batches, failures in read_all(jobs):
         wanted = [batch for batch in batches if _selected(batch.source, selection)]
         harvest.batches += wanted
         harvest.deferred += len(batches) - len(wanted)
@@ -70,10 +71,9 @@ def _outdated(known: dict[str, Progress], found: Found, selection: Selection) ->
     """What an older reader read. Those that `--from` once named are added to `found`, if they are still the same."""
     # A forgotten session's cursor has no offset.
     outdated = {path for path, read in known.items() if read.cursor.reader < READER_VERSION and read.cursor.offset}
-    if not selection.folders and (unlisted := sorted(filter(os.path.isfile, outdated.difference(found.paths)))):
-        from pipeline.stages.harvest.stream import was_rewritten
-
-        found.paths += [path for path in unlisted if not was_rewritten(known[path])]
+    for path in () if selection.folders else sorted(outdated.difference(found.paths)):
+        if not was_rewritten(known[path]):
+            found.paths[path] = known[path].source.agent
     return outdated
 
 
@@ -81,29 +81,29 @@ def _unread_sizes(
     harvest: Harvest, known: dict[str, Progress], selection: Selection, base: KnowledgeBase
 ) -> list[tuple[str, int]]:
     sizes = []
-    for path in harvest.found.paths:
+    for path, agent in harvest.found.paths.items():
         try:
-            status = os.stat(path)
+            size, changed = AGENTS[agent].stamp(path)
         except FileNotFoundError:
             continue
-        before = known.get(path)
-        unchanged = before and (before.cursor.size, before.cursor.mtime_ns) == (status.st_size, status.st_mtime_ns)
-        if unchanged or not status.st_size or (before and before.source.session in base.state.forgotten):
+        except OSError as error:
+            harvest.found.unreadable[path] = error.strerror or str(error)
             continue
-        if _too_old_or_active(path, status.st_mtime, selection):
+        before = known.get(path)
+        unchanged = before and (before.cursor.size, before.cursor.mtime_ns) == (size, changed)
+        if unchanged or not size or (before and before.source.session in base.state.forgotten):
+            continue
+        if _too_old_or_active(agent, changed / 1e9, selection):
             harvest.deferred += 1
         else:
-            sizes.append((path, max(1, status.st_size - (before.cursor.offset if before else 0))))
+            sizes.append((path, max(1, size - (before.cursor.offset if before else 0))))
     return sizes
 
 
-def _too_old_or_active(path: str, modified: float, selection: Selection) -> bool:
+def _too_old_or_active(agent: str, modified: float, selection: Selection) -> bool:
     if selection.folders:
         return False
-    active = (
-        os.path.basename(path).startswith("rollout-")
-        and 0 <= clock.now().timestamp() - modified < selection.active_grace
-    )
+    active = AGENTS[agent].keeps_files_open and 0 <= clock.now().timestamp() - modified < selection.active_grace
     return active or (selection.since is not None and modified < selection.since.timestamp())
 
 
@@ -131,7 +131,6 @@ def without_forgotten(batches: list[Batch], state: State) -> list[Batch]:
 
 def _commit(base: KnowledgeBase, harvest: Harvest, reread: set[str]) -> None:
     from pipeline.scrub import without_known_secrets
-    from pipeline.stages.harvest.stream import was_rewritten
 
     with base.locked():
         harvest.batches = without_forgotten(harvest.batches, base.state)

@@ -2,17 +2,19 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 
+from pipeline.agents.protocol import Agent, file_of
+from pipeline.agents.registry import AGENTS
 from pipeline.errors import ForgeError
-from pipeline.places import claude_home, codex_home
 from pipeline.project import real_path
 from pipeline.stages.harvest.membership import Launch, memberships
 from pipeline.store.base import KnowledgeBase
-from pipeline.store.events import Agent
+from pipeline.store.events import Progress
 
 
 @dataclass(frozen=True)
@@ -21,20 +23,21 @@ class Selection:
 
     folders: tuple[Path, ...] = ()
     """Read just these, as this project's, instead of searching the agents' homes."""
-    agent: Agent | None = None
+    agent: str | None = None
     since: datetime | None = None
     fuzzy_cwd: bool = False
     excluded: tuple[str, ...] = ()
     """Prefixes of session ids."""
     active_grace: float = 0
-    """Leave Codex sessions that were written within this many seconds for later."""
+    """Leave open transcripts that were written within this many seconds for later."""
     also: tuple[Path, ...] = ()
     """Folders whose sessions count as this project's."""
 
 
 @dataclass
 class Found:
-    paths: list[str] = field(default_factory=list)
+    paths: dict[str, str] = field(default_factory=dict)
+    """The key of each transcript, with its agent."""
     elsewhere: int = 0
     """Transcripts of other projects."""
     likely: Counter[str] = field(default_factory=Counter)
@@ -42,54 +45,89 @@ class Found:
     unreadable: dict[str, str] = field(default_factory=dict)
 
 
+def selected_agents(selection: Selection) -> list[Agent]:
+    return [agent for agent in AGENTS.values() if selection.agent in (None, agent.name)]
+
+
 def search_folders(selection: Selection) -> list[Path]:
     if selection.folders:
         return [real_path(folder) for folder in selection.folders]
-    claude = [claude_home() / "projects"] if selection.agent != "codex" else []
-    codex = [codex_home() / "sessions", codex_home() / "archived_sessions"] if selection.agent != "claude" else []
-    return [folder.absolute() for folder in claude + codex]
+    return [folder.absolute() for agent in selected_agents(selection) for folder in agent.transcript_folders()]
 
 
-def is_transcript(name: str) -> bool:
-    return name.endswith((".jsonl", ".jsonl.zst")) or ".jsonl.superseded-" in name
+def transcript_file(path: str, agents: Sequence[Agent]) -> str:
+    for agent in agents:
+        if file := agent.transcript_file(path):
+            return file
+    return ""
 
 
 def discover(base: KnowledgeBase, selection: Selection) -> Found:
-    found = Found()
-    paths: list[str] = []
-    for folder in search_folders(selection):
-        if selection.folders and not folder.exists():
-            raise ForgeError(f"{folder} does not exist. Give --from a transcript or a folder of transcripts.")
-        paths += transcripts_in(folder, found)
-    present = set(paths)
-    paths = sorted(path for path in present if not (path.endswith(".zst") and path[:-4] in present))
-    if selection.folders:
-        found.paths = paths
-    else:
-        _keep_own(base, paths, selection, found)
+    found, read_before = Found(), base.ledger.progress()
+    for place in search_folders(selection) if selection.folders else ():
+        if not place.exists():
+            raise ForgeError(f"{place} does not exist. Give --from a transcript or a folder of transcripts.")
+        files = [str(place)] if place.is_file() else _walk(str(place), list(AGENTS.values()), found)
+        for file in files:
+            with _noting_failure(file, found):
+                if agent := _unchanged_agent(read_before.get(file)) or agent_of(file):
+                    found.paths.update(dict.fromkeys(agent.keys(file), agent.name))
+    for agent in () if selection.folders else selected_agents(selection):
+        for folder in agent.transcript_folders():
+            found.paths.update(dict.fromkeys(transcripts_in(folder.absolute(), agent, found), agent.name))
+    found.paths = dict(sorted(found.paths.items()))
+    if not selection.folders:
+        _keep_own(base, selection, found)
     return found
 
 
-def transcripts_in(place: Path, found: Found) -> list[str]:
-    return [str(place)] if place.is_file() else list(_walk(str(place), found))
+def agent_of(file: str) -> Agent | None:
+    """Whose transcript a file from anywhere is. If its name says nothing, its content alone decides."""
+    agents = [agent for agent in AGENTS.values() if agent.transcript_file(file)] or list(AGENTS.values())
+    return next((agent for agent in reversed(agents) if agent.reading.recognizes(file)), None)
 
 
-def _walk(folder: str, found: Found) -> Iterator[str]:
+def was_rewritten(progress: Progress) -> bool:
+    agent = AGENTS.get(progress.source.agent)
+    return agent is None or agent.reading.was_rewritten(progress)
+
+
+def _unchanged_agent(read: Progress | None) -> Agent | None:
+    """Spares a run with nothing new the import of the readers."""
+    agent = AGENTS.get(read.source.agent) if read else None
+    return agent if read and agent and agent.stamp(read.path) == (read.cursor.size, read.cursor.mtime_ns) else None
+
+
+def transcripts_in(place: Path, agent: Agent, found: Found) -> list[str]:
+    keys = []
+    for file in {str(place)} if place.is_file() else set(_walk(str(place), [agent], found)):
+        with _noting_failure(file, found):
+            keys += agent.keys(file)
+    return keys
+
+
+@contextmanager
+def _noting_failure(path: str, found: Found) -> Iterator[None]:
     try:
-        entries = list(os.scandir(folder))
+        yield
     except FileNotFoundError:
-        return
+        pass  # deleted or compressed since it was listed
     except OSError as error:
-        found.unreadable[folder] = error.strerror or str(error)
-        return
+        found.unreadable[path] = error.strerror or str(error)
+
+
+def _walk(folder: str, agents: Sequence[Agent], found: Found) -> Iterator[str]:
+    entries = []
+    with _noting_failure(folder, found):
+        entries = list(os.scandir(folder))
     for entry in entries:
-        if is_transcript(entry.name):
+        if file := transcript_file(entry.path, agents):
             if not entry.path.isprintable() and entry.path != entry.path.encode(errors="replace").decode():
                 found.unreadable[ascii(entry.path)] = "its name is not UTF-8"
             elif entry.is_file():
-                yield entry.path
+                yield file
         elif entry.is_dir() and entry.name != ".insight-forge" and not _loops_back(entry):
-            yield from _walk(entry.path, found)
+            yield from _walk(entry.path, agents, found)
 
 
 def _loops_back(entry: os.DirEntry[str]) -> bool:
@@ -99,34 +137,31 @@ def _loops_back(entry: os.DirEntry[str]) -> bool:
     return any(parent.resolve().is_relative_to(target) for parent in Path(entry.path).parents)
 
 
-def _keep_own(base: KnowledgeBase, paths: list[str], selection: Selection, found: Found) -> None:
+def _keep_own(base: KnowledgeBase, selection: Selection, found: Found) -> None:
     read_before = base.ledger.progress()
+    paths, found.paths = found.paths, {}
     # Other projects' paths are cached in the private folder: the knowledge base may be shared.
     cached = base.private_cache.load("launches", dict[str, Launch]) or {}
     unread = (path for path in paths if path not in read_before)
-    launches = {path: launch for path in unread if (launch := cached.get(path) or _launch(path, found))}
+    launches = {path: launch for path in unread if (launch := cached.get(path) or _launch(path, paths[path], found))}
     if launches.keys() - cached.keys():
         base.private_cache.save("launches", launches)
     membership = memberships(base, set(launches.values()), fuzzy=selection.fuzzy_cwd, also=selection.also)
-    for path in paths:
+    for path, agent in paths.items():
         if path in read_before:
-            found.paths.append(path)
+            found.paths[path] = agent
         elif launch := launches.get(path):
-            claim = base.identity.claims(path, launch.cwd)
+            claim = base.identity.claims(file_of(path), launch.cwd)
             if claim or (claim is None and membership[launch] == "own"):
-                found.paths.append(path)
+                found.paths[path] = agent
                 continue
             found.elsewhere += 1
             if claim is None and membership[launch] == "likely":
                 found.likely[launch.cwd] += 1
 
 
-def _launch(path: str, found: Found) -> Launch | None:
-    from pipeline.stages.harvest.stream import read_header
-
-    try:
-        source = read_header(path)
-    except OSError as error:
-        found.unreadable[path] = error.strerror or str(error)
-        return None
-    return Launch(source.cwd, source.remote, source.commit, source.branch) if source.cwd else None
+def _launch(key: str, agent: str, found: Found) -> Launch | None:
+    with _noting_failure(key, found):
+        source = AGENTS[agent].reading.header(key)
+        return Launch(source.cwd, source.remote, source.commit, source.branch) if source.cwd else None
+    return None

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import msgspec
 
+from pipeline.agents.registry import AGENTS
 from pipeline.errors import ForgeError
 from pipeline.processes import can_fork, start_worker, usable_cores
-from pipeline.stages.harvest.stream import read_new
 from pipeline.store.events import Batch, Progress
 from pipeline.text.redact import remembering_secrets
 
@@ -20,6 +20,7 @@ _MOST_WORKERS = 8
 
 class Job(msgspec.Struct):
     path: str
+    agent: str
     known: Progress | None
     unread: int
 
@@ -31,6 +32,8 @@ class Failure(NamedTuple):
 
 def read_all(jobs: list[Job]) -> Iterator[tuple[int, list[Batch], list[Failure]]]:
     """For each group of files: the bytes it covered, its batches, and the files that could not be read."""
+    for agent in {job.agent for job in jobs}:
+        _ = AGENTS[agent].reading  # imported once, before any fork
     # A huge file is read here, after the others: handing its events over would hold them in memory twice.
     huge = [[job] for job in jobs if job.unread >= _HUGE_BYTES]
     chunks = _chunks([job for job in jobs if job.unread < _HUGE_BYTES])
@@ -64,8 +67,9 @@ def _read(jobs: list[Job]) -> tuple[list[Batch], list[Failure]]:
     batches, failures = [], []
     with remembering_secrets():
         for job in jobs:
+            known = job.known if job.known and job.known.source.agent == job.agent else None
             try:
-                batches.append(read_new(job.path, job.known))
+                batches.append(AGENTS[job.agent].reading.read_new(job.path, known))
             except FileNotFoundError:
                 continue  # deleted or compressed since it was listed
             except OSError as error:

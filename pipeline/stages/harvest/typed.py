@@ -2,43 +2,18 @@
 
 import re
 
+from pipeline.agents.registry import AGENTS
 from pipeline.store.events import PASTE, TurnKind
 
-_GENERATED = (
-    "<task-notification>",
-    '{"task_id":',
-    "<local-command-",
-    "<bash-std",
-    "<teammate-message",
-    "<user-prompt-submit-hook>",
-    "[Request interrupted by user",
-    "Stop hook feedback:",
-    "Caveat: The messages below were generated",
-    "This session is being continued from a previous conversation",
-    "Base directory for this skill:",
-    "# AGENTS.md instructions",
-    "<user_instructions>",
-    "<environment_context>",
-    "<skill>",
-    "<user_shell_command>",
-    "<hook_prompt",
-    "<turn_aborted>",
-    "<subagent_notification>",
-    "<codex_delegation>",
-    "<codex_internal_context",
-    "<goal_context>",
-    "<heartbeat>",
-    "<scheduled-task",
-    "<cross-session-message",
-    "<user_action>",
-    "## Code review guidelines:",
-)
-PLAN_HANDOVER = "Implement the following plan:"
-_CODEX_PLAN_HANDOVER = "PLEASE IMPLEMENT THIS PLAN:"
+# One client can import another's sessions, so every agent's wrappings count in every transcript.
+_GENERATED = tuple(opening for agent in AGENTS.values() for opening in agent.machine_openings)
+_PLANS = tuple(opening for agent in AGENTS.values() for opening in agent.plan_openings)
 _PLAN_FEEDBACK = "User feedback on this plan:"
 _WRAPPED = re.compile(r"<(system[-_]reminder|system[-_]instruction|ide_\w+)>(?:[^<]++|<(?!/\1>))*+(?:</\1>|\Z)")
 _PASTED = re.compile(r'\s{0,9}<pasted_content id="(\w+)">.*?(?:</pasted_content(?: id="\1")?>\s*|\Z)', re.DOTALL)
-_IDE_REQUEST = re.compile(r"## My request for Codex:|^## My request:", re.MULTILINE)
+_IDE_REQUEST = re.compile(
+    "|".join(heading for agent in AGENTS.values() for heading in agent.request_headings), re.MULTILINE
+)
 _SCHEDULED_JOB = re.compile(r"Automation: .*\nAutomation ID: ")
 
 
@@ -63,7 +38,7 @@ def typed_words(text: str) -> tuple[TurnKind | None, str]:
 
 def is_plan(text: str) -> bool:
     """An agent's own plan, handed back to it as a prompt once the person approved it."""
-    return text.startswith((PLAN_HANDOVER, _CODEX_PLAN_HANDOVER))
+    return text.startswith(_PLANS)
 
 
 def plan_title(plan: str) -> str:

@@ -6,9 +6,10 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
+from pipeline.agents.codex import CODEX
+from pipeline.agents.parts import Ask
 from pipeline.clients.answers import Request, error_line, failure, parse_reply
 from pipeline.errors import ForgeError
-from pipeline.places import codex_home
 
 # Apps and plugins bring MCP servers of their own.
 _FEATURES_OFF = ("hooks", "apps", "plugins", "shell_tool", "multi_agent", "goals", "view_image", "sleep_tool")
@@ -18,7 +19,7 @@ _UNKNOWN_FEATURE = re.compile(r"Unknown feature flag: (\w+)")
 _BARE_KEY = re.compile(r"[A-Za-z0-9_-]+")
 
 
-def ask_codex(request: Request) -> dict[str, Any]:
+def _ask(request: Request) -> dict[str, Any]:
     schema_file, answer_file = request.scratch / "schema.json", request.scratch / "answer.json"
     schema_file.write_text(json.dumps(request.schema), encoding="utf-8")
     flags = ["exec", "--ephemeral", "--skip-git-repo-check", "-s", "read-only", *request.model_flags]
@@ -50,7 +51,7 @@ def _servers_off() -> list[str]:
 
 def _server_names() -> list[str]:
     names: set[str] = set()
-    for folder in (_SYSTEM_FOLDER, codex_home()):
+    for folder in (_SYSTEM_FOLDER, CODEX.home()):
         for path in (folder / "config.toml", folder / "managed_config.toml"):
             try:
                 servers = tomllib.loads(path.read_text(encoding="utf-8-sig")).get("mcp_servers")
@@ -61,3 +62,6 @@ def _server_names() -> list[str]:
                 raise ForgeError(f"{cause}. Nothing was sent; correct the file and try again.") from None
             names.update(servers if isinstance(servers, dict) else ())
     return sorted(names)
+
+
+PART: Ask = _ask

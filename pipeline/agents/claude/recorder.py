@@ -4,10 +4,11 @@ import re
 
 from msgspec.json import Decoder
 
+from pipeline.agents.claude.reading import error_status, text_of
+from pipeline.agents.claude.rows import Block, Message, Row
+from pipeline.agents.parts import Record
 from pipeline.extras.bundles.model import Status
 from pipeline.extras.bundles.recording import Recorder
-from pipeline.stages.harvest.claude import error_status, text_of
-from pipeline.stages.harvest.claude_rows import Block, Message, Row
 from pipeline.stages.harvest.typed import is_plan, typed_words
 
 _ROW = Decoder(Row)
@@ -72,3 +73,6 @@ def _blocks(message: Message) -> list[Block]:
 
 def _status(row: Row, output: str) -> Status:
     return "interrupted" if output.startswith("[Request interrupted") else error_status(row, output)
+
+
+PART: Record = ClaudeRecorder

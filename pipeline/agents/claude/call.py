@@ -3,13 +3,14 @@
 import json
 from typing import Any
 
+from pipeline.agents.parts import Ask
 from pipeline.clients.answers import Request, error_line, failure, parse_json, parse_reply
 
 _SYSTEM_PROMPT = "You analyse the records that you are given, and answer in the JSON form asked for."
 _FLAGS = ("-p", "--safe-mode", "--tools", "", "--strict-mcp-config", "--no-session-persistence")
 
 
-def ask_claude(request: Request) -> dict[str, Any]:
+def _ask(request: Request) -> dict[str, Any]:
     form = ["--system-prompt", _SYSTEM_PROMPT, "--output-format", "json", "--json-schema", json.dumps(request.schema)]
     done = request.run([*_FLAGS, *form, *request.model_flags])
     result = _result(done.output)
@@ -34,3 +35,6 @@ def _result(output: str) -> dict[str, Any] | None:
     if isinstance(printed, dict):
         return printed
     return next((item for item in reversed(printed) if isinstance(item, dict) and item.get("type") == "result"), None)
+
+
+PART: Ask = _ask

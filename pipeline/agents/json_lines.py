@@ -1,4 +1,4 @@
-"""Reads what is new in one transcript, a line at a time."""
+"""Reads what is new in a transcript that is only appended to, a line at a time."""
 
 import codecs
 import io
@@ -6,7 +6,7 @@ import os
 import re
 import zlib
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import BinaryIO, cast
 
@@ -14,10 +14,8 @@ import msgspec
 from msgspec import Raw, structs
 
 from pipeline.sampling import sample
-from pipeline.stages.harvest.claude import ClaudeReader
-from pipeline.stages.harvest.codex import CodexReader
 from pipeline.stages.harvest.reader import Reader
-from pipeline.store.events import READER_VERSION, Agent, Batch, Cursor, Progress, Source
+from pipeline.store.events import READER_VERSION, Batch, Cursor, Progress, Source
 
 LINE_LIMIT = 64 << 20
 DECOMPRESSED_LIMIT = 16 << 30
@@ -31,76 +29,71 @@ _ESCAPE = re.compile(rb"\\u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w|\\\\|(\\u[dD][89a
 _RECORD_START = re.compile(rb'(?<![:\[,])(?<![:,] )(?=\{"(?:timestamp|parentUuid)":)')
 
 
-class _Envelope(msgspec.Struct):
-    type: str = ""
-    payload: Raw = Raw()
-    record_type: str = ""
-    id: Raw = Raw()
+class JsonLines:
+    """A subclass says which files are its agent's."""
 
+    def __init__(self, agent: str, reader: Callable[[Source, Raw], Reader]) -> None:
+        self._agent, self._reader = agent, reader
 
-def read_new(path: str, known: Progress | None) -> Batch:
-    """The events after `known`, or all of them if the file is no longer the one that was read."""
-    for _ in range(_ATTEMPTS):
-        with open(path, "rb", buffering=0) as file:
-            status = os.fstat(file.fileno())
-            before = _fingerprint(file, status.st_size)
-            batch = _read(path, file, status, known if known and _continues(path, file, known.cursor) else None)
-            if _fingerprint(file, status.st_size) == before:
-                return batch
-    raise OSError("it keeps being rewritten while we read")
+    def blank_source(self, key: str) -> Source:
+        name = os.path.basename(key)
+        return Source(self._agent, name, session=name.partition(".jsonl")[0])
 
+    def read_new(self, key: str, known: Progress | None) -> Batch:
+        for _ in range(_ATTEMPTS):
+            with open(key, "rb", buffering=0) as file:
+                status = os.fstat(file.fileno())
+                before = _fingerprint(file, status.st_size)
+                batch = self._read(key, file, status, known if known and _continues(key, file, known.cursor) else None)
+                if _fingerprint(file, status.st_size) == before:
+                    return batch
+        raise OSError("it keeps being rewritten while we read")
 
-def _read(path: str, file: BinaryIO, status: os.stat_result, known: Progress | None) -> Batch:
-    cursor = known.cursor if known else Cursor()
-    try:
-        reader = _reader(structs.replace(known.source) if known else blank_source(path), cursor.carry)
-    except msgspec.ValidationError:  # a ledger that was tampered with
-        return _read(path, file, status, None)
-    offset, lines = _feed(reader, path, file, cursor)
-    events = reader.finish()
-    advanced = Cursor(
-        offset=offset,
-        lines=lines,
-        size=status.st_size,
-        mtime_ns=status.st_mtime_ns,
-        fingerprint=_fingerprint(file, status.st_size if path.endswith(".zst") else offset),
-        messages=cursor.messages + reader.messages,
-        skipped=dict(Counter(cursor.skipped) + reader.skipped),
-        carry=Raw(msgspec.json.encode(reader.carry)),
-        reader=READER_VERSION,
-    )
-    return Batch(path, reader.source, advanced, events)
+    def _read(self, key: str, file: BinaryIO, status: os.stat_result, known: Progress | None) -> Batch:
+        cursor = known.cursor if known else Cursor()
+        try:
+            reader = self._reader(structs.replace(known.source) if known else self.blank_source(key), cursor.carry)
+        except msgspec.ValidationError:  # a ledger that was tampered with
+            return self._read(key, file, status, None)
+        offset, lines = _feed(reader, key, file, cursor)
+        events = reader.finish()
+        advanced = Cursor(
+            offset=offset,
+            lines=lines,
+            size=status.st_size,
+            mtime_ns=status.st_mtime_ns,
+            fingerprint=_fingerprint(file, status.st_size if key.endswith(".zst") else offset),
+            messages=cursor.messages + reader.messages,
+            skipped=dict(Counter(cursor.skipped) + reader.skipped),
+            carry=Raw(msgspec.json.encode(reader.carry)),
+            reader=READER_VERSION,
+        )
+        return Batch(key, reader.source, advanced, events)
 
+    def feed_all(self, key: str, reader: Reader) -> None:
+        with open(key, "rb", buffering=0) as file:
+            _feed(reader, key, file, Cursor())
 
-def feed_all(path: str, reader: Reader) -> None:
-    """Give a whole transcript to a reader of the caller's own."""
-    with open(path, "rb", buffering=0) as file:
-        _feed(reader, path, file, Cursor())
+    def was_rewritten(self, progress: Progress) -> bool:
+        cursor = progress.cursor
+        if not os.path.isfile(progress.path):  # a cloned ledger can name a pipe or a terminal
+            return True
+        try:
+            with open(progress.path, "rb", buffering=0) as file:
+                return (
+                    _fingerprint(file, cursor.size if progress.path.endswith(".zst") else cursor.offset)
+                    != cursor.fingerprint
+                )
+        except OSError:
+            return True
 
-
-def was_rewritten(progress: Progress) -> bool:
-    """Whether the file lacks, or may lack, something that was read from it."""
-    cursor = progress.cursor
-    if not os.path.isfile(progress.path):  # a cloned ledger can name a pipe or a terminal
-        return True
-    try:
-        with open(progress.path, "rb", buffering=0) as file:
-            return (
-                _fingerprint(file, cursor.size if progress.path.endswith(".zst") else cursor.offset)
-                != cursor.fingerprint
-            )
-    except OSError:
-        return True
-
-
-def read_header(path: str) -> Source:
-    """Just enough of a transcript to know where it ran."""
-    reader = _reader(blank_source(path), Cursor().carry)
-    for line in _first_lines(path):
-        _feed_line(reader, line)
-        if reader.source.cwd:
-            break
-    return reader.source
+    def header(self, key: str) -> Source:
+        reader = self._reader(self.blank_source(key), Cursor().carry)
+        for line in first_lines(key):
+            _feed_line(reader, line)
+            if reader.source.cwd:
+                break
+        return reader.source
 
 
 def _feed(reader: Reader, path: str, file: BinaryIO, cursor: Cursor) -> tuple[int, int]:
@@ -166,28 +159,7 @@ def _repaired(line: bytes) -> bytes:
     return _ESCAPE.sub(lambda found: rb"\ufffd" if found[1] else found[0], line.removeprefix(codecs.BOM_UTF8))
 
 
-def _reader(source: Source, carry: Raw) -> Reader:
-    return CodexReader(source, carry) if source.agent == "codex" else ClaudeReader(source, carry)
-
-
-def blank_source(path: str) -> Source:
-    name = os.path.basename(path)
-    return Source(_agent_of(path), name, session=name.partition(".jsonl")[0])
-
-
-def _agent_of(path: str) -> Agent:
-    if os.path.basename(path).startswith("rollout-"):
-        return "codex"
-    for line in _first_lines(path):
-        try:
-            first = msgspec.json.decode(line, type=_Envelope)
-        except (ValueError, RecursionError):
-            continue
-        return "codex" if first.payload or first.record_type or (first.id and not first.type) else "claude"
-    return "claude"
-
-
-def _first_lines(path: str) -> Iterator[bytes]:
+def first_lines(path: str) -> Iterator[bytes]:
     with open(path, "rb", buffering=0) as file, _buffered(path, file, 1 << 14) as content:
         room = 2 * LINE_LIMIT
         for _ in range(_HEADER_LINES):

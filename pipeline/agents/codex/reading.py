@@ -1,5 +1,6 @@
 """Reads Codex rollouts of every generation."""
 
+import os
 import re
 from typing import Literal
 from urllib.parse import unquote
@@ -8,9 +9,9 @@ import msgspec
 from msgspec import Raw, field
 from msgspec.json import Decoder
 
-from pipeline.project import normal_remote
-from pipeline.stages.harvest import codex_output
-from pipeline.stages.harvest.codex_rows import (
+from pipeline.agents.codex import CODEX
+from pipeline.agents.codex import output as reported
+from pipeline.agents.codex.rows import (
     BOOKKEEPING,
     Answers,
     Arguments,
@@ -22,6 +23,9 @@ from pipeline.stages.harvest.codex_rows import (
     QuestionReply,
     Row,
 )
+from pipeline.agents.json_lines import JsonLines, first_lines
+from pipeline.agents.parts import Reading
+from pipeline.project import normal_remote
 from pipeline.stages.harvest.reader import REPLY_LIMIT, Carry, Reader, fingerprint, names_a_prompt
 from pipeline.stages.harvest.typed import typed_words
 from pipeline.store.events import Action, Break, Call, CallStatus, Source, TurnKind
@@ -185,7 +189,7 @@ class CodexReader(Reader):
         if item.type == "UserMessage":
             self._prompt(text_of(item.content))
         elif item.type == "CommandExecution":
-            command = codex_output.script_text(item.command)
+            command = reported.script_text(item.command)
             if bytes(item.source) == b'"user_shell"':
                 self._prompt(f"!{command}", "shell")
                 return
@@ -242,7 +246,7 @@ class CodexReader(Reader):
             return
         given = _ARGUMENTS.decode(text_of(item.arguments))
         if item.name in _SHELL_TOOLS:
-            command = given.cmd or codex_output.script_text(given.command)
+            command = given.cmd or reported.script_text(given.command)
             escalated = given.sandbox_permissions == "require_escalated" or bool(given.with_escalated_permissions)
             self._shell(call_id, [command], given.workdir or self.source.cwd, escalated)
         elif item.name == "spawn_agent":
@@ -262,12 +266,12 @@ class CodexReader(Reader):
     def _custom_call(self, item: Payload, call_id: str) -> None:
         script = text_of(item.input)
         if "*** Begin Patch" in script:
-            for index, path in enumerate(codex_output.patched_files(script)):
+            for index, path in enumerate(reported.patched_files(script)):
                 self.await_result(_nth(call_id, index), self.action(f"{call_id}:{index}", "edit", path))
-        elif commands := codex_output.commands_in(script):
-            workdir = codex_output.workdir_in(script) or self.source.cwd
+        elif commands := reported.commands_in(script):
+            workdir = reported.workdir_in(script) or self.source.cwd
             self._shell(call_id, commands, workdir, "require_escalated" in script)
-        elif handle := codex_output.handle_polled_by(script):
+        elif handle := reported.handle_polled_by(script):
             self._poll(call_id, handle)
 
     def _shell(self, call_id: str, commands: list[str], workdir: str, escalated: bool) -> None:
@@ -286,7 +290,7 @@ class CodexReader(Reader):
         if not waiting:
             return
         text = text_of(item.output)
-        result = codex_output.outcome(text)
+        result = reported.outcome(text)
         for event in waiting:
             if isinstance(event, Call):
                 # Of several commands that share one output, only one that a refusal names can be blamed.
@@ -317,3 +321,26 @@ def _nth(call_id: str, index: int) -> str:
 def text_of(content: Raw) -> str:
     value = _CONTENT.decode(content) or ""
     return value if isinstance(value, str) else "".join(part.text for part in value)
+
+
+class _Envelope(msgspec.Struct):
+    type: str = ""
+    payload: Raw = Raw()
+    record_type: str = ""
+    id: Raw = Raw()
+
+
+class _Rollouts(JsonLines):
+    def recognizes(self, file: str) -> bool:
+        if os.path.basename(file).startswith("rollout-"):
+            return True
+        for line in first_lines(file):
+            try:
+                first = msgspec.json.decode(line, type=_Envelope)
+            except (ValueError, RecursionError):
+                continue
+            return bool(first.payload or first.record_type or (first.id and not first.type))
+        return False
+
+
+PART: Reading = _Rollouts(CODEX.name, CodexReader)

@@ -6,12 +6,13 @@ import msgspec
 from msgspec import Raw, Struct
 from msgspec.json import Decoder
 
+from pipeline.agents.codex import output as reported
+from pipeline.agents.codex.reading import text_of
+from pipeline.agents.codex.rows import Header, HeaderRow, Item, Payload, Row
+from pipeline.agents.parts import Record
 from pipeline.extras.bundles.capabilities import capability_of
 from pipeline.extras.bundles.model import Status
 from pipeline.extras.bundles.recording import Recorder
-from pipeline.stages.harvest import codex_output
-from pipeline.stages.harvest.codex import text_of
-from pipeline.stages.harvest.codex_rows import Header, HeaderRow, Item, Payload, Row
 from pipeline.store.events import Source
 
 _ROW = Decoder(Row)
@@ -96,7 +97,7 @@ class CodexRecorder(Recorder):
             status = _ITEM_STATUS.get(item.status, "unknown")
             if not self._logs_calls:
                 ran = item.type == "CommandExecution"
-                given = {"cmd": codex_output.script_text(item.command)} if ran else {"changes": item.changes}
+                given = {"cmd": reported.script_text(item.command)} if ran else {"changes": item.changes}
                 self.act(item.id, "exec_command" if ran else "apply_patch", Raw(msgspec.json.encode(given)))
                 self.observe(item.id, status, item.aggregated_output or "")
             elif len(self.open_calls) == 1:
@@ -138,10 +139,13 @@ class CodexRecorder(Recorder):
 
     def _status(self, call_id: str, output: str) -> Status:
         if capability_of("", self._names.pop(call_id, "")) in _REPORTS_EXIT:
-            return self._verdicts.pop(call_id, None) or codex_output.outcome(output).status
+            return self._verdicts.pop(call_id, None) or reported.outcome(output).status
         return "interrupted" if output.startswith("aborted") else "unknown"
 
 
 def _extras(line: bytes) -> _Extras:
     found = msgspec.json.decode(line, type=_Extras)
     return found.payload or found
+
+
+PART: Record = CodexRecorder

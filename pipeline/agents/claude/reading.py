@@ -6,7 +6,10 @@ import msgspec
 from msgspec import Raw, field, structs
 from msgspec.json import Decoder
 
-from pipeline.stages.harvest.claude_rows import BOOKKEEPING, Answers, Block, Message, NestedRow, Row, ToolInput
+from pipeline.agents.claude import CLAUDE
+from pipeline.agents.claude.rows import BOOKKEEPING, Answers, Block, Message, NestedRow, Row, ToolInput
+from pipeline.agents.json_lines import JsonLines
+from pipeline.agents.parts import Reading
 from pipeline.stages.harvest.errors import hook_reason, may_hide_failure
 from pipeline.stages.harvest.reader import Carry, Reader, fingerprint
 from pipeline.stages.harvest.typed import is_plan, plan_title, typed_words
@@ -240,3 +243,12 @@ def error_status(row: Row, output: str) -> CallStatus:
 def text_of(content: Raw) -> str:
     value = _CONTENT.decode(content) or ""
     return value if isinstance(value, str) else "\n".join(block.text for block in value if block.text)
+
+
+class _Transcripts(JsonLines):
+    def recognizes(self, file: str) -> bool:
+        """Its transcripts have no header, so it takes what no other agent does."""
+        return True
+
+
+PART: Reading = _Transcripts(CLAUDE.name, ClaudeReader)

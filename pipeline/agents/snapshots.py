@@ -1,0 +1,103 @@
+"""Reads transcripts that change in place: the sessions of a database, and files that are rewritten."""
+
+import os
+import zlib
+from collections.abc import Callable, Iterator
+
+import msgspec
+from msgspec import Raw
+
+from pipeline.agents.protocol import Agent, file_of, session_of
+from pipeline.stages.harvest.reader import Reader
+from pipeline.store.events import READER_VERSION, Batch, Cursor, Event, Progress, Source, Turn
+
+
+class _Stored(msgspec.Struct):
+    """How many events were read, and a checksum of their ids; likewise of the whole of those before the last turn."""
+
+    ids: tuple[int, int] = (0, 0)
+    settled: tuple[int, int] = (0, 0)
+
+
+class Snapshots:
+    """Reads a changed transcript whole. While its earlier turns stay as they were, only the latest are stored again.
+
+    A subclass says which files are its agent's, and gives their records.
+    """
+
+    def __init__(self, agent: Agent, reader: Callable[[Source, Raw], Reader]) -> None:
+        self._agent, self._reader = agent, reader
+
+    def records(self, key: str) -> Iterator[bytes]:
+        """In order, as the reader is fed them. The position of each counts as its line."""
+        raise NotImplementedError
+
+    def blank_source(self, key: str) -> Source:
+        name = os.path.basename(file_of(key))
+        if key == file_of(key):
+            return Source(self._agent.name, name, session=os.path.splitext(name)[0])
+        return Source(self._agent.name, f"{name}#{session_of(key)}", session=session_of(key))
+
+    def header(self, key: str) -> Source:
+        reader = self._reader(self.blank_source(key), Cursor().carry)
+        for _ in self._feed(key, reader):
+            if reader.source.cwd:
+                break
+        return reader.source
+
+    def feed_all(self, key: str, reader: Reader) -> None:
+        sum(self._feed(key, reader))
+
+    def read_new(self, key: str, known: Progress | None) -> Batch:
+        size, changed = self._agent.stamp(key)  # first, so that a write during the reading brings another
+        reader = self._reader(self.blank_source(key), Cursor().carry)
+        length = sum(self._feed(key, reader))
+        events = reader.finish()
+        count, seal = _stored(known).settled
+        settled = max((at for at, event in enumerate(events) if type(event) is Turn), default=0)
+        stored = _Stored((len(events), _seal(_ids(events))), (settled, _seal(events[:settled])))
+        cursor = Cursor(
+            offset=length,
+            lines=reader.line,
+            size=size,
+            mtime_ns=changed,
+            messages=reader.messages,
+            skipped=dict(reader.skipped),
+            carry=Raw(msgspec.json.encode(stored)),
+            reader=READER_VERSION,
+        )
+        return Batch(key, reader.source, cursor, events[count:] if _seal(events[:count]) == seal else events)
+
+    def was_rewritten(self, progress: Progress) -> bool:
+        count, seal = _stored(progress).ids
+        if not os.path.isfile(file_of(progress.path)):
+            return True
+        try:
+            return _seal(_ids(self.read_new(progress.path, None).events[:count])) != seal
+        except OSError:
+            return True
+
+    def _feed(self, key: str, reader: Reader) -> Iterator[int]:
+        """Yields the length of each record once it has been read."""
+        for record in self.records(key):
+            reader.line += 1
+            try:
+                reader.feed(record)
+            except (ValueError, RecursionError):
+                reader.skipped["invalid line"] += 1
+            yield len(record)
+
+
+def _stored(known: Progress | None) -> _Stored:
+    try:
+        return msgspec.json.decode(known.cursor.carry, type=_Stored) if known else _Stored()
+    except msgspec.ValidationError:  # a ledger that was tampered with
+        return _Stored()
+
+
+def _ids(events: list[Event]) -> list[str]:
+    return [event.id for event in events]
+
+
+def _seal(value: object) -> int:
+    return zlib.crc32(msgspec.json.encode(value))
