@@ -3,12 +3,12 @@
 import zipfile
 from pathlib import Path
 
-from hatchling.builders.wheel import WheelBuilder
-
 ROOT = Path(__file__).parents[1]
 
 
 def test_the_wheel_holds_every_module_style_and_data_file(tmp_path):
+    from hatchling.builders.wheel import WheelBuilder
+
     [wheel] = WheelBuilder(str(ROOT)).build(directory=str(tmp_path), versions=["standard"])
     with zipfile.ZipFile(wheel) as archive:
         held = {name for name in archive.namelist() if ".dist-info/" not in name}
