@@ -1,6 +1,7 @@
 """Observations from an agent's markers. They are the agent's words, so they wait for the person's accept."""
 
 from collections.abc import Iterator
+from typing import Final
 
 from pipeline.stages.harvest.history import History, Transcript
 from pipeline.stages.mining.candidate import Candidate
@@ -10,7 +11,7 @@ from pipeline.text.literal import one_line, plural
 from pipeline.text.markers import CODE_OMITTED, MOST_PER_CAPTURE
 
 RULE_LENGTH = 300
-NOTE = "note"
+NOTE: Final = "note"
 """The origin of a note, which shares the category `insight` with markers."""
 _TYPES: dict[str, ObservationType] = {
     "pattern": "heuristic",

@@ -7,12 +7,12 @@ from typing import Literal, cast
 
 import msgspec
 import yaml
-from ahocorasick_rs import AhoCorasick
 
 from pipeline.errors import BrokenFile
 from pipeline.store.views.document import Unreadable
 from pipeline.store.views.yaml_syntax import compose, read_yaml
 from pipeline.text.bounded import BoundedPattern
+from pipeline.text.scan import searcher
 from pipeline.text.words import stems
 
 PROJECT_RULES = "rules.yaml"
@@ -76,7 +76,8 @@ def normal(text: str) -> str:
 
 class Rulebook:
     def __init__(self, rules: list[Rule]) -> None:
-        self.rules = list({rule.id: rule for rule in rules}.values())
+        self.by_id = {rule.id: rule for rule in rules}
+        self.rules = list(self.by_id.values())
         self._on_sentence: dict[str, dict[Role, list[Rule]]] = {}
         self._finder = cache(lambda roles: _Finder([rule for rule in self.rules if rule.role in roles]))
 
@@ -126,20 +127,20 @@ class _Finder:
         self._rules = rules
         self._unphrased = {number for number, rule in enumerate(rules) if not rule.phrases}
         self._owners = [number for number, rule in enumerate(rules) for _ in rule.stemmed_phrases]
-        self._phrases = AhoCorasick([_spelled(phrase) for rule in rules for phrase in rule.stemmed_phrases])
+        self._find = searcher([_spelled(phrase) for rule in rules for phrase in rule.stemmed_phrases])
 
     def worth_trying(self, text: str) -> list[Rule]:
         if not self._owners:
             return self._rules
-        found = self._phrases.find_matches_as_indexes(_spelled(stems(text)), overlapping=True)
+        found = self._find(_spelled(stems(text)))
         if not found and not self._unphrased:
             return []
         numbers = self._unphrased.union([self._owners[phrase] for phrase, _, _ in found])
         return [self._rules[number] for number in sorted(numbers)]
 
 
-def _spelled(own: tuple[str, ...]) -> str:
-    return f" {' '.join(own)} "
+def _spelled(own: tuple[str, ...]) -> bytes:
+    return f" {' '.join(own)} ".encode(errors="replace")
 
 
 @cache
