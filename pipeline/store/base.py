@@ -22,21 +22,17 @@ from pipeline.store.identity import Identity
 from pipeline.store.journal import Splice, State, Transaction
 from pipeline.store.ledger import Ledger
 from pipeline.store.log import Log, Position
+from pipeline.store.records import Node
+from pipeline.store.replay import Journal, Snapshot, snapshot_is_due, transactions_of
 from pipeline.store.tracked import shared_files
+from pipeline.store.upgrade import intent_from_format_1
 from pipeline.store.views.layout import VIEWS
 from pipeline.store.views.shared import SharedFiles
 from pipeline.store.views.sync import Views
 from pipeline.text.literal import one_line
 
 LOCK_WAIT_SECONDS = 30.0
-_SNAPSHOT_AFTER_BYTES = 1 << 20
-_TRANSACTION = msgspec.json.Decoder(Transaction)
 _VERSIONED = "Git does not ignore {}, which will quote your conversations. To keep them out, use --forge-dir."
-
-
-class _Snapshot(msgspec.Struct):
-    end: Position
-    state: State
 
 
 class KnowledgeBase:
@@ -48,7 +44,7 @@ class KnowledgeBase:
         self.private = self.identity.folder
         self.cache = Cache(project.forge)
         self.private_cache = Cache(self.private)
-        self.journal = Log(self.path("trace/journal.jsonl"), self.private / "journal.jsonl")
+        self.journal = Journal(self.path("trace/journal.jsonl"), self.private / "journal.jsonl", self.cache, self._derive_nodes)
         self.ledger = Ledger(Log(self.path("evidence/ledger.jsonl"), self.private / "ledger.jsonl"), self.cache)
         self._shared = SharedFiles(project.forge, self.private)
         self.views = Views(project.forge, self._shared)
@@ -56,8 +52,7 @@ class KnowledgeBase:
         self._notices: list[str] = []
         self._lock = FileLock(self.path(".lock"), timeout=lock_wait)
         self._intent = self.private / "intent.json"
-        self._current = _Snapshot(Position(), State())
-        self._snapshot_offset = 0
+        self._current = Snapshot(Position(), State(), 0)
         self.on_commit: Callable[[str], None] = lambda action: None
         """Told of each change as soon as it is durable, which is before the readable files follow."""
         self.loaded = False
@@ -114,9 +109,12 @@ class KnowledgeBase:
         self._read_journal()
         unfinished = self.journal.lost or self.ledger.log.lost or self._intent.exists()
         unfinished = unfinished or (self.journal.backup.exists() and scrub_is_due(self))
+        if first and self.state.seq and os.access(self.project.forge, os.W_OK):
+            unfinished = unfinished or self.journal.outdated or snapshot_is_due(self._current)
         if unfinished or self._files_edited() or (first and self.state.seq and self.handwritten.changed()):
             with self.locked():
                 self.handwritten.back_up()
+                self.journal.save_snapshot(self._current)
         return self.state
 
     def _files_edited(self) -> bool:
@@ -141,9 +139,11 @@ class KnowledgeBase:
                 if log.path.exists() and not log.backup.exists():
                     log.back_up()
             self._read_journal()
+            if self.journal.outdated:
+                self._upgrade()
             if self._intent.exists():
                 if unfinished := intent.recover(self._intent, self.state.seq):
-                    self.journal.append([msgspec.json.encode(unfinished)], self._current.end)
+                    self.journal.add(self._current, unfinished)
                     self._read_journal()
                 self._intent.unlink()
             self._take_hand_edits()
@@ -151,7 +151,7 @@ class KnowledgeBase:
                 self._notices.append(f"{self.project.forge} was gone; restored it from the backup in {self.private}.")
                 self.views.write(self.state)
             if self._lock.lock_counter == 1 and scrub_is_due(self):  # never in the middle of a change
-                scrub(self, lambda: self.views.write(self._read_journal(), force=True))
+                scrub(self, lambda: self.views.write(self._read_journal(afresh=True), force=True))
             yield
 
     @contextmanager
@@ -167,9 +167,7 @@ class KnowledgeBase:
         with self.locked():
             self.views.write(self.state, force=force)
             self.handwritten.back_up()
-            if self._current.end.offset - self._snapshot_offset > _SNAPSHOT_AFTER_BYTES and self.state.seq > 1:
-                self.cache.save("state", self._current)
-                self._snapshot_offset = self._current.end.offset
+            self.journal.save_snapshot(self._current)
 
     def wrote(self, splice: Splice) -> bool:
         """Whether we made this edit ourselves. A journal can arrive by clone; the private folder cannot."""
@@ -179,12 +177,21 @@ class KnowledgeBase:
         return self.private / "edits" / intent.digest(msgspec.json.encode(splice))
 
     def transactions(self) -> list[Transaction]:
-        return self.journal.read(_TRANSACTION, Position())[0]
+        return transactions_of(self.journal, self.state)
 
     def rewrite_journal(self, transactions: list[Transaction]) -> None:
         """Replace the journal's text, for `forget` alone; the caller holds the lock."""
-        self.journal.rewrite([msgspec.json.encode(transaction) for transaction in transactions])
-        self._read_journal()
+        self._current = self.journal.replace(transactions)
+
+    def _upgrade(self) -> None:
+        if self._intent.exists():
+            write_whole(self._intent, intent_from_format_1(self._intent.read_bytes()), durable=True)
+        self._current = self.journal.upgrade(self._current)
+
+    def _derive_nodes(self, state: State) -> dict[str, Node]:
+        from pipeline.restore import restored_nodes
+
+        return restored_nodes(self, state)
 
     def _commit(self, change: Change) -> None:
         transaction = change.transaction()
@@ -195,33 +202,24 @@ class KnowledgeBase:
                 write_whole(self._receipt(record), b"")
             if change.edits:
                 intent.carry_out(self._intent, self.state.seq, transaction, change.edits)
-            end = self.journal.append([msgspec.json.encode(transaction)], self._current.end)
+            end = self.journal.add(self._current, transaction)
         except (OSError, ForgeError):
             if self._read_journal().seq == change.base.seq:
                 intent.roll_back(self._intent, change.edits)
             raise
         self._intent.unlink(missing_ok=True)
         change.state.close(transaction)
-        self._current = _Snapshot(end, change.state)
+        self._current = self._current.after(end, change.state, [transaction])
         if (change.undoable or change.undoes) and change.action != "hand-edit" and self.views.tracked:
             self._shared.note_verdict(change)
         self.on_commit(change.action)
 
-    def _read_journal(self) -> State:
+    def _read_journal(self, *, afresh: bool = False) -> State:
         known = self._current
-        current = known
-        if not current.end.offset:
-            current = self.cache.load("state", _Snapshot) or current
-            self._snapshot_offset = current.end.offset
-        if not self.journal.holds(current.end):
-            current, self._snapshot_offset = _Snapshot(Position(), State()), 0
-        added, end = self.journal.read(_TRANSACTION, current.end)
-        state = current.state.copy() if added else current.state
-        for transaction in added:
-            state.replay(transaction)
+        current = self.journal.catch_up(None if afresh else known)
         # A reader without the lock must not put an older state over one that another thread just committed.
         if self._current is known or self._lock.is_locked:
-            self._current = _Snapshot(end, state)
+            self._current = current
         self.loaded = True
         return self.state
 
@@ -240,7 +238,7 @@ class KnowledgeBase:
             change.undoable, change.label = True, f"Rejected {one_line(', '.join(gone), 80)} by a hand edit"
             self._notices.append(f"{change.label}. `insight-forge undo` takes that back.")
         if taken and not self.state.seq:
-            change.state.facts["opened"] = "yes"  # the files can only be stamped once the journal has begun
+            change.state.facts.opened = True  # the files can only be stamped once the journal has begun
         self._commit(change)
         if shared:
             self._shared.remember(seen)

@@ -24,13 +24,18 @@ class Cache:
                 return msgspec.json.decode(content[4:], type=kind)
         return None
 
-    def save(self, name: str, value: object) -> None:
+    def save(self, name: str, value: object) -> bool:
         content = escaped_in_json(msgspec.json.encode(value))
         with suppress(OSError):
             self._forge.mkdir(mode=0o700, parents=True, exist_ok=True)
             if not (ignore := inside(self._forge, ".cache/.gitignore")).exists():  # even if all else is versioned
                 write_whole(ignore, b"*\n")
-            write_whole(inside(self._forge, f".cache/{name}"), self._checksum(content) + content)
+            return write_whole(inside(self._forge, f".cache/{name}"), self._checksum(content), content)
+        return False
+
+    def remove(self, pattern: str) -> None:
+        for path in inside(self._forge, ".cache").glob(pattern):
+            path.unlink(missing_ok=True)
 
     def _checksum(self, content: bytes | memoryview) -> bytes:
         # Seeded with the folder, so that a cache that was copied or cloned along is not believed.

@@ -2,12 +2,14 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import cast
+from typing import Any
+
+from msgspec.structs import asdict
 
 from pipeline import clock
 from pipeline.project import Project
-from pipeline.store.journal import TABLES, Splice, State, Transaction
-from pipeline.store.records import AnyRecord, R, Record
+from pipeline.store.journal import Splice, State, Transaction, table_name
+from pipeline.store.records import R, Record
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,7 @@ class Change:
         self.undoes = 0
         self.edits: list[FileEdit] = []
         self.splices: list[Splice] = []
-        self._touched: dict[tuple[type[Record], str], None] = {}
+        self._touched: dict[tuple[str, str], None] = {}
 
     def new_id(self, prefix: str) -> str:
         self.state.highest[prefix] = self.state.highest.get(prefix, 0) + 1
@@ -41,28 +43,25 @@ class Change:
 
     def put(self, record: R) -> R:
         self.state.store(record)
-        self._touched[type(record), record.id] = None
+        self._touched[table_name(type(record)), record.id] = None
         return record
 
     def drop(self, record: Record) -> None:
         self.state.table(type(record)).pop(record.id, None)
-        self._touched[type(record), record.id] = None
+        self._touched[table_name(type(record)), record.id] = None
 
     def transaction(self) -> Transaction | None:
         """What really differs from the base, or None if nothing does."""
-        put, drop, before = [], [], []
-        for kind, record_id in self._touched:
-            old, new = self.base.table(kind).get(record_id), self.state.table(kind).get(record_id)
-            if old == new:
-                continue
-            if new is None:
-                drop.append((TABLES[kind], record_id))
-            else:
-                put.append(cast(AnyRecord, new))
-            if old is not None and self.undoable:
-                before.append(cast(AnyRecord, old))
-        facts = {name: value for name, value in self.state.facts.items() if self.base.facts.get(name) != value}
-        if not (put or drop or facts or self.edits or self.undoes):
+        put, drop = [], []
+        for table, record_id in self._touched:
+            old, new = getattr(self.base, table).get(record_id), getattr(self.state, table).get(record_id)
+            if new is None and old is not None:
+                drop.append((table, record_id))
+            elif old != new:
+                put.append(new)
+        facts = _differing(asdict(self.base.facts), asdict(self.state.facts))
+        distilled = _differing(self.base.distilled, self.state.distilled)
+        if not (put or drop or facts or distilled or self.edits or self.undoes):
             return None
         return Transaction(
             at=clock.stamp(),
@@ -72,8 +71,13 @@ class Change:
             put=tuple(put),
             drop=tuple(drop),
             facts=facts,
+            distilled=distilled,
             undoable=self.undoable,
-            before=tuple(before),
+            before=self.base.earlier(put, drop) if self.undoable else (),
             splices=tuple(self.splices),
             undoes=self.undoes,
         )
+
+
+def _differing(old: dict[str, Any], new: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in new.items() if old.get(name) != value}

@@ -1,10 +1,13 @@
 """Transactions, and the state that replaying them gives."""
 
 import zlib
-from typing import Any, cast
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import Annotated, Any, cast
 
-from msgspec import Struct, field, structs
+from msgspec import Meta, Struct, convert, field, structs
 
+from pipeline.store.facts import Facts
 from pipeline.store.records import (
     AnyRecord,
     Conflict,
@@ -31,6 +34,13 @@ TABLES: dict[type[Record], str] = {
     Forgotten: "forgotten",
 }
 _NUMBERED = (Observation, Node, Entry, Proposal, Conflict)
+_RECENT_TRANSACTIONS = 20
+_MOST_RECENT_RECORDS = 300
+
+
+@lru_cache
+def table_name(kind: type[Record]) -> str:
+    return next(name for parent, name in TABLES.items() if issubclass(kind, parent))
 
 
 class Splice(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -47,27 +57,42 @@ class Splice(Struct, frozen=True, kw_only=True, omit_defaults=True):
     created: bool = False
 
 
-class Transaction(Struct, kw_only=True, omit_defaults=True):
-    """One line of the journal."""
+class Heading(Struct, kw_only=True, omit_defaults=True):
+    """All of a transaction but its records."""
 
     at: str
     action: str
     label: str = ""
     by: str = ""
-    put: tuple[AnyRecord, ...] = ()
     drop: tuple[tuple[str, str], ...] = ()
-    facts: dict[str, str] = field(default_factory=dict)
+    facts: dict[str, Any] = field(default_factory=dict)
+    """The fields of `Facts` that it sets."""
+    distilled: dict[str, int] = field(default_factory=dict)
+    highest: dict[str, Annotated[int, Meta(lt=10**9)]] = field(default_factory=dict)
     undoable: bool = False
-    before: tuple[AnyRecord, ...] = ()
-    """For an undoable change, the earlier version of each record that had one."""
     splices: tuple[Splice, ...] = ()
     undoes: int = 0
+
+    def heading(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in Heading.__struct_fields__}
+
+
+class Transaction(Heading, kw_only=True):
+    """One change, with whole records. `lines.py` says what the journal keeps of it."""
+
+    put: tuple[AnyRecord, ...] = ()
+    before: tuple[AnyRecord, ...] = ()
+    """For an undoable change, the earlier version of each record that had one."""
 
 
 class State(Struct, kw_only=True):
     """Everything known after `seq` transactions. A published state is never changed, so threads can share it."""
 
     seq: int = 0
+    origin: str = "0"
+    """Tells this journal from another person's."""
+    reviewed: int = 0
+    """The last transaction that was not a run."""
     observations: dict[str, Observation] = field(default_factory=dict)
     nodes: dict[str, Node] = field(default_factory=dict)
     entries: dict[str, Entry] = field(default_factory=dict)
@@ -76,26 +101,37 @@ class State(Struct, kw_only=True):
     sessions: dict[str, Session] = field(default_factory=dict)
     runs: dict[str, Run] = field(default_factory=dict)
     forgotten: dict[str, Forgotten] = field(default_factory=dict)
-    facts: dict[str, str] = field(default_factory=dict)
+    facts: Facts = field(default_factory=Facts)
+    distilled: dict[str, int] = field(default_factory=dict)
+    """For each transcript, by name, the last line that a model has seen."""
     highest: dict[str, int] = field(default_factory=dict)
     """The highest number ever given to each id prefix."""
     changed: dict[str, int] = field(default_factory=dict)
     """The last transaction that touched each table."""
+    recent: dict[int, tuple[tuple[str, str], ...]] = field(default_factory=dict)
+    """The records, by table and id, that each of the latest transactions touched, unless they were many."""
     since_run: dict[str, int] = field(default_factory=dict)
     """The observations that anything but a run has changed since the last one, and in which transaction."""
     undo_stack: dict[int, Transaction] = field(default_factory=dict)
 
-    @property
-    def origin(self) -> str:
-        """Tells this journal from another person's."""
-        return self.facts.get("origin", "0")
-
     def table(self, kind: type[R]) -> dict[str, R]:
-        return cast(dict[str, R], getattr(self, TABLES[kind]))
+        return cast(dict[str, R], getattr(self, table_name(kind)))
 
     def copy(self) -> "State":
-        tables: dict[str, Any] = {name: dict(value) for name, value in structs.asdict(self).items() if name != "seq"}
-        return State(seq=self.seq, **tables)
+        tables = {name: dict(value) for name, value in structs.asdict(self).items() if isinstance(value, dict)}
+        return structs.replace(self, facts=structs.replace(self.facts), **tables)
+
+    def earlier(self, put: Iterable[Record], drop: Iterable[tuple[str, str]]) -> tuple[AnyRecord, ...]:
+        """The records that would be replaced or dropped."""
+        keys = [(table_name(type(record)), record.id) for record in put] + [k for k in drop if k[0] in TABLES.values()]
+        return tuple(old for table, record_id in keys if (old := getattr(self, table).get(record_id)))
+
+    def touched_since(self, seq: int, table: str) -> set[str] | None:
+        """The ids of the table's records that have changed, if they are still known."""
+        later = range(seq + 1, self.seq + 1)
+        if any(step not in self.recent for step in later):
+            return None
+        return {record_id for step in later for name, record_id in self.recent[step] if name == table}
 
     def store(self, record: Record) -> None:
         self.table(type(record))[record.id] = record
@@ -114,18 +150,22 @@ class State(Struct, kw_only=True):
         """Count a transaction whose records are already in the tables."""
         self.seq += 1
         if self.seq == 1:
-            self.facts["origin"] = f"{zlib.crc32((transaction.at + transaction.by).encode()):08x}"
-        self.facts.update(transaction.facts)
-        for name, value in transaction.facts.items():
-            if name.startswith("highest:") and value.isdecimal() and len(value) < 10:
-                self.highest[name[-1]] = max(self.highest.get(name[-1], 0), int(value))
+            self.origin = f"{zlib.crc32((transaction.at + transaction.by).encode()):08x}"
+        if transaction.facts:
+            self.facts = convert(structs.asdict(self.facts) | transaction.facts, Facts)
+        self.distilled.update(transaction.distilled)
+        for prefix, count in transaction.highest.items():
+            self.highest[prefix] = max(self.highest.get(prefix, 0), count)
         if transaction.action in ("run", "rebuild"):
             self.since_run.clear()
         else:
-            self.facts["reviewed"] = str(self.seq)
+            self.reviewed = self.seq
             self.since_run.update({record.id: self.seq for record in transaction.put if type(record) is Observation})
-        touched = {TABLES[kind] for kind in set(map(type, transaction.put))} | {table for table, _ in transaction.drop}
-        self.changed.update(dict.fromkeys(touched, self.seq))
+        touched = [(table_name(type(record)), record.id) for record in transaction.put] + list(transaction.drop)
+        self.changed.update({table: self.seq for table, _ in touched})
+        self.recent.pop(self.seq - _RECENT_TRANSACTIONS, None)
+        if len(touched) <= _MOST_RECENT_RECORDS:
+            self.recent[self.seq] = tuple(sorted(touched))
         self.undo_stack.pop(transaction.undoes, None)
         if transaction.undoable:
             self.undo_stack[self.seq] = transaction

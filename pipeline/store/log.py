@@ -2,7 +2,8 @@
 
 import os
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
@@ -13,12 +14,12 @@ from pipeline.sampling import sample
 from pipeline.store.files import write_whole
 from pipeline.text.invisible import escaped_in_json
 
-FORMAT = 1
+FORMAT = 2
 _LONGEST_HEADER = 256
 Line = TypeVar("Line")
 
 
-class _Header(msgspec.Struct):
+class Header(msgspec.Struct):
     format: int
     id: str = ""
 
@@ -49,7 +50,8 @@ class Log:
         with self.path.open("rb") as file:
             return sample(file, position.offset) == position.seal
 
-    def read(self, decoder: msgspec.json.Decoder[Line], start: Position) -> tuple[list[Line], Position]:
+    def read(self, decoder: msgspec.json.Decoder[Line] | Callable[[bytes], Line], start: Position) -> tuple[list[Line], Position]:
+        decode = decoder if callable(decoder) else decoder.decode
         if not self.path.exists():
             return [], start
         items, offset, number = [], start.offset, start.line
@@ -65,7 +67,7 @@ class Log:
                     if number == 1:
                         self._check_format(line)
                     else:
-                        items.append(decoder.decode(line))
+                        items.append(decode(line))
                 except (ValueError, RecursionError) as error:
                     cause = "git conflict marker" if line.startswith(b"<<<<<<<") else str(error)
                     cure = f"{cause} (if you delete this file, the next run restores it from {self.backup})"
@@ -87,8 +89,8 @@ class Log:
         self.back_up()
         return position
 
-    def rewrite(self, lines: list[bytes], *, keep_backup: bool = False) -> Position:
-        header = msgspec.json.encode(_Header(FORMAT, os.urandom(8).hex()))
+    def rewrite(self, lines: list[bytes], *, keep_backup: bool = False, header_id: str = "") -> Position:
+        header = msgspec.json.encode(Header(FORMAT, header_id or os.urandom(8).hex()))
         write_whole(self.path, *_terminated([header, *lines]), durable=True)
         if not keep_backup:
             self.backup.unlink(missing_ok=True)
@@ -118,9 +120,16 @@ class Log:
         return True
 
     def _check_format(self, line: bytes) -> None:
-        found = msgspec.json.decode(line, type=_Header).format
+        found = msgspec.json.decode(line, type=Header).format
         if found > FORMAT:
             raise ForgeError(f"{self.path} has format {found}, newer than this version reads. Upgrade Insight Forge.")
+
+
+def header_of(path: Path) -> Header:
+    """A log that is missing or damaged counts as current here; reading it reports the damage."""
+    with suppress(OSError, ValueError), path.open("rb") as file:
+        return msgspec.json.decode(file.readline(_LONGEST_HEADER), type=Header)
+    return Header(FORMAT)
 
 
 def _terminated(lines: Iterable[bytes]) -> Iterator[bytes]:

@@ -77,12 +77,13 @@ def edited(text: str, edits: list[tuple[int, int, str]]) -> str:
 
 
 def normalised(raw: bytes) -> bytes:
-    return raw.removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    raw = raw.removeprefix(codecs.BOM_UTF8)
+    return raw.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in raw else raw
 
 
 def as_saved(content: bytes, like: bytes) -> bytes:
     """With the line ends and BOM of the file that it replaces."""
-    if b"\r\n" in like:
+    if b"\r" in like and b"\r\n" in like:  # looking for one byte is much faster
         content = content.replace(b"\n", b"\r\n")
     return codecs.BOM_UTF8 + content if like.startswith(codecs.BOM_UTF8) else content
 

@@ -14,7 +14,8 @@ from pathlib import Path
 from pipeline.errors import BrokenFile
 from pipeline.store.change import Change
 from pipeline.store.files import identity, inside, read_if_present, write_whole
-from pipeline.store.journal import TABLES, State
+from pipeline.store.journal import State, table_name
+from pipeline.store.views.blocks import with_blocks_updated
 from pipeline.store.views.document import Syntax, Unreadable, as_saved, decoded, normalised, patch
 from pipeline.store.views.generated import write_generated
 from pipeline.store.views.layout import VIEWS, FileLayout
@@ -89,6 +90,8 @@ class Views:
             written = State()
         elif sheet.seq is None:  # without the stamp, a missing record may be newer than the file
             written = _only_listed(change.base, sheet)
+        elif change.base.changed.get(table_name(view.kind), 0) <= sheet.seq:
+            written = change.base
         else:
             written = state_at(sheet.seq)
         text, own = decoded(sheet.body), sheet.seq is not None
@@ -103,23 +106,27 @@ class Views:
             return
         self._shared.write(self.tracked, state, force=force)
         for view in self._unshared() if state.seq else ():
-            due = state.seq + 1 if force else state.changed.get(TABLES[view.kind], 0)
+            table = table_name(view.kind)
+            due = state.seq + 1 if force else state.changed.get(table, 0)
             if (seq := self._clean_seq(view)) is not None and due <= seq <= state.seq:
                 continue
             sheet = self._read(view, state)
             if sheet is None or not (sheet.edited or due <= (sheet.seq or 0) <= state.seq):
-                self._write(view, sheet, state)
+                touched = state.touched_since(sheet.seq, table) if sheet and sheet.seq and not force else None
+                self._write(view, sheet, state, touched)
         if force or self._generated_at != state.seq:
             write_generated(self._forge, state, self.tracked, force=force)
             self._generated_at = state.seq
 
-    def _write(self, view: FileLayout, sheet: ReadableFile | None, state: State) -> None:
-        syntax, records = _syntax(view), view.records(state)
-        customised = bool(sheet and sheet.customised)
-        if sheet and customised:
-            body = patch(syntax, view, decoded(sheet.body), records).encode()
-        else:
-            body = syntax.render(view, records.values())
+    def _write(self, view: FileLayout, sheet: ReadableFile | None, state: State, touched: set[str] | None = None) -> None:
+        """`touched` names the records that have changed since the file was written, if that is known."""
+        syntax, customised, body = _syntax(view), bool(sheet and sheet.customised), None
+        if sheet and touched is not None and not view.entry_kind:
+            body = with_blocks_updated(view, sheet.body, state, touched, customised=customised)
+        if body is None and sheet and customised:
+            body = patch(syntax, view, decoded(sheet.body), view.records(state)).encode()
+        elif body is None:
+            body = syntax.render(view, view.records(state).values())
         # The files of logic/ share one table. Those that a change does not alter are spared, as is whoever edits them.
         if view.entry_kind and sheet and body == sheet.body and self._clean_seq(view) is not None:
             self._clean[view.name] = (self._clean[view.name][0], state.seq)

@@ -78,10 +78,10 @@ class YamlSyntax:
         return f"{' ' * block.indent}{label}{self.value(value)}\n"
 
     def render(self, view: FileLayout, records: Iterable[Record]) -> bytes:
-        blocks = self._blocks(view, records)
+        blocks = self.blocks(view, records)
         return view.heading.encode() + (b":\n" + blocks if blocks else b": []\n")
 
-    def _blocks(self, view: FileLayout, records: Iterable[Record]) -> bytearray:
+    def blocks(self, view: FileLayout, records: Iterable[Record]) -> bytearray:
         labels = [f"\n    {label}: ".encode() for label in view.fields]
         values, every = attrgetter(*view.fields.values()), not view.sparse
         first, text = f"  - {view.id_label}: ".encode(), bytearray()
@@ -94,7 +94,7 @@ class YamlSyntax:
         return text
 
     def append(self, view: FileLayout, text: str, records: list[Record]) -> str:
-        blocks, added = self.parse(view, text), self._blocks(view, records).decode()
+        blocks, added = self.parse(view, text), self.blocks(view, records).decode()
         if not blocks:
             empty = re.compile(rf"^{view.heading}:[ \t]*(?:\[\s*\]|null|~)?(.*)\n", re.MULTILINE)
             return empty.sub(lambda found: f"{view.heading}: {found[1]}".rstrip() + f"\n{added}", text, count=1)

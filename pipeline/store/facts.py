@@ -1,0 +1,22 @@
+"""What the knowledge base remembers apart from its records."""
+
+from msgspec import Struct
+
+
+class Facts(Struct, kw_only=True, omit_defaults=True):
+    """A change sets them on `change.state.facts`."""
+
+    digested: str = ""
+    """Names everything that the last run depended on."""
+    matured: str = ""
+    """The version, day and instructions for which every lesson was last gone over."""
+    read: str = ""
+    """The reader version against which the lessons' quotes were last checked."""
+    opened: bool = False
+    """Begins the journal of a knowledge base that so far has only files."""
+
+    def get(self, name: str, default: str = "") -> str:
+        return str(getattr(self, name, default))
+
+    def __setitem__(self, name: str, value: str) -> None:
+        setattr(self, name, value)

@@ -1,0 +1,114 @@
+"""A transaction as the journal holds it: the fields that changed, and of a derived node only its id."""
+
+from collections.abc import Iterable, Iterator
+from typing import Annotated, Any, TypeGuard, cast
+
+import msgspec
+from msgspec import Meta, Struct, field, structs
+
+from pipeline.store.intent import digest
+from pipeline.store.journal import TABLES, Heading, State, Transaction, table_name
+from pipeline.store.records import AnyRecord, Node, Record
+
+_NO_LINE = -1
+
+
+class Patch(Struct, kw_only=True, omit_defaults=True, tag_field="record", tag="patch"):
+    table: str
+    id: str
+    set: dict[str, Any] = field(default_factory=dict)
+    extend: dict[str, list[Any]] = field(default_factory=dict)
+
+
+class Line(Heading, kw_only=True):
+    put: tuple[AnyRecord | Patch, ...] = ()
+    node_ids: dict[str, dict[str, str]] = field(default_factory=dict)
+    """The new derived nodes: by session, the key that each id stands for."""
+    replaced: tuple[Node, ...] = ()
+    """Derived nodes as they were until now. That cannot be derived again, and an old editor buffer still shows it."""
+    cached: Annotated[str, Meta(pattern=r"^(nodes-[0-9a-f]+)?\Z")] = ""
+    """Names the file of the cache that holds the derived nodes."""
+
+
+def is_derived(record: Record | None) -> TypeGuard[Node]:
+    return type(record) is Node and bool(record.key) and not (record.pinned or record.hidden)
+
+
+def is_stub(node: Node) -> bool:
+    """A stub has only a derived node's id, key and session, and stands in until the node is derived again."""
+    return node.line == _NO_LINE
+
+
+def split(state: State, transaction: Transaction) -> tuple[Line, list[Node]]:
+    """What the journal and the cache get of a transaction that follows `state`."""
+    line, nodes = Line(**transaction.heading()), []
+    put: list[AnyRecord | Patch] = []
+    for record in transaction.put:
+        old = state.table(type(record)).get(record.id)
+        if is_derived(record):
+            nodes.append(record)
+            if not (is_derived(old) and old.key == record.key):
+                line.node_ids.setdefault(record.session_id, {})[record.id] = record.key
+        elif old is None or type(old) is not type(record) or is_derived(old):
+            put.append(record)
+        elif old != record:
+            put.append(_patch(old, record))
+    line.put = tuple(put)
+    earlier = state.earlier(transaction.put, transaction.drop)
+    line.replaced = tuple(old for old in earlier if is_derived(old) and not is_stub(old))
+    line.cached = f"nodes-{digest(msgspec.json.encode(nodes))}" if nodes else ""
+    return line, nodes
+
+
+def joined(state: State, line: Line, nodes: Iterable[Node]) -> Transaction:
+    """The transaction that was split, with a stub for each derived node that `nodes` lacks."""
+    known = {node.id: node for node in nodes}
+    put: tuple[AnyRecord, ...] = (
+        *(
+            known.get(node_id) or Node(id=node_id, key=key, session_id=session, type="question", title="", line=_NO_LINE)
+            for session, node_id, key in _derived(line)
+        ),
+        *(_patched(state, item) if isinstance(item, Patch) else item for item in line.put),
+    )
+    return Transaction(**line.heading(), put=put, before=state.earlier(put, line.drop) if line.undoable else ())
+
+
+def history(lines: list[Line], present: dict[str, Node]) -> list[Transaction]:
+    """Every transaction whole. A derived node was what a later line says it replaced, or else what it is at present."""
+    later, versions = dict(present), []
+    for line in reversed(lines):
+        versions.append([node for _, node_id, _ in _derived(line) if is_derived(node := later.get(node_id))])
+        later.update({node.id: node for node in line.replaced})
+    state, transactions = State(), []
+    for line, nodes in zip(lines, reversed(versions), strict=True):
+        transactions.append(joined(state, line, nodes))
+        state.replay(transactions[-1])
+    return transactions
+
+
+def _derived(line: Line) -> Iterator[tuple[str, str, str]]:
+    """The session, id and key of each derived node that a line changes or adds."""
+    others = {item.id for item in line.put} | {record_id for _, record_id in line.drop} if line.replaced else ()
+    yield from ((node.session_id, node.id, node.key) for node in line.replaced if node.id not in others)
+    yield from ((session, *pair) for session, keys in line.node_ids.items() for pair in keys.items())
+
+
+def _patch(old: Record, new: Record) -> Patch:
+    patch = Patch(table=table_name(type(new)), id=new.id)
+    for name, was, value in zip(new.__struct_fields__, structs.astuple(old), structs.astuple(new), strict=True):
+        if value == was:
+            continue
+        if was and isinstance(was, tuple) and value[: len(was)] == was:
+            patch.extend[name] = list(value[len(was) :])
+        else:
+            patch.set[name] = value
+    return patch
+
+
+def _patched(state: State, patch: Patch) -> AnyRecord:
+    old = getattr(state, patch.table).get(patch.id) if patch.table in TABLES.values() else None
+    if old is None:
+        raise ValueError(f"it changes {patch.id}, which no earlier line adds")
+    values = structs.asdict(old)
+    extended = {name: [*was, *more] for name, more in patch.extend.items() if type(was := values.get(name)) is tuple}
+    return cast(AnyRecord, msgspec.convert(values | patch.set | extended, type(old)))
