@@ -23,6 +23,7 @@ from pipeline.stages.review.apply import undo
 from pipeline.stages.review.editing import edit
 from pipeline.stages.review.verdicts import accept_lesson, reject, snooze
 from pipeline.store import base as store
+from pipeline.store import replay
 from pipeline.store.base import KnowledgeBase
 from pipeline.store.events import Cursor, Progress, Source
 from pipeline.store.files import draft_of
@@ -316,9 +317,9 @@ def test_a_transcript_that_changes_in_mid_read(world, monkeypatch, mishap):
 
 @pytest.mark.parametrize("damage", [None, b"", b"garbage", b"\0" * 500])
 def test_the_cache_may_be_deleted_or_damaged(tmp_path, monkeypatch, damage):
-    monkeypatch.setattr(store, "_SNAPSHOT_AFTER_BYTES", 0)
+    monkeypatch.setattr(replay, "_SNAPSHOT_AFTER_RECORDS", 1)
     world = prepared(tmp_path / "shop", "undo")
-    assert world.base.cache.load("state", store._Snapshot).state.seq > State().seq
+    assert world.base.cache.load("state", replay.Snapshot).state.seq > State().seq
     for path in (world.forge / ".cache").iterdir():
         path.unlink() if damage is None else path.write_bytes(damage)
     assert_whole(world)
@@ -350,7 +351,7 @@ def test_an_emptied_journal_is_restored_and_a_shortened_one_is_reported(world):
 def test_a_newer_format_is_refused_untouched(world):
     world.learn(PUSH)
     journal = world.base.journal.path
-    journal.write_bytes(newer := journal.read_bytes().replace(b'"format":1', b'"format":99', 1))
+    journal.write_bytes(newer := journal.read_bytes().replace(b'"format":2', b'"format":99', 1))
     assert "Upgrade Insight Forge" in world.cli("run", code=1).stderr
     assert journal.read_bytes() == newer
 
@@ -400,9 +401,9 @@ def test_a_pipe_in_the_knowledge_base_is_refused_unread(world, tmp_path, name, k
     ("log", "old", "new"),
     [
         ("evidence/ledger.jsonl", b'"carry":{', b'"carry":{"pending":7,'),
-        ("trace/journal.jsonl", b'"record":"node",', b'"record":"node","pinned":["nothing"],'),
+        ("trace/journal.jsonl", b'"node_ids":{', b'"node_ids":{"nobody":{"N77":"nothing"},'),
         ("trace/journal.jsonl", b'"record":"observation",', b'"record":"observation","pinned":["nothing"],'),
-        ("trace/journal.jsonl", b'"facts":{', b'"facts":{"highest:O":"' + b"9" * 5000 + b'",'),
+        ("trace/journal.jsonl", b'"facts":{', b'"highest":{"":3},"facts":{"nothing":7,'),
     ],
     ids=["carry", "node", "observation", "highest"],
 )

@@ -11,7 +11,7 @@ BRIEF = "From now on, never touch the vendor folder."
 def age(world):
     """Make the knowledge base look as the first reader left it."""
     with world.base.change("run") as change:
-        change.state.facts["read"] = ""
+        change.state.facts.read = ""
     with world.base.locked():
         batches = world.base.ledger.batches()
         world.base.ledger.rewrite([structs.replace(b, cursor=structs.replace(b.cursor, reader=0)) for b in batches])

@@ -17,7 +17,7 @@ from pipeline.stages.review.apply import undo
 from pipeline.stages.review.editing import edit
 from pipeline.stages.review.resolve import resolve
 from pipeline.stages.review.verdicts import accept_lesson, drop_quote, keep, merge, reject, snooze
-from pipeline.store import base as store
+from pipeline.store import replay
 from pipeline.store.base import KnowledgeBase
 from pipeline.store.journal import TABLES
 from pipeline.store.views import sync
@@ -122,7 +122,7 @@ class Person:
 
 
 def test_random_use_reopens_as_it_was_left(world, monkeypatch, seed):
-    monkeypatch.setattr(store, "_SNAPSHOT_AFTER_BYTES", 5000)
+    monkeypatch.setattr(replay, "_SNAPSHOT_AFTER_RECORDS", 100)
     monkeypatch.setattr(sync, "_SAVING_SECONDS", 0)
     world.write("CLAUDE.md", FILE)
     world.learn(*RULES[:2])

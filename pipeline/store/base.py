@@ -44,7 +44,9 @@ class KnowledgeBase:
         self.private = self.identity.folder
         self.cache = Cache(project.forge)
         self.private_cache = Cache(self.private)
-        self.journal = Journal(self.path("trace/journal.jsonl"), self.private / "journal.jsonl", self.cache, self._derive_nodes)
+        self.journal = Journal(
+            self.path("trace/journal.jsonl"), self.private / "journal.jsonl", self.cache, self._derive_nodes
+        )
         self.ledger = Ledger(Log(self.path("evidence/ledger.jsonl"), self.private / "ledger.jsonl"), self.cache)
         self._shared = SharedFiles(project.forge, self.private)
         self.views = Views(project.forge, self._shared)

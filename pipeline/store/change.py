@@ -8,7 +8,7 @@ from msgspec.structs import asdict
 
 from pipeline import clock
 from pipeline.project import Project
-from pipeline.store.journal import Splice, State, Transaction, table_name
+from pipeline.store.journal import TABLES, Splice, State, Transaction
 from pipeline.store.records import R, Record
 
 
@@ -43,12 +43,12 @@ class Change:
 
     def put(self, record: R) -> R:
         self.state.store(record)
-        self._touched[table_name(type(record)), record.id] = None
+        self._touched[TABLES[type(record)], record.id] = None
         return record
 
     def drop(self, record: Record) -> None:
         self.state.table(type(record)).pop(record.id, None)
-        self._touched[table_name(type(record)), record.id] = None
+        self._touched[TABLES[type(record)], record.id] = None
 
     def transaction(self) -> Transaction | None:
         """What really differs from the base, or None if nothing does."""

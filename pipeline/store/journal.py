@@ -2,7 +2,6 @@
 
 import zlib
 from collections.abc import Iterable
-from functools import lru_cache
 from typing import Annotated, Any, cast
 
 from msgspec import Meta, Struct, convert, field, structs
@@ -36,11 +35,6 @@ TABLES: dict[type[Record], str] = {
 _NUMBERED = (Observation, Node, Entry, Proposal, Conflict)
 _RECENT_TRANSACTIONS = 20
 _MOST_RECENT_RECORDS = 300
-
-
-@lru_cache
-def table_name(kind: type[Record]) -> str:
-    return next(name for parent, name in TABLES.items() if issubclass(kind, parent))
 
 
 class Splice(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -114,16 +108,21 @@ class State(Struct, kw_only=True):
     """The observations that anything but a run has changed since the last one, and in which transaction."""
     undo_stack: dict[int, Transaction] = field(default_factory=dict)
 
+    def __post_init__(self) -> None:
+        self.facts.__dict__["distilled"] = self.distilled
+
     def table(self, kind: type[R]) -> dict[str, R]:
-        return cast(dict[str, R], getattr(self, table_name(kind)))
+        return cast(dict[str, R], getattr(self, TABLES[kind]))
 
     def copy(self) -> "State":
         tables = {name: dict(value) for name, value in structs.asdict(self).items() if isinstance(value, dict)}
-        return structs.replace(self, facts=structs.replace(self.facts), **tables)
+        facts = structs.replace(self.facts)
+        facts.__dict__["distilled"] = tables["distilled"]
+        return structs.replace(self, facts=facts, **tables)
 
     def earlier(self, put: Iterable[Record], drop: Iterable[tuple[str, str]]) -> tuple[AnyRecord, ...]:
         """The records that would be replaced or dropped."""
-        keys = [(table_name(type(record)), record.id) for record in put] + [k for k in drop if k[0] in TABLES.values()]
+        keys = [(TABLES[type(record)], record.id) for record in put] + [k for k in drop if k[0] in TABLES.values()]
         return tuple(old for table, record_id in keys if (old := getattr(self, table).get(record_id)))
 
     def touched_since(self, seq: int, table: str) -> set[str] | None:
@@ -159,9 +158,9 @@ class State(Struct, kw_only=True):
         if transaction.action in ("run", "rebuild"):
             self.since_run.clear()
         else:
-            self.reviewed = self.seq
+            self.reviewed = self.facts.reviewed = self.seq
             self.since_run.update({record.id: self.seq for record in transaction.put if type(record) is Observation})
-        touched = [(table_name(type(record)), record.id) for record in transaction.put] + list(transaction.drop)
+        touched = [(TABLES[type(record)], record.id) for record in transaction.put] + list(transaction.drop)
         self.changed.update({table: self.seq for table, _ in touched})
         self.recent.pop(self.seq - _RECENT_TRANSACTIONS, None)
         if len(touched) <= _MOST_RECENT_RECORDS:

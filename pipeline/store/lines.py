@@ -7,7 +7,7 @@ import msgspec
 from msgspec import Meta, Struct, field, structs
 
 from pipeline.store.intent import digest
-from pipeline.store.journal import TABLES, Heading, State, Transaction, table_name
+from pipeline.store.journal import TABLES, Heading, State, Transaction
 from pipeline.store.records import AnyRecord, Node, Record
 
 _NO_LINE = -1
@@ -24,6 +24,8 @@ class Line(Heading, kw_only=True):
     put: tuple[AnyRecord | Patch, ...] = ()
     node_ids: dict[str, dict[str, str]] = field(default_factory=dict)
     """The new derived nodes: by session, the key that each id stands for."""
+    edges: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    """Their `also_depends_on`, which follows from the lessons as they were then."""
     replaced: tuple[Node, ...] = ()
     """Derived nodes as they were until now. That cannot be derived again, and an old editor buffer still shows it."""
     cached: Annotated[str, Meta(pattern=r"^(nodes-[0-9a-f]+)?\Z")] = ""
@@ -35,7 +37,7 @@ def is_derived(record: Record | None) -> TypeGuard[Node]:
 
 
 def is_stub(node: Node) -> bool:
-    """A stub has only a derived node's id, key and session, and stands in until the node is derived again."""
+    """A stub has only a derived node's id, key, session and edges, and stands in until the node is derived again."""
     return node.line == _NO_LINE
 
 
@@ -47,9 +49,11 @@ def split(state: State, transaction: Transaction) -> tuple[Line, list[Node]]:
         old = state.table(type(record)).get(record.id)
         if is_derived(record):
             nodes.append(record)
+            if record.also_depends_on:
+                line.edges[record.id] = record.also_depends_on
             if not (is_derived(old) and old.key == record.key):
                 line.node_ids.setdefault(record.session_id, {})[record.id] = record.key
-        elif old is None or type(old) is not type(record) or is_derived(old):
+        elif old is None or is_derived(old):
             put.append(record)
         elif old != record:
             put.append(_patch(old, record))
@@ -64,10 +68,7 @@ def joined(state: State, line: Line, nodes: Iterable[Node]) -> Transaction:
     """The transaction that was split, with a stub for each derived node that `nodes` lacks."""
     known = {node.id: node for node in nodes}
     put: tuple[AnyRecord, ...] = (
-        *(
-            known.get(node_id) or Node(id=node_id, key=key, session_id=session, type="question", title="", line=_NO_LINE)
-            for session, node_id, key in _derived(line)
-        ),
+        *(known.get(stub.id, stub) for stub in _stubs(line)),
         *(_patched(state, item) if isinstance(item, Patch) else item for item in line.put),
     )
     return Transaction(**line.heading(), put=put, before=state.earlier(put, line.drop) if line.undoable else ())
@@ -77,7 +78,7 @@ def history(lines: list[Line], present: dict[str, Node]) -> list[Transaction]:
     """Every transaction whole. A derived node was what a later line says it replaced, or else what it is at present."""
     later, versions = dict(present), []
     for line in reversed(lines):
-        versions.append([node for _, node_id, _ in _derived(line) if is_derived(node := later.get(node_id))])
+        versions.append([node for stub in _stubs(line) if is_derived(node := later.get(stub.id))])
         later.update({node.id: node for node in line.replaced})
     state, transactions = State(), []
     for line, nodes in zip(lines, reversed(versions), strict=True):
@@ -86,15 +87,20 @@ def history(lines: list[Line], present: dict[str, Node]) -> list[Transaction]:
     return transactions
 
 
-def _derived(line: Line) -> Iterator[tuple[str, str, str]]:
-    """The session, id and key of each derived node that a line changes or adds."""
-    others = {item.id for item in line.put} | {record_id for _, record_id in line.drop} if line.replaced else ()
-    yield from ((node.session_id, node.id, node.key) for node in line.replaced if node.id not in others)
-    yield from ((session, *pair) for session, keys in line.node_ids.items() for pair in keys.items())
+def _stubs(line: Line) -> Iterator[Node]:
+    """One for each derived node that the line changes or adds."""
+    added = [(session, *pair) for session, keys in line.node_ids.items() for pair in keys.items()]
+    others = {item.id for item in line.put} | {key for _, key in line.drop} | {node_id for _, node_id, _ in added}
+    changed = [(node.session_id, node.id, node.key) for node in line.replaced if node.id not in others]
+    for session, node_id, key in changed + added:
+        edges = line.edges.get(node_id, ())
+        yield Node(
+            id=node_id, key=key, session_id=session, also_depends_on=edges, type="question", title="", line=_NO_LINE
+        )
 
 
 def _patch(old: Record, new: Record) -> Patch:
-    patch = Patch(table=table_name(type(new)), id=new.id)
+    patch = Patch(table=TABLES[type(new)], id=new.id)
     for name, was, value in zip(new.__struct_fields__, structs.astuple(old), structs.astuple(new), strict=True):
         if value == was:
             continue

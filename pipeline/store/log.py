@@ -50,7 +50,9 @@ class Log:
         with self.path.open("rb") as file:
             return sample(file, position.offset) == position.seal
 
-    def read(self, decoder: msgspec.json.Decoder[Line] | Callable[[bytes], Line], start: Position) -> tuple[list[Line], Position]:
+    def read(
+        self, decoder: msgspec.json.Decoder[Line] | Callable[[bytes], Line], start: Position
+    ) -> tuple[list[Line], Position]:
         decode = decoder if callable(decoder) else decoder.decode
         if not self.path.exists():
             return [], start

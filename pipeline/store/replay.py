@@ -46,8 +46,8 @@ class Journal(Log):
             if known and start is known:
                 return self.catch_up(None)
             start = Snapshot(Position(), State(), 0)
-        state, added, complete = start.state, [], True
-        decode = _decoder(self.path)
+        state, complete, decode = start.state, True, _decoder(self.path)
+        added: list[Transaction] = []
 
         def replay(text: bytes) -> None:
             nonlocal state, complete
@@ -98,12 +98,13 @@ class Journal(Log):
                 self._cache.remove("nodes-*")
 
     def _restored(self, end: Position, state: State) -> Snapshot:
-        if stubs := [node.id for node in state.nodes.values() if is_stub(node)]:
+        if stubs := list(filter(is_stub, state.nodes.values())):
             derived = self._derive(state)
-            for node_id in stubs:
-                state.nodes[node_id] = derived.get(node_id) or state.nodes[node_id]
-                if is_stub(state.nodes[node_id]):  # other phrase rules or another version found it
-                    del state.nodes[node_id]
+            for stub in stubs:
+                if is_stub(node := derived.get(stub.id, stub)):  # other phrase rules or another version found it
+                    del state.nodes[stub.id]
+                else:
+                    state.nodes[stub.id] = msgspec.structs.replace(node, also_depends_on=stub.also_depends_on)
             state.changed["nodes"], state.recent = state.seq, {}
         return Snapshot(end, state, _SNAPSHOT_AFTER_RECORDS)
 

@@ -4,6 +4,8 @@ from typing import Any
 
 import msgspec
 
+from pipeline.store.format1_records import upgrade_record
+
 Json = dict[str, Any]
 
 
@@ -21,7 +23,7 @@ def intent_from_format_1(note: bytes) -> bytes:
 def _transaction(old: Json) -> Json:
     new = dict(old)
     for part in ("put", "before"):
-        new[part] = [_record(record) for record in msgspec.convert(old.get(part, []), list[Json])]
+        new[part] = [upgrade_record(record) for record in msgspec.convert(old.get(part, []), list[Json])]
     facts = msgspec.convert(old.get("facts", {}), dict[str, str])
     # The facts about the last run are left out, so that the next one goes over everything.
     new["facts"] = {"read": facts["read"]} if "read" in facts else {}
@@ -36,7 +38,3 @@ def _numbers(facts: dict[str, str], prefix: str) -> dict[str, int]:
         for name, value in facts.items()
         if name.startswith(prefix)
     }
-
-
-def _record(old: Json) -> Json:
-    return old

@@ -35,8 +35,7 @@ def erased(state: State, transactions: list[Transaction]) -> list[Transaction]:
     eraser = _Eraser(state, [record for done in transactions for record in (*done.before, *done.put)])
     *earlier, last = map(eraser.transaction, transactions)
     # Ids are never reused, so the highest ones must outlive their records.
-    highest = {f"highest:{prefix}": str(count) for prefix, count in state.highest.items()}
-    return [*earlier, structs.replace(last, facts=last.facts | highest)]
+    return [*earlier, structs.replace(last, highest=state.highest)]
 
 
 def _quotes(lesson: Observation) -> Iterator[Evidence]:

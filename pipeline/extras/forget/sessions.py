@@ -20,6 +20,7 @@ from pipeline.store.identity import orphaned_folders
 from pipeline.store.journal import State, Transaction
 from pipeline.store.log import Log, Position
 from pipeline.store.records import Forgotten
+from pipeline.store.replay import encoded, transactions_of
 from pipeline.text.literal import one_line
 
 _DRAFTS = draft_of(Path("*")).name
@@ -50,11 +51,11 @@ def forget(base: KnowledgeBase, sessions: list[str]) -> None:
             for session in sessions:
                 earlier = change.state.forgotten.get(session) or Forgotten(id=session)
                 change.put(Forgotten(id=session, events=tuple(sorted(own[session].union(earlier.events)))))
-            change.state.facts.update(digested="", matured="")
+            change.state.facts.digested = change.state.facts.matured = ""
         base.ledger.rewrite(without_forgotten(batches, base.state))
-        base.rewrite_journal(erased(base.state, base.transactions()))
         for folder in filter(Path.exists, map(base.path, DERIVED_FOLDERS)):
             shutil.rmtree(folder)
+        base.rewrite_journal(erased(base.state, base.transactions()))
         for draft in list(base.project.forge.rglob(_DRAFTS)):
             draft.unlink(missing_ok=True)
         publish(base, force=True)
@@ -78,13 +79,13 @@ def _forget_in_backup(private: Path, ours: State) -> None:
     held = tuple(record for record in ours.forgotten.values() if msgspec.json.encode(record.id) in text)
     if not held:
         return
-    transactions = journal.read(msgspec.json.Decoder(Transaction), Position())[0]
+    transactions = transactions_of(journal)
     transactions.append(Transaction(at=clock.stamp(), action="forget", put=held, facts={"digested": "", "matured": ""}))
     state = State()
     for transaction in transactions:
         state.replay(transaction)
     batches = without_forgotten(ledger.read(msgspec.json.Decoder(Batch), Position())[0], state)
-    journal.rewrite(list(map(msgspec.json.encode, erased(state, transactions))), keep_backup=True)
+    journal.rewrite(encoded(erased(state, transactions))[0], keep_backup=True)
     ledger.rewrite(list(map(msgspec.json.encode, batches)), keep_backup=True)
     _remove_old_copies(private)
 

@@ -10,8 +10,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
-import msgspec
-
 from pipeline.errors import ForgeError, explain
 from pipeline.extras.instincts.confidence import Confidence, confidence_of
 from pipeline.extras.instincts.registry import KnownProject, identify, registered
@@ -19,9 +17,10 @@ from pipeline.extras.instincts.traits import domain_of, slug, trigger_of
 from pipeline.stages.mature.conflicts import contested
 from pipeline.stages.propose.proposals import lesson_of
 from pipeline.store.base import KnowledgeBase
-from pipeline.store.journal import State, Transaction
-from pipeline.store.log import Log, Position
+from pipeline.store.journal import State
+from pipeline.store.log import Log
 from pipeline.store.records import Observation, Proposal
+from pipeline.store.replay import transactions_of
 from pipeline.text.stance import StanceIndex
 
 Scope = Literal["project", "global"]
@@ -175,7 +174,7 @@ def _read(folder: Path, project: KnownProject, author: str) -> ProjectLessons:
     backup = folder / "journal.jsonl"
     state = State()
     applied: set[str] = set()
-    for transaction in Log(backup, backup).read(msgspec.json.Decoder(Transaction), Position())[0]:
+    for transaction in transactions_of(Log(backup, backup)):
         state.replay(transaction)
         if transaction.action == "apply" and transaction.by == author:  # a journal can arrive by clone
             applied.update(record.id for record in transaction.put)

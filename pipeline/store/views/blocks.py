@@ -22,7 +22,8 @@ def with_blocks_updated(
         return None
     if customised and body.count(lead + b'"') != body.count(b"\n  -"):
         return None
-    edits, new = [], set()
+    edits = []
+    new: set[str] = set()
     for record_id in touched:
         record = table.get(record_id)
         shown = {record_id: record} if record and not record.hidden else {}

@@ -14,7 +14,7 @@ from pathlib import Path
 from pipeline.errors import BrokenFile
 from pipeline.store.change import Change
 from pipeline.store.files import identity, inside, read_if_present, write_whole
-from pipeline.store.journal import State, table_name
+from pipeline.store.journal import TABLES, State
 from pipeline.store.views.blocks import with_blocks_updated
 from pipeline.store.views.document import Syntax, Unreadable, as_saved, decoded, normalised, patch
 from pipeline.store.views.generated import write_generated
@@ -90,7 +90,7 @@ class Views:
             written = State()
         elif sheet.seq is None:  # without the stamp, a missing record may be newer than the file
             written = _only_listed(change.base, sheet)
-        elif change.base.changed.get(table_name(view.kind), 0) <= sheet.seq:
+        elif change.base.changed.get(TABLES[view.kind], 0) <= sheet.seq:
             written = change.base
         else:
             written = state_at(sheet.seq)
@@ -106,7 +106,7 @@ class Views:
             return
         self._shared.write(self.tracked, state, force=force)
         for view in self._unshared() if state.seq else ():
-            table = table_name(view.kind)
+            table = TABLES[view.kind]
             due = state.seq + 1 if force else state.changed.get(table, 0)
             if (seq := self._clean_seq(view)) is not None and due <= seq <= state.seq:
                 continue
@@ -118,7 +118,9 @@ class Views:
             write_generated(self._forge, state, self.tracked, force=force)
             self._generated_at = state.seq
 
-    def _write(self, view: FileLayout, sheet: ReadableFile | None, state: State, touched: set[str] | None = None) -> None:
+    def _write(
+        self, view: FileLayout, sheet: ReadableFile | None, state: State, touched: set[str] | None = None
+    ) -> None:
         """`touched` names the records that have changed since the file was written, if that is known."""
         syntax, customised, body = _syntax(view), bool(sheet and sheet.customised), None
         if sheet and touched is not None and not view.entry_kind:
