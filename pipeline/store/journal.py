@@ -152,6 +152,7 @@ class State(Struct, kw_only=True):
             self.origin = f"{zlib.crc32((transaction.at + transaction.by).encode()):08x}"
         if transaction.facts:
             self.facts = convert(structs.asdict(self.facts) | transaction.facts, Facts)
+        self.__post_init__()
         self.distilled.update(transaction.distilled)
         for prefix, count in transaction.highest.items():
             self.highest[prefix] = max(self.highest.get(prefix, 0), count)
