@@ -15,9 +15,11 @@ from contextlib import suppress
 
 import pytest
 
+from pipeline.agents import json_lines
+from pipeline.agents.codex.reading import CodexReader
 from pipeline.errors import ForgeError
 from pipeline.project import Project
-from pipeline.stages.harvest import stream
+from pipeline.stages.harvest.discover import was_rewritten
 from pipeline.stages.propose.patches import publish
 from pipeline.stages.review.apply import undo
 from pipeline.stages.review.editing import edit
@@ -173,7 +175,8 @@ def test_no_worker_outlives_its_parent(world, blow):
     stall = (
         "import os, time; from pipeline.stages.harvest import pool; os.sched_getaffinity = lambda _: {0, 1}; "
         "pool.POOL_FROM_BYTES = {'fork': 0}; pool._CHUNK_BYTES = 1; "
-        "pool.read_new = lambda *_: (os.write(1, b'%d\\n' % os.getpid()), time.sleep(120)); "
+        "from pipeline.agents.json_lines import JsonLines; "
+        "JsonLines.read_new = lambda *_: (os.write(1, b'%d\\n' % os.getpid()), time.sleep(120)); "
     )
     command = [*COMMAND[:-1], stall + COMMAND[-1], "run"]
     parent = subprocess.Popen(command, cwd=world.root, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
@@ -292,11 +295,11 @@ def test_a_transcript_that_changes_in_mid_read(world, monkeypatch, mishap):
     for text in said:
         session.user(text)
     content = session.path.read_bytes()
-    real = stream.CodexReader.feed
+    real = CodexReader.feed
 
     def feed(reader, line):
         if reader.line == 5:
-            monkeypatch.setattr(stream.CodexReader, "feed", real)
+            monkeypatch.setattr(CodexReader, "feed", real)
             if mishap in ("truncated", "rewritten"):
                 with session.path.open("r+b") as file:
                     file.truncate(0)
@@ -307,7 +310,7 @@ def test_a_transcript_that_changes_in_mid_read(world, monkeypatch, mishap):
                 session.path.with_suffix(".jsonl.zst").write_bytes(zstandard.compress(content))
         real(reader, line)
 
-    monkeypatch.setattr(stream.CodexReader, "feed", feed)
+    monkeypatch.setattr(CodexReader, "feed", feed)
     world.run()
     if mishap == "truncated":
         session.path.write_bytes(content)
@@ -423,7 +426,7 @@ def test_odd_values_in_a_cloned_log_do_not_stop_a_run(world, log, old, new):
 @posix_only
 def test_a_pipe_that_a_cloned_ledger_names_is_not_opened(tmp_path):
     os.mkfifo(tmp_path / "pipe")
-    assert stream.was_rewritten(Progress(str(tmp_path / "pipe"), Source("claude", "pipe"), Cursor()))
+    assert was_rewritten(Progress(str(tmp_path / "pipe"), Source("claude", "pipe"), Cursor()))
 
 
 def test_a_made_up_worktree_cannot_move_the_knowledge_base(world, tmp_path):
@@ -472,6 +475,6 @@ def test_a_cloned_journal_cannot_make_undo_write(world, tmp_path):
 def test_a_decompression_bomb_is_refused(world, tmp_path, monkeypatch):
     import zstandard
 
-    monkeypatch.setattr(stream, "DECOMPRESSED_LIMIT", 1 << 20)
+    monkeypatch.setattr(json_lines, "DECOMPRESSED_LIMIT", 1 << 20)
     (tmp_path / "rollout-bomb.jsonl.zst").write_bytes(zstandard.compress((b" " * 1000 + b"\n") * 5000))
     assert "once decompressed" in world.run(folders=(tmp_path,)).notices[0]

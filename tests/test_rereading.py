@@ -23,7 +23,7 @@ def misread_briefs(world, monkeypatch, *prompts, **selection):
         for prompt in prompts:
             session.user(prompt)
     with monkeypatch.context() as patch:
-        patch.setattr("pipeline.stages.harvest.codex.CodexCarry.briefed", property(lambda _: "never", lambda *_: None))
+        patch.setattr("pipeline.agents.codex.reading.CodexCarry.briefed", property(lambda _: "never", lambda *_: None))
         world.run(**selection)
     age(world)
 
