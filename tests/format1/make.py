@@ -1,5 +1,6 @@
 """Writes `stored.json`. Run it from a checkout of 933b00f, with that checkout's Python: `python - OUTPUT < make.py`."""
 
+# ruff: noqa: I001
 import json
 import os
 import shutil
