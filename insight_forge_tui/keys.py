@@ -3,6 +3,8 @@
 A binding's id is also its action, and the name under which `config.yaml` remaps it in every place that has it.
 """
 
+from functools import partial
+
 from textual.binding import Binding
 from textual.keys import _character_to_key, format_key
 
@@ -12,10 +14,7 @@ def _key(keys: str, name: str, label: str, tooltip: str, *, show: bool = True) -
     return Binding(keys, name, label, show=show, tooltip=tooltip, id=name, priority=True)
 
 
-def _hidden(keys: str, name: str, label: str, tooltip: str) -> Binding:
-    return _key(keys, name, label, tooltip, show=False)
-
-
+_hidden = partial(_key, show=False)
 EVERYWHERE = [
     _hidden("1", "staging", "Staging", "Go to the lessons that await a verdict"),
     _hidden("2", "tree", "Tree", "Go to the exploration tree"),

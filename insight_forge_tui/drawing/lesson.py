@@ -64,14 +64,10 @@ def tags(lists: ReviewLists, lesson: Observation) -> list[Span]:
         ("conflict", "warn"): lesson.id in lists.contested,
         ("needs rewording", "warn"): lesson.needs_edit,
         (f"snoozed until {lesson.snoozed_until}", "info"): is_snoozed(lesson, clock.day()),
-        (_source(lesson), "code"): bool(lesson.category),
+        ("note" if lesson.origin == "note" else f"{lesson.category.upper()} marker", "code"): bool(lesson.category),
         ("stale", "faint"): lesson.stale,
     }
     return [tag for tag, applies in found.items() if applies]
-
-
-def _source(lesson: Observation) -> str:
-    return "note" if lesson.origin == "note" else f"{lesson.category.upper()} marker"
 
 
 def mention_count(lesson: Observation) -> str:

@@ -32,15 +32,12 @@ def backtest_line(backtest: "Backtest | None", *, dated: bool = False) -> Line:
     from pipeline.stages.mature.counter import MOST_KEPT
 
     first = f"first seen {ago(backtest.first_said)}" if dated else ""
-    again = (
-        f"recurred in {plural(backtest.later_sessions, 'session')}" if backtest.later_sessions else "has not recurred"
-    )
+    later = backtest.later_sessions
+    again = f"recurred in {plural(later, 'session')}" if later else "has not recurred"
     saved = f"would have saved {plural(backtest.failed_calls, 'failed call')}" if backtest.failed_calls else ""
     more = "+" if len(backtest.wrong) >= MOST_KEPT else ""
     wrong = f"would have been wrong {len(backtest.wrong)}{more}×" if backtest.wrong else ""
-    return dotted(
-        [(first, "muted"), (again, "" if backtest.later_sessions else "muted"), (saved, "good"), (wrong, "warn")]
-    )
+    return dotted([(first, "muted"), (again, "" if later else "muted"), (saved, "good"), (wrong, "warn")])
 
 
 def instinct_fields(instinct: "Instinct | None") -> dict[str, Line]:

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from insight_forge_tui import keys
 from insight_forge_tui.analyses import AuditResult
 from insight_forge_tui.backend import describe_failure
 from insight_forge_tui.drawing.diff import draw_diff
@@ -26,6 +25,12 @@ from pipeline.store.records import Proposal
 from pipeline.text.literal import one_line, plural
 
 _KIND_STYLE = {"ignored": "bad", "conflict": "bad", "duplicate": "info"}
+_EMPTY_TEXTS = {
+    "Findings": "No findings\nNo rule is dead, doubled, opposed, unloaded or ignored. "
+    "{next_view} shows what each file costs.",
+    "Files": "No instruction files\nWriting a lesson's diff creates the first.",
+    "Receipts": "No receipts yet\nOnce you have written a rule, this compares the sessions before it with those after.",
+}
 
 
 @dataclass(frozen=True)
@@ -52,24 +57,8 @@ def _cost(cost: FileCost, cells: int) -> Line:
 
 class AuditPane(Pane[AuditItem]):
     TITLE = "Audit"
-    KEYS = keys.AUDIT
-    BINDINGS = [*KEYS]  # noqa: RUF012
-    views = (
-        Listing[AuditItem](
-            "Findings",
-            lambda lists: (),
-            "No findings\nNo rule is dead, doubled, opposed, unloaded or ignored. "
-            "{next_view} shows what each file costs.",
-        ),
-        Listing[AuditItem](
-            "Files", lambda lists: (), "No instruction files\nWriting a lesson's diff creates the first."
-        ),
-        Listing[AuditItem](
-            "Receipts",
-            lambda lists: (),
-            "No receipts yet\nOnce you have written a rule, this compares the sessions before it with those after.",
-        ),
-    )
+    TALL_ROWS = True
+    views = tuple(Listing[AuditItem](name, lambda _: (), empty) for name, empty in _EMPTY_TEXTS.items())
 
     @property
     def result(self) -> AuditResult | None:
@@ -110,9 +99,6 @@ class AuditPane(Pane[AuditItem]):
         """It leaves the list at once, rather than with the next audit."""
         states = {saved.state for fix in finding.fixes if (saved := self.lists.state.proposals.get(fix.id))}
         return "applied" in states and not self._fixes(AuditItem("", finding))
-
-    def row_height(self) -> int:
-        return 3 if self.wide else 1
 
     def row(self, item: AuditItem, width: int) -> list[Line]:
         subject = item.subject

@@ -1,6 +1,7 @@
 """Pane 4: rules that contradict each other."""
 
-from insight_forge_tui import keys
+from functools import partialmethod
+
 from insight_forge_tui.drawing.lesson import draw_rule, mention_count
 from insight_forge_tui.drawing.lines import Line, dotted, fit, with_code
 from insight_forge_tui.drawing.page import Page
@@ -16,11 +17,9 @@ from pipeline.text.literal import one_line
 
 class ConflictsPane(Pane[Conflict]):
     TITLE = "Conflicts"
-    KEYS = keys.CONFLICTS
-    BINDINGS = [*KEYS]  # noqa: RUF012
     DEFAULT_CLASSES = "-stacked"
     views = (
-        Listing[Conflict](
+        Listing(
             "Open conflicts",
             lambda lists: lists.conflicts,
             "No conflicts\nWhen a lesson contradicts another, or a line of an instruction file, both sides show here. "
@@ -46,11 +45,8 @@ class ConflictsPane(Pane[Conflict]):
         lesson = self.lists.state.observations.get(side.observation)
         page.heading(title, hint, f"strong {style}")
         draw_rule(page, self._rule(side))
-        about = [
-            f"{side.file}:{side.line}" if side.file else "",
-            side.timestamp[:10],
-            mention_count(lesson) if lesson else "",
-        ]
+        place = f"{side.file}:{side.line}" if side.file else ""
+        about = [place, side.timestamp[:10], mention_count(lesson) if lesson else ""]
         page.text(dotted((part, "muted") for part in about))
         page.gap()
         if lesson:
@@ -67,14 +63,9 @@ class ConflictsPane(Pane[Conflict]):
     def _settle(self, how: Resolution) -> None:
         self.decide(resolve, self.selected.id, how, then=self.show_diffs)
 
-    def action_accept(self) -> None:
-        self._settle("take-new")
-
-    def action_reject(self) -> None:
-        self._settle("keep-old")
-
-    def action_dismiss(self) -> None:
-        self._settle("dismiss")
+    action_accept = partialmethod(_settle, "take-new")
+    action_reject = partialmethod(_settle, "keep-old")
+    action_dismiss = partialmethod(_settle, "dismiss")
 
     def action_edit(self) -> None:
         conflict = self.selected

@@ -2,7 +2,6 @@
 
 from typing import TYPE_CHECKING, cast, get_args
 
-from insight_forge_tui import keys
 from insight_forge_tui.analyses import EntryAnalysis
 from insight_forge_tui.drawing import record
 from insight_forge_tui.drawing.lesson import PROVENANCE, closure, draw_against, draw_rule, humanize, mention_count
@@ -16,7 +15,7 @@ from pipeline.stages.mature.entries import quadrant
 from pipeline.stages.review import editing, verdicts
 from pipeline.stages.review.lists import ReviewLists
 from pipeline.store.base import KnowledgeBase
-from pipeline.store.records import ENTRY_PREFIX, NOT_EXPLORED, Entry, EntryStatus, Observation
+from pipeline.store.records import ENTRY_PREFIX, NOT_EXPLORED, Entry, EntryStatus
 from pipeline.text.literal import one_line, plural
 
 if TYPE_CHECKING:
@@ -48,9 +47,7 @@ def _headline(page: Page, lists: ReviewLists, entry: Entry) -> None:
         page.gap()
 
 
-def _details(
-    page: Page, lists: ReviewLists, entry: Entry, backtest: "Backtest | None", analysis: EntryAnalysis
-) -> None:
+def _details(page: Page, lists: ReviewLists, entry: Entry, backtest: "Backtest | None", known: EntryAnalysis) -> None:
     lesson = lists.state.observations.get(entry.from_staging)
     own = [proposal for proposal in lists.state.proposals.values() if proposal.entry == entry.id]
     fields = {
@@ -66,19 +63,11 @@ def _details(
             "Quadrant": [_quadrant(lists, entry), (f"  {QUADRANTS[quadrant(entry, lists.rules)][2]}", "")],
             "Closure": closure(lesson) if lesson and lesson.promoted else humanize(entry.crystallized_via or "by hand"),
             **{label: one_line(value, 2000) for label, value in fields.items()},
-            "Council": record.council_line(analysis.council),
+            "Council": record.council_line(known.council),
             "Backtest": record.backtest_line(backtest, dated=not page.compact) if lesson and lesson.evidence else "",
-            **record.instinct_fields(analysis.instinct),
+            **record.instinct_fields(known.instinct),
         }
     )
-
-
-def _for_and_against(page: Page, lists: ReviewLists, lesson: Observation, backtest: "Backtest | None") -> None:
-    left, right = sides = page.split(64)
-    left.heading("For", mention_count(lesson))
-    draw_quotes(left, lists, lesson.evidence, style="good")
-    draw_against(right, lists, lesson, backtest)
-    page.join(sides)
 
 
 def _view(kind: str) -> Listing[Entry]:
@@ -92,12 +81,8 @@ def _view(kind: str) -> Listing[Entry]:
 
 class EntriesPane(Pane[Entry]):
     TITLE = "Entries"
-    KEYS = keys.ENTRIES
-    BINDINGS = [*KEYS]  # noqa: RUF012
+    TALL_ROWS = True
     views = tuple(map(_view, ["", *ENTRY_PREFIX]))
-
-    def row_height(self) -> int:
-        return 3 if self.wide else 1
 
     def row(self, item: Entry, width: int) -> list[Line]:
         rule = [(f"{item.id:<4} ", "faint"), *with_code(one_line(item.rule[:400]))]
@@ -114,14 +99,19 @@ class EntriesPane(Pane[Entry]):
     def describe(self, page: Page, item: Entry) -> None:
         lists, analyses = self.lists, self.backend.analyses
         lesson = lists.state.observations.get(item.from_staging)
-        backtest, analysis = analyses.backtest(lists, lesson) if lesson else None, analyses.entry(lists, item)
+        backtest = analyses.backtest(lists, lesson) if lesson else None
+        analysis = analyses.entry(lists, item)
         page.compact = self.low
         _headline(page, lists, item)
         _details(page, lists, item, backtest, analysis)
         for receipt in analysis.receipts:
             record.draw_receipt(page, receipt)
         if lesson:
-            _for_and_against(page, lists, lesson, backtest)
+            left, right = sides = page.split(64)
+            left.heading("For", mention_count(lesson))
+            draw_quotes(left, lists, lesson.evidence, style="good")
+            draw_against(right, lists, lesson, backtest)
+            page.join(sides)
             record.draw_challenge(page, lists, lesson)
         record.draw_council(page, analysis.council)
 
@@ -170,11 +160,6 @@ class EntriesPane(Pane[Entry]):
         from insight_forge_tui.actions.models import council
 
         council(self.backend, self.selected)
-
-    def action_evidence_page(self) -> None:
-        from insight_forge_tui.actions.exports import evidence_page
-
-        evidence_page(self.backend, self.selected.id)
 
     def action_status(self) -> None:
         entry = self.selected

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partialmethod
 from typing import ClassVar, Generic, TypeVarTuple
 
 from textual.app import ComposeResult
@@ -54,9 +55,17 @@ def rewording(record_id: str) -> Callable[[KnowledgeBase, str], Outcome]:
 
 class Pane(Widget, Generic[Item], can_focus=True):
     TITLE: ClassVar[str]
+    """Also the name of its group in `keys.GROUPS`."""
     KEYS: ClassVar[list[Binding]]
+    TALL_ROWS = False
     BINDINGS = [*keys.LISTS]  # noqa: RUF012
     views: Sequence[Listing[Item]]
+
+    def __init_subclass__(cls) -> None:
+        if "TITLE" in vars(cls):
+            cls.KEYS = keys.GROUPS[cls.TITLE]
+            cls.BINDINGS = [*cls.KEYS]
+        super().__init_subclass__()
 
     def __init__(self, backend: Backend, key: Callable[[str], str]) -> None:
         super().__init__()
@@ -68,16 +77,13 @@ class Pane(Widget, Generic[Item], can_focus=True):
         self.expanded = False
         self.step_ids: tuple[str, ...] = ()
         """The ids that stale triage or the diff step began with; later arrivals do not join them."""
-        self.rows: Rows[Item] = Rows(self.row, self.row_height)
+        self.rows: Rows[Item] = Rows(self.row, lambda: 3 if self.TALL_ROWS and self.wide else 1)
         self.detail = PageView(self._write, f"{key('detail_down')}/{key('detail_up')} scroll")
         self._removed_id = ""
         """An item that something else took off the list, and that stays until the cursor leaves it."""
 
     def row(self, item: Item, width: int) -> list[Line]:
         raise NotImplementedError
-
-    def row_height(self) -> int:
-        return 1
 
     def describe(self, page: Page, item: Item) -> None:
         raise NotImplementedError
@@ -98,6 +104,8 @@ class Pane(Widget, Generic[Item], can_focus=True):
 
     def listed(self) -> Sequence[Item]:
         items = self.views[self.view].items(self.lists)
+        if step_ids := set(self.step_ids):
+            return [item for item in items if item.id in step_ids]
         matches = fuzzy(self.search)
         return [item for item in items if matches(f"{item.id} {self.searchable(item)}")] if self.search else items
 
@@ -160,12 +168,6 @@ class Pane(Widget, Generic[Item], can_focus=True):
             self.view = next(having, self.view)
         self.load(self.lists, select=item_id)
 
-    def begin(self, step_ids: tuple[str, ...]) -> None:
-        """Step through these items only."""
-        if step_ids:
-            self.step_ids = step_ids
-            self.relist()
-
     def relist(self) -> None:
         self.rows.show((), 0)
         self.load(self.lists)
@@ -192,7 +194,7 @@ class Pane(Widget, Generic[Item], can_focus=True):
         if action in ("next_view", "previous_view"):
             return len(self.views) > 1 and not self.expanded
         if action == "filter":
-            return not self.expanded and bool(item or self.search)
+            return not (self.expanded or self.step_ids) and bool(item or self.search)
         if action == "follow":
             return item is not None and bool(self.links(item))
         if action == "expand":
@@ -205,23 +207,16 @@ class Pane(Widget, Generic[Item], can_focus=True):
         else:
             self.move_to(self.rows.cursor + rows)
 
-    def action_down(self) -> None:
-        self.step(1, 1)
-
-    def action_up(self) -> None:
-        self.step(-1, -1)
+    action_down = partialmethod(step, 1, 1)
+    action_up = partialmethod(step, -1, -1)
+    action_first = partialmethod(step, -_FAR, -_FAR)
+    action_last = partialmethod(step, _FAR, _FAR)
 
     def action_page_down(self) -> None:
         self.step(self.rows.page_size, self.detail.size.height)
 
     def action_page_up(self) -> None:
         self.step(-self.rows.page_size, -self.detail.size.height)
-
-    def action_first(self) -> None:
-        self.step(-_FAR, -_FAR)
-
-    def action_last(self) -> None:
-        self.step(_FAR, _FAR)
 
     def action_detail_down(self) -> None:
         self.detail.scroll_lines(self.detail.size.height // 2)
@@ -256,6 +251,11 @@ class Pane(Widget, Generic[Item], can_focus=True):
 
     def action_follow(self) -> None:
         self.post(LinkRequested(self.links(self.selected)))
+
+    def action_evidence_page(self) -> None:
+        from insight_forge_tui.actions.exports import evidence_page
+
+        evidence_page(self.backend, self.selected.id)
 
     def decide(
         self, verdict: Callable[[KnowledgeBase, *Arguments], Outcome], *arguments: *Arguments, then: Then | None = None

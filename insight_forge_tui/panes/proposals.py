@@ -1,8 +1,5 @@
 """Pane 5: the diffs. Accepting one here is the only way in which the app writes to an instruction file."""
 
-from collections.abc import Sequence
-
-from insight_forge_tui import keys
 from insight_forge_tui.drawing.diff import SPLIT_FROM, draw_diff
 from insight_forge_tui.drawing.lesson import draw_against, mention_count
 from insight_forge_tui.drawing.lines import Line, dotted, spread, with_code
@@ -28,11 +25,9 @@ _OTHER_FILE, _SOME_PATHS = "\0file", "\0paths"
 
 class ProposalsPane(Pane[Proposal]):
     TITLE = "Proposals"
-    KEYS = keys.PROPOSALS
-    BINDINGS = [*KEYS]  # noqa: RUF012
     DEFAULT_CLASSES = "-stacked"
     views = (
-        Listing[Proposal](
+        Listing(
             "Pending diffs",
             lambda lists: lists.proposals,
             "No diffs are waiting\nAccepting a lesson proposes one small edit to an instruction file. "
@@ -150,12 +145,6 @@ class DiffStep(ProposalsPane):
 
     DEFAULT_CLASSES = "-flow"
 
-    def listed(self) -> Sequence[Proposal]:
-        return [proposal for proposal in self.lists.proposals if proposal.id in self.step_ids]
-
     def caption(self, item: Proposal) -> str:
         place = f" ({self.step_ids.index(item.id) + 1} of {len(self.step_ids)})" if len(self.step_ids) > 1 else ""
         return f"Write this to {item.target}?{place}"
-
-    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return action != "filter" and super().check_action(action, parameters)

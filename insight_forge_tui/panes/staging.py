@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from insight_forge_tui import keys
 from insight_forge_tui.drawing.lesson import draw_lesson, is_idea, mention_count, state_mark, tags
 from insight_forge_tui.drawing.lines import Line, dotted, spread, with_code
 from insight_forge_tui.drawing.page import Page
@@ -18,8 +17,7 @@ from pipeline.text.literal import one_line, plural
 class LessonPane(Pane[Observation]):
     """The verdicts that the queue and stale triage share."""
 
-    def row_height(self) -> int:
-        return 3 if self.wide else 1
+    TALL_ROWS = True
 
     def row(self, item: Observation, width: int) -> list[Line]:
         rule = [self.mark_of(item), (" ", ""), *with_code(one_line(item.rule[:400]), "" if item.alive else "muted")]
@@ -89,30 +87,24 @@ class LessonPane(Pane[Observation]):
 
 class StagingPane(LessonPane):
     TITLE = "Staging"
-    KEYS = keys.STAGING
-    BINDINGS = [*KEYS]  # noqa: RUF012
     views = (
-        Listing[Observation]("Queue", lambda lists: lists.queue, "The queue is clear"),
-        Listing[Observation](
+        Listing("Queue", lambda lists: lists.queue, "The queue is clear"),
+        Listing(
             "Stale", lambda lists: lists.stale, "Nothing is stale\nA lesson goes stale after 14 days without a mention."
         ),
-        Listing[Observation](
-            "Snoozed", lambda lists: lists.snoozed, "Nothing is snoozed\n{snooze} hides a lesson for two weeks."
-        ),
-        Listing[Observation](
+        Listing("Snoozed", lambda lists: lists.snoozed, "Nothing is snoozed\n{snooze} hides a lesson for two weeks."),
+        Listing(
             "Rejected",
             lambda lists: lists.rejected,
             "Nothing is rejected\nLessons that you reject stay here, and can be restored.",
         ),
-        Listing[Observation](
+        Listing(
             "Notes",
             lambda lists: lists.notes,
             "No notes yet\n{note} writes down a rule, an insight or an idea. What an agent marks with LEARNED: and the "
             "like shows here too.",
         ),
-        Listing[Observation](
-            "All", lambda lists: lists.lessons, "No lessons yet\nPress {harvest} to read transcripts."
-        ),
+        Listing("All", lambda lists: lists.lessons, "No lessons yet\nPress {harvest} to read transcripts."),
     )
 
     marked: Sequence[str] = ()
@@ -187,14 +179,7 @@ class StagingPane(LessonPane):
         ids = self.chosen()
         self.decide(verdicts.merge, ids, then=lambda _: self.reveal(ids[0]))
 
-    def action_evidence_page(self) -> None:
-        from insight_forge_tui.actions.exports import evidence_page
-
-        evidence_page(self.backend, self.selected.id)
-
     def action_drop_quote(self) -> None:
-        lesson = self.selected
+        lesson, drop = self.selected, verdicts.drop_quote
         quotes = {cited.key: f"{cited.timestamp[:10]}  {cited.quote}" for cited in lesson.evidence[::-1]}
-        self.post(
-            ChoiceRequested("Drop which quote?", quotes, lambda key: self.decide(verdicts.drop_quote, lesson.id, key))
-        )
+        self.post(ChoiceRequested("Drop which quote?", quotes, lambda key: self.decide(drop, lesson.id, key)))

@@ -1,8 +1,5 @@
 """Stale triage: the stale lessons, one at a time."""
 
-from collections.abc import Sequence
-
-from insight_forge_tui import keys
 from insight_forge_tui.drawing.lines import spread
 from insight_forge_tui.drawing.page import Page
 from insight_forge_tui.drawing.quotes import ago
@@ -18,14 +15,8 @@ _METER = 24
 
 class StaleTriage(LessonPane):
     TITLE = "Stale triage"
-    KEYS = keys.STALE
-    BINDINGS = [*KEYS]  # noqa: RUF012
     DEFAULT_CLASSES = "-flow"
-    views = (Listing[Observation]("Stale triage", lambda lists: lists.stale, ""),)
-
-    def listed(self) -> Sequence[Observation]:
-        step_ids = set(self.step_ids)
-        return [lesson for lesson in self.lists.stale if lesson.id in step_ids]
+    views = (Listing("Stale triage", lambda lists: lists.stale, ""),)
 
     def caption(self, item: Observation) -> str:
         return f"Stale triage · {item.id}"
@@ -44,9 +35,6 @@ class StaleTriage(LessonPane):
         return (
             f"Stale triage is done\nYou settled {plural(len(self.step_ids), 'lesson')}.\n{waiting}{{back}} goes back."
         )
-
-    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return action != "filter" and super().check_action(action, parameters)
 
     def show_diffs(self, outcome: Outcome) -> None:
         """The diff waits in Proposals, so that triage takes one key for each lesson."""

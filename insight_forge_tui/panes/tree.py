@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 
-from insight_forge_tui import keys
 from insight_forge_tui.backend import Backend
 from insight_forge_tui.drawing.lesson import PROVENANCE, humanize, state_mark
 from insight_forge_tui.drawing.lines import Line, Span, dotted, spread, width_of
@@ -30,13 +29,10 @@ _UNFOLDED_NODES = 40
 
 
 def _view(kind: str) -> Listing[Branch]:
-    if not kind:
-        return Listing(
-            "All", lambda lists: (), "No story yet\nThe tree grows from your sessions. {harvest} reads them."
-        )
-    return Listing(
-        f"{humanize(kind).capitalize()}s", lambda lists: (), f"No {humanize(kind)}s\n{{next_view}} shows others."
-    )
+    if kind:
+        name = f"{humanize(kind)}s"
+        return Listing(name.capitalize(), lambda _: (), f"No {name}\n{{next_view}} shows others.")
+    return Listing("All", lambda _: (), "No story yet\nThe tree grows from your sessions. {harvest} reads them.")
 
 
 def _mark(node: Node) -> Span:
@@ -46,8 +42,6 @@ def _mark(node: Node) -> Span:
 
 class TreePane(Pane[Branch]):
     TITLE = "Tree"
-    KEYS = keys.TREE
-    BINDINGS = [*KEYS]  # noqa: RUF012
     views = tuple(map(_view, _TYPES))
 
     def __init__(self, backend: Backend, key: Callable[[str], str]) -> None:

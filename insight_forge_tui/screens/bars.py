@@ -59,7 +59,7 @@ def offered(pane: Pane[Any]) -> list[Binding]:
 
 def key_bar(pane: Pane[Any], lists: ReviewLists) -> Sides:
     """The most needed keys come first, because a narrow terminal drops the last."""
-    staging = pane.KEYS is keys.STAGING
+    staging = pane.TITLE == "Staging"
     due = {"undo": lists.state.undo_stack, "triage": staging and lists.stale, "distill": staging, "note": staging}
     shown = [binding for binding in offered(pane) if binding.show or due.get(binding.action)]
     shown.sort(key=lambda binding: binding not in pane.KEYS[:4] and binding.action not in _ALWAYS_IN_SIGHT)

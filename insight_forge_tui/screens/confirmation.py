@@ -1,7 +1,5 @@
 """Shows what an action would send or write, and asks. No key agrees before that is on screen."""
 
-from collections.abc import Callable
-
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Vertical
@@ -23,7 +21,7 @@ class _Body(PageView):
         return min(self.total, max(1, viewport.height - 8))
 
 
-class Confirmation(ModalScreen[Callable[[], object]]):
+class Confirmation(ModalScreen[None]):
     BINDINGS = [  # noqa: RUF012
         Binding("y", "agree", priority=True),
         Binding("n,escape,q", "dismiss", priority=True),
@@ -58,7 +56,8 @@ class Confirmation(ModalScreen[Callable[[], object]]):
 
     def action_agree(self) -> None:
         if self.is_active and self._preview and self._preview is self._painted and self._preview.action:
-            self.dismiss(self._preview.action)
+            self.dismiss()
+            self._preview.action()
 
     async def _work_out(self) -> None:
         option = next(iter(self._options), "")

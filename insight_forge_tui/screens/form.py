@@ -1,6 +1,7 @@
 """Editing one or more texts, in place or in the person's own editor."""
 
 from collections.abc import Awaitable, Callable
+from functools import partial
 
 import click
 from textual.app import ComposeResult, SuspendNotSupported
@@ -27,10 +28,8 @@ class Form(ModalScreen[Outcome]):
     ) -> None:
         super().__init__()
         self._title, self._save, self._key, self._multiline = request.title, save, key, request.multiline
-        self._areas = {
-            label: TextArea(visible(text), compact=True, highlight_cursor_line=False)
-            for label, text in request.fields.items()
-        }
+        area = partial(TextArea, compact=True, highlight_cursor_line=False)
+        self._areas = {label: area(visible(text)) for label, text in request.fields.items()}
         self._fault = Label(id="fault")
 
     def compose(self) -> ComposeResult:

@@ -4,6 +4,7 @@ from functools import partialmethod
 
 from insight_forge_tui import keys, themes
 from insight_forge_tui.backend import READING
+from insight_forge_tui.messages import VerdictRequested
 from insight_forge_tui.screens.bars import TABS
 from insight_forge_tui.screens.review import ReviewScreen
 
@@ -32,8 +33,7 @@ class MainScreen(ReviewScreen, inherit_bindings=False):
         at = names.index(self.tab) if self.tab in names else -(step > 0)
         await self._switch(names[(at + step) % len(names)])
 
-    async def action_previous_pane(self) -> None:
-        await self.action_next_pane(-1)
+    action_previous_pane = partialmethod(action_next_pane, -1)
 
     def action_view(self, index: int) -> None:
         self.pane.action_view(index)
@@ -42,7 +42,7 @@ class MainScreen(ReviewScreen, inherit_bindings=False):
         from pipeline.stages.review.apply import next_undo, undo
 
         latest = next_undo(self.backend.lists.state, self.backend.lists.author)
-        if await self.decide(undo) and latest:
+        if await self.on_verdict_requested(VerdictRequested(undo)) and latest:
             restored = {record.id for record in latest[1].before}
             if self.showing == "diffs" and latest[1].action in ("accept", "resolve"):
                 await self.go_back()  # the diff can outlast the verdict that led to it, as a run's proposal

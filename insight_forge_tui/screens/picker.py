@@ -20,13 +20,13 @@ class Choices(OptionList):
     ]
 
 
-class Picker(ModalScreen[str]):
+class Picker(ModalScreen[None]):
     BINDINGS = [Binding("escape,q", "dismiss", priority=True), Binding("enter", "choose", priority=True)]  # noqa: RUF012
 
     def __init__(self, request: ChoiceRequested) -> None:
         super().__init__()
         choices, current = request.choices, request.current
-        self._values = list(choices)
+        self._values, self._then = list(choices), request.then
         self._list = Choices(*(Content(safe(text[:300])) for text in choices.values()), classes="dialog")
         self._list.border_title = Content(safe(request.title))
         self._list.border_subtitle = "enter chooses · esc cancels"
@@ -40,7 +40,8 @@ class Picker(ModalScreen[str]):
 
     def action_choose(self) -> None:
         if self.is_active:
-            self.dismiss(self._values[self._list.highlighted or 0])
+            self.dismiss()
+            self._then(self._values[self._list.highlighted or 0])
 
     def on_option_list_option_selected(self) -> None:
         self.action_choose()

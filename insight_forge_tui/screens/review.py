@@ -62,9 +62,8 @@ class ReviewScreen(Screen[None], inherit_bindings=False):
     @property
     def tab(self) -> str:
         """The pane in use, or the one that stale triage or the diff step was entered from."""
-        return next(
-            name for name in (self.showing, *(step[0] for step in self.back_stack[::-1])) if name in bars.PLACES
-        )
+        names = [self.showing, *(step[0] for step in self.back_stack[::-1])]
+        return next(name for name in names if name in bars.PLACES)
 
     def key(self, name: str) -> str:
         return keys.key_names(name, self.remapped)[0]
@@ -78,29 +77,19 @@ class ReviewScreen(Screen[None], inherit_bindings=False):
     def on_mount(self) -> None:
         self.pane.load(self.backend.lists)
 
-    def on_resize(self) -> None:
-        self.update_bars()
-
-    async def decide(
-        self, verdict: Callable[[KnowledgeBase], Outcome], then: messages.Then | None = None
-    ) -> Outcome | None:
-        """Record a verdict. Returns None if it was refused, after saying why."""
+    async def on_verdict_requested(self, request: messages.VerdictRequested) -> bool:
+        """Record the verdict, or say why not. Returns whether it was recorded."""
         try:
-            outcome = await self._record(verdict)
+            outcome = await self._record(request.verdict)
         except Exception as error:
             self.reload()
-            if isinstance(error, ForgeError):
+            if refused := isinstance(error, ForgeError):
                 self.say(str(error), "warn")
-            if not isinstance(error, ForgeError) or len(str(error)) > self.size.width - 16:
-                self.post_message(
-                    messages.ProblemFound(describe_failure(error), failed=not isinstance(error, ForgeError))
-                )
-            return None
-        await self._show(outcome, then)
-        return outcome
-
-    async def on_verdict_requested(self, request: messages.VerdictRequested) -> None:
-        await self.decide(request.verdict, request.then)
+            if not refused or len(str(error)) > self.size.width - 16:
+                self.backend.post(messages.ProblemFound(describe_failure(error), failed=not refused))
+            return False
+        await self._show(outcome, request.then)
+        return True
 
     async def on_form_requested(self, request: messages.FormRequested) -> None:
         from insight_forge_tui.screens.form import Form
@@ -115,20 +104,12 @@ class ReviewScreen(Screen[None], inherit_bindings=False):
     async def on_choice_requested(self, request: messages.ChoiceRequested) -> None:
         from insight_forge_tui.screens.picker import Picker
 
-        def picked(choice: str | None) -> None:
-            if choice is not None:
-                request.then(choice)
-
-        await self.app.push_screen(Picker(request), picked)
+        await self.app.push_screen(Picker(request))
 
     async def on_confirmation_requested(self, request: messages.ConfirmationRequested) -> None:
         from insight_forge_tui.screens.confirmation import Confirmation
 
-        def answered(action: Callable[[], object] | None) -> None:
-            if action:
-                action()
-
-        await self.app.push_screen(Confirmation(request), answered)
+        await self.app.push_screen(Confirmation(request))
 
     def on_job_requested(self, request: messages.JobRequested) -> None:
         def run() -> None:
@@ -174,9 +155,6 @@ class ReviewScreen(Screen[None], inherit_bindings=False):
         if request.replace or not self.status[0]:
             self.say(request.warning, "warn")
 
-    def on_bars_requested(self) -> None:
-        self.update_bars()
-
     def in_background(self, work: Callable[[], object], group: str = "default") -> None:
         job: Callable[[], Any] = partial(in_thread, work)
         self.app.run_worker(job, group=group, exit_on_error=False)
@@ -203,6 +181,8 @@ class ReviewScreen(Screen[None], inherit_bindings=False):
         self._status_bar.show(*bars.status(self.status, self.activities.values(), self.backend.watching))
         self._keys.show(*bars.key_bar(self.pane, self.backend.lists))
 
+    on_resize = on_bars_requested = update_bars
+
     async def _record(self, verdict: Callable[[KnowledgeBase], Outcome]) -> Outcome:
         slow = asyncio.get_running_loop().call_later(_SLOW_SECONDS, self.say, "Waiting for a run to finish writing…")
         if self._publishing:
@@ -228,7 +208,9 @@ class ReviewScreen(Screen[None], inherit_bindings=False):
         left = self.pane.current.id if self.pane.current and not step_ids else ""
         self.back_stack.append((self.showing, self.pane.view, left))
         await self._open(name)
-        self.pane.begin(step_ids)
+        if step_ids:
+            self.pane.step_ids = step_ids
+            self.pane.relist()
 
     async def _open(self, name: str) -> None:
         with self.app.batch_update():
