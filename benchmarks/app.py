@@ -25,7 +25,7 @@ from benchmarks.measure import PROGRAM, scratch
 from insight_forge_tui.demo.project import write_demo
 from insight_forge_tui.demo.transcripts import ClaudeScript
 from pipeline import clock
-from pipeline.places import claude_home
+from pipeline.agents.claude import CLAUDE
 from pipeline.run import RunOptions, run
 from pipeline.store.base import KnowledgeBase
 from pipeline.store.records import Evidence, Observation
@@ -162,7 +162,7 @@ def watch_latency(
         empty = statistics.median(first_paint(root) for _ in range(repeats))
         if corpus:
             subprocess.run([program, "run", "--from", corpus], cwd=root, check=True, capture_output=True)
-        session = ClaudeScript(claude_home(), "live", root, clock.now()).user("look at the basket page")
+        session = ClaudeScript(CLAUDE.home(), "live", root, clock.now()).user("look at the basket page")
         with Terminal([program, "tui", "--watch"], root) as app:
             app.until("Read 1 session", 0)
             app.press(b"2", "basket")

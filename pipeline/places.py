@@ -1,17 +1,9 @@
-"""Folders outside the project."""
+"""Our folder outside the project."""
 
 import os
 from pathlib import Path
 
 from platformdirs import user_data_path
-
-
-def claude_home() -> Path:
-    return Path(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude").expanduser()
-
-
-def codex_home() -> Path:
-    return Path(os.environ.get("CODEX_HOME") or "~/.codex").expanduser()
 
 
 def data_home() -> Path:

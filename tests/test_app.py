@@ -7,8 +7,8 @@ import pytest
 from msgspec import structs
 
 from insight_forge_tui.messages import JobRequested
+from pipeline.agents.claude import CLAUDE
 from pipeline.errors import ForgeError
-from pipeline.places import claude_home
 from pipeline.store.base import KnowledgeBase
 from pipeline.store.records import Conflict, Entry, Proposal, Side
 from tests.reviewing import INSTRUCTIONS, PNPM, furnish, lesson, no_runs, node, put, quote, seated  # noqa: F401
@@ -297,10 +297,10 @@ async def test_a_rule_is_scoped_to_paths(shop):
 
 
 async def test_a_file_outside_the_project_is_named(shop):
-    put(shop, Proposal(id="P01", target=str(claude_home() / "CLAUDE.md"), text="Be brief."))
+    put(shop, Proposal(id="P01", target=str(CLAUDE.home() / "CLAUDE.md"), text="Be brief."))
     async with seated(shop, size=(200, 45)) as seat:
         await seat.press("5")
-        assert f"outside the project, to {claude_home().resolve()}" in seat.text
+        assert f"outside the project, to {CLAUDE.home().resolve()}" in seat.text
 
 
 @pytest.mark.parametrize("noticed", [False, True])

@@ -7,9 +7,9 @@ from threading import Timer
 
 import pytest
 
+from pipeline.agents.codex import CODEX
 from pipeline.clients.client import Client, installed_clients
 from pipeline.errors import ForgeError
-from pipeline.places import codex_home
 from tests.fake_client import FakeClient
 
 LIMITED = {"type": "result", "is_error": True, "api_error_status": 429, "result": "Resets at 3pm"}
@@ -113,16 +113,16 @@ def test_an_error_quoted_in_the_prompt_is_not_taken_for_the_clients(world):
 
 
 def test_codex_starts_no_server_and_no_notify_program(world):
-    codex_home().mkdir()
+    CODEX.home().mkdir()
     servers = '[mcp_servers.issue-db]\r\ncommand = "a"\r\n[mcp_servers."docs.v2"]\r\ncommand = "b"\r\n'
-    (codex_home() / "config.toml").write_text(servers, encoding="utf-8-sig")
+    (CODEX.home() / "config.toml").write_text(servers, encoding="utf-8-sig")
     fake = FakeClient("codex", "answer = {}")
     ask(world, "codex")
     args = fake.calls[0]["args"]
     assert {"notify=[]", "mcp_servers.issue-db.enabled=false", "plugins", "apps"} <= set(args)
     (table,) = [word for word in args if word.startswith("mcp_servers=")]
     assert tomllib.loads(table) == {"mcp_servers": {"docs.v2": {"enabled": False}}}
-    (codex_home() / "config.toml").write_text("[mcp_servers.x")
+    (CODEX.home() / "config.toml").write_text("[mcp_servers.x")
     with pytest.raises(ForgeError, match="Nothing was sent"):
         ask(world, "codex")
     assert len(fake.calls) == 1

@@ -5,7 +5,7 @@ import pytest
 
 from pipeline import clock
 from pipeline.agents.claude import CLAUDE
-from pipeline.places import codex_home
+from pipeline.agents.codex import CODEX
 from pipeline.project import Project, normal_remote
 from tests.world import World
 
@@ -45,7 +45,7 @@ def test_worktrees_share_the_knowledge_base_and_outlive_their_removal(repo, tmp_
 def test_a_removed_codex_worktree_is_known_by_its_remote(repo):
     repo.git("remote", "add", "origin", "git@example.com:team/shop.git")
     for url, text in (("https://me:hunter2@example.com/team/shop", "ours"), ("https://example.com/x/shop", "theirs")):
-        session = repo.codex(cwd=codex_home() / "worktrees/ab12/shop").user(text)
+        session = repo.codex(cwd=CODEX.home() / "worktrees/ab12/shop").user(text)
         header = f'"git": {{"repository_url": "{url}"}}, "source"'
         session.path.write_text(session.path.read_text().replace('"source"', header, 1))
     repo.run()

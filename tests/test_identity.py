@@ -5,10 +5,11 @@ import time
 
 import pytest
 
+from pipeline.agents.claude import CLAUDE
 from pipeline.errors import ForgeError
 from pipeline.extras.forget.sessions import forget, matching_sessions
 from pipeline.extras.instincts.registry import register
-from pipeline.places import claude_home, data_home
+from pipeline.places import data_home
 from pipeline.stages.review.apply import undo
 from pipeline.stages.review.verdicts import reject
 from pipeline.store.identity import Identity
@@ -48,7 +49,7 @@ def holders(*folders):
 
 
 def transcripts():
-    return sorted(map(str, claude_home().rglob("*.jsonl")))
+    return sorted(map(str, CLAUDE.home().rglob("*.jsonl")))
 
 
 @pytest.mark.parametrize("git", [True, False])

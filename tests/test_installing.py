@@ -5,10 +5,11 @@ import subprocess
 import pytest
 import yaml
 
+from pipeline.agents.claude import CLAUDE
+from pipeline.agents.codex import CODEX
 from pipeline.errors import ForgeError
 from pipeline.hooks import settings, skill
 from pipeline.hooks.setup import AGENTS
-from pipeline.places import claude_home, codex_home
 
 LOCAL = ".claude/settings.local.json"
 THEIRS = {"hooks": [{"type": "command", "command": "say done"}]}
@@ -84,20 +85,20 @@ def test_a_link_in_the_project_is_refused_but_one_in_the_home_is_followed(world,
             attempt(world)
     assert list(elsewhere.iterdir()) == []
     (elsewhere / "settings.json").write_text("{}")
-    claude_home().mkdir()
-    (claude_home() / "settings.json").symlink_to(elsewhere / "settings.json")
+    CLAUDE.home().mkdir()
+    (CLAUDE.home() / "settings.json").symlink_to(elsewhere / "settings.json")
     install(world, everywhere=True)
-    assert (claude_home() / "settings.json").is_symlink() and "Stop" in (elsewhere / "settings.json").read_text()
+    assert (CLAUDE.home() / "settings.json").is_symlink() and "Stop" in (elsewhere / "settings.json").read_text()
     assert not world.forge.exists()
 
 
 def test_status_tells_of_trust_and_of_a_moved_program(world):
     assert "trust" in world.cli("hooks", "install").stdout
     assert states(world) == ["installed", "installed, but not yet trusted in Codex", *["not installed"] * 2]
-    codex_home().mkdir()
+    CODEX.home().mkdir()
     events = ("session_start", "stop", "subagent_stop", "pre_compact")
     records = [f"[hooks.state.'{world.root}/.codex/hooks.json:{event}:0:0']\ntrusted_hash = 'x'\n" for event in events]
-    (codex_home() / "config.toml").write_text("".join(records))
+    (CODEX.home() / "config.toml").write_text("".join(records))
     installed = world.read(LOCAL)
     world.write(LOCAL, re.sub(r'"[^"]*insight-forge hook', "\"'/old place/insight-forge' hook", installed))
     assert states(world)[:2] == ["runs another copy of insight-forge; install again", "installed"]

@@ -5,6 +5,8 @@ import pytest
 from msgspec.structs import replace
 
 from pipeline import clock
+from pipeline.agents.claude import CLAUDE
+from pipeline.agents.codex import CODEX
 from pipeline.errors import ForgeError
 from pipeline.extras.forget.sessions import forget, matching_sessions
 from pipeline.extras.instincts.confidence import confidence_of
@@ -12,7 +14,7 @@ from pipeline.extras.instincts.library import Library
 from pipeline.extras.instincts.promotion import find_promotions, named_promotion, propose_promotions
 from pipeline.extras.instincts.registry import identify
 from pipeline.extras.instincts.traits import domain_of, trigger_of
-from pipeline.places import claude_home, codex_home, data_home
+from pipeline.places import data_home
 from pipeline.stages.propose.proposals import pending_proposals
 from pipeline.stages.review.apply import undo
 from pipeline.stages.review.verdicts import accept_lesson, reject
@@ -113,9 +115,9 @@ def test_a_lesson_of_two_projects_becomes_global_only_when_accepted(project):
     (proposal,) = propose_promotions(shop.base, [found])
     shop.run()
     assert propose_promotions(shop.base, promotions(shop)) == pending_proposals(shop.state) == [proposal]
-    assert (listed(third), (claude_home() / "CLAUDE.md").exists()) == ([], False)
+    assert (listed(third), (CLAUDE.home() / "CLAUDE.md").exists()) == ([], False)
     shop.apply(proposal.id)
-    assert RULE in (claude_home() / "CLAUDE.md").read_text()
+    assert RULE in (CLAUDE.home() / "CLAUDE.md").read_text()
     assert listed(third) == listed(shop) == [(f"{RULE}.", "global")]
     assert promotions(shop) == []
     undo(shop.base)
@@ -128,7 +130,7 @@ def test_a_promotion_goes_to_each_agent_that_those_projects_use(project):
     blog.run()
     for proposal in propose_promotions(shop.base, promotions(shop)):
         shop.apply(proposal.id)
-    assert RULE in (codex_home() / "AGENTS.md").read_text()
+    assert RULE in (CODEX.home() / "AGENTS.md").read_text()
 
 
 def test_weak_or_opposite_lessons_are_not_promoted(project, world):

@@ -3,8 +3,10 @@ import os
 
 import pytest
 
-from pipeline.instructions.loading import codex_chain, label, loaded_files, read_instructions
-from pipeline.places import claude_home, codex_home
+from pipeline.agents.claude import CLAUDE
+from pipeline.agents.codex import CODEX
+from pipeline.agents.codex.instructions import chain
+from pipeline.instructions.loading import label, loaded_files, read_instructions
 
 RULE = "- Keep it short.\n"
 
@@ -29,7 +31,7 @@ def save(path, text):
 )
 def test_claude_reads_agents_md_as_it_is_set_to(world, mode, files, expected):
     options = {"pluginConfigs": {"agents-md@builtin": {"options": {"instructionFiles": mode}}}}
-    save(claude_home() / "settings.json", json.dumps(options))
+    save(CLAUDE.home() / "settings.json", json.dumps(options))
     for name in files:
         world.write(name, RULE)
     assert loaded(world) == expected
@@ -51,12 +53,12 @@ def test_rules_behind_a_link_are_loaded_once(world):
 
 
 def test_an_import_from_outside_needs_approval(world, monkeypatch):
-    monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(claude_home()))
+    monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(CLAUDE.home()))
     save(world.root.parent / "extra.md", RULE)
     world.write("CLAUDE.md", "@../extra.md\n")
     assert len(loaded(world)) == 1
     approval = {"projects": {str(world.root): {"hasClaudeMdExternalIncludesApproved": True}}}
-    save(claude_home() / ".claude.json", json.dumps(approval))
+    save(CLAUDE.home() / ".claude.json", json.dumps(approval))
     assert len(loaded(world)) == 2
 
 
@@ -84,8 +86,8 @@ def test_which_paths_delay_loading(world, name, paths, scoped):
 def test_codex_obeys_only_a_trusted_project(world, trust, cuts):
     world.write("AGENTS.md", RULE)
     world.write(".codex/config.toml", "project_doc_max_bytes = 5\n")
-    save(codex_home() / "config.toml", f"[projects.'{world.root}']\ntrust_level = '{trust}'\n")
-    assert [file.cut for file in codex_chain(world.base.project, world.root)] == cuts
+    save(CODEX.home() / "config.toml", f"[projects.'{world.root}']\ntrust_level = '{trust}'\n")
+    assert [file.cut for file in chain(world.base.project, world.root)] == cuts
 
 
 def test_a_blank_override_hides_agents_md_from_codex(world):

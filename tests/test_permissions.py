@@ -2,8 +2,10 @@ import json
 
 import pytest
 
+from pipeline.agents.claude.permissions import SHARED as CLAUDE_SHARED
+from pipeline.agents.codex.permissions import RULES as CODEX_RULES
 from pipeline.errors import ForgeError
-from pipeline.stages.propose.permissions import CLAUDE_SHARED, CODEX_RULES, stops, with_denial
+from pipeline.stages.propose.permissions import stops, with_denial
 from pipeline.stages.propose.proposals import new_proposal
 from pipeline.stages.review.apply import undo
 from pipeline.store.proposal_kinds import Denial, Move, Removal, Verbatim

@@ -2,8 +2,10 @@
 
 import pytest
 
+from pipeline.agents.claude.permissions import SHARED as CLAUDE_SHARED
+from pipeline.agents.codex.permissions import RULES as CODEX_RULES
 from pipeline.stages.audit.bans import bans_in
-from pipeline.stages.propose.permissions import CLAUDE_SHARED, CODEX_RULES, stops, with_denial
+from pipeline.stages.propose.permissions import stops, with_denial
 from tests.test_audit import audited, written_long_ago
 
 

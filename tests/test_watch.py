@@ -11,8 +11,8 @@ from queue import Empty, SimpleQueue
 import pytest
 from msgspec import structs
 
+from pipeline.agents.claude import CLAUDE
 from pipeline.extras.watch.watcher import Watcher
-from pipeline.places import claude_home
 from pipeline.stages.harvest.discover import Selection
 from pipeline.stages.propose.patches import publish
 from pipeline.stages.review.verdicts import reject
@@ -74,7 +74,7 @@ def test_it_follows_folders_that_did_not_exist_new_days_and_growing_files(world,
 def test_it_survives_the_removal_of_a_watched_folder(world):
     world.claude().user("before")
     with Watching(world) as watching:
-        shutil.rmtree(claude_home())
+        shutil.rmtree(CLAUDE.home())
         world.claude().user("after")
         watching.until(lambda: "after" in world.turns())
         watching.ran()
@@ -84,7 +84,7 @@ def test_it_survives_the_removal_of_a_watched_folder(world):
 
 def test_it_follows_a_single_file_given_with_from(world):
     session = world.claude().user("before")
-    (path,) = claude_home().rglob("*.jsonl")
+    (path,) = CLAUDE.home().rglob("*.jsonl")
     with Watching(world, folders=(path,)) as watching:
         watching.ran()
         session.user("after")

@@ -7,7 +7,8 @@ from datetime import timedelta
 
 from insight_forge_tui.demo.transcripts import ClaudeScript, CodexScript
 from pipeline import clock
-from pipeline.places import claude_home, codex_home
+from pipeline.agents.claude import CLAUDE
+from pipeline.agents.codex import CODEX
 from pipeline.project import Project
 from pipeline.run import RunOptions, run
 from pipeline.stages.harvest.discover import Selection
@@ -37,10 +38,10 @@ class World:
 
     def claude(self, days_ago=3, cwd=None):
         """A new session; each one starts after the one before."""
-        return self._session(ClaudeScript, claude_home(), days_ago, cwd)
+        return self._session(ClaudeScript, CLAUDE.home(), days_ago, cwd)
 
     def codex(self, days_ago=3, cwd=None):
-        return self._session(CodexScript, codex_home(), days_ago, cwd)
+        return self._session(CodexScript, CODEX.home(), days_ago, cwd)
 
     def run(self, rebuild=False, include_subagents=False, **selection):
         return run(self.base, RunOptions(Selection(**selection), rebuild, include_subagents))

@@ -9,9 +9,9 @@ from pathlib import Path
 
 from msgspec import structs
 
-from insight_forge_tui.demo.transcripts import ClaudeScript, CodexScript
+from insight_forge_tui.demo.transcripts import SCRIPTS
 from pipeline import clock
-from pipeline.places import claude_home, codex_home
+from pipeline.agents.registry import AGENTS
 from pipeline.project import Project
 from pipeline.run import RunOptions, run
 from pipeline.stages.propose.plan import plan
@@ -25,7 +25,7 @@ def demo_project() -> Iterator[Project]:
     """For the rest of the process, the agents' homes and our private folder are temporary too."""
     with tempfile.TemporaryDirectory(prefix="insight-forge-demo-") as scratch:
         folder = Path(scratch).resolve()
-        for variable in ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "INSIGHT_FORGE_HOME"):
+        for variable in (*(agent.home_variable for agent in AGENTS.values()), "INSIGHT_FORGE_HOME"):
             os.environ[variable] = str(folder / variable.lower())
         yield write_demo(folder / "crumb", reviewed=True)
 
@@ -40,7 +40,7 @@ def write_demo(root: Path, *, reviewed: bool = False) -> Project:
         (root / name).write_bytes(text.encode())
     for session in demo["sessions"]:
         start = (clock.now() - timedelta(days=session["days_ago"])).replace(hour=9, minute=0, second=0)
-        kind, home = (ClaudeScript, claude_home()) if session["agent"] == "claude" else (CodexScript, codex_home())
+        kind, home = SCRIPTS[session["agent"]], AGENTS[session["agent"]].home()
         script = kind(home, f"demo-{session['days_ago']}", root, start)
         for step in session["steps"]:
             ((method, given),) = step.items()

@@ -97,3 +97,6 @@ class CodexScript(Script):
 
     def edited(self, path: str) -> Self:
         return self.item("FileChange", changes={f"{self.cwd}/{path}": {"type": "update"}}, status="completed")
+
+
+SCRIPTS: dict[str, type[ClaudeScript | CodexScript]] = {"claude": ClaudeScript, "codex": CodexScript}

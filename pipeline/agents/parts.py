@@ -72,10 +72,6 @@ class Instructions:
         """What it adds when it works in this subfolder."""
         return []
 
-    def is_written_for(self, project: Project, paths: list[str], others: bool) -> bool:
-        """Whether a project without sessions uses it, given its files there and whether an earlier agent is in use."""
-        return any(not others or "/" not in path for path in paths)
-
     def byte_limit(self, project: Project, path: Path) -> int | None:
         """How much of this file it reads, if not all."""
         return None
@@ -84,9 +80,9 @@ class Instructions:
         """The lines with which this new file must open for the agent to lose nothing."""
         return []
 
-    def newly_imported(self, project: Project, path: Path, before: str, after: str) -> list[InstructionFile]:
-        """The files that it would start to load through this edit's imports."""
-        return []
+    def with_imports(self, project: Project, file: InstructionFile) -> list[InstructionFile]:
+        """The file, and all that the agent loads through its imports."""
+        return [file]
 
     def warnings(self, project: Project, edit: FileEdit) -> list[str]:
         """What it would stop loading after this edit."""
@@ -127,6 +123,9 @@ class Permissions(Protocol):
     def forbids(self, target: str, text: str, command: str) -> bool: ...
 
     def with_rules(self, text: str, forms: list[str], newline: str) -> str: ...
+
+    def without_rules(self, text: str, after: str, before: str) -> str | None:
+        """Take what an edit added out of a file that the client has rewritten since. None if it is not there."""
 
     def checked(self, call: str) -> list[str]:
         """The simple commands that the agent surely compares with its rules, of a command line for a POSIX shell."""

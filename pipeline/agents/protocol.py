@@ -69,8 +69,12 @@ class Agent:
     """The instruction files written for it, from any folder of a project."""
     private_names: tuple[str, ...] = ()
     """Those of them that are not committed."""
+    project_folder = ""
+    """A folder whose presence in a project shows that the agent is in use."""
     rules_folder = ""
     """A project's folder of further instruction files, which may be scoped to paths."""
+    follows_imports = False
+    """It loads the file behind an `@path`."""
     definitions: tuple[tuple[str, str], ...] = ()
     """Where a project's "skill", "command" or "agent" goes; `{}` stands for its name."""
 

@@ -4,6 +4,7 @@ import random
 from dataclasses import dataclass
 
 from pipeline import clock
+from pipeline.agents.registry import AGENTS, DEFAULT
 from pipeline.extras.notes.ideas import IDEA, stage_of
 from pipeline.instructions.loading import instructions_in_force, label, loaded_files
 from pipeline.stages.mature.conflicts import contested, open_conflicts
@@ -11,7 +12,6 @@ from pipeline.stages.propose.proposals import pending_proposals
 from pipeline.stages.review import queue
 from pipeline.stages.review.apply import next_undo
 from pipeline.store.base import KnowledgeBase
-from pipeline.store.events import Agent
 from pipeline.store.records import Entry, Node, Observation
 from pipeline.text.literal import markdown_literal, one_line, plural
 from pipeline.text.redact import redact
@@ -125,7 +125,7 @@ def _short(text: str, limit: int = _LINE) -> str:
     return one_line(redact(text), limit)
 
 
-def model_context(base: KnowledgeBase, agent: Agent) -> str:
+def model_context(base: KnowledgeBase, agent: str) -> str:
     """The entries that this person accepted and that the agent's files do not say, as many as fit."""
     lines = ["The user reviewed and accepted these rules for this project. Follow them; do not record them again."]
     room = CONTEXT_LIMIT - len(lines[0])
@@ -137,7 +137,7 @@ def model_context(base: KnowledgeBase, agent: Agent) -> str:
     return "\n".join(lines) if lines[1:] else ""
 
 
-def _accepted_but_unwritten(base: KnowledgeBase, agent: Agent) -> list[Entry]:
+def _accepted_but_unwritten(base: KnowledgeBase, agent: str) -> list[Entry]:
     state, project = base.state, base.project
     held = contested(state)
     accepted = [
@@ -158,6 +158,7 @@ def _accepted_but_unwritten(base: KnowledgeBase, agent: Agent) -> list[Entry]:
     return [entry for entry in accepted if entry.id not in written and not in_force.covering(entry.rule)]
 
 
-def _is_foreign(target: str, agent: Agent) -> bool:
-    """Whether a file is the other agent's."""
-    return ("AGENTS" in target.rpartition("/")[2]) == (agent == "claude")
+def _is_foreign(target: str, agent: str) -> bool:
+    """Whether a file is for other agents. One that is named for none is the default agent's."""
+    owners = [name for name, own in AGENTS.items() if target.rpartition("/")[2] in own.instruction_names]
+    return agent not in (owners or [DEFAULT])

@@ -2,28 +2,28 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
+from pipeline.agents.protocol import Agent
+from pipeline.agents.registry import AGENTS, DEFAULT
 from pipeline.errors import ForgeError
 from pipeline.instructions.markdown import Outline, Statement, outline
 from pipeline.instructions.phrasing import sentences
-from pipeline.instructions.settings import claude_allows_outside_imports, claude_loading, codex_loading
-from pipeline.places import claude_home, codex_home
 from pipeline.project import Project
-from pipeline.store.events import Agent
 from pipeline.store.journal import State
 from pipeline.text.redact import redact
 from pipeline.text.stance import StanceIndex
 
 SIZE_LIMIT = 4 << 20
-CLAUDE_NAMES = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")
-CODEX_NAMES = ("AGENTS.override.md", "AGENTS.md")
-CLAUDE_FALLBACK_NAMES = ("AGENTS.md", ".claude/AGENTS.md")
-_IMPORT_HOPS = 4
+SHARED_NAME = "AGENTS.md"
+"""The instruction file that most agents load."""
+INSTRUCTION_NAMES = tuple(dict.fromkeys(name for agent in AGENTS.values() for name in agent.instruction_names))
+PRIVATE_NAMES = tuple(name for agent in AGENTS.values() for name in agent.private_names)
+RULES_FOLDERS = tuple(agent.rules_folder for agent in AGENTS.values() if agent.rules_folder)
 _MOST_RULE_FOLDERS = 2000
 _PATHS = re.compile(r"^paths\s*:(.*(?:\n[ \t-].*)*)", re.MULTILINE)
 
@@ -90,13 +90,46 @@ def read_instructions(path: Path) -> InstructionFile | None:
     return InstructionFile(path, decode(path.read_bytes()))
 
 
-def agents_in_use(state: State) -> list[Agent]:
-    return sorted({session.agent for session in state.sessions.values()}) or ["claude"]
+def agents_with_sessions(state: State) -> list[str]:
+    used = {session.agent for session in state.sessions.values()}
+    return [name for name in AGENTS if name in used]
 
 
-def loaded_files(project: Project, agent: Agent) -> list[InstructionFile]:
+def agents_in_use(state: State) -> list[str]:
+    return agents_with_sessions(state) or [DEFAULT]
+
+
+def agents_concerned(path: Path) -> list[Agent]:
+    """Those that are installed, or that the file is named for. The others' code is never loaded."""
+    return [a for a in AGENTS.values() if a.name == DEFAULT or path.name in a.instruction_names or a.home().is_dir()]
+
+
+def loaded_files(project: Project, agent: str) -> list[InstructionFile]:
     """What the agent loads when it starts in the project's root."""
-    return _claude_files(project) if agent == "claude" else _codex_files(project)
+    return AGENTS[agent].instructions.loaded(project)
+
+
+def files_in_play(project: Project, named: Iterable[str]) -> list[InstructionFile]:
+    """What the named agents and the installed ones load, for a caller that has not opened the journal."""
+    names = {*named, *(agent.name for agent in agents_concerned(project.root / SHARED_NAME))}
+    return [file for name in AGENTS if name in names for file in loaded_files(project, name)]
+
+
+def with_imports(project: Project, path: Path, text: str) -> list[InstructionFile]:
+    """The file with this text, and all that an agent loads through its imports."""
+    file = InstructionFile(path, text)
+    found = (agent.instructions.with_imports(project, file) for agent in agents_concerned(path))
+    return max([[file], *found], key=len)
+
+
+def newly_imported(project: Project, path: Path, before: str, after: str) -> list[InstructionFile]:
+    """The files that an agent would start to load through this edit's imports."""
+    if "@" not in after or set(outline(after).imports) <= set(outline(before).imports):
+        return []
+    importers = [agent.name for agent in agents_concerned(path) if agent.follows_imports]
+    known = with_imports(project, path, before) + [file for name in importers for file in loaded_files(project, name)]
+    identities = {file_identity(file.path) for file in known}
+    return [file for file in with_imports(project, path, after) if file_identity(file.path) not in identities]
 
 
 def label(project: Project, path: Path) -> str:
@@ -106,7 +139,7 @@ def label(project: Project, path: Path) -> str:
     return f"~/{path.relative_to(Path.home()).as_posix()}" if path.is_relative_to(Path.home()) else str(path)
 
 
-def instructions_in_force(project: Project, agent: Agent) -> StanceIndex[Instruction]:
+def instructions_in_force(project: Project, agent: str) -> StanceIndex[Instruction]:
     index: StanceIndex[Instruction] = StanceIndex()
     for file in loaded_files(project, agent):
         name = label(project, file.path)
@@ -126,10 +159,6 @@ def shown(text: str) -> str:
     return redact(encode(text).decode(errors="replace"))
 
 
-def codex_byte_limit(project: Project) -> int:
-    return codex_loading(project.root).byte_limit
-
-
 def file_identity(path: Path) -> tuple[int, int] | str:
     """The same for all names of one file, through symbolic and hard links."""
     if os.path.exists(path) and (status := path.stat()).st_ino:
@@ -137,59 +166,11 @@ def file_identity(path: Path) -> tuple[int, int] | str:
     return os.path.realpath(path)
 
 
-def _existing(paths: Iterable[Path]) -> list[InstructionFile]:
+def existing(paths: Iterable[Path]) -> list[InstructionFile]:
     return [file for path in paths if (file := read_instructions(path)) and file.text.strip()]
 
 
-def _claude_files(project: Project) -> list[InstructionFile]:
-    folders = [*reversed(project.root.parents), project.root]
-    personal = _existing([claude_home() / "CLAUDE.md", *_rule_files(claude_home() / "rules")])
-    own = _claude_own_files(folders)
-    if claude_reads_agents_md(project):
-        own += _existing(folder / name for folder in folders for name in CLAUDE_FALLBACK_NAMES)
-    rules = _existing(path for folder in folders for path in _rule_files(folder / ".claude" / "rules"))
-    return _claude_expanded(project, personal, own + rules)
-
-
-def _claude_own_files(folders: list[Path]) -> list[InstructionFile]:
-    paths = (folder / name for folder in folders for name in CLAUDE_NAMES)
-    return _existing(path for path in paths if path != claude_home() / "CLAUDE.md")
-
-
-def claude_reads_agents_md(project: Project, *subfolders: Path) -> bool:
-    mode = claude_loading(project.root).mode
-    if mode in ("claude-md", "claude-md-and-agents-md"):
-        return mode != "claude-md"
-    return not _claude_own_files([*project.root.parents, project.root, *subfolders])
-
-
-def hidden_by_claude_md(project: Project) -> list[Path]:
-    """The files that Claude Code loads now, and would not once the project had a CLAUDE.md or CLAUDE.local.md."""
-    if claude_loading(project.root).mode == "claude-md-and-agents-md" or not claude_reads_agents_md(project):
-        return []
-    folders = [*reversed(project.root.parents), project.root]
-    return [file.path for file in _existing(folder / name for folder in folders for name in CLAUDE_FALLBACK_NAMES)]
-
-
-def claude_later_files(project: Project, folder: Path) -> list[InstructionFile]:
-    """What Claude loads once it reads a file in this subfolder."""
-    own = _claude_own_files([folder])
-    if claude_reads_agents_md(project, folder):
-        own += _existing(folder / name for name in CLAUDE_FALLBACK_NAMES)
-    return _claude_expanded(project, [], own + _existing(_rule_files(folder / ".claude" / "rules")))
-
-
-def claude_newly_imported(project: Project, path: Path, before: str, after: str) -> list[InstructionFile]:
-    """The files that Claude Code would start to load through this edit's imports."""
-    if "@" not in after or set(outline(after).imports) <= set(outline(before).imports):
-        return []
-    known = loaded_files(project, "claude") + _claude_expanded(project, [], [InstructionFile(path, before)])
-    identities = {file_identity(file.path) for file in known}
-    files = _claude_expanded(project, [], [InstructionFile(path, after)])
-    return [file for file in files if file_identity(file.path) not in identities]
-
-
-def _rule_files(folder: Path) -> list[Path]:
+def rule_files(folder: Path) -> list[Path]:
     """The Markdown files in a folder, and in the folders that it links to."""
     found, seen = [], {os.path.realpath(folder)}
     for parent, folders, names in islice(os.walk(folder, followlinks=True), _MOST_RULE_FOLDERS):
@@ -198,45 +179,3 @@ def _rule_files(folder: Path) -> list[Path]:
         seen.update(real)
         found += [Path(parent, name) for name in names if name.endswith(".md")]
     return sorted(found)
-
-
-def _claude_expanded(
-    project: Project, personal: list[InstructionFile], shared: list[InstructionFile]
-) -> list[InstructionFile]:
-    """Each file once, followed by its imports. A project's file needs approval to import from outside it."""
-    settings, seen = claude_loading(project.root), set()
-
-    def expand(file: InstructionFile, hops: int, trusted: bool) -> Iterator[InstructionFile]:
-        if settings.excluded(file.path) or (identity := file_identity(file.path)) in seen:
-            return
-        seen.add(identity)
-        yield file
-        names = [name for name in file.outline.imports if name.isprintable()] if hops and "@" in file.text else []
-        for path in filter(os.path.isfile, map(file.imported, names)):
-            if trusted or path.is_relative_to(project.root) or claude_allows_outside_imports(project.root):
-                for imported in _existing([path]):
-                    yield from expand(imported, hops - 1, trusted)
-
-    return [loaded for file in personal + shared for loaded in expand(file, _IMPORT_HOPS, file in personal)]
-
-
-def _codex_files(project: Project) -> list[InstructionFile]:
-    return _existing(codex_home() / name for name in CODEX_NAMES)[:1] + codex_chain(project, project.root)
-
-
-def codex_choice(project: Project, folder: Path) -> list[Path]:
-    """The one file of a folder that Codex takes, even if it is blank; or none."""
-    paths = (folder / name for name in (*CODEX_NAMES, *codex_loading(project.root).fallback_names))
-    return [path for path in paths if path.parent == folder and os.path.isfile(path)][:1]
-
-
-def codex_chain(project: Project, start: Path) -> list[InstructionFile]:
-    """One file for each folder from the root to where Codex starts. They share one limit."""
-    settings, chain = codex_loading(project.root), []
-    room = settings.byte_limit
-    for folder in [] if settings.untrusted else [*reversed(start.parents), start][len(project.root.parents) :]:
-        for file in _existing(codex_choice(project, folder)):
-            size = len(encode(file.text))
-            chain.append(InstructionFile(file.path, file.text, room if size > room else None))
-            room = max(0, room - size)
-    return chain

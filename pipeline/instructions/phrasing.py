@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterable
 
+from pipeline.agents.registry import AGENTS
+
 _VERBS = """
 add adhere allow amend apply ask assert assume avoid branch bump bypass call capitalize catch change check choose clean
 close commit confirm consult convert copy create declare define delete deploy describe disable dispatch do document drop
@@ -24,7 +26,8 @@ _DECORATION = re.compile(r"^[\W\d_]*(?:(?:important|critical|warning|note)\W+)?|
 _THESE = r"(?:(?:any|either) of )?(?:these|this|the following|the below)"
 _NOT = r"(?:(?:do|must|should|shall|may|can|will) ?(?:n[o'’]?ts?|never)|never(?: ever)?|not to|under no circumstances?)"
 _WHO = (
-    r"(?:(?:\w+ ){0,3}?(?:you|agents?|we|claude|codex|assistants?|ai)|things(?: to)?|what(?: to)?|hard|absolute|please)"
+    rf"(?:(?:\w+ ){{0,3}}?(?:you|agents?|we|{'|'.join(AGENTS)}|assistants?|ai)"
+    r"|things(?: to)?|what(?: to)?|hard|absolute|please)"
 )
 # "Never do any of these without asking", "Don'ts", "What not to do"
 _BANS_ACTIONS = re.compile(

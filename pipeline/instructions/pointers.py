@@ -1,22 +1,25 @@
-"""Instruction files that only lead to another file."""
+"""Instruction files that are no place for a rule: they lead to another file, or a tool writes them."""
 
 import os
 import re
 from pathlib import Path
 
+from pipeline.agents.registry import AGENTS
 from pipeline.instructions.loading import InstructionFile, read_instructions
+from pipeline.instructions.managed import generated_notice, manual_span
 from pipeline.instructions.markdown import Statement
 from pipeline.instructions.phrasing import EMPHATIC, IMPERATIVE
 
 _LONGEST_LINK = 300
 _LONGEST_POINTER = 2000
 _MOST_HOPS = 4
+_AGENT = "|".join(AGENTS)
 _MENTION = re.compile(r"[\w./-]+\.md\b")
 _FOR_AGENTS = re.compile(
-    r"agents?|claude|gemini|(?:\w+[-_])?(?:instructions|rules|guidelines|conventions)", re.IGNORECASE
+    rf"agents?|{_AGENT}|gemini|(?:\w+[-_])?(?:instructions|rules|guidelines|conventions)", re.IGNORECASE
 )
 _ABOUT_ITSELF = re.compile(r"\b(?:this file|that file|here|there|it first|source of truth)\b", re.IGNORECASE)
-_ONE_CLIENT = re.compile(r"\b(?:claude|codex)(?: code)?(?:[- ](?:specific|only)| notes|$)", re.IGNORECASE)
+_ONE_CLIENT = re.compile(rf"\b(?:{_AGENT})(?: code)?(?:[- ](?:specific|only)| notes|$)", re.IGNORECASE)
 
 
 def text_link(path: Path) -> Path | None:
@@ -73,3 +76,11 @@ def _is_own_rule(statement: Statement) -> bool:
     if _MENTION.search(text) or _ABOUT_ITSELF.search(text) or any(map(_ONE_CLIENT.search, statement.headings[:1])):
         return False
     return bool(statement.marker or IMPERATIVE.match(text) or EMPHATIC.search(text))
+
+
+def is_generated(path: Path) -> bool:
+    """A tool writes all of it, and keeps no part for people."""
+    if (file := read_instructions(path)) is None:
+        return False
+    count = file.text.count("\n") + 1
+    return bool(generated_notice(file.outline, count)) and manual_span(file.outline, count) is None

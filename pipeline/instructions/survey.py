@@ -7,12 +7,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
+from pipeline.agents.registry import AGENTS, DEFAULT
 from pipeline.instructions.loading import (
-    CLAUDE_NAMES,
-    CODEX_NAMES,
+    INSTRUCTION_NAMES,
+    PRIVATE_NAMES,
     InstructionFile,
-    claude_later_files,
-    codex_chain,
+    agents_with_sessions,
     file_identity,
     label,
     loaded_files,
@@ -20,7 +20,6 @@ from pipeline.instructions.loading import (
 )
 from pipeline.instructions.tree import FileTree
 from pipeline.project import Project
-from pipeline.store.events import Agent
 from pipeline.store.journal import State
 
 Audience = Literal["team", "local", "global"]
@@ -34,7 +33,7 @@ class Surveyed:
     audience: Audience
     scope: str = ""
     """The folder or the globs for which it is loaded; empty if it always is."""
-    readers: dict[Agent, int | None] = field(default_factory=dict)
+    readers: dict[str, int | None] = field(default_factory=dict)
     """Each agent in use that loads it, with the number of lines that it reads if not all."""
 
     @cached_property
@@ -46,7 +45,7 @@ class Surveyed:
 class Survey:
     project: Project
     tree: FileTree
-    agents: list[Agent]
+    agents: list[str]
     files: list[Surveyed]
     """A file that has several names, through links, is listed once."""
 
@@ -57,10 +56,10 @@ class Survey:
 
 def survey(project: Project, state: State, *, shared_only: bool = False) -> Survey:
     tree = FileTree(project.root)
-    agents = sorted({session.agent for session in state.sessions.values()}) or _agents_written_for(project, tree)
+    agents = agents_with_sessions(state) or _agents_written_for(project, tree)
     found: dict[Hashable, Surveyed] = {}
 
-    def add(file: InstructionFile, agent: Agent | None, folder: str = "") -> None:
+    def add(file: InstructionFile, agent: str | None, folder: str = "") -> None:
         real = Path(os.path.realpath(file.path))
         # A linked file goes by its real name, if that is in the project too.
         name = label(project, real if real.is_relative_to(project.root) else file.path)
@@ -72,35 +71,40 @@ def survey(project: Project, state: State, *, shared_only: bool = False) -> Surv
     for agent in agents:
         for file in loaded_files(project, agent):
             add(file, agent)
-    paths = _own(tree, "CLAUDE.md", "CLAUDE.local.md", *CODEX_NAMES)
-    folders = dict.fromkeys(f"/{path}".rpartition("/")[0].removesuffix("/.claude")[1:] for path in paths)
+    found_names = [(path, name) for name in INSTRUCTION_NAMES for path in own_files(tree, name)]
+    # Of `.tool/RULES.md` and `RULES.md`, the longer name tells the folder that the file is for.
+    named = dict(sorted(found_names, key=lambda pair: (pair[0], len(pair[1]))))
+    folders = dict.fromkeys(path.removesuffix(name).rstrip("/") for path, name in named.items())
     for folder in filter(None, folders):
-        for file in claude_later_files(project, project.root / folder) if "claude" in agents else []:
-            add(file, "claude", folder)
-        for file in codex_chain(project, project.root / folder) if "codex" in agents else []:
-            if file.path.parent == project.root / folder:
-                add(file, "codex", folder)
+        for agent in agents:
+            for file in AGENTS[agent].instructions.loaded_in(project, project.root / folder):
+                add(file, agent, folder)
     for folder in folders:
-        for name in (*CLAUDE_NAMES, *CODEX_NAMES):
+        for name in INSTRUCTION_NAMES:
             if (unread := read_instructions(project.root / folder / name)) and unread.text.strip():
                 add(unread, None, folder)
     return Survey(project, tree, agents, [own for own in found.values() if own.audience == "team" or not shared_only])
 
 
-def _own(tree: FileTree, *names: str) -> list[str]:
-    return [path for path in tree.named(*names) if not tree.is_foreign(path)]
+def own_files(tree: FileTree, *names: str) -> list[str]:
+    """The project's own files with one of these names, which may include a folder."""
+    found = {p for name in names for p in tree.named(name.rpartition("/")[2]) if f"/{p}".endswith(f"/{name}")}
+    return sorted(path for path in found if not tree.is_foreign(path))
 
 
-def _agents_written_for(project: Project, tree: FileTree) -> list[Agent]:
+def _agents_written_for(project: Project, tree: FileTree) -> list[str]:
     """Without sessions, as in CI, the files tell which agents are in use."""
-    claude = bool(_own(tree, "CLAUDE.md", "CLAUDE.local.md")) or (project.root / ".claude").is_dir()
-    # Beside Claude's files, an AGENTS.md in a subfolder may be just a document about agents.
-    codex = any(not claude or "/" not in path for path in _own(tree, *CODEX_NAMES))
-    signs: dict[Agent, bool] = {"claude": claude, "codex": codex}
-    return [agent for agent, used in signs.items() if used] or ["claude"]
+    used: list[str] = []
+    for name, agent in AGENTS.items():
+        paths = own_files(tree, *agent.instruction_names)
+        # Beside another agent's files, one in a subfolder may be just a document about agents.
+        shown = any(not used or path in agent.instruction_names for path in paths)
+        if shown or (agent.project_folder and (project.root / agent.project_folder).is_dir()):
+            used.append(name)
+    return used or [DEFAULT]
 
 
 def _audience(project: Project, path: Path) -> Audience:
     if not path.is_relative_to(project.root):
         return "global"
-    return "local" if path.name == "CLAUDE.local.md" else "team"
+    return "local" if path.name in PRIVATE_NAMES else "team"

@@ -6,7 +6,9 @@ from collections import defaultdict
 from pathlib import Path
 
 from pipeline.git import ignored_folders
+from pipeline.instructions.loading import INSTRUCTION_NAMES, RULES_FOLDERS
 
+_AGENTS_OWN = {name.partition("/")[0] for name in (*INSTRUCTION_NAMES, *RULES_FOLDERS) if "/" in name}
 _BUILT = re.compile(r"\.git|\.insight-forge|\.?venv|node_modules|__pycache__|dist|out|target|coverage|tmp")
 # A folder whose name has one of these words holds test data, text to be copied elsewhere, or other people's code.
 _SAMPLES = re.compile(
@@ -29,7 +31,7 @@ class FileTree:
             folders[:] = sorted(
                 name
                 for name in folders
-                if name == ".claude"
+                if name in _AGENTS_OWN
                 or not (_BUILT.fullmatch(name) or prefix + name in ignored or os.path.lexists(f"{folder}/{name}/.git"))
             )
 
@@ -48,8 +50,9 @@ class FileTree:
     def is_foreign(self, path: str) -> bool:
         """The file is a fixture, a template, vendored code, part of a skill, or in another tool's hidden folder."""
         folders = path.split("/")[:-1]
-        if ".claude" in folders and folders[folders.index(".claude") + 1 :][:1] in ([], ["rules"]):
-            folders = folders[: folders.index(".claude")]
+        at = next((at for at, name in enumerate(folders) if name in _AGENTS_OWN), None)
+        if at is not None and (at == len(folders) - 1 or "/".join(folders[at : at + 2]) in RULES_FOLDERS):
+            folders = folders[:at]
         skills = (self.root.joinpath(*folders[: depth + 1], "SKILL.md") for depth in range(len(folders)))
         return any(name.startswith(".") or _SAMPLES.search(name) for name in folders) or any(
             map(os.path.isfile, skills)

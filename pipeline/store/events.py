@@ -4,7 +4,6 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Raw, Struct
 
-Agent = str
 TurnKind = Literal["prompt", "enqueued", "queued", "feedback", "comment", "answer", "slash", "shell"]
 CallStatus = Literal["ok", "failed", "declined", "denied", "unknown"]
 Offset = Annotated[int, Meta(ge=0, lt=1 << 60)]
@@ -33,9 +32,9 @@ class Turn(BaseEvent):
     """Empty if a later record showed that the turn of this id was not the person's."""
     kind: TurnKind = "prompt"
     parent: str | None = None
-    """Claude Code: two prompts with one parent reveal a rewind."""
+    """Two prompts with one parent reveal a rewind."""
     ordinal: int = 0
-    """Codex: the position that a rewind refers to."""
+    """The position that a rewind refers to."""
     question: str = ""
     options: tuple[str, ...] = ()
     scripted: bool = False
@@ -59,7 +58,7 @@ class Call(BaseEvent):
     escalated: bool = False
     subagent: bool = False
     powershell: bool = False
-    """Run by Claude Code's PowerShell tool, which `Bash(…)` denials do not cover."""
+    """Run by a PowerShell tool, which permission rules do not cover."""
 
 
 class Action(BaseEvent):
@@ -109,7 +108,7 @@ class Source(Struct, omit_defaults=True):
     subagent: bool = False
     forked: bool = False
     rewinds: tuple[str, int] | None = None
-    """Codex: the rollout that this one continues, and the ordinal from which that one is abandoned."""
+    """The transcript that this one continues, and the ordinal from which that one is abandoned."""
 
 
 class Cursor(Struct, omit_defaults=True):

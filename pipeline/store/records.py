@@ -4,7 +4,7 @@ from typing import Annotated, Literal, TypeVar
 
 from msgspec import Meta, Struct, structs
 
-from pipeline.store.events import Agent
+from pipeline.agents.registry import DEFAULT
 from pipeline.store.proposal_kinds import Addition, AnyKind
 
 Provenance = Literal["user", "user-revised", "ai-executed", "ai-suggested"]
@@ -239,7 +239,7 @@ class Conflict(Record, frozen=True, kw_only=True):
 
 
 class Session(Record, frozen=True, kw_only=True):
-    agent: Agent = "claude"
+    agent: str = DEFAULT
     date: str = ""
     cwd: str = ""
     turn_count: int = 0

@@ -40,7 +40,9 @@ class Claude(Agent):
     plan_openings = ("Implement the following plan:",)
     instruction_names = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")
     private_names = ("CLAUDE.local.md",)
+    project_folder = ".claude"
     rules_folder = ".claude/rules"
+    follows_imports = True
     definitions = (
         ("skill", ".claude/skills/{}/SKILL.md"),
         ("command", ".claude/commands/{}.md"),

@@ -32,9 +32,9 @@ class _Hooks(Hooks):
         """It has a trust record for each. Whether the record's hash still matches, only Codex knows."""
         from pathlib import Path
 
-        from pipeline.instructions.settings import codex_settings
+        from pipeline.agents.codex.instructions import user_settings
 
-        table = codex_settings().get("hooks")
+        table = user_settings().get("hooks")
         records = table.get("state", {}) if isinstance(table, dict) else {}
         known = {(Path(file).resolve(), *rest) for file, *rest in (key.rsplit(":", 3) for key in records)}
         return all((path, re.sub(r"\B([A-Z])", r"_\1", event).lower(), *map(str, at)) in known for event, *at in hooks)

@@ -6,8 +6,6 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta, Struct, structs
 
-from pipeline.store.events import Agent
-
 Profile = Literal["none", "transcript_pii", "full"]
 PROFILES: tuple[Profile, ...] = ("none", "transcript_pii", "full")
 DEFAULT_PROFILE: Profile = "transcript_pii"
@@ -58,7 +56,7 @@ class Manifest(Part, frozen=True, kw_only=True):
 
 
 class Origin(Part, frozen=True, kw_only=True):
-    agent: Agent
+    agent: Annotated[str, Meta(pattern=r"\A[a-z-]{1,40}\Z")]
     session: str
     segment: int
 

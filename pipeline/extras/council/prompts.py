@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from pipeline.agents.registry import having
 from pipeline.clients.answers import without_mentions
 from pipeline.store.records import NOT_EXPLORED, Entry, Evidence, Observation
 from pipeline.text.literal import one_line, plural
@@ -150,5 +151,5 @@ def readme(entry_id: str) -> str:
         f"model, and save the answer as `{VERDICT_FILE}`.\n"
         f"3. `insight-forge show {entry_id}` shows the verdict beside the entry. It changes nothing: only the person "
         "edits or rejects the entry.\n\n"
-        f"`insight-forge council {entry_id} --with claude` (or `codex`) does whatever is left of steps 1 and 2.\n"
+        f"`insight-forge council {entry_id} --with {'|'.join(having('call'))}` does what is left of steps 1 and 2.\n"
     )

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+from pipeline.agents.registry import title_of
 from pipeline.stages.harvest.history import History, Transcript
 from pipeline.stages.review.context import Moment, moment
 from pipeline.store.events import Turn
@@ -66,7 +67,7 @@ def _excerpt(transcript: Transcript, highlights: dict[int, list[Highlight]]) -> 
             shown.add(request)  # what the agent was working on
         if isinstance(event, Turn):
             request = position
-    agent = "Claude Code" if source.agent == "claude" else "Codex"
+    agent = title_of(source.agent)
     excerpt = Excerpt(f"{agent} subagent" if source.subagent else agent, source.name)
     previous = -1
     for position in sorted(shown):

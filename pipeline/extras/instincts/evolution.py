@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import Literal
 
+from pipeline.agents.registry import AGENTS
 from pipeline.extras.instincts.library import Instinct, Library
 from pipeline.extras.instincts.traits import GENERAL, domain_trigger
 from pipeline.extras.instincts.workflows import Workflow, find_workflows
@@ -14,7 +15,6 @@ from pipeline.instructions.loading import agents_in_use, read_instructions
 from pipeline.stages.harvest.history import History
 from pipeline.stages.propose.proposals import new_proposal
 from pipeline.store.base import KnowledgeBase
-from pipeline.store.events import Agent
 from pipeline.store.proposal_kinds import Verbatim
 from pipeline.store.records import Proposal
 from pipeline.store.views.yaml_syntax import scalar
@@ -27,13 +27,12 @@ LEAST_FOR_SKILL = 2
 LEAST_FOR_AGENT = 3
 AGENT_CONFIDENCE = 0.75
 MOST_WORKFLOWS = 3
-# Codex has no commands or Markdown agents of its own in a project; a skill is called by name just as well.
-_TARGETS: dict[tuple[Kind, Agent], str] = {
-    ("skill", "claude"): ".claude/skills/{}/SKILL.md",
-    ("skill", "codex"): ".agents/skills/{}/SKILL.md",
-    ("command", "claude"): ".claude/commands/{}.md",
-    ("command", "codex"): ".agents/skills/{}/SKILL.md",
-    ("agent", "claude"): ".claude/agents/{}.md",
+_TARGETS = {
+    (kind, name): place
+    for kind in KINDS
+    for name, agent in AGENTS.items()
+    for own, place in agent.definitions
+    if own == kind
 }
 
 

@@ -3,14 +3,13 @@
 from dataclasses import dataclass
 from statistics import fmean
 
+from pipeline.agents.registry import AGENTS
 from pipeline.errors import ForgeError
 from pipeline.extras.instincts.library import Instinct, Library
 from pipeline.instructions.loading import agents_in_use, label, read_instructions
-from pipeline.places import claude_home, codex_home
 from pipeline.stages.propose.proposals import lesson_of, new_proposal
 from pipeline.stages.review.lookup import find_lesson
 from pipeline.store.base import KnowledgeBase
-from pipeline.store.events import Agent
 from pipeline.store.records import Observation, Proposal
 from pipeline.text.literal import plural
 from pipeline.text.relation import says_all
@@ -110,11 +109,9 @@ def _promotion(base: KnowledgeBase, library: Library, copies: list[Instinct]) ->
     return Promotion(instinct, tuple(copy.project.name for copy in copies), _mean(copies), targets, obstacle)
 
 
-def _lacking_file(base: KnowledgeBase, agent: Agent, rule: str) -> str:
+def _lacking_file(base: KnowledgeBase, agent: str, rule: str) -> str:
     """The file that this agent loads in every project, unless it says the rule already."""
-    override = codex_home() / "AGENTS.override.md"
-    for_codex = override if override.is_file() else codex_home() / "AGENTS.md"
-    path = claude_home() / "CLAUDE.md" if agent == "claude" else for_codex
+    path = AGENTS[agent].instructions.global_target()
     file = read_instructions(path)
     said = file is not None and any(says_all(line.meaning, rule) for line in file.outline.statements)
     return "" if said else label(base.project, path)

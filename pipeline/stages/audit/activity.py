@@ -8,10 +8,9 @@ from typing import NamedTuple
 
 from pipeline.stages.audit.bans import Ban, bans_in
 from pipeline.stages.harvest.history import History, Transcript
-from pipeline.stages.harvest.reader import COMMAND_LIMIT
 from pipeline.stages.mining.clauses import Clause, clauses_of
 from pipeline.stages.mining.rulebook import Rulebook
-from pipeline.stages.propose.permissions import CODEX_RULES, stops
+from pipeline.stages.propose.permissions import agent_of_settings, stops
 from pipeline.store.base import KnowledgeBase
 from pipeline.store.events import Call, Source, Turn
 from pipeline.store.records import Evidence
@@ -38,11 +37,8 @@ class Use(NamedTuple):
 
     def is_stopped_by(self, target: str, text: str) -> bool:
         """Whether the denials in this text of a settings file would have stopped the call."""
-        if self.transcript.source.agent != ("codex" if target == CODEX_RULES else "claude") or self.call.powershell:
-            return False
-        if target == CODEX_RULES and len(self.call.command) >= COMMAND_LIMIT:
-            return False  # the ledger lacks its end, where a pipe may be
-        return stops(target, text, self.call.command)
+        own = self.transcript.source.agent == agent_of_settings(target).name
+        return own and not self.call.powershell and stops(target, text, self.call.command)
 
 
 class _Ran(NamedTuple):

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from pipeline.agents.registry import AGENTS
 from pipeline.errors import ForgeError
 from pipeline.instructions.loading import decode
 from pipeline.instructions.markdown import imports_in
@@ -33,7 +34,7 @@ class FixChecker:
             raise ForgeError(f"afterwards {quoted(new[0].rule)} would {verb} another rule. Merge the two by hand.")
 
     def _changed(self, plan: Plan) -> dict[Surveyed, Surveyed]:
-        """The files that would read differently, or that Claude Code would newly import."""
+        """The files that would read differently, or that an agent would newly import."""
         changed = {}
         for edit in plan.edits:
             text = decode(edit.after or b"")
@@ -41,5 +42,6 @@ class FixChecker:
                 changed[own] = replace(own, file=replace(own.file, text=text))
         for name in imports_in(plan.proposal.text):
             if imported := self._survey.at(plan.edits[0].path.parent / name):
-                changed[imported] = replace(imported, readers={"claude": None, **imported.readers})
+                importers = dict.fromkeys(name for name, agent in AGENTS.items() if agent.follows_imports)
+                changed[imported] = replace(imported, readers=importers | imported.readers)
         return changed

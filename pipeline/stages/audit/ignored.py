@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 
+from pipeline.agents.registry import AGENTS, having
 from pipeline.errors import ForgeError
 from pipeline.project import Project
 from pipeline.stages.audit.activity import Activity, Use
@@ -13,16 +14,8 @@ from pipeline.stages.audit.pairs import overruled
 from pipeline.stages.audit.sentences import RuleSentence
 from pipeline.stages.mature.conflicts import open_conflicts
 from pipeline.stages.propose.editor import read_target
-from pipeline.stages.propose.permissions import (
-    CLAUDE_LOCAL,
-    CLAUDE_SHARED,
-    CODEX_RULES,
-    gaps,
-    settings_path,
-    with_denial,
-)
+from pipeline.stages.propose.permissions import gaps, settings_path, with_denial
 from pipeline.stages.propose.splices import lines_of
-from pipeline.store.events import Agent
 from pipeline.store.journal import State
 from pipeline.store.proposal_kinds import Denial
 from pipeline.store.records import Evidence, Proposal
@@ -30,7 +23,7 @@ from pipeline.text.literal import code_span, plural
 from pipeline.text.shell import without_environment
 
 ENFORCE_FROM = 2
-_SETTINGS: dict[Agent, tuple[str, ...]] = {"claude": (CLAUDE_SHARED, CLAUDE_LOCAL), "codex": (CODEX_RULES,)}
+_SETTINGS = {agent: AGENTS[agent].permissions.files for agent in having("permissions")}
 
 
 def ignored(project: Project, state: State, activity: Activity, rules: list[RuleSentence]) -> Iterator[Finding]:
@@ -72,19 +65,19 @@ def _finding(rule: RuleSentence, since: str, uses: list[Use], repeats: list[Evid
 
 
 def _files_of(use: Use) -> tuple[str, ...]:
-    return _SETTINGS[use.transcript.source.agent]
+    return _SETTINGS.get(use.transcript.source.agent, ())
 
 
 def _denials(rule: RuleSentence, uses: list[Use]) -> Iterator[Proposal]:
     stoppable: Counter[tuple[str, str]] = Counter()
-    for use in (use for use in uses if not use.ban.implied):
+    for use in (use for use in uses if _files_of(use) and not use.ban.implied):
         target, command = _files_of(use)[0 if rule.source.audience == "team" else -1], _command(use)
         with suppress(ForgeError):  # not plain words
             stoppable[target, command] += _stops(target, with_denial(target, "", command), use)
     for (target, command), count in stoppable.items():
         if count >= ENFORCE_FROM:
             reason = f"{rule.place} forbids {code_span(command)}. This would have stopped {plural(count, 'call')}. "
-            reason += gaps(target, command) + " It applies once you trust the project." * (target == CODEX_RULES)
+            reason += gaps(target, command)
             yield Proposal(id=UNSAVED, kind=Denial(), target=target, text=command, reason=reason)
 
 

@@ -3,14 +3,14 @@
 from collections import Counter
 from dataclasses import dataclass
 
+from pipeline.agents.registry import AGENTS
 from pipeline.instructions.survey import survey
 from pipeline.stages.audit.activity import Activity
 from pipeline.stages.audit.bans import Ban, bans_in
 from pipeline.stages.audit.sentences import RuleSentence, sentences_in
-from pipeline.stages.propose.permissions import CODEX_RULES
+from pipeline.stages.propose.permissions import agent_of_settings
 from pipeline.stages.propose.proposals import lesson_of
 from pipeline.store.base import KnowledgeBase
-from pipeline.store.events import Agent
 from pipeline.store.records import Evidence, Observation, Proposal
 from pipeline.text.literal import plural
 from pipeline.text.shell import Words
@@ -122,7 +122,7 @@ def _rule_receipt(
         violations = [use.cite() for text in wordings for use in activity.violations(text)]
         subjects = [words for text in wordings for ban in bans_in(text) for words in _subjects(ban)]
     chances = _running(activity, subjects) if subjects else activity.sessions_about(stance(proposal.text).core)
-    agents: set[Agent] = set(line.readers) if line and line.readers else {"claude", "codex"}
+    agents = set(line.readers if line and line.readers else AGENTS)
     before, after = _periods(activity, proposal.decided, agents, chances, repeats, violations)
     return Receipt(
         proposal.id, line.whole if line else proposal.text, line.place if line else "", proposal.decided, before, after
@@ -132,7 +132,7 @@ def _rule_receipt(
 def _ban_receipt(proposal: Proposal, activity: Activity) -> Receipt:
     ban = Ban(tuple(proposal.text.split()))
     ran = [use.cite() for use in activity.uses([ban]) if use.call.status not in ("denied", "declined")]
-    agent: Agent = "codex" if proposal.target == CODEX_RULES else "claude"
+    agent = agent_of_settings(proposal.target).name
     before, after = _periods(activity, proposal.decided, {agent}, _running(activity, _subjects(ban)), [], ran)
     return Receipt(proposal.id, f"Deny `{ban}`", proposal.target, proposal.decided, before, after)
 
@@ -159,7 +159,7 @@ def _running(activity: Activity, subjects: list[Words]) -> set[str]:
 def _periods(
     activity: Activity,
     applied: str,
-    agents: set[Agent],
+    agents: set[str],
     chances: set[str],
     repeats: list[Evidence],
     violations: list[Evidence],

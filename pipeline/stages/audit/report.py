@@ -25,7 +25,6 @@ from pipeline.stages.audit.unloaded import not_loaded
 from pipeline.stages.propose.plan import plan
 from pipeline.store.base import KnowledgeBase
 from pipeline.store.change import Change
-from pipeline.store.events import Agent
 from pipeline.store.intent import digest
 from pipeline.store.journal import State
 from pipeline.store.records import Proposal, derive
@@ -41,7 +40,7 @@ class FileCost:
     file: str
     tokens: int
     budget: int
-    agents: tuple[Agent, ...]
+    agents: tuple[str, ...]
     on_demand: bool
     """Loaded only for some folder or glob."""
 

@@ -12,7 +12,6 @@ from pipeline.instructions.markdown import Statement
 from pipeline.instructions.phrasing import EMPHATIC as EMPHATIC
 from pipeline.instructions.phrasing import IMPERATIVE, sentences
 from pipeline.instructions.survey import Surveyed
-from pipeline.store.events import Agent
 from pipeline.text.stance import Stance, stance
 from pipeline.text.wording import gist, plain
 
@@ -138,7 +137,7 @@ class RuleSentence:
         return f"{self.heading} {self.lead}".strip() if is_step and not stands_alone else ""
 
     @cached_property
-    def readers(self) -> frozenset[Agent]:
+    def readers(self) -> frozenset[str]:
         return frozenset(a for a, last in self.source.readers.items() if last is None or self.statement.end <= last)
 
 

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
 
+from pipeline.agents.registry import AGENTS
 from pipeline.clients.answers import without_mentions
 from pipeline.instructions.loading import agents_in_use, loaded_files, shown_text
-from pipeline.places import claude_home, codex_home
 from pipeline.stages.distill.failures import failure_groups
 from pipeline.stages.distill.form import SCHEMA, PacketKey
 from pipeline.stages.distill.material import Material, name_of
@@ -146,7 +146,7 @@ def _failure_lines(material: Material, places: list[Place], events: dict[str, li
 
 def _in_force(base: KnowledgeBase) -> list[str]:
     """A cloned instruction file may import or link to any file on the machine; those are not sent."""
-    folders = [folder.resolve() for folder in (base.project.root, claude_home(), codex_home())]
+    folders = [folder.resolve() for folder in (base.project.root, *(agent.home() for agent in AGENTS.values()))]
     files = [file for agent in agents_in_use(base.state) for file in loaded_files(base.project, agent)]
     own = [
         file

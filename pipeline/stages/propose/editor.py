@@ -1,19 +1,14 @@
 """Edits files in memory on behalf of a proposal."""
 
 import codecs
-import os
 import re
 from itertools import pairwise
 from pathlib import Path
 
 from pipeline.errors import ForgeError
 from pipeline.instructions.loading import (
-    CLAUDE_NAMES,
-    codex_byte_limit,
-    codex_choice,
+    agents_concerned,
     encode,
-    hidden_by_claude_md,
-    label,
     read_instructions,
     shown_text,
 )
@@ -134,17 +129,15 @@ def read_target(path: Path) -> bytes | None:
 def _preamble(project: Project, proposal: Proposal, path: Path) -> list[str]:
     if proposal.paths:
         return ["---", "paths:", *(f"  - {scalar(without_invisible(glob))}" for glob in proposal.paths), "---", ""]
-    # Claude reads AGENTS.md only while it has no file of its own, unless that file imports it.
-    hidden = hidden_by_claude_md(project) if label(project, path) in CLAUDE_NAMES else []
-    imports = [f"@{Path(os.path.relpath(other, path.parent)).as_posix()}" for other in hidden]
+    imports = [line for agent in agents_concerned(path) for line in agent.instructions.preamble(project, path)]
     return [*imports, ""] if imports else []
 
 
 def _last_loaded_line(project: Project, path: Path, content: bytes | None, rule: str) -> int | None:
-    for_codex = path.name.startswith("AGENTS") or path in map(Path.resolve, codex_choice(project, project.root))
-    if content is None or not for_codex or not path.is_relative_to(project.root):
+    limits = [limit for a in agents_concerned(path) if (limit := a.instructions.byte_limit(project, path)) is not None]
+    if content is None or not limits:
         return None
-    room = codex_byte_limit(project) - len(rule.encode()) - _ROOM_FOR_HEADING
+    room = min(limits) - len(rule.encode()) - _ROOM_FOR_HEADING
     return None if len(content) <= room else content[: max(0, room)].count(b"\n")
 
 

@@ -6,9 +6,10 @@ from pathlib import Path
 
 from pipeline.errors import ForgeError
 from pipeline.instructions.loading import (
-    claude_newly_imported,
     decode,
+    newly_imported,
     shown,
+    with_imports,
 )
 from pipeline.project import Project
 from pipeline.stages.propose.diffs import unified
@@ -43,14 +44,15 @@ class Plan:
         cost = 0
         for edit in edits:
             before, after = decode(edit.before or b""), decode(edit.after or b"")
-            imported = claude_newly_imported(self.project, edit.path, before, after)
+            imported = newly_imported(self.project, edit.path, before, after)
             cost += estimate_tokens(after) - estimate_tokens(before) + sum(estimate_tokens(f.text) for f in imported)
         return cost
 
     @property
     def file_tokens(self) -> int:
-        """The target's total afterwards."""
-        return estimate_tokens(decode(self.edits[0].after or b""))
+        """The target's total afterwards, with what it imports."""
+        edit = self.edits[0]
+        return sum(estimate_tokens(f.text) for f in with_imports(self.project, edit.path, decode(edit.after or b"")))
 
     @property
     def outside(self) -> list[Path]:

@@ -4,6 +4,7 @@ import re
 from enum import IntEnum
 from typing import NamedTuple
 
+from pipeline.agents.registry import AGENTS
 from pipeline.instructions.phrasing import is_ban_lead
 from pipeline.text.words import terms
 
@@ -66,10 +67,10 @@ _RULE_WORDS = _terms(
 _LOOSE_WORDS = _terms("notes workflow gotchas reminders")
 # They narrow nothing down.
 _FILLER = _terms(
-    """general key core important critical mandatory required development dev project repo repository agent ai claude
-    codex assistant working work best common basic global team shared hard golden ground additional follow following
+    f"""general key core important critical mandatory required development dev project repo repository agent ai
+    assistant working work best common basic global team shared hard golden ground additional follow following
     contributing guide requirements policy strategy quality code style quick essential process management handling
-    writing running non negotiable behavior behaviour operating engineering implementation"""
+    writing running non negotiable behavior behaviour operating engineering implementation {" ".join(AGENTS)}"""
 )
 _RULES_UNSPACED = re.compile(r"(?:開発|基本|开发|通用|项目|工作|개발 ?)?(?:ルール|規約|规则|规范|约定|偏好|규칙)")
 _ASIDE = re.compile(r"\([^()]*\)|^\W*\d+[.)]|(?<=[Ss]tyle): .*")

@@ -3,6 +3,7 @@
 from msgspec import structs
 
 from pipeline.errors import ForgeError
+from pipeline.instructions.loading import RULES_FOLDERS
 from pipeline.stages.mature.counter import check_counter_clause
 from pipeline.stages.mature.entries import refute
 from pipeline.stages.mining.rulebook import Rulebook
@@ -19,6 +20,9 @@ from pipeline.text.literal import one_line
 from pipeline.text.redact import redact
 
 RULE_LIMIT = 2000
+
+_SCOPED = f"{RULES_FOLDERS[0]}/"
+"""The folder whose files take the `paths:` front matter that we write."""
 
 
 def edit(
@@ -94,13 +98,13 @@ def _retarget(change: Change, record_id: str, target: str | None, paths: tuple[s
     if target == PERSONAL:
         target = default_targets(change.project, change.state, personal=True)[0]
     paths = tuple(map(without_invisible, paths))
-    target = without_invisible(target or "") or f".claude/rules/{(proposal.entry or proposal.id).lower()}.md"
+    target = without_invisible(target or "") or f"{_SCOPED}{(proposal.entry or proposal.id).lower()}.md"
     proposal = change.put(pin(proposal, target=target, paths=paths))
     planned = plan(change.project, change.state, proposal)
     if planned.edits[0].path.is_relative_to(change.project.forge):
         raise ForgeError(f"No agent loads {target}, which is part of the knowledge base. Choose another target.")
-    if paths and (planned.edits[0].before or not target.startswith(".claude/rules/")):
-        raise ForgeError("Path scopes need a new file under .claude/rules/. Name one as the target.")
+    if paths and (planned.edits[0].before or not target.startswith(_SCOPED)):
+        raise ForgeError(f"Path scopes need a new file under {_SCOPED}. Name one as the target.")
     if is_loaded(change.project, change.state, target):
         return ""
     return f" No agent in use loads {target} by itself, so the rule may go unread."

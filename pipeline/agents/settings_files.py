@@ -1,0 +1,24 @@
+"""Reads a client's settings, in which any value may be missing or of the wrong type."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+
+def read_settings(path: Path, parse: Callable[[str], Any]) -> dict[str, Any]:
+    """Nothing, if the client could not read it either."""
+    try:
+        settings = parse(path.read_text(encoding="utf-8-sig")) if path.is_file() else {}
+    except (OSError, ValueError, RecursionError):
+        return {}
+    return settings if isinstance(settings, dict) else {}
+
+
+def value_of(value: Any, *keys: str) -> Any:
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
+
+
+def strings(value: Any) -> list[str]:
+    return [item for item in value if isinstance(item, str)] if isinstance(value, list) else []
