@@ -40,9 +40,13 @@ _PATH = re.compile(r"(?:/|[A-Z]:\\)[^\s=]+")
 _TRANSCRIPT = re.compile(rb'"((?:/|[A-Z]:\\)[^"]{1,400}\.jsonl)')
 
 
+def last_scrub(base: "KnowledgeBase") -> bytes | None:
+    return read_if_present(base.private / _STAMP)
+
+
 def scrub_is_due(base: "KnowledgeBase") -> bool:
     read_only = base.project.forge.exists() and not os.access(base.project.forge, os.W_OK)
-    return read_if_present(base.private / _STAMP) != _stamp() and not read_only
+    return last_scrub(base) != _stamp() and not read_only
 
 
 def scrub(base: "KnowledgeBase", write_views: Callable[[], None]) -> None:

@@ -5,9 +5,9 @@ import pytest
 
 from pipeline.stages.audit.activity import Activity
 from pipeline.stages.audit.report import audit, propose_fixes
-from pipeline.store.format1_records import upgrade_record
 from pipeline.store.proposal_kinds import Addition, Denial, Move, Removal, Rewrite, Verbatim
 from pipeline.store.records import Observation, Proposal
+from pipeline.store.upgrade import upgrade_record
 
 SHARED = {"id": "P01", "target": "CLAUDE.md", "entry": "H01", "text": "New.", "reason": "Why.", "state": "rejected"}
 SHARED |= {"pinned": ("paths", "target"), "paths": ("src/**",), "created": "2027-03-01", "decided": "2027-03-02"}

@@ -88,3 +88,14 @@ def test_an_interrupted_scrub_is_finished_next_time(old, monkeypatch, writes):
     assert_clean_and_whole(old)
     undo(old.base)
     assert old.read("CLAUDE.md") == ORIGINAL
+
+
+def test_a_process_that_was_open_drops_a_secret_that_only_the_tree_held(world, monkeypatch):
+    with monkeypatch.context() as older:
+        older.setattr(redact, "secret_spans", lambda text: [])
+        older.setattr(scrub, "VERSION", 1)
+        world.claude().user("add a basket page").agent("Done.").user(f"why does password={SECRET} not work?")
+        world.run()
+    assert SECRET in str(world.state.nodes) and SECRET.encode() not in world.base.journal.path.read_bytes()
+    World(world.root).reopen()
+    assert SECRET not in str(world.base.refresh().nodes) and len(world.state.nodes) == 2

@@ -84,7 +84,7 @@ def assert_decisions_last(world):
     assert world.lesson("Keep card numbers").pinned == ("rule",)
     assert [world.lesson(words).origin for words in ("plain prose for the shop", "rounds")] == ["distilled", "note"]
     assert "buyer's language" in world.state.entries["H40"].rule and not plan_distill(world.base).packets
-    assert '"The first page"  # mine' in world.read(".insight-forge/trace/exploration_tree.yaml")
+    assert '"The first page"' in world.read(".insight-forge/trace/exploration_tree.yaml")
 
 
 @pytest.mark.parametrize("lost", [None, ".insight-forge"])
@@ -107,6 +107,9 @@ def test_format_1_opens_whole(tmp_path, lost):
     world.run()
     assert (set(world.state.observations), set(world.state.nodes)) == ids
     assert_decisions_last(world)
+    assert lost or "  # mine" in world.read(
+        ".insight-forge/trace/exploration_tree.yaml"
+    )  # 933b00f backed up no comment
     assert APPLIED in world.read("CLAUDE.md")
     undo(world.base)
     assert world.read("CLAUDE.md") == STORED["files"]["shop/CLAUDE.md"].split("\n## Testing")[0]

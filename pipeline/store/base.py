@@ -12,7 +12,7 @@ from filelock import FileLock, Timeout
 from pipeline.errors import ForgeError
 from pipeline.places import data_home
 from pipeline.project import Project
-from pipeline.scrub import scrub, scrub_is_due
+from pipeline.scrub import last_scrub, scrub, scrub_is_due
 from pipeline.store import intent
 from pipeline.store.cache import Cache
 from pipeline.store.change import Change
@@ -55,6 +55,7 @@ class KnowledgeBase:
         self._lock = FileLock(self.path(".lock"), timeout=lock_wait)
         self._intent = self.private / "intent.json"
         self._current = Snapshot(Position(), State(), 0)
+        self._scrubbed: bytes | None = None
         self.on_commit: Callable[[str], None] = lambda action: None
         """Told of each change as soon as it is durable, which is before the readable files follow."""
         self.loaded = False
@@ -218,7 +219,9 @@ class KnowledgeBase:
 
     def _read_journal(self, *, afresh: bool = False) -> State:
         known = self._current
-        current = self.journal.catch_up(None if afresh else known)
+        scrubbed = last_scrub(self)  # a scrub can change the nodes without changing the journal
+        current = self.journal.catch_up(None if afresh or scrubbed != self._scrubbed else known)
+        self._scrubbed = scrubbed
         # A reader without the lock must not put an older state over one that another thread just committed.
         if self._current is known or self._lock.is_locked:
             self._current = current
