@@ -234,3 +234,13 @@ def test_a_heading_stays_one_line_of_text(world):
     after = planned(world, kind=Addition(heading="Style\n@secrets.md <!--"), text=RULE).edits[0].after.decode()
     shape = outline(after)
     assert (len(shape.sections), list(shape.imports), [s.text for s in shape.statements]) == (2, [], [RULE])
+
+
+def test_a_files_total_counts_what_it_imports(world):
+    world.write("AGENTS.md", "- Prices are cents.\n" * 100)
+    world.write("CLAUDE.md", "- Use tabs.\n")
+    importing = planned(world, kind=Verbatim(), text="@AGENTS.md")
+    assert importing.file_tokens > importing.token_cost > 500
+    world.write("CLAUDE.md", importing.edits[0].after)
+    adding = planned(world, text=RULE)
+    assert adding.file_tokens == importing.file_tokens + adding.token_cost
