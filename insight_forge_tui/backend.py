@@ -18,8 +18,8 @@ from pipeline.store.base import KnowledgeBase
 if TYPE_CHECKING:
     from pipeline.clients.client import Client
     from pipeline.extras.watch.watcher import Watcher
+    from pipeline.stages.harvest.changes import LedgerIndex
     from pipeline.stages.harvest.history import History
-    from pipeline.store.log import Position
 
 Result = TypeVar("Result")
 READING = "reading"
@@ -63,7 +63,7 @@ class Backend:
         self.client_lock = threading.Lock()
         self.post = post
         self._opened_at = self._published = base.state.seq
-        self._history: tuple[Position, History] | None = None
+        self._history: tuple[LedgerIndex, History] | None = None
         self._watcher: Watcher | None = None
         self._running = threading.Lock()
         self._reported: set[str] = set()
@@ -168,13 +168,17 @@ class Backend:
             self.post(Changed())
 
     def _read_history(self) -> None:
+        from pipeline.stages.harvest.changes import LedgerIndex
         from pipeline.stages.harvest.history import History
 
-        end = self.base.ledger.end()
-        if self._history is None or self._history[0] != end:
-            history = History(self.base.ledger.batches())
+        ledger = self.base.ledger
+        intact = self._history if self._history and ledger.log.holds(self._history[0].end) else None
+        if intact is None or intact[0].end != ledger.end():
+            index, history = intact or (LedgerIndex(), History([]))
+            index, batches = index.advanced(ledger)
+            history = history.updated(batches)
             self.analyses.renew(history, ReviewLists(self.base.project, self.base.state, self.base.author))
-            self._history = end, history
+            self._history = index, history
             self.post(Changed())
 
     def _report(self, notices: list[str], *, failed: bool = False) -> None:

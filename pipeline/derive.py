@@ -1,28 +1,29 @@
-"""The stages after harvest: from the ledger to proposals, as one change."""
+"""The stages after harvest: from the ledger to proposals, as one change that covers the sessions that changed."""
 
+import os
 from collections.abc import Callable
+from contextlib import suppress
 from typing import NamedTuple
 
-from pipeline import clock
+from msgspec import Struct, field
+
+from pipeline import __version__, clock
 from pipeline.extras.instincts.registry import register
 from pipeline.processes import beside
+from pipeline.stages.harvest.changes import LedgerIndex
 from pipeline.stages.harvest.history import History
 from pipeline.stages.lessons.merge import stage
-from pipeline.stages.lessons.ranking import reranked
 from pipeline.stages.lessons.rebuild import discard_derived
 from pipeline.stages.mature.advance import mature
-from pipeline.stages.mature.counter import CounterSearch
+from pipeline.stages.mature.counter import Counterevidence
 from pipeline.stages.mature.index import credit_sessions, index_sessions, log_run
-from pipeline.stages.mining.candidate import Candidate
-from pipeline.stages.mining.clauses import clauses_of
-from pipeline.stages.mining.lessons import agent_lessons, best_first
+from pipeline.stages.mature.signals import attended_sessions
+from pipeline.stages.mining.miner import Miner, StaleCache
 from pipeline.stages.mining.rulebook import Rulebook
-from pipeline.stages.mining.statements import statement_lessons
-from pipeline.stages.propose.patches import publish
-from pipeline.stages.propose.proposals import propose_all
-from pipeline.stages.tree.graph import draft_tree, grow_tree
+from pipeline.stages.tree.graph import SessionLinks, draft_tree, grow_tree
 from pipeline.stages.tree.session_nodes import NodeDraft
 from pipeline.store.base import KnowledgeBase
+from pipeline.store.change import Change
 from pipeline.store.files import write_whole
 from pipeline.store.journal import State
 
@@ -38,50 +39,105 @@ class Gains(NamedTuple):
     proposals: int = 0
 
 
+class _Digested(Struct):
+    """What the last digest left for the next. Without it, every session counts as changed."""
+
+    token: str = ""
+    """The journal and the miner's cache hold it too, if they are of the same digest."""
+    reviewed: str = ""
+    ledger: LedgerIndex = field(default_factory=LedgerIndex)
+    links: dict[str, SessionLinks] = {}
+    attended: dict[str, str] = {}
+    homes: dict[str, str] = {}
+    """The lesson of each candidate's key."""
+
+
 def digest(
     base: KnowledgeBase, sessions: list[str], inputs: Inputs, *, rebuild: bool, include_subagents: bool
 ) -> Gains:
     rules = Rulebook.load(base.project.forge)
-    gains = None
+    gains, afresh = None, rebuild
     while gains is None:
-        gains = _attempt(base, rules, sessions, inputs, rebuild, include_subagents)
-    publish(base)
+        with suppress(StaleCache):
+            miner = Miner(base.path(".cache"), rules, include_subagents=include_subagents)
+            last = None if afresh else _last_digest(base, miner)
+            if last is None:
+                miner.clear()
+            gains = _attempt(base, miner, last or _Digested(), sessions, inputs, rebuild)
+        afresh = True
     register(base)
     latest = list(base.state.sessions)[-1:]
     write_whole(base.path(".last_run"), " ".join([clock.stamp(), *latest]).encode() + b"\n")
     return gains
 
 
+def _last_digest(base: KnowledgeBase, miner: Miner) -> _Digested | None:
+    last = base.cache.load("digested", _Digested)
+    agreed = last and last.token == miner.position == base.state.facts.get("token")
+    return (
+        last
+        if last and agreed and last.token.startswith(f"{__version__} ") and base.ledger.log.holds(last.ledger.end)
+        else None
+    )
+
+
 def _attempt(
-    base: KnowledgeBase, rules: Rulebook, sessions: list[str], inputs: Inputs, rebuild: bool, subagents: bool
+    base: KnowledgeBase, miner: Miner, last: _Digested, sessions: list[str], inputs: Inputs, rebuild: bool
 ) -> Gains | None:
     """The slow part runs without the lock, so it is void if another process changes the ledger meanwhile."""
-    end = base.ledger.end()
-    history = History(base.ledger.batches())
+    index, batches = last.ledger.advanced(base.ledger)
+    history, rules = History(batches), miner.rules
+    touched = {batch.source.session for batch in batches}
     large = len(history.sessions) >= _SECOND_CORE_FROM_SESSIONS
-
-    def agent_side() -> tuple[list[NodeDraft], list[Candidate]]:
-        return draft_tree(history, rules), agent_lessons(history, rules, subagents)
-
-    with beside(agent_side, tuple[list[NodeDraft], list[Candidate]], worthwhile=large) as finished:
-        clauses = clauses_of(history, rules)
-        stated = statement_lessons(clauses, rules)
-        counter = CounterSearch(history, clauses, rules)
-        drafts, observed = finished()
-    candidates = best_first(stated, observed)
+    with beside(lambda: draft_tree(history, rules), list[NodeDraft], worthwhile=large) as finished:
+        mined = miner.update(history, touched - history.sessions.keys())
+        drafts = finished()
+    changed = {*mined.gone, *(candidate.key for candidate in mined.changed)}
     with base.change("rebuild" if rebuild else "run") as change:
-        if base.ledger.end() != end:
+        state = change.state
+        if base.ledger.end() != index.end or (last.token and state.facts.get("token") != last.token):
             return None
         if rebuild:
             discard_derived(change)
-        staged = stage(change, reranked(change.state, candidates))
-        grow_tree(change, drafts)
+        now = _Digested(f"{__version__} {os.urandom(6).hex()}", state.facts.get("reviewed", ""), index)
+        # A verdict bears on the rank of every lesson, and on where any candidate may go.
+        reviewed = not last.token or now.reviewed != last.reviewed
+        now.homes = last.homes
+        if changed or reviewed:
+            now.homes = stage(change, miner.candidates(), changed, None if reviewed else last.homes)
+        staged = [lesson for key, lesson in state.observations.items() if key not in change.base.observations]
+        now.links = grow_tree(change, history, drafts, {k: v for k, v in last.links.items() if k not in touched})
+        now.attended = {k: v for k, v in last.attended.items() if k not in touched} | attended_sessions(history)
         index_sessions(change, history)
-        matured = mature(change, history, counter, rules)
+        matured = mature(change, now.attended, Counterevidence(miner), rules, afresh=reviewed)
         credit_sessions(change)
-        proposals = propose_all(change)
-        log_run(
-            change, sessions, matured.notes + [f"Staged {o.id} as {o.type} ({o.form})." for o in staged if o.worthy]
-        )
-        change.state.facts["digested"] = inputs(base, change.state)
-    return Gains(len(staged), len(matured.entries), len(matured.conflicts), len(proposals))
+        proposals, proposing = 0, reviewed or _bears_on_proposals(change)
+        if proposing:
+            from pipeline.stages.propose.proposals import propose_all
+
+            proposals = len(propose_all(change))
+        notes = [f"Staged {o.id} as {o.type} ({o.form})." for o in staged if o.worthy]
+        log_run(change, sessions, matured.notes + notes)
+        state.facts["digested"], state.facts["token"] = inputs(base, state), now.token
+    if proposing:
+        from pipeline.stages.propose.patches import publish
+
+        publish(base)
+    # Saved last, so that a run that is killed before this point is done over in full.
+    with base.locked(), suppress(StaleCache):
+        if base.ledger.log.holds(index.end):  # or a session has been forgotten meanwhile
+            miner.save(now.token)
+            base.cache.save("digested", now)
+    return Gains(len(staged), len(matured.entries), len(matured.conflicts), proposals)
+
+
+def _bears_on_proposals(change: Change) -> bool:
+    now, before = change.state, change.base
+    if (now.entries, now.conflicts, now.facts.get("matured")) != (
+        before.entries,
+        before.conflicts,
+        before.facts.get("matured"),
+    ):
+        return True
+    sources = [entry.from_staging for entry in now.entries.values()]
+    return any(now.observations.get(key) != before.observations.get(key) for key in sources)

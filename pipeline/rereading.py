@@ -4,10 +4,11 @@ from msgspec import structs
 
 from pipeline.stages.harvest.history import History
 from pipeline.stages.lessons.rebuild import discard_derived
+from pipeline.stages.mature.conflicts import drop_conflict
 from pipeline.store.base import KnowledgeBase
 from pipeline.store.change import Change
 from pipeline.store.events import READER_VERSION, Turn
-from pipeline.store.records import Evidence, Observation, derive
+from pipeline.store.records import Evidence, Observation
 
 
 def withdraw_misread(base: KnowledgeBase) -> int:
@@ -47,7 +48,5 @@ def _correct(change: Change, misread: dict[str, Observation]) -> None:
         change.put(structs.replace(lesson, worthy=False) if unfounded else lesson)
     for conflict in list(change.state.conflicts.values()):
         if conflict.resolution is None and baseless & {conflict.old.observation, conflict.new.observation}:
-            change.drop(conflict)
-            if node := change.state.nodes.get(conflict.node):
-                change.put(derive(node, status="resolved", choice="one side was not in your words"))
+            drop_conflict(change, conflict, "one side was not in your words")
     discard_derived(change, misread)

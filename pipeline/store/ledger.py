@@ -1,5 +1,7 @@
 """The redacted record of what was said and run. It outlives the transcripts."""
 
+from itertools import islice
+
 import msgspec
 
 from pipeline.store.cache import Cache
@@ -34,6 +36,27 @@ class Ledger:
         added, end = self.log.read(_BATCH, end)
         self._loaded = (known + added, end)
         return self._loaded[0]
+
+    def between(self, start: Position, end: Position) -> list[tuple[int, Batch]]:
+        """The batches in this stretch, each with the offset of its line."""
+        if start.offset == end.offset:
+            return []
+        offsets, offset = [], start.offset
+        with self.log.path.open("rb", buffering=1 << 20) as file:
+            file.seek(offset)
+            for line in islice(file, end.line - start.line):
+                offsets.append(offset)
+                offset += len(line)
+        batches = self.log.read(_BATCH, start)[0] if start.offset else self.batches()
+        return list(zip(filter(None, offsets), batches, strict=False))  # the line at 0 names the format
+
+    def at(self, offsets: list[int]) -> list[Batch]:
+        batches = []
+        for offset in offsets:
+            with self.log.path.open("rb") as file:
+                file.seek(offset)
+                batches.append(_BATCH.decode(file.readline()))
+        return batches
 
     def append(self, batches: list[Batch]) -> None:
         """Commit batches; the caller holds the lock."""

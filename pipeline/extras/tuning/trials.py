@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from pipeline.extras.tuning.edits import LEAST_FIXED, Edit, candidate_edits
 from pipeline.stages.harvest.history import History
-from pipeline.stages.lessons.merge import QuoteIndex
+from pipeline.stages.lessons.matching import QuoteIndex
 from pipeline.stages.mining.clauses import clauses_of
 from pipeline.stages.mining.lessons import find_lessons
 from pipeline.stages.mining.rulebook import Rulebook

@@ -15,7 +15,9 @@ from pipeline.stages.distill.merging import Merged, Merger
 from pipeline.stages.distill.packet import Packet, build_packet, split_into_parts
 from pipeline.stages.harvest.history import Place
 from pipeline.stages.mature.advance import mature
-from pipeline.stages.mature.counter import CounterSearch
+from pipeline.stages.mature.counter import Counterevidence
+from pipeline.stages.mature.signals import attended_sessions
+from pipeline.stages.mining.miner import Miner
 from pipeline.stages.propose.proposals import propose_all
 from pipeline.store.base import KnowledgeBase
 from pipeline.store.files import write_whole
@@ -116,13 +118,14 @@ def _take(base: KnowledgeBase, answer: dict[str, Any], key: PacketKey) -> Report
         lessons = [lesson for position, item in enumerate(given, 1) if (lesson := checker.check(position, item))]
         if given and not lessons:
             raise ForgeError(f"No lesson in the answer holds, so nothing changed. {' '.join(checker.problems[:3])}")
+        miner = Miner(None, material.rules)
+        miner.update(material.history)
         with base.change("distill", undoable=True) as change:
             if not base.ledger.log.holds(end) or base.ledger.end() != end:
                 continue
             merged = Merger(change).merge(lessons, [i for i in _names(answer, "not_lessons") if i in key.known])
             mark_seen(change.state, key)
-            counter = CounterSearch(material.history, material.clauses, material.rules)
-            mature(change, material.history, counter, material.rules)
+            mature(change, attended_sessions(material.history), Counterevidence(miner), material.rules)
             propose_all(change)
             change.label = f"Distilled {plural(len(lessons), 'lesson')}"
         break

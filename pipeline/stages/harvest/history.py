@@ -55,6 +55,13 @@ class History:
         self.transcripts = _assemble(batches)
         """Oldest first."""
 
+    def updated(self, batches: list[Batch]) -> "History":
+        """A new history, in which the sessions of these batches are as the batches have them."""
+        history, sessions = History(batches), {batch.source.session for batch in batches}
+        kept = [transcript for transcript in self.transcripts if transcript.source.session not in sessions]
+        history.transcripts = sorted(kept + history.transcripts, key=_age)
+        return history
+
     @cached_property
     def sessions(self) -> dict[str, list[Transcript]]:
         """Oldest first; a session's subagents follow its own transcripts."""
@@ -84,20 +91,35 @@ def _assemble(batches: list[Batch]) -> list[Transcript]:
         transcript, events = merged.setdefault(key, (Transcript(source), {}))
         transcript.source, transcript.size = source, batch.cursor.offset
         events.update({event.id: event for event in batch.events})
-    cuts = dict(transcript.source.rewinds for transcript, _ in merged.values() if transcript.source.rewinds)
-    seen = _imported_copies([events for _, events in merged.values()])
-    originals_first = sorted(merged.values(), key=lambda pair: (pair[0].source.subagent, pair[0].source.forked))
+    originals_first = sorted(merged.values(), key=lambda pair: _originality(pair[0]))
+    cuts = dict(transcript.source.rewinds for transcript, _ in originals_first if transcript.source.rewinds)
+    seen = _imported_copies([events for _, events in originals_first])
     for transcript, events in originals_first:
         kept = (event for event in events.values() if type(event) is not Turn or event.text)
         ordered = _without_twins(sorted(kept, key=attrgetter("line")))
-        rewound = _rewound(ordered, cuts.get(transcript.source.name.partition(".jsonl")[0][-36:]))
+        rewound = _rewound(ordered, cuts.get(rollout_id(transcript.source)))
         transcript.events = [
             structs.replace(event, rewound=True) if event.id in rewound else event
             for event in ordered
             if event.id not in seen
         ]
         seen.update(events)
-    return sorted((t for t, _ in originals_first if t.events), key=lambda t: t.source.started)
+    return sorted((t for t, _ in originals_first if t.events), key=_age)
+
+
+def _originality(transcript: Transcript) -> tuple[bool, bool, str, str, str, str]:
+    """Of two transcripts that share history, the one that began, or else ended, first is the original."""
+    source = transcript.source
+    return source.subagent, source.forked, source.started, source.ended, source.name, source.session
+
+
+def _age(transcript: Transcript) -> tuple[object, ...]:
+    return transcript.source.started, _originality(transcript)
+
+
+def rollout_id(source: Source) -> str:
+    """What `Source.rewinds` calls this transcript."""
+    return source.name.partition(".jsonl")[0][-36:]
 
 
 def _imported_copies(transcripts: list[dict[str, Event]]) -> set[str]:
@@ -106,10 +128,10 @@ def _imported_copies(transcripts: list[dict[str, Event]]) -> set[str]:
     imports = [copied for own in turns if (copied := [turn for turn in own if turn.imported])]
     if not imports:
         return set()
-    originals = [_lines([turn for turn in own if not turn.imported]) for own in turns]
+    originals = [typed_lines([turn for turn in own if not turn.imported]) for own in turns]
     copies: set[str] = set()
     for copied in sorted(imports, key=len, reverse=True):
-        lines = _lines(copied)
+        lines = typed_lines(copied)
         if any(2 * len(lines & original) > len(lines) for original in originals):
             copies.update(turn.id for turn in copied)
         else:
@@ -117,7 +139,7 @@ def _imported_copies(transcripts: list[dict[str, Event]]) -> set[str]:
     return copies
 
 
-def _lines(turns: list[Turn]) -> set[str]:
+def typed_lines(turns: list[Turn]) -> set[str]:
     return {line for turn in turns for line in turn.text.splitlines() if line.strip()}
 
 

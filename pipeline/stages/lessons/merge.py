@@ -1,21 +1,19 @@
-"""Matches freshly found lessons with the staged ones, so that ids and verdicts last while evidence grows."""
+"""Merges candidates into the staged lessons, so that ids and verdicts last while evidence grows."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Collection, Iterable
+from typing import Final, NamedTuple
 
 from msgspec import structs
 
+from pipeline.stages.lessons.matching import KnownLessons, QuoteIndex
+from pipeline.stages.lessons.ranking import reranked
 from pipeline.stages.mining.candidate import Candidate
-from pipeline.stages.mining.wording import as_rule
 from pipeline.store.change import Change
 from pipeline.store.journal import State
-from pipeline.store.records import Evidence, Observation, Provenance, derive
+from pipeline.store.records import Evidence, Observation, Origin, Provenance, derive
 from pipeline.text.machine import is_machine_specific
-from pipeline.text.relation import are_twins
-from pipeline.text.stance import StanceIndex
 
-DISTILLED = "distilled"
+DISTILLED: Final = "distilled"
 """The origin of a lesson that a model worded or judged."""
 DISTILLED_TO = "distilled:"
 """With a transcript's name, the fact that holds the last line which a model has seen."""
@@ -28,32 +26,84 @@ class Staged(NamedTuple):
     new: bool
 
 
-def stage(change: Change, candidates: list[Candidate]) -> list[Observation]:
-    """Put all that a run found into staging, best first, and return the observations that are new."""
-    staging = _Staging(change)
-    added = [staged.observation.id for candidate in candidates if (staged := staging.place(candidate, "mined")).new]
-    for observation_id, own in staging.matched.items():
-        change.put(_updated(change.state, change.state.observations[observation_id], own))
-    _retire_regrouped(change, staging.matched)
-    return [change.state.observations[observation_id] for observation_id in added]
+def stage(
+    change: Change, candidates: list[Candidate], changed: Collection[str] = (), homes: dict[str, str] | None = None
+) -> dict[str, str]:
+    """Stage all that the miner finds, and return the lesson of each candidate's key.
+
+    Given the `homes` of the last time, it goes over only the lessons of the `changed` keys.
+    """
+    state, homes = change.state, homes or {}
+    # Wording joins a candidate only to a worthy one, so those come first. Weak finds are many, and grouped already.
+    ordered = sorted(candidates, key=lambda c: (not c.worthy, -c.score, c.key))
+    unsettled = {homes[key] for key in changed if key in homes}
+    settled = {key: home for key, home in homes.items() if home not in unsettled and home in state.observations}
+    if any(c.worthy and c.key not in settled and not _stands_as(state, homes.get(c.key), c) for c in ordered):
+        settled = {}  # new wording may draw in any other candidate
+    known = KnownLessons(state, by_wording=(o for o in state.observations.values() if not o.untouched))
+    known.taken.update(settled.values())
+    placed: dict[str, str] = {}
+    for candidate in ordered:
+        home = placed[candidate.key] = settled.get(candidate.key) or _place(change, known, candidate, "mined")[0].id
+        if candidate.worthy and state.observations[home].untouched:
+            known.add_wording(candidate, home)
+    due = {home for key, home in placed.items() if key not in settled}
+    groups: dict[str, list[Candidate]] = {}
+    for candidate in reranked(state, [c for c in ordered if placed[c.key] in due]):
+        groups.setdefault(placed[candidate.key], []).append(candidate)
+    opened = open_lessons(state)
+    for home, own in groups.items():
+        lesson = state.observations[home]
+        reword_entry(change, change.put(_updated(state, lesson, own, afresh=lesson.untouched and home in opened)))
+    _retire_unfound(change, known.taken, opened)
+    return placed
 
 
-def stage_added(change: Change, candidates: list[Candidate], origin: str) -> list[Staged]:
+def stage_added(change: Change, candidates: list[Candidate], origin: Origin) -> list[Staged]:
     """Add lessons that no run would find again, such as notes, and say where each one went.
 
     One that is staged already keeps its wording and verdict, and gains the evidence. The rest of staging is left alone.
     """
-    staging = _Staging(change)
+    known = KnownLessons(change.state, by_wording=change.state.observations.values())
     results = []
     for candidate in candidates:
-        observation, new = staging.place(candidate, origin)
+        lesson, new = _place(change, known, candidate, origin)
         if new:
-            observation = _described(observation, candidate)
-        elif observation.origin == "mined" and _updated(change.state, observation, [candidate]) is not observation:
+            known.add_wording(candidate, lesson.id)
+            lesson = _described(lesson, candidate, reword=True)
+        elif lesson.origin == "mined" and _updated(change.state, lesson, [candidate]) is not lesson:
             # Otherwise the next run would derive it afresh, without what is added here.
-            observation = structs.replace(observation, origin=origin)
-        results.append(Staged(change.put(_updated(change.state, observation, [candidate])), new))
+            lesson = structs.replace(lesson, origin=origin)
+        results.append(Staged(change.put(_updated(change.state, lesson, [candidate])), new))
     return results
+
+
+def open_lessons(state: State) -> set[str]:
+    """The ids of the lessons that the person has neither worded nor acted on, nor on their entry or proposals."""
+    decided = {p.entry for p in state.proposals.values() if p.state != "pending" or p.pinned}
+    decided.update(entry.id for entry in state.entries.values() if entry.pinned or entry.hidden)
+    return {
+        lesson.id
+        for lesson in state.observations.values()
+        if lesson.origin in ("mined", DISTILLED)
+        and lesson.verdict == "pending"
+        and "rule" not in lesson.pinned
+        and lesson.promoted_to not in decided
+    }
+
+
+def reword_entry(change: Change, lesson: Observation) -> None:
+    """An entry that says what its lesson said before goes on saying what the lesson says."""
+    entry, before = change.state.entries.get(lesson.promoted_to or ""), change.base.observations.get(lesson.id)
+    if entry and before and before.rule != lesson.rule:
+        change.put(derive(entry, rule=lesson.rule))
+
+
+def without_entry(change: Change, lesson: Observation) -> Observation:
+    """Drops an open lesson's entry; its proposals go when proposals are next made."""
+    if entry := change.state.entries.get(lesson.promoted_to or ""):
+        change.drop(entry)
+    return structs.replace(lesson, promoted_to=None, crystallized_via=None)
 
 
 def with_more_evidence(observation: Observation, evidence: Iterable[Evidence]) -> Observation:
@@ -77,118 +127,28 @@ def with_evidence(observation: Observation, evidence: Iterable[Evidence]) -> Obs
     )
 
 
-def survivor(state: State, observation: Observation) -> Observation:
-    """The observation that this one was merged into, or itself."""
-    for _ in state.observations:  # bounded, in case a cloned journal holds a loop
-        if observation.merged_into not in state.observations:
-            break
-        observation = state.observations[observation.merged_into]
-    return observation
-
-
-class QuoteIndex:
-    """Which observations hold, or held, a quote or a longer or shorter cut of it."""
-
-    def __init__(self, observations: Iterable[Observation]) -> None:
-        self._by_event: defaultdict[str, list[tuple[str, str]]] = defaultdict(list)
-        self._dropped: dict[str, str] = {}
-        for observation in observations:
-            self._dropped.update(dict.fromkeys(observation.dropped, observation.id))
-            for cited in observation.evidence:
-                self._by_event[cited.event].append((cited.quote, observation.id))
-
-    def holders(self, cited: Evidence) -> list[str]:
-        near = self._by_event.get(cited.event, ())
-        found = [holder for quote, holder in near if quote in cited.quote or cited.quote in quote]
-        return list(dict.fromkeys([*found, self._dropped[cited.key]] if cited.key in self._dropped else found))
-
-    def shared(self, state: State, evidence: Iterable[Evidence]) -> list[tuple[Observation, int]]:
-        """The observations that hold some of these quotes, and how many; most first."""
-        votes = Counter(
-            holder
-            for cited in evidence
-            for holder in dict.fromkeys(survivor(state, state.observations[h]).id for h in self.holders(cited))
-        )
-        return [(state.observations[holder], count) for holder, count in votes.most_common()]
-
-
-def index_wording(wordings: StanceIndex[str], observation: Observation) -> None:
-    """A lesson is known by its rule and by what the person said, so that a rejected one cannot return reworded."""
-    if observation.form != "failed-command":
-        said = [cited.quote for cited in observation.evidence[:5] if cited.source == "user"]
-        reworded = observation.verdict != "pending" or observation.origin == DISTILLED
-        for text in dict.fromkeys([observation.rule, *(said if reworded else ())]):
-            wordings.add(text, observation.id)
-
-
-class _Staging:
-    def __init__(self, change: Change) -> None:
-        self._change = change
-        self._quotes = QuoteIndex(change.state.observations.values())
-        self._wordings: StanceIndex[str] = StanceIndex()
-        for observation in change.state.observations.values():
-            index_wording(self._wordings, observation)
-        self.matched: dict[str, list[Candidate]] = {}
-
-    def place(self, candidate: Candidate, origin: str) -> Staged:
-        known = self._match(candidate)
-        observation = known or self._change.put(
-            Observation(id=self._change.new_id("O"), rule=candidate.rule, origin=origin)
-        )
-        # The miner has grouped its weak finds already; comparing them again would only cost time.
-        if known is None and (candidate.worthy or origin != "mined"):
-            index_wording(self._wordings, structs.replace(observation, form=candidate.form))
-        self.matched.setdefault(observation.id, []).append(candidate)
-        return Staged(observation, known is None)
-
-    def _match(self, candidate: Candidate) -> Observation | None:
-        state = self._change.state
-        sharing = [(o, n) for o, n in self._quotes.shared(state, candidate.evidence) if not _is_its_twin(o, candidate)]
-        free = [(o, count) for o, count in sharing if o.untouched and o.id not in self.matched]
-        # A sentence can support two lessons. Deciding one must not draw in the other, which fits better.
-        best_fit = max((_fit(o, count) for o, count in free), default=(0, 0))
-        for observation, count in sharing:
-            # A model may have picked one quote out of a loose group; the rest of the group must not follow it there.
-            picked = _is_models(observation)
-            needed = len(candidate.evidence) if picked else min(len(candidate.evidence), len(observation.evidence))
-            if not observation.untouched and 2 * count >= needed and _fit(observation, count) >= best_fit:
-                return observation
-        alike = [] if candidate.form == "failed-command" else self._wordings.repeating(candidate.rule)
-        reworded = [survivor(state, state.observations[observation_id]) for observation_id in alike]
-        decided = [observation for observation in reworded if not (observation.untouched or _is_models(observation))]
-        return next(iter(decided + [o for o, _ in free] + reworded), None)
-
-
 def distilled_to(state: State, file: str) -> int:
     line = state.facts.get(DISTILLED_TO + file.removesuffix(".zst"), "")
     return int(line) if line.isdecimal() else 0
 
 
-def _fit(observation: Observation, shared_quotes: int) -> tuple[int, int]:
-    return shared_quotes, -len(observation.evidence)
+def _place(change: Change, known: KnownLessons, candidate: Candidate, origin: Origin) -> Staged:
+    same = known.same(candidate)
+    lesson = same[0] if same else change.put(Observation(id=change.new_id("O"), rule=candidate.rule, origin=origin))
+    known.taken.add(lesson.id)
+    return Staged(lesson, not same)
 
 
-def _is_models(observation: Observation) -> bool:
-    return observation.origin == DISTILLED and observation.verdict == "pending"
+def _stands_as(state: State, home: str | None, candidate: Candidate) -> bool:
+    lesson = state.observations.get(home or "")
+    return lesson is not None and (not lesson.untouched or (lesson.worthy and lesson.rule == candidate.rule))
 
 
-def _is_its_twin(observation: Observation, candidate: Candidate) -> bool:
-    """A lesson may hold quotes of its near twin, wrongly. Its verdict is no verdict on them."""
-    if observation.origin != "mined" or observation.pinned or candidate.form not in ("stated", "corrected"):
-        return False
-    wordings = [as_rule(cited.quote)[0] for cited in candidate.evidence]
-    own = [as_rule(cited.quote)[0] for cited in observation.evidence]
-    return observation.rule in own and observation.rule not in wordings and are_twins(observation.rule, candidate.rule)
-
-
-def _keys(evidence: Iterable[Evidence]) -> list[str]:
-    return [cited.key for cited in evidence]
-
-
-def _updated(state: State, before: Observation, candidates: list[Candidate]) -> Observation:
+def _updated(state: State, before: Observation, candidates: list[Candidate], *, afresh: bool = False) -> Observation:
+    """`afresh` makes it what these candidates alone would make it."""
     # An agent that echoes one of the person's rules in a marker or note adds no evidence for it.
     others = [c for c in candidates if not c.category or c.provenance != "ai-suggested"]
-    if not others and before.evidence and not before.category:
+    if not (others or afresh) and before.evidence and not before.category:
         return before
     candidates = others or candidates
     best = candidates[0]
@@ -196,12 +156,14 @@ def _updated(state: State, before: Observation, candidates: list[Candidate]) -> 
     if before.origin == DISTILLED:
         # What a model saw and did not cite is no evidence for its lesson. A note has no line.
         found = [cited for cited in found if not 0 < cited.line <= distilled_to(state, cited.file)]
-    afresh = before.untouched and not before.promoted
-    observation = with_evidence(before, found) if afresh else with_more_evidence(before, found)
+    if afresh:
+        observation = with_evidence(structs.replace(before, provenance="ai-suggested", remedies=(), context=""), found)
+    else:
+        observation = with_more_evidence(before, found)
     provenance = min([c.provenance for c in candidates] + [observation.provenance], key=_STRONGEST_FIRST.index)
     observation = derive(observation, provenance=provenance, remedies=best.remedies or observation.remedies)
     if observation.origin == "mined":
-        return _described(observation, best)
+        return _described(observation, best, reword=afresh or not observation.promoted)
     if observation.origin == DISTILLED and observation.sessions == before.sessions:
         return observation  # the model has weighed all of this already
     return derive(
@@ -209,8 +171,8 @@ def _updated(state: State, before: Observation, candidates: list[Candidate]) -> 
     )
 
 
-def _described(observation: Observation, best: Candidate) -> Observation:
-    if not observation.promoted and "rule" not in observation.pinned:
+def _described(observation: Observation, best: Candidate, *, reword: bool) -> Observation:
+    if reword and "rule" not in observation.pinned:
         personal = is_machine_specific(best.rule)
         observation = derive(observation, rule=best.rule, type=best.type, needs_edit=best.needs_edit, personal=personal)
     return derive(
@@ -225,13 +187,13 @@ def _described(observation: Observation, best: Candidate) -> Observation:
     )
 
 
-def _retire_regrouped(change: Change, matched: dict[str, list[Candidate]]) -> None:
+def _retire_unfound(change: Change, found: set[str], opened: set[str]) -> None:
     """An untouched lesson that is no longer found leaves the short queue, or follows its quotes to their new group."""
-    observations = change.state.observations
-    owners = {key: owner for owner in matched for key in _keys(observations[owner].evidence)}
-    for observation in list(observations.values()):
-        if observation.id in matched or not observation.untouched or observation.provenance == "ai-suggested":
-            continue
-        heirs = [owners.get(key) for key in _keys(observation.evidence)]
-        heir = heirs[0] if heirs and all(heirs) else None
-        change.put(structs.replace(observation, merged_into=heir or "", worthy=False))
+    lessons = change.state.observations
+    # What an agent suggested may come from a subagent, and those are read only on request.
+    lost = [o for key, o in lessons.items() if key not in found and o.untouched and o.provenance != "ai-suggested"]
+    owners = {cited.key: owner for owner in sorted(found) for cited in lessons[owner].evidence} if lost else {}
+    for lesson in lost:
+        heirs = [owners.get(cited.key, "") for cited in lesson.evidence]
+        kept = without_entry(change, lesson) if lesson.id in opened else lesson
+        change.put(structs.replace(kept, merged_into=heirs[0] if heirs and all(heirs) else "", worthy=False))

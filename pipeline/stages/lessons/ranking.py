@@ -17,7 +17,7 @@ _LEAVES_THE_QUEUE = -0.45
 
 
 def reranked(state: State, candidates: list[Candidate]) -> list[Candidate]:
-    """The candidates with their scores moved by past verdicts, best first. A verdict never promotes another lesson."""
+    """The candidates with their scores moved by past verdicts. A verdict never promotes another lesson."""
     judged: Counter[str] = Counter()
     balance: Counter[str] = Counter()
     for observation in state.observations.values():
@@ -29,10 +29,9 @@ def reranked(state: State, candidates: list[Candidate]) -> list[Candidate]:
         return candidates
 
     def liking(traits: set[str]) -> float:
-        return sum(balance[trait] / (judged[trait] + _UNSEEN) for trait in traits) / max(len(traits), 1)
+        return sum(balance[trait] / (judged[trait] + _UNSEEN) for trait in sorted(traits)) / max(len(traits), 1)
 
-    moved = [_moved(c, 0.3 * liking(_kinds(c)) + 0.7 * liking(set(terms(c.rule)))) for c in candidates]
-    return sorted(moved, key=lambda candidate: -candidate.score)
+    return [_moved(c, 0.3 * liking(_kinds(c)) + 0.7 * liking(set(terms(c.rule)))) for c in candidates]
 
 
 def _kinds(lesson: Candidate | Observation) -> set[str]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Container
 
+from pipeline.stages.lessons.merge import open_lessons, without_entry
 from pipeline.store.change import Change
 
 
@@ -10,15 +11,6 @@ def discard_derived(change: Change, only: Container[str] | None = None) -> None:
     state = change.state
     referred = {side.observation for conflict in state.conflicts.values() for side in (conflict.old, conflict.new)}
     referred |= {observation.merged_into for observation in state.observations.values()}
-    decided = {p.entry for p in state.proposals.values() if p.state != "pending" or p.pinned}
-    for observation in list(state.observations.values()):
-        entry = state.entries.get(observation.promoted_to or "")
-        if (
-            observation.untouched
-            and (only is None or observation.id in only)
-            and observation.id not in referred
-            and not (entry and (entry.pinned or entry.id in decided))
-        ):
-            change.drop(observation)
-            if entry:
-                change.drop(entry)
+    for key in open_lessons(state) - referred:
+        if state.observations[key].untouched and (only is None or key in only):
+            change.drop(without_entry(change, state.observations[key]))

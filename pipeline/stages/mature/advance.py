@@ -2,15 +2,15 @@
 
 import zlib
 from dataclasses import dataclass, field
+from functools import cache
 
 from pipeline import __version__, clock
 from pipeline.instructions.loading import Instruction, agents_in_use, instructions_in_force, loaded_files
-from pipeline.stages.harvest.history import History
-from pipeline.stages.lessons.merge import DISTILLED
+from pipeline.stages.lessons.merge import DISTILLED, open_lessons, without_entry
 from pipeline.stages.mature.artifacts import Artifacts
 from pipeline.stages.mature.conflicts import contested, flag_conflicts
-from pipeline.stages.mature.counter import MOST_KEPT, CounterSearch
-from pipeline.stages.mature.entries import crystallize, refreshed, refute
+from pipeline.stages.mature.counter import MOST_KEPT, Counterevidence
+from pipeline.stages.mature.entries import ENTRY_KIND, crystallize, refreshed, refute
 from pipeline.stages.mature.related import link_related, related_lessons
 from pipeline.stages.mature.signals import Signals
 from pipeline.stages.mining.rulebook import Rulebook
@@ -19,6 +19,8 @@ from pipeline.store.records import Conflict, Entry, Observation, derive
 from pipeline.text.stance import StanceIndex
 
 STALE_AFTER_DAYS = 14
+_TURNS = "your turns in every session, for the opposite or an exception"
+_COMMANDS = "the commands of every session, for a time that it worked"
 
 
 @dataclass
@@ -28,48 +30,68 @@ class Maturing:
     notes: list[str] = field(default_factory=list)
 
 
-def mature(change: Change, history: History, counter: CounterSearch, rules: Rulebook) -> Maturing:
-    state = change.state
-    instructions = [instructions_in_force(change.project, agent) for agent in agents_in_use(state)]
-    due = _due(change)
-    for observation in due:
-        if observation.worthy or observation.promoted or not observation.untouched:
-            observation = _with_counter_evidence(observation, counter)
-        change.put(derive(observation, stale=is_stale(observation), covered_by=covered_by(observation, instructions)))
-    link_related(change)
-    result = Maturing(conflicts=flag_conflicts(change, instructions))
-    result.notes += [f"Flagged {conflict.id}: two rules contradict each other." for conflict in result.conflicts]
-    _promote(change, due, Signals(history, rules, Artifacts(change.project.root)), result)
+def mature(
+    change: Change, attended: dict[str, str], counter: Counterevidence, rules: Rulebook, *, afresh: bool = True
+) -> Maturing:
+    """Goes over the lessons that have changed; over all if `afresh`, or if the day or the instructions have."""
+    state, before = change.state, change.base.observations
+    agents = agents_in_use(state)
+    files = [(agent, f.path, f.text, f.loaded_lines) for agent in agents for f in loaded_files(change.project, agent)]
+    setting = f"{__version__} {clock.day()} {zlib.crc32(ascii(files).encode()):08x}"
+    resting = not afresh and state.facts.get("matured") == setting
+    state.facts["matured"] = setting
+    instructions = cache(lambda: [instructions_in_force(change.project, agent) for agent in agents])
+    due = {key for key, o in state.observations.items() if not resting or o != before.get(key)}
+    for lesson in [o for o in state.observations.values() if o.alive and (o.id in due or _matters(o))]:
+        if not _matters(lesson):
+            lesson = derive(lesson, against=(), searched="", related=())
+        elif lesson.id in due or counter.may_have_changed(lesson):
+            lesson = _with_counter_evidence(lesson, counter)
+        if not resting or _wording(lesson) != _wording(before.get(lesson.id)):
+            lesson = derive(lesson, covered_by=covered_by(lesson, instructions()))
+        if lesson.id in due:
+            lesson = derive(lesson, stale=is_stale(lesson))
+        if lesson != state.observations[lesson.id]:
+            due.add(change.put(lesson).id)
+    result = Maturing()
+    moved = any(_standing(state.observations[key]) != _standing(before.get(key)) for key in due)
+    if moved or not resting:
+        link_related(change)
+        result.conflicts = flag_conflicts(change, instructions())
+        result.notes += [f"Flagged {conflict.id}: two rules contradict each other." for conflict in result.conflicts]
+        due.update(key for key, lesson in state.observations.items() if _matters(lesson))
+    _promote(change, due, Signals(attended, rules, Artifacts(change.project.root)), result)
     for entry in list(state.entries.values()):
         if entry.kind == "claim" and entry.status == "refuted":
             refute(change, entry)
-        elif source := state.observations.get(entry.from_staging):
-            change.put(refreshed(entry, source))
+        elif entry.from_staging in due:
+            change.put(refreshed(entry, state.observations[entry.from_staging]))
     return result
 
 
-def _due(change: Change) -> list[Observation]:
-    """The lessons to go over. Most are weak, and those rest until they, the day or the instructions change."""
-    state, before = change.state, change.base.observations
-    files = [file for agent in agents_in_use(state) for file in loaded_files(change.project, agent)]
-    instructed = zlib.crc32(ascii([(file.path, file.text, file.loaded_lines) for file in files]).encode())
-    setting = f"{__version__} {clock.day()} {instructed:08x}"
-    resting = change.action == "run" and state.facts.get("matured") == setting
-    state.facts["matured"] = setting
-    return [
-        lesson
-        for key, lesson in state.observations.items()
-        if (not resting or lesson.worthy or lesson.promoted_to or key in state.since_run or lesson != before.get(key))
-        and lesson.alive
-    ]
+def _matters(lesson: Observation) -> bool:
+    """Most lessons are weak, and nothing is looked up for those."""
+    return lesson.worthy or lesson.promoted or not lesson.untouched
 
 
-def _with_counter_evidence(observation: Observation, counter: CounterSearch) -> Observation:
-    against, searched = counter.search(observation)
-    if observation.origin == DISTILLED:  # the search would not find again what a model cited
-        both = dict.fromkeys([*observation.against, *against])
+def _wording(lesson: Observation | None) -> str | None:
+    return lesson.rule if lesson else None
+
+
+def _standing(lesson: Observation | None) -> tuple[object, ...] | None:
+    """All that conflicts and related lessons depend on."""
+    if lesson is None or not _matters(lesson):
+        return None
+    said = lesson.evidence if lesson.verdict == "rejected" else lesson.timestamp
+    return lesson.rule, lesson.alive, lesson.worthy, lesson.form, lesson.provenance, lesson.needs_edit, said
+
+
+def _with_counter_evidence(lesson: Observation, counter: Counterevidence) -> Observation:
+    against = counter.against(lesson)
+    if lesson.origin == DISTILLED:  # the search would not find again what a model cited
+        both = dict.fromkeys([*lesson.against, *against])
         against = tuple(sorted(both, key=lambda cited: cited.timestamp)[-MOST_KEPT:])
-    return derive(observation, against=against, searched=searched)
+    return derive(lesson, against=against, searched=_COMMANDS if lesson.form == "failed-command" else _TURNS)
 
 
 def is_stale(observation: Observation) -> bool:
@@ -82,10 +104,15 @@ def covered_by(observation: Observation, instructions: list[StanceIndex[Instruct
     return f"{lines[0][0].file}:{lines[0][0].line}" if all(lines) else ""
 
 
-def _promote(change: Change, due: list[Observation], signals: Signals, result: Maturing) -> None:
-    held = contested(change.state)
-    for observation in [change.state.observations[lesson.id] for lesson in due]:
-        if observation.promoted:
+def _promote(change: Change, due: set[str], signals: Signals, result: Maturing) -> None:
+    """Until the person acts on a lesson, its entry follows the evidence: it goes again if its signal does."""
+    state = change.state
+    held, opened = contested(state), open_lessons(state)
+    # A lesson that waits may get its signal from a new file, or from sessions that pass without a word of it.
+    for observation in [o for o in state.observations.values() if o.id in due or (o.worthy and not o.promoted)]:
+        entry = state.entries.get(observation.promoted_to or "")
+        follows = entry and observation.untouched and observation.id in opened
+        if not observation.alive or (observation.promoted and not follows):
             continue
         signal, note = signals.check(observation)
         if observation.origin == DISTILLED:
@@ -94,6 +121,13 @@ def _promote(change: Change, due: list[Observation], signals: Signals, result: M
             signal, note = None, f"It resembles {', '.join(rejected)}, which you rejected; accept it if you want it."
         if observation.id in held:
             signal, note = None, f"Held back by conflict {held[observation.id].id}."
+        if entry and signal and entry.kind == ENTRY_KIND[observation.type]:
+            change.put(derive(entry, crystallized_via=signal))
+            change.put(derive(observation, crystallized_via=signal, signal_note=note))
+            continue
+        if entry:
+            observation = change.put(without_entry(change, observation))
+            result.notes.append(f"Withdrew {entry.id}, since {observation.id} has changed.")
         if signal:
             result.entries.append(entry := crystallize(change, observation, signal, note))
             result.notes.append(f"Crystallized {observation.id} as {entry.id} by {signal}.")

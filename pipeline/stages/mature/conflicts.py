@@ -34,7 +34,7 @@ def flag_conflicts(change: Change, instructions: list[StanceIndex[Instruction]])
     earlier: StanceIndex[Observation] = StanceIndex()
     flagged = []
     firm = [observation for observation in change.state.observations.values() if _is_firm(observation)]
-    for observation in sorted(firm, key=lambda observation: observation.timestamp):
+    for observation in sorted(firm, key=lambda observation: (observation.timestamp, observation.rule)):
         rivals = earlier.opposing(observation.rule)
         lines = [line for index in instructions for line in index.opposing(observation.rule)]
         # A rival that is already in a file is one conflict, not two.
@@ -53,16 +53,25 @@ def flag_conflicts(change: Change, instructions: list[StanceIndex[Instruction]])
 
 
 def _close_outdated(change: Change, instructions: list[StanceIndex[Instruction]]) -> None:
-    """A conflict with a line ends when the person takes the line out."""
+    """A conflict ends when the person takes its line out, or an untouched lesson in it is no longer firm."""
+    lessons = change.state.observations
     for conflict in open_conflicts(change.state):
         line = conflict.old
+        sides = [lessons[side.observation] for side in (line, conflict.new) if side.observation]
+        if weakened := [lesson.id for lesson in sides if lesson.untouched and not _is_firm(lesson)]:
+            drop_conflict(change, conflict, f"{weakened[0]} no longer stands")
+            continue
         present = (
             line.rule in (found.meaning, found.text) for index in instructions for found in index.near(line.rule)
         )
         if not line.observation and not any(present):
-            change.drop(conflict)
-            if node := change.state.nodes.get(conflict.node):
-                change.put(derive(node, status="resolved", choice=f"the line left {line.file}"))
+            drop_conflict(change, conflict, f"the line left {line.file}")
+
+
+def drop_conflict(change: Change, conflict: Conflict, why: str) -> None:
+    change.drop(conflict)
+    if node := change.state.nodes.get(conflict.node):
+        change.put(derive(node, status="resolved", choice=why))
 
 
 def _is_firm(observation: Observation) -> bool:

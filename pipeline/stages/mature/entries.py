@@ -12,12 +12,13 @@ from pipeline.store.records import ENTRY_PREFIX, NOT_EXPLORED, Entry, EntryKind,
 from pipeline.text.literal import one_line
 
 Quadrant = Literal["anchored", "foggy", "unexamined"]
-_KIND: dict[str, EntryKind] = {kind: kind for kind in ENTRY_PREFIX} | {"architecture": "claim", "unknown": "heuristic"}
+ENTRY_KIND: dict[str, EntryKind] = {kind: kind for kind in ENTRY_PREFIX}
+ENTRY_KIND |= {"architecture": "claim", "unknown": "heuristic"}
 _MOST_PROOFS = 5
 
 
 def crystallize(change: Change, observation: Observation, signal: Signal, note: str) -> Entry:
-    kind = _KIND[observation.type]
+    kind = ENTRY_KIND[observation.type]
     entry = Entry(
         id=change.new_id(ENTRY_PREFIX[kind]),
         kind=kind,

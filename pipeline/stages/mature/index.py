@@ -34,19 +34,15 @@ def index_sessions(change: Change, history: History) -> None:
 def credit_sessions(change: Change) -> None:
     """Count what each session has contributed."""
     state = change.state
-    staged = Counter([session for o in state.observations.values() for session in {c.session for c in o.evidence}])
+    lessons = (o for o in state.observations.values() if not o.merged_into)
+    staged = Counter([session for o in lessons for session in {c.session for c in o.evidence}])
     promoted = Counter(session for entry in state.entries.values() for session in entry.sessions)
     sides = [state.observations.get(conflict.new.observation) for conflict in state.conflicts.values()]
     flagged = Counter(observation.session_id for observation in sides if observation)
     for key, session in list(state.sessions.items()):
-        change.put(
-            derive(
-                session,
-                observations_staged=staged[key],
-                crystallizations=promoted[key],
-                contradictions_flagged=flagged[key],
-            )
-        )
+        held, made, clashes = counts = staged.get(key, 0), promoted.get(key, 0), flagged.get(key, 0)
+        if counts != (session.observations_staged, session.crystallizations, session.contradictions_flagged):
+            change.put(derive(session, observations_staged=held, crystallizations=made, contradictions_flagged=clashes))
 
 
 def log_run(change: Change, sessions: list[str], notes: list[str]) -> None:

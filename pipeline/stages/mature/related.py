@@ -13,6 +13,7 @@ def link_related(change: Change) -> None:
     """Among the lessons that reach the queue or have a verdict. Rejected ones come first."""
     observations = change.state.observations
     lessons = [o for o in observations.values() if (o.worthy or o.verdict != "pending") and not o.merged_into]
+    lessons.sort(key=lambda o: (o.timestamp, o.rule))
     index: StanceIndex[Observation] = StanceIndex()
     rejected: StanceIndex[Observation] = StanceIndex()
     for lesson in lessons:

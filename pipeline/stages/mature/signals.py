@@ -19,12 +19,20 @@ class Closure(NamedTuple):
     """Why the signal fired, or what is missing."""
 
 
+def attended_sessions(history: History) -> dict[str, str]:
+    """When each session began in which the person typed something."""
+    return {
+        key: own[0].source.started
+        for key, own in history.sessions.items()
+        if any(not turn.weak for transcript in own for turn in transcript.turns)
+    }
+
+
 class Signals:
-    def __init__(self, history: History, rules: Rulebook, artifacts: Artifacts) -> None:
+    def __init__(self, attended: dict[str, str], rules: Rulebook, artifacts: Artifacts) -> None:
         self._rules = rules
         self._artifacts = artifacts
-        attended = [own for own in history.sessions.values() if any(not turn.weak for t in own for turn in t.turns)]
-        self._session_starts = sorted(own[0].source.started for own in attended)
+        self._session_starts = sorted(attended.values())
 
     def check(self, observation: Observation) -> Closure:
         if not observation.worthy or observation.needs_edit:

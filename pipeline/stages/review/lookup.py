@@ -3,7 +3,7 @@
 import re
 
 from pipeline.errors import ForgeError
-from pipeline.stages.lessons.merge import survivor
+from pipeline.stages.lessons.matching import survivor
 from pipeline.store.journal import State
 from pipeline.store.records import Conflict, Entry, Node, Observation, Proposal
 from pipeline.text.literal import one_line

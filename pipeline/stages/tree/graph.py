@@ -1,10 +1,13 @@
-"""The exploration tree: the sessions' stories, joined by cross-edges."""
+"""The exploration tree: each session's nodes, joined by edges to earlier sessions."""
 
 from bisect import bisect_right
 from collections import defaultdict
+from collections.abc import Collection
+from itertools import pairwise
 from operator import attrgetter
+from zlib import crc32
 
-from msgspec import structs
+from msgspec import Struct, structs
 
 from pipeline.stages.harvest.history import History
 from pipeline.stages.mining.rulebook import Rulebook
@@ -15,70 +18,99 @@ from pipeline.store.records import Node, derive
 _MOST_EDGES = 3
 
 
+class SessionLinks(Struct, array_like=True, gc=False):
+    """What the edges need to know of a session, so that it need not be read again."""
+
+    started: str
+    links: list[int]
+    """Hashes of the files and failures that came up in it."""
+    nodes: list[str]
+    """The first node at which each did."""
+
+
 def draft_tree(history: History, rules: Rulebook) -> list[NodeDraft]:
     """Every node, session by session and oldest first."""
     transcripts = [t for own in history.sessions.values() for t in own if not t.source.subagent]
     return [draft for transcript in transcripts for draft in SessionNodes(transcript, rules).drafts]
 
 
-def grow_tree(change: Change, drafts: list[NodeDraft]) -> None:
-    """Store the nodes, and bind each observation to the nodes at which its quotes were said."""
-    known = {node.key: node for node in change.state.nodes.values() if node.key}
+def grow_tree(
+    change: Change, history: History, drafts: list[NodeDraft], others: dict[str, SessionLinks]
+) -> dict[str, SessionLinks]:
+    """Store this history's nodes beside those of the `others`, and return the links of all sessions."""
+    known = {node.key: node for node in change.state.nodes.values() if node.session_id not in others and node.key}
     keys = (draft.node.key for draft in drafts)
     ids = {key: known[key].id if key in known else change.new_id("N") for key in keys}
-    edges = _cross_edges(drafts, _bind(change, drafts, ids))
+    firsts: defaultdict[str, dict[int, str]] = defaultdict(dict)
     for draft in drafts:
-        key = draft.node.key
+        old = known.pop(draft.node.key, None)
         node = structs.replace(
             draft.node,
-            id=ids[key],
+            id=ids[draft.node.key],
             children=tuple([ids[child] for child in draft.children]),
-            also_depends_on=tuple([ids[earlier] for earlier in edges.get(key, ())]),
+            also_depends_on=old.also_depends_on if old else (),
         )
-        old = known.pop(key, None)
         if old and (old.pinned or old.hidden):
             own = {*old.pinned, "pinned", "hidden"}.intersection(old.__struct_fields__)
             node = structs.replace(node, **{name: getattr(old, name) for name in own})
         if node != old:
             change.put(node)
+        for link in draft.links:
+            firsts[node.session_id].setdefault(crc32(link.encode()), node.id)
     for superseded in known.values():  # such as a request that a rewind has since made a dead end
         if not superseded.pinned and not superseded.hidden:
             change.drop(superseded)
+    sessions = others | {
+        key: SessionLinks(own[0].source.started, list(firsts[key]), list(firsts[key].values()))
+        for key, own in history.sessions.items()
+    }
+    _bind(change, others)
+    _join(change, sessions)
+    return sessions
 
 
-def _bind(change: Change, drafts: list[NodeDraft], ids: dict[str, str]) -> dict[str, list[str]]:
-    """Returns, by node key, the lessons that came up there."""
+def _bind(change: Change, unchanged: Collection[str]) -> None:
+    """Bind each lesson to the nodes at which its quotes were said."""
+    state, before = change.state, change.base.observations
+    due = [
+        lesson
+        for key, lesson in state.observations.items()
+        if lesson is not before.get(key)
+        or key in state.since_run
+        or any(cited.session not in unchanged for cited in lesson.evidence)
+    ]
+    sessions = {cited.session for lesson in due for cited in lesson.evidence}
     by_file: defaultdict[tuple[str, str], list[Node]] = defaultdict(list)
-    for draft in drafts:
-        by_file[draft.node.session_id, draft.node.file].append(draft.node)
-    topics: defaultdict[str, list[str]] = defaultdict(list)
-    for observation in list(change.state.observations.values()):
+    nodes = [node for node in state.nodes.values() if node.session_id in sessions and node.key]
+    for node in sorted(nodes, key=attrgetter("line", "key")):
+        by_file[node.session_id, node.file].append(node)
+    for lesson in due:
         titles: dict[str, str] = {}
-        for cited in observation.evidence:
+        for cited in lesson.evidence:
             own = by_file.get((cited.session, cited.file), [])
             if position := bisect_right(own, cited.line, key=attrgetter("line")):
-                titles[own[position - 1].key] = own[position - 1].title
+                titles[own[position - 1].id] = own[position - 1].title
         if titles:
-            context = observation.context or next(iter(titles.values()))
-            change.put(derive(observation, bound_to=tuple(ids[key] for key in titles), context=context))
-        for key in titles:
-            topics[key].append(f"lesson:{observation.id}")
-    return topics
+            change.put(derive(lesson, bound_to=tuple(titles), context=lesson.context or next(iter(titles.values()))))
 
 
-def _cross_edges(drafts: list[NodeDraft], topics: dict[str, list[str]]) -> dict[str, list[str]]:
-    """Edges lead only to earlier sessions, which keeps the graph acyclic."""
-    earlier: dict[str, str] = {}
-    current: dict[str, str] = {}
-    session = None
-    edges = {}
-    for draft in drafts:
-        key = draft.node.key
-        if draft.node.session_id != session:
-            earlier.update(current)
-            session, current = draft.node.session_id, {}
-        fresh = [link for link in (*topics.get(key, ()), *draft.links) if link not in current]
-        current.update(dict.fromkeys(fresh, key))
-        if targets := [earlier[link] for link in fresh if link in earlier]:
-            edges[key] = list(dict.fromkeys(targets))[:_MOST_EDGES]
-    return edges
+def _join(change: Change, sessions: dict[str, SessionLinks]) -> None:
+    """A node builds on the last earlier session in which its lesson, file or failure came up. So there is no cycle."""
+    nodes = change.state.nodes
+    order = {key: rank for rank, (_, key) in enumerate(sorted((own.started, key) for key, own in sessions.items()))}
+    edges: defaultdict[str, list[str]] = defaultdict(list)
+    recurring = [o for o in change.state.observations.values() if len(o.bound_to) > 1 and not o.merged_into]
+    for lesson in sorted(recurring, key=attrgetter("timestamp", "rule")):
+        bound = [nodes[key] for key in reversed(lesson.bound_to) if key in nodes]
+        firsts = {order[node.session_id]: node.id for node in bound if node.session_id in order}
+        for earlier, later in pairwise(sorted(firsts)):
+            edges[firsts[later]].append(firsts[earlier])
+    latest: dict[int, str] = {}
+    for own in map(sessions.__getitem__, order):
+        for link, key in zip(own.links, own.nodes, strict=True):
+            if link in latest:
+                edges[key].append(latest[link])
+            latest[link] = key
+    for node in [node for key, node in nodes.items() if (node.also_depends_on or key in edges) and node.key]:
+        if (targets := tuple(dict.fromkeys(edges[node.id]))[:_MOST_EDGES]) != node.also_depends_on:
+            change.put(derive(node, also_depends_on=targets))

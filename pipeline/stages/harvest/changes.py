@@ -1,0 +1,50 @@
+"""Finds the part of the ledger that new batches bear on, so that a `History` of it alone is right."""
+
+from array import array
+from collections.abc import Iterator
+from zlib import crc32
+
+from msgspec import Struct
+
+from pipeline.stages.harvest.history import rollout_id, typed_lines
+from pipeline.store.events import Batch, Turn
+from pipeline.store.ledger import Ledger
+from pipeline.store.log import Position
+
+
+class LedgerIndex(Struct, frozen=True):
+    """For each line of the ledger up to `end`, its offset and the hashes of all that can tie it to another."""
+
+    end: Position = Position()
+    offsets: list[int] = []
+    ties: list[bytes] = []
+
+    def advanced(self, ledger: Ledger) -> "tuple[LedgerIndex, list[Batch]]":
+        """The index of the whole ledger, and the new batches after all older ones that they are tied to."""
+        end = ledger.end()
+        added = ledger.between(self.end, end)
+        new = [batch for _, batch in added]
+        older: dict[int, Batch] = {}
+        found = new if self.offsets else []
+        asked: set[int] = set()
+        while wanted := {tie for batch in found for tie in _hashes(batch, asking=True)} - asked:
+            asked |= wanted
+            lines = zip(self.offsets, self.ties, strict=True)
+            tied = [at for at, ties in lines if at not in older and not wanted.isdisjoint(array("I", ties))]
+            found = ledger.at(tied)
+            older.update(zip(tied, found, strict=True))
+        ties = [array("I", _hashes(batch, asking=False)).tobytes() for batch in new]
+        index = LedgerIndex(end, self.offsets + [at for at, _ in added], self.ties + ties)
+        return index, [older[at] for at in sorted(older)] + new
+
+
+def _hashes(batch: Batch, *, asking: bool) -> Iterator[int]:
+    """Batches are tied by a file, session, rewind or event; or by a line that one of them has imported."""
+    source = batch.source
+    names = [batch.path, source.session, rollout_id(source), *(source.rewinds or ())[:1]]
+    names += [event.id for event in batch.events]
+    turns = [event for event in batch.events if type(event) is Turn]
+    every, imported = ("imported", "typed") if asking else ("typed", "imported")
+    names += [f"{every} {line}" for line in typed_lines(turns)]
+    names += [f"{imported} {line}" for line in typed_lines([turn for turn in turns if turn.imported])]
+    return (crc32(name.encode(errors="replace")) for name in names)
