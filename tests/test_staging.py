@@ -66,7 +66,7 @@ def test_deciding_a_lesson_does_not_draw_in_a_neighbour_that_shares_a_quote(worl
     def candidate(rule, *events):
         quotes = [Evidence(event=e, session="s", file="f", line=1, quote=e, source="user", timestamp=e) for e in events]
         described = {"type": "heuristic", "form": "stated", "provenance": "user", "score": 0.5, "worthy": True}
-        return Candidate(rule=rule, evidence=tuple(quotes), reasons=(), **described)
+        return Candidate(key=rule, rule=rule, evidence=tuple(quotes), reasons=(), **described)
 
     def run(*more):
         with world.base.change("run") as change:

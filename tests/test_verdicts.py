@@ -128,7 +128,7 @@ def test_counter_evidence_is_quoted_or_else_not_explored(world):
     pushed, installed = (world.state.entries[world.lesson(word).promoted_to] for word in ("push", "pnpm"))
     assert "push to main just this once" in pushed.counter and quadrant(pushed, rules) == "anchored"
     assert installed.counter == NOT_EXPLORED and quadrant(installed, rules) == "unexamined"
-    assert "3 sessions" in world.lesson("pnpm").searched
+    assert "every session" in world.lesson("pnpm").searched
 
 
 @pytest.mark.parametrize("hedge", ["It depends.", "May not apply in some cases", "There could be exceptions", "n/a"])
