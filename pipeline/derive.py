@@ -44,7 +44,7 @@ class _Digested(Struct):
 
     token: str = ""
     """The journal and the miner's cache hold it too, if they are of the same digest."""
-    reviewed: str = ""
+    reviewed: int = 0
     ledger: LedgerIndex = field(default_factory=LedgerIndex)
     links: dict[str, SessionLinks] = {}
     attended: dict[str, str] = {}
@@ -73,7 +73,7 @@ def digest(
 
 def _last_digest(base: KnowledgeBase, miner: Miner) -> _Digested | None:
     last = base.cache.load("digested", _Digested)
-    agreed = last and last.token == miner.position == base.state.facts.get("token")
+    agreed = last and last.token == miner.position == base.state.facts.token
     return (
         last
         if last and agreed and last.token.startswith(f"{__version__} ") and base.ledger.log.holds(last.ledger.end)
@@ -95,11 +95,11 @@ def _attempt(
     changed = {*mined.gone, *(candidate.key for candidate in mined.changed)}
     with base.change("rebuild" if rebuild else "run") as change:
         state = change.state
-        if base.ledger.end() != index.end or (last.token and state.facts.get("token") != last.token):
+        if base.ledger.end() != index.end or (last.token and state.facts.token != last.token):
             return None
         if rebuild:
             discard_derived(change)
-        now = _Digested(f"{__version__} {os.urandom(6).hex()}", state.facts.get("reviewed", ""), index)
+        now = _Digested(f"{__version__} {os.urandom(6).hex()}", state.reviewed, index)
         # A verdict bears on the rank of every lesson, and on where any candidate may go.
         reviewed = not last.token or now.reviewed != last.reviewed
         now.homes = last.homes
@@ -118,7 +118,7 @@ def _attempt(
             proposals = len(propose_all(change))
         notes = [f"Staged {o.id} as {o.type} ({o.form})." for o in staged if o.worthy]
         log_run(change, sessions, matured.notes + notes)
-        state.facts["digested"], state.facts["token"] = inputs(base, state), now.token
+        state.facts.digested, state.facts.token = inputs(base, state), now.token
     if proposing:
         from pipeline.stages.propose.patches import publish
 
@@ -133,10 +133,10 @@ def _attempt(
 
 def _bears_on_proposals(change: Change) -> bool:
     now, before = change.state, change.base
-    if (now.entries, now.conflicts, now.facts.get("matured")) != (
+    if (now.entries, now.conflicts, now.facts.matured) != (
         before.entries,
         before.conflicts,
-        before.facts.get("matured"),
+        before.facts.matured,
     ):
         return True
     sources = [entry.from_staging for entry in now.entries.values()]

@@ -15,11 +15,11 @@ def withdraw_misread(base: KnowledgeBase) -> int:
     """Quotes that prove not to be the person's become weak. Returns the number of lessons that rested on some."""
     progress = base.ledger.progress().values()
     stamp = f"{READER_VERSION} {sum(read.cursor.reader < READER_VERSION for read in progress)}"
-    if base.state.facts.get("read") == stamp:
+    if base.state.facts.read == stamp:
         return 0
     files = {read.source.name for read in progress if read.cursor.reader == READER_VERSION}
     with base.change("run") as change:
-        change.state.facts["read"] = stamp
+        change.state.facts.read = stamp
         if not change.state.observations:
             return 0
         history = History(base.ledger.batches())

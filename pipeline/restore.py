@@ -12,5 +12,6 @@ from pipeline.store.records import Node
 def restored_nodes(base: KnowledgeBase, state: State) -> dict[str, Node]:
     """The nodes that the ledger gives, under the ids that `state` has for their keys. Nothing is stored."""
     change = Change(base.project, state, "", "run", undoable=False)
-    grow_tree(change, draft_tree(History(base.ledger.batches()), Rulebook.load(base.project.forge)))
+    history = History(base.ledger.batches())
+    grow_tree(change, history, draft_tree(history, Rulebook.load(base.project.forge)), {})
     return change.state.nodes

@@ -105,7 +105,7 @@ def _advance(base: KnowledgeBase, options: RunOptions, harvest: Harvest, report:
 
 
 def _digested(base: KnowledgeBase) -> bool:
-    return base.state.facts.get("digested") == _inputs(base, base.state)
+    return base.state.facts.digested == _inputs(base, base.state)
 
 
 def _inputs(base: KnowledgeBase, state: State | None = None) -> str:
@@ -113,7 +113,7 @@ def _inputs(base: KnowledgeBase, state: State | None = None) -> str:
     files = loaded_files(base.project, "claude") + loaded_files(base.project, "codex")
     texts = b"".join(encode(file.text) for file in files) + (read_if_present(base.path("rules.yaml")) or b"")
     end = base.ledger.end()
-    reviewed = state.facts.get("reviewed", "") if state else ""
+    reviewed = state.reviewed if state else ""
     return f"{__version__} {READER_VERSION} {clock.day()} {end.offset} {zlib.crc32(end.seal + texts):08x} {reviewed}"
 
 

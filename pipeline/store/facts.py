@@ -10,6 +10,8 @@ class Facts(Struct, kw_only=True, omit_defaults=True, dict=True):
 
     digested: str = ""
     """Names everything that the last run depended on."""
+    token: str = ""
+    """Ties the caches of the last run to this journal."""
     matured: str = ""
     """The version, day and instructions for which every lesson was last gone over."""
     read: str = ""

@@ -4,7 +4,7 @@ from pipeline.stages.distill.failures import has_failed
 from pipeline.stages.distill.form import PacketKey
 from pipeline.stages.distill.turns import typed_turns
 from pipeline.stages.harvest.history import History, Place, Transcript
-from pipeline.stages.lessons.merge import DISTILLED_TO, distilled_to
+from pipeline.stages.lessons.merge import distilled_to
 from pipeline.stages.mining.clauses import clauses_of
 from pipeline.stages.mining.rulebook import Rulebook
 from pipeline.store.base import KnowledgeBase
@@ -40,6 +40,6 @@ def name_of(transcript: Transcript) -> str:
 
 def mark_seen(state: State, key: PacketKey) -> None:
     if key.afresh:
-        state.facts.update({name: "" for name in state.facts if name.startswith(DISTILLED_TO)})
+        state.distilled.update(dict.fromkeys(state.distilled, 0))
     for name, line in key.read_to.items():
-        state.facts[DISTILLED_TO + name] = str(max(line, distilled_to(state, name)))
+        state.distilled[name] = max(line, distilled_to(state, name))

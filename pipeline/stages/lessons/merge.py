@@ -15,8 +15,6 @@ from pipeline.text.machine import is_machine_specific
 
 DISTILLED: Final = "distilled"
 """The origin of a lesson that a model worded or judged."""
-DISTILLED_TO = "distilled:"
-"""With a transcript's name, the fact that holds the last line which a model has seen."""
 _STRONGEST_FIRST: tuple[Provenance, ...] = ("user", "user-revised", "ai-executed", "ai-suggested")
 
 
@@ -128,8 +126,8 @@ def with_evidence(observation: Observation, evidence: Iterable[Evidence]) -> Obs
 
 
 def distilled_to(state: State, file: str) -> int:
-    line = state.facts.get(DISTILLED_TO + file.removesuffix(".zst"), "")
-    return int(line) if line.isdecimal() else 0
+    """The last line of a transcript that a model has seen."""
+    return state.distilled.get(file.removesuffix(".zst"), 0)
 
 
 def _place(change: Change, known: KnownLessons, candidate: Candidate, origin: Origin) -> Staged:

@@ -38,8 +38,8 @@ def mature(
     agents = agents_in_use(state)
     files = [(agent, f.path, f.text, f.loaded_lines) for agent in agents for f in loaded_files(change.project, agent)]
     setting = f"{__version__} {clock.day()} {zlib.crc32(ascii(files).encode()):08x}"
-    resting = not afresh and state.facts.get("matured") == setting
-    state.facts["matured"] = setting
+    resting = not afresh and state.facts.matured == setting
+    state.facts.matured = setting
     instructions = cache(lambda: [instructions_in_force(change.project, agent) for agent in agents])
     due = {key for key, o in state.observations.items() if not resting or o != before.get(key)}
     for lesson in [o for o in state.observations.values() if o.alive and (o.id in due or _matters(o))]:

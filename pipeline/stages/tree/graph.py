@@ -75,9 +75,7 @@ def _bind(change: Change, unchanged: Collection[str]) -> None:
     due = [
         lesson
         for key, lesson in state.observations.items()
-        if lesson is not before.get(key)
-        or key in state.since_run
-        or any(cited.session not in unchanged for cited in lesson.evidence)
+        if lesson is not before.get(key) or any(cited.session not in unchanged for cited in lesson.evidence)
     ]
     sessions = {cited.session for lesson in due for cited in lesson.evidence}
     by_file: defaultdict[tuple[str, str], list[Node]] = defaultdict(list)

@@ -1,0 +1,118 @@
+"""Any order and any cutting of incremental runs ends where one run from scratch does, up to the numbering of ids."""
+
+import os
+import random
+import shutil
+
+import pytest
+from msgspec import structs
+
+from pipeline.stages.mature.conflicts import open_conflicts
+from pipeline.stages.propose.proposals import pending_proposals
+from tests.world import World
+
+SEEDS = int(os.environ.get("INCREMENTAL_SEEDS", "12"))
+SAID = [
+    "Always use pnpm, never npm.",
+    "use pnpm, not npm",
+    "Always use npm, never pnpm.",
+    "Never push to the main branch.",
+    "no, do not push to the main branch",
+    "From now on, keep invoices in cents.",
+    "Keep invoices in cents, except in the export.",
+    "Always run the linter before you commit.",
+    "run the linter before committing",
+    "Never edit generated files. Always write commit messages in English.",
+    "add a basket page",
+    "why is the oven cold?",
+    "let's go with the second option",
+]
+
+
+def act(session, dice):
+    match dice.randrange(7):
+        case 0:
+            session.ran("pytest -q", "bash: pytest: command not found", 127).ran("uv run pytest -q", "3 passed")
+        case 1:
+            session.edited(dice.choice(["basket.py", "oven.py"])).ran(dice.choice(["pytest -q", "make test"]), "ok")
+        case 2:
+            session.agent(
+                dice.choice(["LEARNED: The oven needs a warm start.", "LEARNED: Never push to the main branch."])
+            )
+        case _:
+            session.user(dice.choice(SAID)).agent("Understood.")
+
+
+def write_history(world, dice):
+    """The lines of each transcript; the files themselves are taken away again."""
+    sessions = []
+    for _ in range(dice.randint(5, 12)):
+        session = dice.choice([world.claude, world.claude, world.codex])(days_ago=dice.randint(2, 30))
+        originals = [other for other in sessions if type(other) is type(session) and hasattr(other, "row")]
+        if originals and dice.random() < 0.3:  # a fork
+            original = dice.choice(originals)
+            session.path.write_text(original.path.read_text().replace(original.session, session.session))
+            session._parent, session._time = original._parent, original._time
+        session.user(dice.choice(SAID)).agent("Done.")
+        for _ in range(dice.randint(0, 5)):
+            parent = getattr(session, "_parent", None)
+            act(session, dice)
+            if parent and dice.random() < 0.2:  # a rewind
+                session._parent = parent
+        sessions.append(session)
+    lines = {session.path: session.path.read_bytes().splitlines(keepends=True) for session in sessions}
+    for path in lines:
+        path.unlink()
+    return lines
+
+
+def without_ids(state):
+    lessons = {key: o for key, o in state.observations.items() if not o.merged_into}
+    names = {key: f"lesson {o.rule} {[cited.key for cited in o.evidence]}" for key, o in lessons.items()}
+    names |= {key: node.key for key, node in state.nodes.items()}
+    names |= {key: f"entry of {names[entry.from_staging]}" for key, entry in state.entries.items()}
+
+    def named(value):
+        if isinstance(value, tuple):
+            return [named(item) for item in value]
+        return names.get(value, value) if isinstance(value, str) else value
+
+    def table(records, *ignored):
+        rows = [{k: named(v) for k, v in structs.asdict(record).items() if k not in ignored} for record in records]
+        return {row["id"]: row for row in rows}
+
+    held = {side.observation for conflict in open_conflicts(state) for side in (conflict.old, conflict.new)}
+    return {
+        "lessons": table(structs.replace(o, signal_note="") if o.id in held else o for o in lessons.values()),
+        "nodes": table(node for node in state.nodes.values() if node.key),
+        "entries": table(state.entries.values(), "timestamp"),
+        "sessions": table(state.sessions.values()),
+        "conflicts": sorted((c.old.rule, c.new.rule) for c in open_conflicts(state)),
+        "proposals": sorted((names[p.entry], p.target) for p in pending_proposals(state)),
+    }
+
+
+@pytest.mark.parametrize("seed", range(SEEDS))
+def test_incremental_runs_end_where_one_run_does(world, tmp_path, seed):
+    dice = random.Random(seed)
+    unwritten = write_history(world, dice)
+    folders = {"folders": tuple({path.parent for path in unwritten})}
+    while unwritten:
+        path = dice.choice(list(unwritten))
+        count = dice.choice([len(unwritten[path]), dice.randint(1, len(unwritten[path]))])
+        with path.open("ab") as file:
+            file.writelines(unwritten[path][:count])
+        unwritten[path] = unwritten[path][count:]
+        if not unwritten[path]:
+            del unwritten[path]
+        if dice.random() < 0.1:
+            shutil.rmtree(world.forge / ".cache", ignore_errors=True)
+            world.reopen()
+        if dice.random() < 0.7 or not unwritten:
+            world.run(**folders)
+    scratch = World(tmp_path / "scratch")
+    scratch.run(**folders)
+    ours, expected = without_ids(world.reopen().state), without_ids(scratch.state)
+    assert expected["lessons"] and expected["nodes"]
+    for name in expected:
+        assert ours[name] == expected[name], name
