@@ -3,6 +3,7 @@
 import os
 import random
 import shutil
+from collections import Counter
 
 import pytest
 from msgspec import structs
@@ -79,7 +80,7 @@ def without_ids(state):
 
     def table(records, *ignored):
         rows = [{k: named(v) for k, v in structs.asdict(record).items() if k not in ignored} for record in records]
-        return {row["id"]: row for row in rows}
+        return {(row["id"], field): value for row in rows for field, value in row.items()}
 
     held = {side.observation for conflict in open_conflicts(state) for side in (conflict.old, conflict.new)}
     return {
@@ -87,8 +88,8 @@ def without_ids(state):
         "nodes": table(node for node in state.nodes.values() if node.key),
         "entries": table(state.entries.values(), "timestamp"),
         "sessions": table(state.sessions.values()),
-        "conflicts": sorted((c.old.rule, c.new.rule) for c in open_conflicts(state)),
-        "proposals": sorted((names[p.entry], p.target) for p in pending_proposals(state)),
+        "conflicts": {(c.old.rule, c.new.rule): True for c in open_conflicts(state)},
+        "proposals": Counter((names[p.entry], p.target) for p in pending_proposals(state)),
     }
 
 
@@ -114,5 +115,10 @@ def test_incremental_runs_end_where_one_run_does(world, tmp_path, seed):
     scratch.run(**folders)
     ours, expected = without_ids(world.reopen().state), without_ids(scratch.state)
     assert expected["lessons"] and expected["nodes"]
-    for name in expected:
-        assert ours[name] == expected[name], name
+    differences = [
+        f"{name} {key}: {ours[name].get(key)} != {expected[name].get(key)}"
+        for name in expected
+        for key in {**ours[name], **expected[name]}
+        if ours[name].get(key) != expected[name].get(key)
+    ]
+    assert not differences, "\n".join(differences[:10])

@@ -53,7 +53,7 @@ def stage(
     for home, own in groups.items():
         lesson = state.observations[home]
         reword_entry(change, change.put(_updated(state, lesson, own, afresh=lesson.untouched and home in opened)))
-    _retire_unfound(change, known.taken, opened)
+    _retire_unfound(change, ordered, placed, opened)
     return placed
 
 
@@ -185,13 +185,16 @@ def _described(observation: Observation, best: Candidate, *, reword: bool) -> Ob
     )
 
 
-def _retire_unfound(change: Change, found: set[str], opened: set[str]) -> None:
+def _retire_unfound(change: Change, candidates: list[Candidate], homes: dict[str, str], opened: set[str]) -> None:
     """An untouched lesson that is no longer found leaves the short queue, or follows its quotes to their new group."""
-    lessons = change.state.observations
-    # What an agent suggested may come from a subagent, and those are read only on request.
-    lost = [o for key, o in lessons.items() if key not in found and o.untouched and o.provenance != "ai-suggested"]
-    owners = {cited.key: owner for owner in sorted(found) for cited in lessons[owner].evidence} if lost else {}
+    found = set(homes.values())
+    lost = [lesson for key, lesson in change.state.observations.items() if key not in found and lesson.untouched]
+    events = {cited.event for lesson in lost for cited in lesson.evidence}
+    owners = {cited.key: homes[c.key] for c in candidates for cited in c.evidence if cited.event in events}
     for lesson in lost:
         heirs = [owners.get(cited.key, "") for cited in lesson.evidence]
-        kept = without_entry(change, lesson) if lesson.id in opened else lesson
-        change.put(structs.replace(kept, merged_into=heirs[0] if heirs and all(heirs) else "", worthy=False))
+        heir = heirs[0] if heirs and all(heirs) else ""
+        # What an agent suggested may come from a subagent, and those are read only on request.
+        if heir or lesson.provenance != "ai-suggested":
+            kept = without_entry(change, lesson) if lesson.id in opened else lesson
+            change.put(structs.replace(kept, merged_into=heir, worthy=False))

@@ -29,8 +29,8 @@ def _stands(state: State, side: Side) -> bool:
 
 
 def flag_conflicts(change: Change, instructions: list[StanceIndex[Instruction]]) -> list[Conflict]:
-    _close_outdated(change, instructions)
-    known = {frozenset((_identity(c.old), _identity(c.new))) for c in change.state.conflicts.values()}
+    known = {_pair(conflict.old, conflict.new): conflict for conflict in change.state.conflicts.values()}
+    found: set[frozenset[str]] = set()
     earlier: StanceIndex[Observation] = StanceIndex()
     flagged = []
     firm = [observation for observation in change.state.observations.values() if _is_firm(observation)]
@@ -44,28 +44,34 @@ def flag_conflicts(change: Change, instructions: list[StanceIndex[Instruction]])
             if not any(rival.covered_by == f"{line.file}:{line.line}" for rival in rivals)
         ]
         for old in sides:
-            pair = frozenset((_identity(old), observation.id))
-            if pair not in known:
-                known.add(pair)
+            new = _side(observation)
+            if (pair := _pair(old, new)) not in known:
                 flagged.append(_flag(change, old, observation))
+                known[pair] = flagged[-1]
+            elif pair not in found and _is_untouched(change.state, known[pair]):
+                change.put(derive(known[pair], old=old, new=new))
+            found.add(pair)
         earlier.add(observation.rule, observation)
+    _close_outdated(change, found, instructions)
     return flagged
 
 
-def _close_outdated(change: Change, instructions: list[StanceIndex[Instruction]]) -> None:
-    """A conflict ends when the person takes its line out, or an untouched lesson in it is no longer firm."""
-    lessons = change.state.observations
-    for conflict in open_conflicts(change.state):
+def _close_outdated(change: Change, found: set[frozenset[str]], instructions: list[StanceIndex[Instruction]]) -> None:
+    """A conflict ends when the person takes its line out, or when its untouched lessons no longer clash."""
+    for conflict in [
+        conflict for conflict in open_conflicts(change.state) if _pair(conflict.old, conflict.new) not in found
+    ]:
         line = conflict.old
-        sides = [lessons[side.observation] for side in (line, conflict.new) if side.observation]
-        if weakened := [lesson.id for lesson in sides if lesson.untouched and not _is_firm(lesson)]:
-            drop_conflict(change, conflict, f"{weakened[0]} no longer stands")
-            continue
-        present = (
-            line.rule in (found.meaning, found.text) for index in instructions for found in index.near(line.rule)
-        )
+        present = (line.rule in (near.meaning, near.text) for index in instructions for near in index.near(line.rule))
         if not line.observation and not any(present):
             drop_conflict(change, conflict, f"the line left {line.file}")
+        elif _is_untouched(change.state, conflict):
+            drop_conflict(change, conflict, "the two no longer clash")
+
+
+def _is_untouched(state: State, conflict: Conflict) -> bool:
+    lessons = [state.observations[side.observation] for side in (conflict.old, conflict.new) if side.observation]
+    return conflict.resolution is None and all(lesson.untouched for lesson in lessons)
 
 
 def drop_conflict(change: Change, conflict: Conflict, why: str) -> None:
@@ -84,8 +90,8 @@ def _is_firm(observation: Observation) -> bool:
     return said or observation.verdict == "accepted"
 
 
-def _identity(side: Side) -> str:
-    return side.observation or side.rule
+def _pair(*sides: Side) -> frozenset[str]:
+    return frozenset(side.observation or side.rule for side in sides)
 
 
 def _side(observation: Observation) -> Side:

@@ -4,6 +4,7 @@ from collections import Counter
 
 from pipeline import clock
 from pipeline.stages.harvest.history import History
+from pipeline.stages.mature.conflicts import open_conflicts
 from pipeline.store.change import Change
 from pipeline.store.records import Run, Session, derive
 from pipeline.text.literal import one_line
@@ -37,7 +38,8 @@ def credit_sessions(change: Change) -> None:
     lessons = (o for o in state.observations.values() if not o.merged_into)
     staged = Counter([session for o in lessons for session in {c.session for c in o.evidence}])
     promoted = Counter(session for entry in state.entries.values() for session in entry.sessions)
-    sides = [state.observations.get(conflict.new.observation) for conflict in state.conflicts.values()]
+    standing = [*open_conflicts(state), *(conflict for conflict in state.conflicts.values() if conflict.resolution)]
+    sides = [state.observations.get(conflict.new.observation) for conflict in standing]
     flagged = Counter(observation.session_id for observation in sides if observation)
     for key, session in list(state.sessions.items()):
         held, made, clashes = counts = staged.get(key, 0), promoted.get(key, 0), flagged.get(key, 0)
