@@ -69,7 +69,7 @@ class Observation(Record, frozen=True, kw_only=True):
     rule: str
     type: ObservationType = "unknown"
     form: Form = "noted"
-    origin: str = "hand"
+    origin: Origin = "hand"
     """`mined` when runs derive it from the ledger; otherwise how it arrived."""
     category: str = ""
     """A marker's or note's kind, such as `learned` or `idea`."""
