@@ -88,9 +88,10 @@ def _attempt(
     index, batches = last.ledger.advanced(base.ledger)
     history, rules = History(batches), miner.rules
     touched = {batch.source.session for batch in batches}
+    removed = touched - history.sessions.keys()
     large = len(history.sessions) >= _SECOND_CORE_FROM_SESSIONS
     with beside(lambda: draft_tree(history, rules), list[NodeDraft], worthwhile=large) as finished:
-        mined = miner.update(history, touched - history.sessions.keys())
+        mined = miner.update(history, removed)
         drafts = finished()
     changed = {*mined.gone, *(candidate.key for candidate in mined.changed)}
     with base.change("rebuild" if rebuild else "run") as change:
@@ -108,7 +109,7 @@ def _attempt(
         staged = [lesson for key, lesson in state.observations.items() if key not in change.base.observations]
         now.links = grow_tree(change, history, drafts, {k: v for k, v in last.links.items() if k not in touched})
         now.attended = {k: v for k, v in last.attended.items() if k not in touched} | attended_sessions(history)
-        index_sessions(change, history)
+        index_sessions(change, history, removed)
         matured = mature(change, now.attended, Counterevidence(miner), rules, afresh=reviewed)
         credit_sessions(change)
         proposals, proposing = 0, reviewed or _bears_on_proposals(change)

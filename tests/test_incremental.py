@@ -1,5 +1,6 @@
 """Any order and any cutting of incremental runs ends where one run from scratch does, up to the numbering of ids."""
 
+import json
 import os
 import random
 import shutil
@@ -8,6 +9,7 @@ from collections import Counter
 import pytest
 from msgspec import structs
 
+from insight_forge_tui.demo.transcripts import ClaudeScript
 from pipeline.stages.mature.conflicts import open_conflicts
 from pipeline.stages.propose.proposals import pending_proposals
 from tests.world import World
@@ -46,13 +48,16 @@ def act(session, dice):
 
 def write_history(world, dice):
     """The lines of each transcript; the files themselves are taken away again."""
-    sessions = []
+    sessions, forks = [], []
     for _ in range(dice.randint(5, 12)):
         session = dice.choice([world.claude, world.claude, world.codex])(days_ago=dice.randint(2, 30))
-        originals = [other for other in sessions if type(other) is type(session) and hasattr(other, "row")]
+        originals = [other for other in sessions if type(other) is type(session) is ClaudeScript and other not in forks]
         if originals and dice.random() < 0.3:  # a fork
             original = dice.choice(originals)
-            session.path.write_text(original.path.read_text().replace(original.session, session.session))
+            copied = {"sessionId": session.session, "forkedFrom": {"sessionId": original.session}}
+            rows = map(json.loads, original.path.read_text().splitlines())
+            session.path.write_text("".join(json.dumps(row | copied) + "\n" for row in rows))
+            forks.append(session)
             session._parent, session._time = original._parent, original._time
         session.user(dice.choice(SAID)).agent("Done.")
         for _ in range(dice.randint(0, 5)):

@@ -10,6 +10,7 @@ from pipeline import clock
 from pipeline.errors import ForgeError
 from pipeline.extras.forget.records import erased
 from pipeline.stages.harvest.collect import without_forgotten
+from pipeline.stages.harvest.history import History
 from pipeline.stages.propose.patches import publish
 from pipeline.store.base import KnowledgeBase
 from pipeline.store.events import Batch
@@ -91,10 +92,8 @@ def _forget_in_backup(private: Path, ours: State) -> None:
 
 def _own_events(batches: list[Batch], sessions: set[str]) -> defaultdict[str, set[str]]:
     """What a fork copied from a session that is not being forgotten belongs to that session."""
-    # Where no transcript says which is the copy, it is the one that was read later.
-    copies_first = sorted(batches, key=lambda batch: (batch.source.subagent, batch.source.forked))[::-1]
-    owners = {event.id: batch.source.session for batch in copies_first for event in batch.events}
-    spared = {event for event, session in owners.items() if session not in sessions}
+    others = [t for t in History(batches).transcripts if t.source.session not in sessions]
+    spared = {event.id for transcript in others for event in transcript.events}
     own: defaultdict[str, set[str]] = defaultdict(set)
     for batch in batches:
         own[batch.source.session].update(event.id for event in batch.events if event.id not in spared)

@@ -91,7 +91,8 @@ def _assemble(batches: list[Batch]) -> list[Transcript]:
         transcript, events = merged.setdefault(key, (Transcript(source), {}))
         transcript.source, transcript.size = source, batch.cursor.offset
         events.update({event.id: event for event in batch.events})
-    originals_first = sorted(merged.values(), key=lambda pair: _originality(pair[0]))
+    # Where neither transcript says that it is the copy, it is the one that was read later.
+    originals_first = sorted(merged.values(), key=lambda pair: (pair[0].source.subagent, pair[0].source.forked))
     cuts = dict(transcript.source.rewinds for transcript, _ in originals_first if transcript.source.rewinds)
     seen = _imported_copies([events for _, events in originals_first])
     for transcript, events in originals_first:
@@ -107,14 +108,9 @@ def _assemble(batches: list[Batch]) -> list[Transcript]:
     return sorted((t for t, _ in originals_first if t.events), key=_age)
 
 
-def _originality(transcript: Transcript) -> tuple[bool, bool, str, str, str, str]:
-    """Of two transcripts that share history, the one that began, or else ended, first is the original."""
+def _age(transcript: Transcript) -> tuple[str, bool, bool, str, str]:
     source = transcript.source
-    return source.subagent, source.forked, source.started, source.ended, source.name, source.session
-
-
-def _age(transcript: Transcript) -> tuple[object, ...]:
-    return transcript.source.started, _originality(transcript)
+    return source.started, source.subagent, source.forked, source.ended, source.name
 
 
 def rollout_id(source: Source) -> str:

@@ -13,8 +13,12 @@ _RUNS_KEPT = 200
 _NOTES_KEPT = 40
 
 
-def index_sessions(change: Change, history: History) -> None:
+def index_sessions(change: Change, history: History, copies: set[str]) -> None:
+    """`copies` are sessions that have proved to hold nothing of their own."""
     state = change.state
+    for key in copies & state.sessions.keys():
+        if not state.sessions[key].pinned:
+            change.drop(state.sessions[key])
     for session_id, transcripts in history.sessions.items():
         source = transcripts[0].source
         turns = [turn for transcript in transcripts for turn in transcript.turns]

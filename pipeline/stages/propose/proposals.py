@@ -55,12 +55,16 @@ def propose_entry(change: Change, entry: Entry) -> list[Proposal]:
 
 
 def _propose(change: Change, entry: Entry, files: _Files) -> list[Proposal]:
+    return [new_proposal(change, entry=entry.id, target=target) for target in _targets(change, entry, files)]
+
+
+def _targets(change: Change, entry: Entry, files: _Files) -> list[str]:
     lacking = [not index.covering(entry.rule) for index in files.in_force]
     source = change.state.observations.get(entry.from_staging)
     targets = files.targets[bool(source and source.personal) or is_machine_specific(entry.rule)]
     if len(targets) == len(lacking):
         targets = [target for target, lacks in zip(targets, lacking, strict=True) if lacks]
-    return [new_proposal(change, entry=entry.id, target=target) for target in targets if any(lacking)]
+    return targets if any(lacking) else []
 
 
 def new_proposal(change: Change, **fields: Any) -> Proposal:
@@ -83,9 +87,17 @@ def propose_all(change: Change) -> list[Proposal]:
     for entry in list(state.entries.values()):
         lesson = state.observations.get(entry.from_staging)
         wanted = lesson and lesson.alive and not lesson.covered_by and not lesson.needs_edit and lesson.id not in held
-        is_due = lesson and wanted and (entry.id not in proposed or _is_missed(lesson, proposed[entry.id], files))
-        if is_due and entry.status != "refuted":
+        if lesson is None or not wanted or entry.status == "refuted":
+            continue
+        own = proposed[entry.id]
+        if not own or _is_missed(lesson, own, files):
             made += _propose(change, entry, files)
+        elif lesson.untouched and all(p.state == "pending" and p.kind.follows_lesson and not p.pinned for p in own):
+            # Where it belongs can change, as when a second agent comes into use.
+            targets, had = _targets(change, entry, files), {proposal.target: proposal for proposal in own}
+            for target in had.keys() - set(targets):
+                change.drop(had[target])
+            made += [new_proposal(change, entry=entry.id, target=target) for target in targets if target not in had]
     return made
 
 
