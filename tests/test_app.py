@@ -95,6 +95,15 @@ async def test_text_typed_ahead_lands_whole_in_its_field(shop):
     assert [o.id for o in shop.state.observations.values() if not o.alive] == ["O05"]
 
 
+async def test_a_key_typed_ahead_waits_for_what_a_form_leads_to(shop):
+    async with seated(shop) as seat:
+        seat.burst("G", "y", *"round", "enter", "n")  # saving the wording accepts the lesson, and `n` meets its diff
+        await seat.until(lambda: len(shop.state.undo_stack) == 3)
+    lesson = stored(shop, "O06")
+    assert lesson.verdict == "accepted"
+    assert [p.state for p in shop.state.proposals.values() if p.entry == lesson.promoted_to] == ["rejected"]
+
+
 async def test_a_diff_that_was_never_painted_is_not_written(shop):
     async with seated(shop) as seat:
         with seat.app.batch_update():
