@@ -11,7 +11,8 @@ from dataclasses import dataclass, field
 import msgspec
 
 from pipeline import __version__, clock
-from pipeline.instructions.loading import encode, loaded_files
+from pipeline.agents.registry import AGENTS
+from pipeline.instructions.loading import encode, files_in_play
 from pipeline.stages.harvest.collect import Harvest, ReportProgress, collect, has_drifted
 from pipeline.stages.harvest.discover import Found, Selection, search_folders
 from pipeline.store.base import KnowledgeBase
@@ -110,7 +111,7 @@ def _digested(base: KnowledgeBase) -> bool:
 
 def _inputs(base: KnowledgeBase, state: State | None = None) -> str:
     """Changes with anything that the later stages depend on."""
-    files = loaded_files(base.project, "claude") + loaded_files(base.project, "codex")
+    files = files_in_play(base.project, {read.source.agent for read in base.ledger.progress().values()})
     texts = b"".join(encode(file.text) for file in files) + (read_if_present(base.path("rules.yaml")) or b"")
     end = base.ledger.end()
     reviewed = state.reviewed if state else ""
@@ -178,10 +179,11 @@ def nothing_found(base: KnowledgeBase, selection: Selection, elsewhere: int) -> 
     folders = ", ".join(map(str, search_folders(selection)))
     if selection.folders:
         return f"No transcripts (.jsonl or .jsonl.zst) in {folders}. Check the path given to --from."
+    homes = " or ".join(agent.home_variable for agent in AGENTS.values())
     others = f" ({elsewhere} there belong to other folders)" if elsewhere else ""
     return (
         f"No transcripts of {base.project.main} in {folders}{others}. "
-        "Try --project DIR, --fuzzy-cwd or --from PATH, or set CLAUDE_CONFIG_DIR or CODEX_HOME."
+        f"Try --project DIR, --fuzzy-cwd or --from PATH, or set {homes}."
     )
 
 

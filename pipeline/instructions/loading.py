@@ -7,16 +7,18 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from pipeline.agents.protocol import Agent
 from pipeline.agents.registry import AGENTS, DEFAULT
 from pipeline.errors import ForgeError
-from pipeline.instructions.markdown import Outline, Statement, outline
-from pipeline.instructions.phrasing import sentences
 from pipeline.project import Project
 from pipeline.store.journal import State
 from pipeline.text.redact import redact
-from pipeline.text.stance import StanceIndex
+
+if TYPE_CHECKING:  # a run with nothing new lists the files, and neither parses nor compares them
+    from pipeline.instructions.markdown import Outline, Statement
+    from pipeline.text.stance import StanceIndex
 
 SIZE_LIMIT = 4 << 20
 SHARED_NAME = "AGENTS.md"
@@ -36,7 +38,9 @@ class InstructionFile:
     """The number of bytes that the agent loads, if it does not load them all."""
 
     @cached_property
-    def outline(self) -> Outline:
+    def outline(self) -> "Outline":
+        from pipeline.instructions.markdown import outline
+
         return outline(self.text)
 
     @property
@@ -50,7 +54,7 @@ class InstructionFile:
         return None if self.cut is None else encode(self.text)[: self.cut].count(b"\n")
 
     @cached_property
-    def loaded_statements(self) -> list[Statement]:
+    def loaded_statements(self) -> "list[Statement]":
         last = self.loaded_lines
         return [
             statement
@@ -124,7 +128,8 @@ def with_imports(project: Project, path: Path, text: str) -> list[InstructionFil
 
 def newly_imported(project: Project, path: Path, before: str, after: str) -> list[InstructionFile]:
     """The files that an agent would start to load through this edit's imports."""
-    if "@" not in after or set(outline(after).imports) <= set(outline(before).imports):
+    old, new = InstructionFile(path, before), InstructionFile(path, after)
+    if "@" not in after or set(new.outline.imports) <= set(old.outline.imports):
         return []
     importers = [agent.name for agent in agents_concerned(path) if agent.follows_imports]
     known = with_imports(project, path, before) + [file for name in importers for file in loaded_files(project, name)]
@@ -139,7 +144,10 @@ def label(project: Project, path: Path) -> str:
     return f"~/{path.relative_to(Path.home()).as_posix()}" if path.is_relative_to(Path.home()) else str(path)
 
 
-def instructions_in_force(project: Project, agent: str) -> StanceIndex[Instruction]:
+def instructions_in_force(project: Project, agent: str) -> "StanceIndex[Instruction]":
+    from pipeline.instructions.phrasing import sentences
+    from pipeline.text.stance import StanceIndex
+
     index: StanceIndex[Instruction] = StanceIndex()
     for file in loaded_files(project, agent):
         name = label(project, file.path)
@@ -150,7 +158,7 @@ def instructions_in_force(project: Project, agent: str) -> StanceIndex[Instructi
     return index
 
 
-def shown_text(statement: Statement) -> str:
+def shown_text(statement: "Statement") -> str:
     return shown(statement.text)
 
 
