@@ -5,22 +5,23 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from pipeline.instructions.markdown import Markup, Outline, without_code
+from pipeline.text.lazy import regex
 
 _OPENS = frozenset({"begin", "start", "starts", ">>>"})
 _CLOSES = frozenset({"end", "ends", "stop", "<<<", "/"})
-_WORD = re.compile(r">>>|<<<|(?<=<!--) ?/|[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
-_INLINE_MARK = re.compile(r"<!--[^<>]{1,200}-->|^\[(?://|comment)\]: .*")
-_HEADING_MARK = re.compile(r"^\W*(?:BEGIN|START|END)\b|\b(?:BEGIN|START|END)\W*$|>>>|<<<")
-_TAG = re.compile(r"<(/?)([\w:-]+)")
-_FOR_PEOPLE = re.compile(r"\b(?:manual (?:additions|edits)|(?:custom|user) (?:rules|content|additions|notes))\b", re.I)
-_MANUAL_BELOW = re.compile(r"<!--\s*manual\b|.*\bbelow\b.*\b(?:preserved|kept)\b", re.IGNORECASE)
-_LINTER = re.compile(r"prettier-ignore|markdownlint|cspell|vale ", re.IGNORECASE)
-_NOTICE = re.compile(
+_WORD = regex(r">>>|<<<|(?<=<!--) ?/|[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+_INLINE_MARK = regex(r"<!--[^<>]{1,200}-->|^\[(?://|comment)\]: .*")
+_HEADING_MARK = regex(r"^\W*(?:BEGIN|START|END)\b|\b(?:BEGIN|START|END)\W*$|>>>|<<<")
+_TAG = regex(r"<(/?)([\w:-]+)")
+_FOR_PEOPLE = regex(r"\b(?:manual (?:additions|edits)|(?:custom|user) (?:rules|content|additions|notes))\b", re.I)
+_MANUAL_BELOW = regex(r"<!--\s*manual\b|.*\bbelow\b.*\b(?:preserved|kept)\b", re.IGNORECASE)
+_LINTER = regex(r"prettier-ignore|markdownlint|cspell|vale ", re.IGNORECASE)
+_NOTICE = regex(
     r"\b(?:do not|don['’]t|never) (?:\w+ )?(?:edit|modify)\b|\b(?:auto(?:matically)?[- ]?|@)generated\b|@generated"
     r"|\bgenerated(?::| (?:by|from|with|file)\b)|\bmanaged by\b|\b(?:will be|are|is|gets?) overwritten\b",
     re.IGNORECASE,
 )
-_NOTICE_IN_PROSE = re.compile(
+_NOTICE_IN_PROSE = regex(
     r"\W*(?:(?:note|warning|important)\W+)?(?:auto[- ]?generated(?: file| from| by|\W*$|\W+do not)"
     r"|generated (?:file|by|from)\b.*(?:do not edit|overwrit)"
     r"|do not (?:edit|modify)(?: this file|\W+(?:this|generated)|\W*$)"

@@ -7,15 +7,16 @@ from functools import cache, cached_property, lru_cache
 from typing import TYPE_CHECKING
 
 from pipeline.instructions.phrasing import standing_alone
+from pipeline.text.lazy import regex
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
     from markdown_it.rules_block import StateBlock
     from markdown_it.token import Token
 
-_IMPORT = re.compile(r"(?<!\S)[*_]{0,3}@((?:\\ |[^\s`])+)")
-_LONE_TAG = re.compile(r"</?[a-zA-Z][\w:-]*(?: [^<>]*)?>\s*")
-_CODE_SPAN = re.compile(r"(?<!`)(`++).*?(?<!`)\1(?!`)")
+_IMPORT = regex(r"(?<!\S)[*_]{0,3}@((?:\\ |[^\s`])+)")
+_LONE_TAG = regex(r"</?[a-zA-Z][\w:-]*(?: [^<>]*)?>\s*")
+_CODE_SPAN = regex(r"(?<!`)(`++).*?(?<!`)\1(?!`)")
 _LONGEST_STATEMENT = 20_000
 _LONGEST_TITLE = 40
 

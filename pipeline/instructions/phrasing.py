@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 
 from pipeline.agents.registry import AGENTS
+from pipeline.text.lazy import regex
 
 _VERBS = """
 add adhere allow amend apply ask assert assume avoid branch bump bypass call capitalize catch change check choose clean
@@ -16,13 +17,13 @@ replace reply report require respect respond restart return reuse review rewrite
 sort specify split squash start stick store suppress swallow tag throw touch treat try update upgrade use utilise
 utiliser utilisez validate verify wait wrap write
 """
-IMPERATIVE = re.compile(rf"(?:^|[:,;—] )(?:we |please )?(?:{'|'.join(_VERBS.split())})\s", re.IGNORECASE)
-EMPHATIC = re.compile(
+IMPERATIVE = regex(rf"(?:^|[:,;—] )(?:we |please )?(?:{'|'.join(_VERBS.split())})\s", re.IGNORECASE)
+EMPHATIC = regex(
     r"\b(?:always|never|must|should|don['’]t|do not|forbidden|not allowed|maximum|toujours|jamais)\b|不要|禁止|必须",
     re.IGNORECASE,
 )
-_SENTENCE_END = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)(?<!vs\.)\s+(?=[A-Z])")
-_DECORATION = re.compile(r"^[\W\d_]*(?:(?:important|critical|warning|note)\W+)?|\([^()]*\)", re.IGNORECASE)
+_SENTENCE_END = regex(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)(?<!vs\.)\s+(?=[A-Z])")
+_DECORATION = regex(r"^[\W\d_]*(?:(?:important|critical|warning|note)\W+)?|\([^()]*\)", re.IGNORECASE)
 _THESE = r"(?:(?:any|either) of )?(?:these|this|the following|the below)"
 _NOT = r"(?:(?:do|must|should|shall|may|can|will) ?(?:n[o'’]?ts?|never)|never(?: ever)?|not to|under no circumstances?)"
 _WHO = (
@@ -30,26 +31,26 @@ _WHO = (
     r"|things(?: to)?|what(?: to)?|hard|absolute|please)"
 )
 # "Never do any of these without asking", "Don'ts", "What not to do"
-_BANS_ACTIONS = re.compile(
+_BANS_ACTIONS = regex(
     rf"(?:{_WHO} )?(?:{_NOT}(?: do)?|do none of)(?: {_THESE}(?: things| actions)?| list| rules)?"
     r"(?P<condition>,? (?:without|unless|when|while|in|on|during|before|after|under) .+)?",
     re.IGNORECASE,
 )
 # "Never commit these files", "Do not use"
-_BANS_OBJECTS = re.compile(
+_BANS_OBJECTS = regex(
     rf"(?:{_WHO} )?{_NOT} (?!forget|fail|hesitate|miss|neglect)(?P<verb>\w+(?: (?:to|on|in|from))?)"
     rf"(?: {_THESE}(?: \w+){{0,2}}?)?(?P<condition> (?:without|unless|directly|by hand|manually)\b.*)?",
     re.IGNORECASE,
 )
 # "Forbidden commands", "Patterns to avoid", "The following are not allowed"
-_BANS_THINGS = re.compile(
+_BANS_THINGS = regex(
     rf"(?:(?:\w+ ){{0,3}}to |always )?avoid(?: doing)?(?: {_THESE}(?: \w+)?)?|(?:\w+ )?anti-?patterns?(?: to avoid)?"
     r"|bad(?: practices)?|wrong|(?:(?:\w+ ){1,4}(?:is|are) )?(?:strictly )?"
     r"(?:forbidden|prohibited|banned|disallowed|not allowed|not permitted|off[- ]limits)(?: \w+)?|禁止(?:事项|事項)?",
     re.IGNORECASE,
 )
-_ALLOWS = re.compile(r"\b(?:do|dos|always|instead|good|correct|right|allowed|exceptions?|prefer\w*|ask)\b", re.I)
-_SAYS_ITS_OWN_SIDE = re.compile(
+_ALLOWS = regex(r"\b(?:do|dos|always|instead|good|correct|right|allowed|exceptions?|prefer\w*|ask)\b", re.I)
+_SAYS_ITS_OWN_SIDE = regex(
     r"\W*(?:avoid|no|always|prefer|only)\b|✅|.*\b(?:never|do not|don['’]t|must|should|instead(?! of))\b", re.IGNORECASE
 )
 _LONGEST_LEAD = 200

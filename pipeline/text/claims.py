@@ -6,22 +6,23 @@ from functools import cache, lru_cache
 from typing import NamedTuple
 
 from pipeline.text.invisible import without_invisible
+from pipeline.text.lazy import regex
 from pipeline.text.wording import plain
 from pipeline.text.words import stem
 
 Words = tuple[str, ...]
 
-NEGATION = re.compile(
+NEGATION = regex(
     r"(?<![\w`/-])(?:never|do(?:es)?n['’]?t|not|no|avoid|stop(?! and)|without|instead of|rather than|cannot"
     r"|(?:should|must|can)n?['’]t|jamais|pas|sans|évite[rz]?|au lieu de)(?![\w-])"
     r"(?!\s+(?:forget|hesitate|only|just|matter|oublie))|不要|禁止",
     re.IGNORECASE,
 )
-PREFERENCE = re.compile(r"\b((?:prefer|favou?r)\b.{1,80}?)\bover\b", re.IGNORECASE)
-FORBIDDEN = re.compile(r"\s(?:is|are) (?:strictly )?(?:forbidden|prohibited|banned|not allowed)\b", re.IGNORECASE)
-PRECONDITION = re.compile(r"\b(?:without|before|until|sans)\b", re.IGNORECASE)
-LAST_OF_LIST = re.compile(r"\b(?:or|nor|ou|ni)\b", re.IGNORECASE)
-NEW_CLAIM = re.compile(r"\b(?:use|always|prefer|just|only|instead|but|run|ask|utilise)\b", re.IGNORECASE)
+PREFERENCE = regex(r"\b((?:prefer|favou?r)\b.{1,80}?)\bover\b", re.IGNORECASE)
+FORBIDDEN = regex(r"\s(?:is|are) (?:strictly )?(?:forbidden|prohibited|banned|not allowed)\b", re.IGNORECASE)
+PRECONDITION = regex(r"\b(?:without|before|until|sans)\b", re.IGNORECASE)
+LAST_OF_LIST = regex(r"\b(?:or|nor|ou|ni)\b", re.IGNORECASE)
+NEW_CLAIM = regex(r"\b(?:use|always|prefer|just|only|instead|but|run|ask|utilise)\b", re.IGNORECASE)
 CHOICES = {
     "npm pnpm yarn bun": "install package dependency manager manage management",
     "pip poetry uv pipenv": "install package dependency manager manage management python",
@@ -32,27 +33,27 @@ CHOICES = {
 }
 """Rival tools, and the words for their job, which a rule that picks one may leave out."""
 
-_CODE = re.compile(r"`([^`]+)`")
-_CODE_PLACEHOLDER = re.compile("\0(\\d+)\0")
+_CODE = regex(r"`([^`]+)`")
+_CODE_PLACEHOLDER = regex("\0(\\d+)\0")
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
-_TOKEN = re.compile(rf"[{_UNSPACED}]|[^\s,;()\[\]\"“”«»!?。，、！？{_UNSPACED}]+|,")
-_PROSE = re.compile(r"[^\W\d_]+(?:['-][^\W\d_]+)*")
-_PART = re.compile(
+_TOKEN = regex(rf"[{_UNSPACED}]|[^\s,;()\[\]\"“”«»!?。，、！？{_UNSPACED}]+|,")
+_PROSE = regex(r"[^\W\d_]+(?:['-][^\W\d_]+)*")
+_PART = regex(
     r"([,;:.!]\s+|\s[-–—]+\s|\s(?=(?:but|because|so that|to (?:avoid|prevent)|and (?:always|never|don't|do not))\s))",
     re.IGNORECASE,
 )
-_REASON = re.compile(
+_REASON = regex(
     r"(?:because|since|as (?:it|they)|so that|to (?:avoid|prevent)|otherwise|it|it's|they|they're|parce|car)\s"
     r"(?!.*\b(?:must|should|always|never|only|unless|except|fine|ok|okay|allowed)\b)",
     re.IGNORECASE,
 )
-_CONDITION = re.compile(
+_CONDITION = regex(
     r"(?:(?:and|not|never|always) )?(?:in|inside|on|for|under|at|with|during|when|whenever|while|if|once|before|after"
     r"|until|unless|except|only|but|dans|pour|si|quand|sauf|en|para|cuando|em|bei|im|wenn)\s"
     r"|.*\b(?:only\W*$|(?:fine|ok|okay|exceptions?|exempt)\b)",
     re.IGNORECASE,
 )
-_LEAD = re.compile(r"^\W*(?:(?:no|yes|ok|again|important|critical|note|rule|warning|remember)\**[,:!]\**\s+)+", re.I)
+_LEAD = regex(r"^\W*(?:(?:no|yes|ok|again|important|critical|note|rule|warning|remember)\**[,:!]\**\s+)+", re.I)
 _IGNORED_TEXT = """
 a an the always please ever do does should must shall you we your our be is are use uses using prefer favor favour
 every each any also again here instead directly strictly exactly really have has need needs require requires ensure

@@ -3,8 +3,10 @@
 import re
 from collections.abc import Callable
 
+from pipeline.text.lazy import regex
+
 # Unicode's default ignorable code points, with the annotation marks and non-characters next to them.
-_RUN = re.compile(
+_RUN = regex(
     "[\xad\u034f\u061c\u115f\u1160\u17b4\u17b5\u180b-\u180f\u200b-\u200f\u202a-\u202e\u2060-\u206f\u3164"
     "\ufe00-\ufe0f\ufeff\uffa0\ufff0-\ufffb\ufffe\uffff\U0001bca0-\U0001bca3\U0001d173-\U0001d17a\U000e0000-\U000e0fff]+"
 )

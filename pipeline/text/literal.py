@@ -3,15 +3,16 @@
 import re
 
 from pipeline.text.invisible import replace_invisible, without_invisible
+from pipeline.text.lazy import regex
 
-_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
-_CODE_SPAN = re.compile(r"(?<!`)(`+)(?!`).+?(?<!`)\1(?!`)")
+_CONTROLS = regex("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_CODE_SPAN = regex(r"(?<!`)(`+)(?!`).+?(?<!`)\1(?!`)")
 # An import, a tag or comment, a link or image, an entity, or a glob that would turn into emphasis.
-_ACTIVE = re.compile(
+_ACTIVE = regex(
     r"(?<!\w)@[^\s,;)]*[^\s,;).:!?]|<[A-Za-z/!?][^<>]*>?|!?\[[^\[\]]*\][(\[:]\S*|\]\(\S*|&#?\w+;"
     r"|(?:(?<!\S)\S*)?\*[^\s,;]*"
 )
-_BLOCK_START = re.compile(r"(?:#+|[-+]|\d+[.)])(?=\s|$)|>\S*|~~~+|[-=_]{3,}")
+_BLOCK_START = regex(r"(?:#+|[-+]|\d+[.)])(?=\s|$)|>\S*|~~~+|[-=_]{3,}")
 
 
 def _stand_in(found: re.Match[str]) -> str:

@@ -2,17 +2,19 @@
 
 import re
 
+from pipeline.text.lazy import regex
+
 # Accounts that containers and CI give to everyone.
 _SHARED_ACCOUNTS = "runner|node|vscode|app|appuser|codespace|circleci|linuxbrew|Shared|Public"
 _HOME = (
     rf"(?:/mnt/[a-z]|/cygdrive/[a-z]|/[a-z]|/var|/usr|/export)?/(?:Users|home)/(?!(?:{_SHARED_ACCOUNTS})(?![\w.-]))\w"
 )
-_PATH = re.compile(
+_PATH = regex(
     rf"(?:(?<![\w./])|(?<=file://))(?:{_HOME}|~\w*[/\\]|[A-Za-z]:(?:\\|/(?!/))|\\\\wsl|/mnt/[a-z]/|/Volumes/"
     r"|/run/(?:media|user)/|/opt/homebrew/|(?:/private)?/var/folders/|/nix/store/\w)"
     r"|\$\{?HOME\}?/|%USERPROFILE%|\$env:USERPROFILE|\b192\.168\.\d+\.\d+\b(?!/)"
 )
-_WORDS = re.compile(
+_WORDS = regex(
     r"\b(?:(?:my|this) (?:(?:own|local|work|home|dev|windows|linux) )?(?:machine|laptop|mac(?:book)?|pc|computer"
     r"|workstation|wsl)|my (?:local )?(?:setup|shell|box|desktop)|ma machine|mon (?:mac|pc|ordi\w*|poste)"
     r"|meinem (?:rechner|mac|laptop)|(?:mi|minha) máquina)\b|我的(?:电脑|机器)|私の(?:マシン|PC|Mac)",

@@ -1,12 +1,12 @@
 """How two rules relate. Every stage asks here. When in doubt, two rules are not the same and do not clash."""
 
-import re
 from collections import Counter
 from collections.abc import Mapping
 from functools import lru_cache
 from typing import Literal
 
 from pipeline.text.claims import CHOICES, SCOPE, Claim, Reading, Words, read, without_job, word
+from pipeline.text.lazy import regex
 from pipeline.text.wording import OPPOSITES
 from pipeline.text.words import common_ends, overlap, terms
 
@@ -33,7 +33,7 @@ _FAMILIES = [
     _set("ssh https"),
 ]
 _FAMILY_OF = {own: f"family {number}" for number, family in enumerate(_FAMILIES[: len(CHOICES)]) for own in family}
-_NUMBER = re.compile(r"[v<>=~^]*\d[\d.]*(?:[a-z%+]{0,3}|-\w+)")
+_NUMBER = regex(r"[v<>=~^]*\d[\d.]*(?:[a-z%+]{0,3}|-\w+)")
 # With these verbs two values can both hold, as in "support Python 3.11" and "support Python 3.12".
 _ADDITIVE = _set("support test check include add allow read expose cover document update mention verify see review")
 # Words of a frame that has room for one value, and the words that lead to that value.
@@ -58,7 +58,7 @@ _LINKS = _set("in to with of by from at as and or not when")
 _INSERTING = _set("put add include")
 # A number after one of these tells which case is meant, and sets no value.
 _PICKS_A_CASE = _set("step phase stage level tier issue migration exit status when if")
-_DIGITS = re.compile(r"\d[\d.]*")
+_DIGITS = regex(r"\d[\d.]*")
 _RUN = word("run")
 _RELATED_FROM = 0.5
 _LONGEST_VALUE = 3

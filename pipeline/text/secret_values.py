@@ -2,26 +2,28 @@
 
 import re
 
-_NOT_A_VALUE = re.compile(
+from pipeline.text.lazy import regex
+
+_NOT_A_VALUE = regex(
     r"^[$<\[{(*%/~.@#\\-]|://|\$[{(]|\w\(|\[REDACTED|\.\.\.|::|@\d+\.\d|@[\w-]+\.[a-z]{2}"
     r"|\.(?:[a-z]{1,4}|jsonl?|swift|local|example)(?:[:#][\dL,:-]+)?$|^[a-z_.-]+/[\w.-]*[a-z]{3}"
 )
-_TERM = re.compile(
+_TERM = regex(
     r"(?i:(?:sha|md|aes|rsa|[hrep]s|hmac|base|utf|argon|pbkdf|oauth|ed|x|ecdsa|secp|pkcs|rfc|iso|cve|tls|ssl|ipv|http"
     r"|u?int|float|uuidv?|fido|auth|chacha|poly|blake|win|arm|amd|python|node|v)\d+[a-z]{0,3}\d?"
     r"|\d+(?:[a-z]{1,3}|bits?|chars?|bytes?|days?|hours?|password))"
 )
-_SEPARATORS = re.compile(r"[-_./:=,+|]")
-_WORDS = re.compile(r"(?:[A-Z]?[a-z]{3,}|[A-Z]{2,5}(?![a-z])|[A-Z][a-z]|^[a-z]{2}|V(?=\d))")
-_RUNS = re.compile(r"\d+|[^\W\d_]+")
-_HASH = re.compile(r"(?:sha\d+[:-].*|[A-Za-z_:]+[:=@-][0-9a-f:-]+|0x[0-9a-fA-F]+|[0-9a-f-]+|[0-9A-F-]+)")
-_PLACEHOLDER = re.compile(r"(?i:your|example|placeholder|xxxx|changeme|dummy|fake)")
-_CHOSEN = re.compile(
+_SEPARATORS = regex(r"[-_./:=,+|]")
+_WORDS = regex(r"(?:[A-Z]?[a-z]{3,}|[A-Z]{2,5}(?![a-z])|[A-Z][a-z]|^[a-z]{2}|V(?=\d))")
+_RUNS = regex(r"\d+|[^\W\d_]+")
+_HASH = regex(r"(?:sha\d+[:-].*|[A-Za-z_:]+[:=@-][0-9a-f:-]+|0x[0-9a-fA-F]+|[0-9a-f-]+|[0-9A-F-]+)")
+_PLACEHOLDER = regex(r"(?i:your|example|placeholder|xxxx|changeme|dummy|fake)")
+_CHOSEN = regex(
     r"(?!.*[a-z]V\d+$)[A-Za-z@$]{4,}[!@#$%&*]?\d[A-Za-z\d]*[!@#$%&*?]*"
     r"|(?=.*\d)(?=.*[A-Z])(?=.*[a-z])[\w-]+[!@#$%^&*][\w!@#$%^&*-]*"
 )
-_LONE = re.compile(r"(?=[\w!@#$%^&*-]{10,200}\Z)(?=.*\d)(?=.*[a-z])(?=.*[A-Z]).*", re.ASCII)
-_SYMBOL = re.compile(r"[!@#$%^&*?]\w|\w[@#$%^&]")
+_LONE = regex(r"(?=[\w!@#$%^&*-]{10,200}\Z)(?=.*\d)(?=.*[a-z])(?=.*[A-Z]).*", re.ASCII)
+_SYMBOL = regex(r"[!@#$%^&*?]\w|\w[@#$%^&]")
 
 
 def could_be_password(value: str) -> bool:

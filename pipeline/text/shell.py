@@ -1,9 +1,10 @@
 """Splits a shell script into its simple commands."""
 
-import re
 from functools import cache, lru_cache
 from itertools import takewhile
 from typing import TYPE_CHECKING
+
+from pipeline.text.lazy import regex
 
 if TYPE_CHECKING:
     from tree_sitter import Node, Parser
@@ -11,10 +12,10 @@ if TYPE_CHECKING:
 Words = tuple[str, ...]
 
 # A here-document's body is data, and the ledger may have cut it short.
-_HEREDOC = re.compile(r"""(?:"?\$\(cat\s*)?<<-?\s*['"]?\w[\s\S]*""")
-_PLAIN = re.compile(r"[\w ./=:@%+,~*-]+")
+_HEREDOC = regex(r"""(?:"?\$\(cat\s*)?<<-?\s*['"]?\w[\s\S]*""")
+_PLAIN = regex(r"[\w ./=:@%+,~*-]+")
 _SHELLS = frozenset({"bash", "sh", "zsh"})
-_SUBCOMMAND = re.compile(r"[a-z][\w:-]*")
+_SUBCOMMAND = regex(r"[a-z][\w:-]*")
 _SELECTORS = frozenset({"-C", "-F", "--filter", "--prefix", "--dir", "--cwd", "--workspace"})
 _NO_SUBCOMMANDS = frozenset(
     {"cat", "cd", "cp", "echo", "find", "grep", "ls", "mkdir", "mv", "pytest", "rg", "rm", "sed", "which"}

@@ -12,21 +12,20 @@ from itertools import islice
 from typing import Generic, TypeVar
 
 from pipeline.text.claims import CHOICES, FORBIDDEN, LAST_OF_LIST, NEGATION, NEW_CLAIM, PRECONDITION, PREFERENCE
+from pipeline.text.lazy import regex
 from pipeline.text.relation import Judgements, Relation, keywords, relate, says_all
 from pipeline.text.words import terms
 
 Item = TypeVar("Item")
 
-_PART = re.compile(
-    r"([,;:]\s|\.\s|\s[-–—]+\s|\s\(|\)\s|\s(?=(?:but|mais|because|so|and (?:always|use))\s))", re.IGNORECASE
-)
-_SCOPED = re.compile(r"\b(?:unless|except|only (?:in|for|when|if)|sauf)\b", re.IGNORECASE)
+_PART = regex(r"([,;:]\s|\.\s|\s[-–—]+\s|\s\(|\)\s|\s(?=(?:but|mais|because|so|and (?:always|use))\s))", re.IGNORECASE)
+_SCOPED = regex(r"\b(?:unless|except|only (?:in|for|when|if)|sauf)\b", re.IGNORECASE)
 _AREAS = frozenset(
     terms("frontend backend python rust java javascript typescript ruby yaml makefile markdown macos linux production")
 )
-_GO = re.compile(r"(?<=\w )Go\b|^Go$")
+_GO = regex(r"(?<=\w )Go\b|^Go$")
 # Most sentences hold no word that the patterns here look for, and one pass over them shows that.
-_QUALIFIED = re.compile(
+_QUALIFIED = regex(
     r"\b(?:no|never|avoid|stop|without|instead|rather|cannot|(?:do|does|should|must|can)n?['’]?t\b|over|forbidden"
     r"|prohibited|banned|unless|except|only|jamais|pas\b|sans|évite|lieu|sauf)|不要|禁止"
 )

@@ -2,6 +2,7 @@
 
 import re
 
+from pipeline.text.lazy import regex
 from pipeline.text.words import terms
 
 _PATH = r"`?[\w.*-]*/"
@@ -27,7 +28,7 @@ _READ_AS = {
     "min": r"minimum|at least",
     "lines": r"line[- ](?:length|width)",
 }
-_REWORDED = re.compile(r"(?<![\w`./-])(?:" + "|".join(f"({w})" for w in _READ_AS.values()) + r")(?![\w`/-])", re.I)
+_REWORDED = regex(r"(?<![\w`./-])(?:" + "|".join(f"({w})" for w in _READ_AS.values()) + r")(?![\w`/-])", re.I)
 _READINGS = tuple(_READ_AS)
 _RECAST = [
     (re.compile(pattern, re.IGNORECASE), replacement)
@@ -46,7 +47,7 @@ _RECAST = [
         (r"^(\S+) (?:is|are) [\w -]{1,40}[,;:] (?:so )?((?:never|don't|do not) \w+) (?:it|them)\b", r"\2 \1"),
     ]
 ]
-_AFTERTHOUGHT = re.compile(r"[.;] | [-–—]+ |, (?:as|so|since|always) | because | to (?:avoid|prevent|ensure) ", re.I)
+_AFTERTHOUGHT = regex(r"[.;] | [-–—]+ |, (?:as|so|since|always) | because | to (?:avoid|prevent|ensure) ", re.I)
 _OPPOSITE_TEXT = """
 absolute/relative keep/remove enable/disable allow/forbid named/default uppercase/lowercase singular/plural
 parallel/sequentially foreground/background multiple/single rebase/merge camelCase/PascalCase
