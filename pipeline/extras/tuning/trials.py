@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from pipeline.extras.tuning.edits import LEAST_FIXED, Edit, candidate_edits
 from pipeline.stages.harvest.history import History
 from pipeline.stages.lessons.matching import QuoteIndex
-from pipeline.stages.mining.clauses import clauses_of
-from pipeline.stages.mining.lessons import find_lessons
+from pipeline.stages.mining.miner import Miner
 from pipeline.stages.mining.rulebook import Rulebook
 from pipeline.store.base import KnowledgeBase
 from pipeline.store.records import Observation
@@ -73,7 +72,6 @@ def try_edits(base: KnowledgeBase) -> Tuning:
 class _Queue:
     def __init__(self, history: History, rules: Rulebook, lessons: list[Observation]) -> None:
         self._history = history
-        self._clauses = clauses_of(history, rules)  # the edits change only how clauses score
         self._quotes = QuoteIndex(lessons)
         self._sizes = {lesson.id: len(lesson.evidence) for lesson in lessons}
 
@@ -81,7 +79,7 @@ class _Queue:
         """The staged lessons that would be worth the queue, and how many others would."""
         known: set[str] = set()
         unknown = 0
-        for found in find_lessons(self._history, self._clauses, rules, include_subagents=False):
+        for found in Miner(None, rules).update(self._history).changed:
             if found.worthy:
                 votes = Counter(holder for cited in found.evidence for holder in self._quotes.holders(cited))
                 same = [h for h, count in votes.items() if 2 * count >= min(len(found.evidence), self._sizes[h])]

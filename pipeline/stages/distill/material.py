@@ -1,11 +1,11 @@
 """The history as distilling reads it, and how much of it a model has seen."""
 
-from pipeline.stages.distill.failures import has_failed
 from pipeline.stages.distill.form import PacketKey
 from pipeline.stages.distill.turns import typed_turns
 from pipeline.stages.harvest.history import History, Place, Transcript
 from pipeline.stages.lessons.merge import distilled_to
 from pipeline.stages.mining.clauses import clauses_of
+from pipeline.stages.mining.failures import has_failed
 from pipeline.stages.mining.rulebook import Rulebook
 from pipeline.store.base import KnowledgeBase
 from pipeline.store.events import Call

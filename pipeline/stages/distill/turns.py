@@ -74,10 +74,11 @@ def loose_pattern(words: str) -> re.Pattern[str]:
 
 
 def typed_turns(history: History, clauses: list[Clause]) -> dict[str, Typed]:
-    """By event id, in the order of the history."""
+    """By event id, in the order of the history. Nobody typed the prompts of scripts."""
     by_turn: dict[str, list[str]] = {}
     for clause in clauses:
-        by_turn.setdefault(clause.turn.id, []).append(clause.text)
+        if not clause.turn.scripted:
+            by_turn.setdefault(clause.turn.id, []).append(clause.text)
     typed = {}
     for transcript in history.transcripts:
         for position, turn in enumerate(transcript.events):

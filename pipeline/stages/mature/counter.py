@@ -1,109 +1,59 @@
 """Counter-evidence is searched for in the history, never composed."""
 
 import re
-from collections import Counter, defaultdict
-from itertools import chain
 
 from pipeline.errors import ForgeError
-from pipeline.stages.harvest.history import History, Transcript
-from pipeline.stages.mining.clauses import Clause, clauses_of
 from pipeline.stages.mining.miner import Miner
 from pipeline.stages.mining.rulebook import Rulebook
-from pipeline.stages.mining.wording import as_rule
-from pipeline.store.events import Call
 from pipeline.store.records import NOT_EXPLORED, Evidence, Observation
-from pipeline.text.literal import one_line, plural
-from pipeline.text.relation import relate
-from pipeline.text.stance import Stance, stance
+from pipeline.text.literal import one_line
 from pipeline.text.words import terms
 
 MOST_KEPT = 10
-_MOST_COMPARED = 200
 _CONCRETE_TERMS = 2
 _NO_SUCH_WORD = re.compile(r"(?i)not found|unknown|unrecognized|illegal|invalid option|unexpected arg|missing script")
 
 
 class Counterevidence:
-    """Searches the sessions that a miner knows. Make it after `Miner.update`."""
+    """Searches the sessions that a miner knows. Use it between `Miner.update` and `Miner.save`."""
 
     def __init__(self, miner: Miner) -> None:
-        self._search = CounterSearch(miner.history, clauses_of(miner.history, miner.rules), miner.rules)
+        self._quotes = miner.quotes
+        self._changed_programs = miner.quotes.changed_programs()
 
     def may_have_changed(self, observation: Observation) -> bool:
         """Whether the last update can have changed what `against` gives for a lesson that is itself unchanged."""
-        return True
+        if observation.form == "failed-command":
+            return not self._changed_programs.isdisjoint(_programs(observation))
+        return self._quotes.has_news_against(observation.rule)
 
     def against(self, observation: Observation) -> tuple[Evidence, ...]:
         """The latest quotes against a lesson."""
-        return self._search.search(observation)[0]
-
-
-class CounterSearch:
-    def __init__(self, history: History, clauses: list[Clause], rules: Rulebook) -> None:
-        self._rules = rules
-        self._clauses = clauses
-        self._agents = {session: own[0].source.agent for session, own in history.sessions.items()}
-        self._by_term: defaultdict[str, list[int]] = defaultdict(list)
-        for position, clause in enumerate(clauses):
-            for term in set(clause.terms):
-                self._by_term[term].append(position)
-        self._worked: defaultdict[str, list[tuple[Transcript, Call]]] = defaultdict(list)
-        calls = 0
-        for transcript in history.transcripts:
-            calls += len(transcript.calls)
-            for call in transcript.calls:
-                if call.status == "ok" and not call.error and not call.escalated:
-                    self._worked[call.command.partition(" ")[0]].append((transcript, call))
-        sessions = plural(len(history.sessions), "session")
-        turns = sum(len(transcript.turns) for transcript in history.transcripts)
-        self._turns_searched = f"{plural(turns, 'turn')} in {sessions}, for the opposite or an exception"
-        self._calls_searched = f"{plural(calls, 'command')} in {sessions}, for a time that it worked"
-
-    def search(self, observation: Observation) -> tuple[tuple[Evidence, ...], str]:
-        """The latest quotes against a lesson, and what was searched."""
-        if observation.form == "failed-command":
-            return tuple(self._times_it_worked(observation)[-MOST_KEPT:]), self._calls_searched
-        return tuple(self._said_otherwise(observation)[-MOST_KEPT:]), self._turns_searched
+        search = self._times_it_worked if observation.form == "failed-command" else self._said_otherwise
+        return tuple(search(observation)[-MOST_KEPT:])
 
     def _times_it_worked(self, observation: Observation) -> list[Evidence]:
         """The very command, for the same agent. If the error blames a word, any command with that word will do."""
         words = observation.failing.split()
         failed = {cited.quote for cited in observation.evidence}
-        agents = {self._agents.get(cited.session) for cited in observation.evidence}
+        agents = {self._quotes.agent_of(cited.session) for cited in observation.evidence}
         remedies = {cited.event for cited in observation.remedies}
         blamed = bool(words) and _blames(observation.context, words[-1])
-        programs = {command.partition(" ")[0] for command in failed}.union(words[:1])
-        worked = [
-            transcript.cite(call, call.command, "ai-executed")
-            for program in programs
-            for transcript, call in self._worked.get(program, [])[-_MOST_COMPARED:]
-            if (call.command in failed or (blamed and program == words[0] and set(words) <= set(call.command.split())))
-            and call.id not in remedies
-            and transcript.source.agent in agents
-        ]
+
+        def is_the_same(command: str) -> bool:
+            return command in failed or (blamed and command.startswith(words[0]) and {*words} <= {*command.split()})
+
+        found = (cited for name in _programs(observation) for cited in self._quotes.worked(name, is_the_same, agents))
+        worked = [cited for cited in found if cited.event not in remedies]
         return sorted(worked, key=lambda cited: (cited.timestamp, cited.event))
 
     def _said_otherwise(self, observation: Observation) -> list[Evidence]:
-        rule = stance(observation.rule)
         own = {cited.event for cited in observation.evidence}
-        shared = Counter(chain.from_iterable(self._by_term[term][-_MOST_COMPARED:] for term in rule.topic))
-        size = len(rule.topic)
-        near = [
-            clause
-            for position, count in shared.items()
-            if 2 * count > min(size, len((clause := self._clauses[position]).terms)) or 2 * count == size
-        ]
-        found = [c.cite() for c in near if c.turn.id not in own and self._goes_against(rule, c)]
-        return sorted(found, key=lambda cited: (cited.timestamp, cited.quote))
+        return [cited for cited in self._quotes.said_against(observation.rule) if cited.event not in own]
 
-    def _goes_against(self, rule: Stance, clause: Clause) -> bool:
-        if clause.text.endswith("?"):
-            return False
-        if relate(rule.text, as_rule(clause.text)[0]) == "opposes":
-            return True
-        on_topic = 2 * len(rule.topic.intersection(clause.terms)) >= len(rule.topic)
-        on_topic = on_topic or bool(rule.banned and rule.banned.issubset(clause.terms))
-        return on_topic and self._rules.says("exception", clause.text)
+
+def _programs(observation: Observation) -> set[str]:
+    return {cited.quote.partition(" ")[0] for cited in observation.evidence}.union(observation.failing.split()[:1])
 
 
 def _blames(error: str, word: str) -> bool:

@@ -70,15 +70,16 @@ def _line_break(end: re.Match[str]) -> str:
 
 
 def clauses_of(history: History, rules: Rulebook) -> list[Clause]:
+    return [clause for transcript in history.transcripts for clause in clauses_in(transcript, rules)]
+
+
+def clauses_in(transcript: Transcript, rules: Rulebook) -> list[Clause]:
     clauses = []
-    for transcript in history.transcripts:
-        for before, turn in pairwise([None, *transcript.events]):
-            if type(turn) is not Turn:
-                continue
-            stopped = isinstance(before, Break) or (isinstance(before, Call) and before.status == "declined")
-            corrects = (
-                stopped or turn.kind == "feedback" or (before is not None and rules.says("correction", turn.text[:40]))
-            )
-            for line in own_lines(turn, rules):
-                clauses += [Clause(text, terms(text), turn, transcript, corrects) for text in split(line)]
+    for before, turn in pairwise([None, *transcript.events]):
+        if type(turn) is not Turn:
+            continue
+        stopped = isinstance(before, Break) or (isinstance(before, Call) and before.status == "declined")
+        corrects = stopped or turn.kind == "feedback" or (bool(before) and rules.says("correction", turn.text[:40]))
+        for line in own_lines(turn, rules):
+            clauses += [Clause(text, terms(text), turn, transcript, corrects) for text in split(line)]
     return clauses

@@ -1,15 +1,15 @@
 """Weighs how much one sentence sounds like a lasting rule."""
 
 import re
-from bisect import bisect_left, bisect_right
+from bisect import bisect_right
 from itertools import takewhile
 from operator import attrgetter
 
 from msgspec import Struct
 
-from pipeline.stages.mining.clauses import Clause, split
+from pipeline.stages.mining.clauses import Clause
 from pipeline.stages.mining.model import about_working
-from pipeline.stages.mining.rulebook import Rule, Rulebook
+from pipeline.stages.mining.rulebook import Rulebook
 from pipeline.store.events import Action, Reply, Turn
 
 STANDING = 3.0
@@ -27,7 +27,6 @@ _ANSWER_EVENTS = 8
 _BY_TURN_LENGTH = ((150, 0.5), (300, 0.0), (700, -0.5))
 _IN_A_LONG_TURN = -1.0
 _WORTH_A_LOOK = 1.0
-_AROUND = 300
 _CLEAR_CUE = 1.5
 _CORRECTING = 1.0
 _MODEL_SHARE = 0.6
@@ -35,25 +34,30 @@ _NEUTRAL = -0.6
 _MOST_FROM_THE_MODEL = 1.5
 
 
-class Weight(Struct, frozen=True, gc=False):
+class Weight(Struct, frozen=True, gc=False, array_like=True):
     value: float
-    cues: tuple[Rule, ...] = ()
-    explicit: bool = False
-    """One of the cues says outright that it is meant to last."""
+    cue: float = 0.0
+    """The weight of its strongest cue for a rule."""
+    reasons: tuple[str, ...] = ()
     passing: bool = False
     """It is said to hold only for now."""
 
     @property
+    def explicit(self) -> bool:
+        """One of the cues says outright that it is meant to last."""
+        return self.cue >= STANDING
+
+    @property
     def rule_like(self) -> bool:
-        return bool(self.cues) and self.value >= RULE_LIKE
+        return self.cue > 0 and self.value >= RULE_LIKE
 
     @property
     def stated(self) -> bool:
         """It is put as a rule, rather than being a request in which faint cues add up."""
-        return self.value >= STANDING and bool(self.cues) and self.cues[0].weight >= _CLEAR_CUE
+        return self.value >= STANDING and self.cue >= _CLEAR_CUE
 
     def plus(self, shift: float) -> "Weight":
-        return Weight(self.value + shift, self.cues, self.explicit, self.passing)
+        return Weight(self.value + shift, self.cue, self.reasons, self.passing)
 
 
 _NOTHING = Weight(0)
@@ -76,7 +80,8 @@ def weigh(sentence: str, rules: Rulebook) -> Weight:
         value -= bool(_PARTICULAR.search(sentence)) + rules.says("tentative", sentence)
     if value > 0 and is_question(sentence):
         value -= 0.5 if rules.says("request", sentence) or _TO_THE_AGENT.search(sentence) else 3
-    return Weight(value, tuple(for_it), for_it[0].weight >= STANDING, against <= -RULE_LIKE and value < 0)
+    reasons = tuple(dict.fromkeys(rule.reason for rule in for_it if rule.reason))
+    return Weight(value, for_it[0].weight, reasons, against <= -RULE_LIKE and value < 0)
 
 
 def weigh_in_context(clause: Clause, rules: Rulebook) -> Weight:
@@ -90,18 +95,8 @@ def weigh_in_context(clause: Clause, rules: Rulebook) -> Weight:
     shift = next((own for length, own in _BY_TURN_LENGTH if len(clause.turn.text) <= length), _IN_A_LONG_TURN)
     shift += _CORRECTING * clause.corrects - 0.5 * (len(clause.terms) // _LONG_SENTENCE)
     if weight.value + shift >= _WORTH_A_LOOK:
-        shift += _heeded(clause, rules) - _amid_product_talk(clause, rules) * (not weight.explicit)
+        shift += _heeded(clause, rules)
     return weight.plus(shift)
-
-
-def _amid_product_talk(clause: Clause, rules: Rulebook) -> float:
-    """Whether the rest of the turn, or the turn before, is about the feature in hand."""
-    if rules.says("process", clause.text):
-        return 0
-    turns = clause.transcript.turns
-    at = bisect_left(turns, clause.turn.line, key=attrgetter("line"))
-    lines = [line for turn in turns[max(at - 1, 0) : at + 1] for line in turn.text[:_AROUND].split("\n")]
-    return 0.5 * any(rules.says("product", text) for line in lines for text in split(line) if text != clause.text)
 
 
 def _heeded(clause: Clause, rules: Rulebook) -> float:

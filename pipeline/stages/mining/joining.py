@@ -1,196 +1,125 @@
-"""Makes one lesson of the groups and sentences that say the same, and keeps apart those that do not."""
+"""Makes one lesson of groups that say the same. Groups are compared only in pairs that share a term or a turn."""
 
 import re
-from collections import Counter, defaultdict
-from dataclasses import replace
+import zlib
+from collections import defaultdict
+from collections.abc import Iterator
 
-from pipeline.stages.mining.cues import RULE_LIKE
-from pipeline.stages.mining.grouping import REPEATED_IN, Group, Mention, most_typical
-from pipeline.stages.mining.likeness import EVERYDAY, Likeness
-from pipeline.stages.mining.wording import as_rule, is_english
-from pipeline.text.relation import are_twins, relate
-from pipeline.text.stance import Stance, StanceIndex, stance
+from msgspec import Struct, structs
+
+from pipeline.stages.mining.agreement import RELATED, SAME_REQUEST, fits, restates, swaps_a_value
+from pipeline.stages.mining.grouping import Group, most_typical
+from pipeline.stages.mining.likeness import likeness
+from pipeline.stages.mining.mentions import Mention, parts
+from pipeline.stages.mining.rulebook import Rulebook
+from pipeline.stages.mining.wording import is_english
+from pipeline.text.relation import relate
 from pipeline.text.words import terms
 
-_SAME_REQUEST = 0.5
-_RELATED = 0.33
-_ECHO = 1.0
-_MOST_COMPARED = 12
+_KINDS = ("habit", "helper", "phrase", "said")
+_MOST_COMPARED = 50
 _LEAST_TOGETHER = 3
 _LONGEST_STEP = 36
-_ESCAPE = re.compile(r"\\.")
 _LINK = re.compile(r"^(?:(?:and|then|et|puis) )+")
 
-
-def agreeing(group: Group) -> list[Group]:
-    """The group without what says otherwise than its most typical mention, then any near twin that recurs in it."""
-    typical = most_typical(group.mentions)
-    lead = stance(typical[0].part)
-    leader = next((mention for mention in typical if mention.weight.stated), typical[0])
-    one_habit = bool(group.rule and group.rule.one_lesson)
-
-    def agrees(mention: Mention) -> bool:
-        own = stance(mention.part)
-        if _differs(mention, leader, group):
-            return False
-        if group.rule and one_habit:
-            # "I'll merge it" and "don't merge" ask for the same.
-            return bool(stance(group.rule.advice).banned) or not own.opposes(lead)
-        return _same_side(own, lead) and not own.opposes(lead)
-
-    kept = list(filter(agrees, group.mentions)) or [leader]
-    wordings: defaultdict[frozenset[str], list[Mention]] = defaultdict(list)
-    for mention in kept if not (one_habit or group.name) else ():
-        wordings[mention.topic].append(mention)
-    twins = [
-        own
-        for own in wordings.values()
-        if len({mention.clause.session for mention in own}) >= REPEATED_IN and _swaps_a_value(own[0], typical[0])
-    ]
-    apart = {id(mention) for own in twins for mention in own}
-    return [replace(group, mentions=own) for own in ([m for m in kept if id(m) not in apart], *twins) if own]
+Rank = tuple[int, float, str]
+"""The kind, the strength negated, and the key. A group can join only one that sorts before it."""
 
 
-def _rule(mention: Mention) -> str:
-    return as_rule(mention.clause.text if mention.weight.stated else mention.part)[0]
+class Outline(Struct, frozen=True, array_like=True):
+    """As much of a group as is needed to compare it with others."""
+
+    rank: Rank
+    lead: Mention
+    members: frozenset[int]
+    """Checksums of the parts of sentences that it holds and that other groups may hold too."""
+    turns: frozenset[int]
+    """If it is a short step that may belong to a routine: checksums of the turns that ask for it."""
 
 
-def _says_the_same(mention: Mention, other: Mention) -> bool:
-    """Also if one of them adds only the alternative, as "use pnpm, never npm" does to "use pnpm"."""
-    first, second = _rule(mention), _rule(other)
-    if relate(first, second) == "same":
+class Home(Struct, frozen=True, array_like=True, order=True):
+    """The group that another should join."""
+
+    as_a_step: bool
+    rank: Rank
+
+
+def outlines(group: Group, strength: float) -> Iterator[tuple[str, Outline]]:
+    lead = most_typical(group.mentions)[0]
+    held = [mention for mention in group.mentions if mention.weight.cue or not group.rule]
+    members = (f"{mention.cited.event} {part}" for mention in held for part in parts(mention.part))
+    is_step = group.kind in ("helper", "phrase") and len(lead.part) <= _LONGEST_STEP
+    turns = [_checksum(mention.cited.event) for mention in group.mentions if is_step]
+    rank = _KINDS.index(group.kind), -strength, group.key
+    outline = Outline(rank, lead, frozenset(map(_checksum, members)), frozenset(turns))
+    for link in (*sorted(lead.topic), *(f"turn {turn}" for turn in turns[:_LEAST_TOGETHER])):
+        yield link, outline
+
+
+def _checksum(text: str) -> int:
+    return zlib.crc32(text.encode())
+
+
+def homes(link: str, linked: list[Outline]) -> Iterator[tuple[str, Home]]:
+    """For each group that has this term or turn, the best of the others that it should join."""
+    ranked = sorted(linked, key=lambda outline: outline.rank)
+    as_a_step = link.startswith("turn ")
+    for at, guest in enumerate(ranked):
+        for host in ranked[: min(at, _MOST_COMPARED)]:
+            if _comes_with(guest, host) if as_a_step else _repeats(guest, host, link):
+                yield guest.rank[2], Home(as_a_step, host.rank)
+                break
+
+
+def _comes_with(step: Outline, other: Outline) -> bool:
+    return step != other and len(step.turns & other.turns) >= max(0.7 * len(step.turns), _LEAST_TOGETHER)
+
+
+def _repeats(guest: Outline, host: Outline, term: str) -> bool:
+    own, other = guest.lead, host.lead
+    if min(own.topic & other.topic) != term:
+        return False  # a pair is compared once, under the first term that it shares
+    kind, shared = _KINDS[guest.rank[0]], len(guest.members & host.members)
+    if shared and (kind == "said" or (kind == "phrase" and 3 * shared >= len(guest.members))):
         return True
-    shorter, longer = sorted((stance(first), stance(second)), key=lambda own: len(own.topic))
-    return longer.covers(shorter) and bool(longer.wanted and longer.banned) and not (shorter.wanted and shorter.banned)
-
-
-def _differs(mention: Mention, other: Mention, group: Group) -> bool:
-    """Two outright rules are one only if they say the same. Looser words are, unless they clash or are near twins."""
-    if not other.weight.rule_like or _says_the_same(mention, other):
+    if kind in ("habit", "helper") or (alike := likeness(own.topic, other.topic)) < RELATED:
         return False
-    one_habit = _is_just_the_habit(mention, group) and _is_just_the_habit(other, group)
-    if not mention.weight.rule_like:
-        return other.weight.explicit and not one_habit and _swaps_a_value(mention, other)
-    if mention.weight.explicit and other.weight.explicit and not one_habit:
-        return True
-    return are_twins(_rule(mention), _rule(other)) or relate(_rule(mention), _rule(other)) == "opposes"
+    if kind == "said":
+        return restates(own, other)
+    return alike >= SAME_REQUEST and relate(own.part, other.part) != "opposes" and not swaps_a_value(own, other)
 
 
-def _is_just_the_habit(mention: Mention, group: Group) -> bool:
-    """It names nothing beyond a habit that has many wordings, as "never push to main" and "work on a branch" do."""
-    habit = group.rule
-    if not (habit and habit.one_lesson):
-        return False
-    known = (habit.advice, habit.phrases, _ESCAPE.sub(" ", habit.pattern), *habit.must_fire_on)
-    return mention.topic <= EVERYDAY.union(*map(terms, known))
-
-
-def _swaps_a_value(mention: Mention, other: Mention) -> bool:
-    """As "run the unit tests" and "run the browser tests" do."""
-    return bool(mention.topic - other.topic and other.topic - mention.topic) and are_twins(mention.part, other.part)
-
-
-def _fits(mention: Mention, group: Group) -> bool:
-    rules = [other for other in group.mentions if other.weight.rule_like][:_MOST_COMPARED]
-    return not any(_differs(mention, other, group) for other in rules)
-
-
-def distinct(groups: list[Group], likeness: Likeness) -> list[Group]:
-    """Fold each group into an earlier one that it mostly repeats, and join steps that are always asked for together."""
-    taken: defaultdict[int, list[tuple[str, Group]]] = defaultdict(list)
-    by_term: defaultdict[str, list[Group]] = defaultdict(list)
-    by_turn: defaultdict[str, list[Group]] = defaultdict(list)
-
-    def owner(mention: Mention) -> Group | None:
-        return next((g for part, g in taken[id(mention.clause)] if mention.part in part or part in mention.part), None)
-
-    kept = []
-    for group in groups:
-        owners = Counter(filter(None, map(owner, group.mentions)))
-        near = (other for term in sorted(group.centre) for other in by_term[term][:_MOST_COMPARED] if not group.rule)
-        home = next((other for other in near if _same_request(group, other, likeness)), None)
-        if home or (2 if group.rule else 3) * owners.total() >= len(group.mentions):
-            home = home or owners.most_common(1)[0][0]
-            new = [m for m in group.mentions if not owner(m) and likeness(home.centre, m.topic) >= _RELATED]
-            new = [mention for mention in new if _fits(mention, home)]
-            home.mentions += new
-        elif home := _company(group, by_turn):
-            _join(home, new := group.mentions)
+def joined(key: str, placed: list[tuple[Home | None, Group]], rules: Rulebook) -> list[Group]:
+    """The group of this key with those that join it, then any of them that turn out to say something else."""
+    ordered = sorted(placed, key=lambda pair: (pair[1].key != key, _KINDS.index(pair[1].kind)))
+    if ordered[0][1].key != key:  # it has joined another itself, and what repeats it adds nothing
+        ordered = [(home, group) for home, group in ordered if group.kind == "said"]
+    groups: list[Group] = []
+    for home, group in ordered:
+        host = next((own for own in groups if fits(group.mentions[0], own, rules)), None)
+        if groups and group.kind == "phrase":
+            host = groups[0]
+        if host is None:
+            groups.append(structs.replace(group, mentions=list(group.mentions)))
+        elif home and home.as_a_step:
+            _add_step(host, group.mentions)
         else:
-            kept.append(home := group)
-            new = group.mentions
-            if 2 * sum(bool(taken[id(mention.clause)]) for mention in new) > len(new):
-                group.weight -= _ECHO  # most of its sentences are in the queue already, for something else
-            for term in group.centre:
-                by_term[term].append(group)
-        for mention in new:
-            taken[id(mention.clause)].append((mention.part, home))
-    return kept
-
-
-def _same_request(group: Group, other: Group, likeness: Likeness) -> bool:
-    if likeness(group.centre, other.centre) < _SAME_REQUEST:
-        return False
-    first, second = group.mentions[0], other.mentions[0]
-    return relate(first.part, second.part) != "opposes" and not _swaps_a_value(first, second) and _fits(first, other)
-
-
-def with_stated(groups: list[Group], said: list[Mention], likeness: Likeness) -> list[Group]:
-    """Adds each sentence that sounds like a rule: to a group that says the same, or as a lesson of its own."""
-    index: StanceIndex[tuple[Mention, Group]] = StanceIndex()
-    for group in groups:
-        for mention in most_typical(group.mentions)[:2]:
-            index.add(mention.part, (mention, group))
-    groups, turns = list(groups), set()
-    for mention in sorted(said, key=lambda mention: -mention.weight.value):
-        homes = (group for other, group in index.near(mention.part) if _restates(mention, other, likeness))
-        if home := next((group for group in homes if _fits(mention, group)), None):
-            home.mentions.append(mention)
-        elif mention.weight.value >= RULE_LIKE:
-            if mention.clause.turn.id in turns and not mention.weight.explicit:  # a turn mostly makes one point
-                mention = Mention(mention.clause, mention.part, mention.weight.plus(-_ECHO))
-            turns.add(mention.clause.turn.id)
-            groups.append(Group([mention]))
-            index.add(mention.part, (mention, groups[-1]))
+            held = {mention.cited for mention in host.mentions if mention.weight.value or group.kind != "said"}
+            new = [mention for mention in group.mentions if mention.cited not in held]
+            centre = most_typical(host.mentions)[0].topic
+            near = (m for m in new if group.kind == "said" or likeness(centre, m.topic) >= RELATED)
+            host.mentions += [mention for mention in near if fits(mention, host, rules)]
     return groups
 
 
-def _restates(mention: Mention, other: Mention, likeness: Likeness) -> bool:
-    """Two clear rules must be close to count as one. Within a session, people circle one point in looser words."""
-    if _says_the_same(mention, other):
-        return True
-    alike = likeness(mention.topic, other.topic)
-    if alike < _RELATED or mention.weight.value < RULE_LIKE or mention.weight.explicit:
-        return False
-    own, theirs = stance(mention.part), stance(other.part)
-    if own.opposes(theirs) or not _same_side(own, theirs) or are_twins(_rule(mention), _rule(other)):
-        return False
-    return alike >= _SAME_REQUEST or mention.clause.session == other.clause.session
-
-
-def _same_side(own: Stance, other: Stance) -> bool:
-    common = own.topic & other.topic
-    return not common or bool(common & own.wanted & other.wanted or common & own.banned & other.banned)
-
-
-def _company(group: Group, by_turn: defaultdict[str, list[Group]]) -> Group | None:
-    """The earlier step that this one nearly always comes with. If there is none, the step is noted for later ones."""
-    if (group.rule and not group.name) or len(most_typical(group.mentions)[0].part) > _LONGEST_STEP:
-        return None
-    turns = sorted({mention.clause.turn.id for mention in group.mentions})
-    for other, together in Counter(other for turn in turns for other in by_turn[turn]).most_common(1):
-        if together >= max(0.7 * len(turns), _LEAST_TOGETHER):
-            return other
-    for turn in turns:
-        by_turn[turn].append(group)
-    return None
-
-
-def _join(routine: Group, step: list[Mention]) -> None:
+def _add_step(routine: Group, step: list[Mention]) -> None:
+    """The routine is worded as in the shortest turn that has the most steps."""
     routine.mentions += step
-    by_turn: defaultdict[str, set[str]] = defaultdict(set)
+    by_turn: defaultdict[str, list[Mention]] = defaultdict(list)
     for mention in routine.mentions:
-        by_turn[mention.clause.turn.text].add(mention.part.rstrip("."))
-    text = max(by_turn, key=lambda text: (len({terms(part)[:2] for part in by_turn[text]}), -len(text)))
-    steps = [_LINK.sub("", part) for part in sorted(by_turn[text], key=text.find)]
-    routine.routine = ("; " if is_english(steps[0]) else "，" if "，" in text else ", ").join(steps).replace(":;", ":")
+        by_turn[mention.cited.event].append(mention)
+    best = max(by_turn.values(), key=lambda own: (len({terms(m.part)[:2] for m in own}), -own[0].turn_length))
+    best.sort(key=lambda mention: (mention.number, mention.sentence.find(mention.part)))
+    steps = list(dict.fromkeys(_LINK.sub("", mention.part.rstrip(".")) for mention in best))
+    separator = "; " if is_english(steps[0]) else "，" if "，" in best[0].sentence else ", "
+    routine.routine = separator.join(steps).replace(":;", ":")

@@ -1,11 +1,8 @@
-"""How alike two requests are. A word that the person uses all the time says little."""
+"""How alike two requests are. The words of any task count for less."""
 
-from collections import Counter
-from functools import cache, lru_cache
-from itertools import chain
-from math import fsum, log, sqrt
+from functools import lru_cache
+from math import sqrt
 
-from pipeline.stages.mining.clauses import Clause
 from pipeline.text.words import terms
 
 Topic = frozenset[str]
@@ -21,8 +18,7 @@ EVERYDAY = frozenset(
     )
 )
 """The words of any task. A request made of these alone is no habit, however often it comes."""
-_IMAGINED_CLAUSES = 200
-"""Keeps a word from counting as common just because the history is short."""
+_EVERYDAY_DISCOUNT = 0.4
 
 
 @lru_cache(maxsize=16384)
@@ -30,14 +26,10 @@ def topic_of(text: str) -> Topic:
     return frozenset(terms(text))
 
 
-class Likeness:
-    def __init__(self, clauses: list[Clause]) -> None:
-        uses = Counter(chain.from_iterable(clause.terms for clause in clauses))
-        total = len(clauses) + _IMAGINED_CLAUSES
-        self._rarity = cache(lambda term: log(1 + total / (uses[term] + 1)))
-        self._size = cache(lambda topic: fsum(map(self._rarity, topic)))
+def likeness(first: Topic, second: Topic) -> float:
+    """From 0, for no term in common, to 1 for the same terms."""
+    return _size(shared) / sqrt(_size(first) * _size(second)) if (shared := first & second) else 0.0
 
-    def __call__(self, first: Topic, second: Topic) -> float:
-        """From 0, for no term in common, to 1 for the same terms."""
-        shared = self._size(first & second)
-        return shared / sqrt(self._size(first) * self._size(second)) if shared else 0.0
+
+def _size(topic: Topic) -> float:
+    return len(topic) - _EVERYDAY_DISCOUNT * len(topic & EVERYDAY)

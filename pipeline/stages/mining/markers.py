@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from typing import Final
 
+from msgspec import Struct
+
 from pipeline.stages.harvest.history import History, Transcript
 from pipeline.stages.mining.candidate import Candidate
 from pipeline.store.events import Marker, Turn
@@ -26,13 +28,26 @@ def is_marker(observation: Observation) -> bool:
     return observation.category in _TYPES and observation.origin != NOTE
 
 
-def marker_lessons(history: History) -> list[Candidate]:
-    same_content: dict[str, list[tuple[Marker, Evidence]]] = {}
-    for transcript in history.transcripts:
+class Marked(Struct, frozen=True):
+    category: str
+    text: str
+    cited: Evidence
+
+
+def markers_in(transcripts: list[Transcript]) -> Iterator[tuple[str, Marked]]:
+    """Markers with the same content have the same key."""
+    for transcript in transcripts:
         for marker in _within_limit(transcript):
             cited = transcript.cite(marker, marker.text.partition(CODE_OMITTED)[0].rstrip(), "ai-suggested")
-            same_content.setdefault(" ".join(marker.text.casefold().split()), []).append((marker, cited))
-    return [_candidate(group[0][0], tuple(cited for _, cited in group)) for group in same_content.values()]
+            yield " ".join(["marker", *marker.text.casefold().split()]), Marked(marker.category, marker.text, cited)
+
+
+def marker_lessons(history: History) -> list[Candidate]:
+    """Without the miner, for a hook."""
+    same_content: dict[str, list[Marked]] = {}
+    for key, marked in markers_in(history.transcripts):
+        same_content.setdefault(key, []).append(marked)
+    return [marker_lesson(key, marked) for key, marked in same_content.items()]
 
 
 def _within_limit(transcript: Transcript) -> Iterator[Marker]:
@@ -45,7 +60,9 @@ def _within_limit(transcript: Transcript) -> Iterator[Marker]:
             yield event
 
 
-def _candidate(marker: Marker, evidence: tuple[Evidence, ...]) -> Candidate:
+def marker_lesson(key: str, marked: list[Marked]) -> Candidate:
+    marker, *others = sorted(marked, key=lambda own: own.cited.timestamp)
+    evidence = tuple(own.cited for own in (marker, *others))
     category = marker.category.lower()
     sessions = len({cited.session for cited in evidence})
     # Without its marker, an antipattern would read as advice.
@@ -55,7 +72,7 @@ def _candidate(marker: Marker, evidence: tuple[Evidence, ...]) -> Candidate:
     # Agents write "Pattern:" in any report, and a `★ Insight` in every answer of some styles. Capitals are meant.
     meant = marker.category.isupper()
     return Candidate(
-        key=f"marker {marker.text}",
+        key=key,
         rule=rule,
         type=_TYPES.get(category, "unknown"),
         form="noted",

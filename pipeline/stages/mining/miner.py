@@ -1,50 +1,127 @@
-"""Finds the lessons of a set of sessions, and keeps them current as sessions come, grow and go."""
+"""Finds the lessons of a set of sessions, and keeps them current as sessions come, grow and go.
 
-from collections.abc import Iterable
+Each session is digested by itself into rows under keys. Each later step reads the rows of one key and files rows in
+the next table, so the result is the same in any order of arrival, and only keys that changed are worked out again.
+"""
+
+import zlib
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from hashlib import blake2b
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from pipeline.stages.harvest.history import History
+import msgspec
+
+from pipeline import __version__
+from pipeline.stages.harvest.history import History, Transcript
 from pipeline.stages.mining.candidate import Candidate
-from pipeline.stages.mining.clauses import clauses_of
-from pipeline.stages.mining.lessons import find_lessons
+from pipeline.stages.mining.clauses import clauses_in
+from pipeline.stages.mining.failure_lessons import failure_lessons
+from pipeline.stages.mining.failures import Failure, failures_in
+from pipeline.stages.mining.grouping import Group
+from pipeline.stages.mining.joining import Home, Outline, homes, outlines
+from pipeline.stages.mining.markers import Marked, marker_lesson, markers_in
+from pipeline.stages.mining.mentions import Mention, mentions_in
+from pipeline.stages.mining.quotes import Quotes
 from pipeline.stages.mining.rulebook import Rulebook
+from pipeline.stages.mining.statements import groups_of, statement_lessons, strength
+from pipeline.stages.mining.suggestions import suggested_lessons
+from pipeline.stages.mining.tables import Database, StaleCache, Table
+
+__all__ = ["Mined", "Miner", "StaleCache"]
+_FORMAT = 1
+"""Raise it when the same sessions would give other rows."""
 
 
 class Mined(NamedTuple):
     changed: list[Candidate]
-    """New or different since the last `save`, best first."""
+    """New or different, best first."""
     gone: list[str]
     """Their keys."""
-
-
-class StaleCache(Exception):
-    """The cache was damaged, or another process wrote it meanwhile. Make a new `Miner` and try again."""
 
 
 class Miner:
     def __init__(self, folder: Path | None, rules: Rulebook, *, include_subagents: bool = False) -> None:
         """The cache is kept in `folder`, or only in memory."""
         self.rules, self._include_subagents = rules, include_subagents
-        self.position = ""
-        """What `save` was last given. If it is empty, the miner knows no session."""
-        self.clear()
+        stamp = f"{__version__} {_FORMAT} {zlib.crc32(msgspec.json.encode(rules.rules))} {include_subagents}"
+        self._database = Database(folder, stamp)
+        self._open_tables()
+
+    def _open_tables(self) -> None:
+        self._tables: list[Table[Any]] = []
+        self._mentions: Table[Mention] = self._table("mentions", Mention)
+        self._groups: Table[Group] = self._table("groups", Group)
+        self._outlines: Table[Outline] = self._table("outlines", Outline)
+        self._homes: Table[Home] = self._table("homes", Home)
+        self._placed: Table[tuple[Home | None, Group]] = self._table("placed", tuple[Home | None, Group])
+        self._failures: Table[Failure] = self._table("failures", Failure)
+        self._markers: Table[Marked] = self._table("markers", Marked)
+        self._lessons: Table[Candidate] = self._table("lessons", Candidate)
+        self.quotes = Quotes(self._table, self.rules)
+
+    def _table(self, name: str, row: Any) -> Table[Any]:
+        self._tables.append(Table(self._database, name, row))
+        return self._tables[-1]
+
+    @property
+    def position(self) -> str:
+        """What `save` last stored. If it is empty, give the miner every session."""
+        return self._database.position
 
     def clear(self) -> None:
-        self.position = ""
-        self.history = History([])
-        self._candidates: list[Candidate] = []
+        self._database.close()
+        self._open_tables()
 
     def update(self, history: History, removed: Iterable[str] = ()) -> Mined:
         """Takes the whole of each session that is new or has changed."""
-        self.history, before = history, self._candidates
-        clauses = clauses_of(history, self.rules)
-        self._candidates = find_lessons(history, clauses, self.rules, include_subagents=self._include_subagents)
-        return Mined(self._candidates, sorted({c.key for c in before} - {c.key for c in self._candidates}))
+        for table in self._tables:
+            table.begin()
+        for session in {*removed, *history.sessions}:
+            self._digest(session, history.sessions.get(session, []))
+        self._group_statements()
+        rules, lessons = self.rules, self._lessons
+        lessons.derive(self._placed, lambda key, placed: _keyed(statement_lessons(key, placed, rules)))
+        lessons.derive(self._failures, lambda key, failures: _keyed(failure_lessons(key, failures, rules)))
+        lessons.derive(self._markers, lambda key, marked: _keyed([marker_lesson(key, marked)]))
+        return Mined(self._best_first(lessons.changed), sorted(key for key in lessons.changed if not lessons.rows(key)))
+
+    def _digest(self, session: str, transcripts: list[Transcript]) -> None:
+        rules = self.rules
+        clauses = [clause for transcript in transcripts for clause in clauses_in(transcript, rules)]
+        self._mentions.replace(session, mentions_in(clauses, rules))
+        self._failures.replace(session, failures_in(transcripts, rules))
+        self._markers.replace(session, markers_in(transcripts))
+        self._lessons.replace(session, _keyed(suggested_lessons(transcripts, rules, self._include_subagents)))
+        self.quotes.replace(session, transcripts, clauses)
+
+    def _group_statements(self) -> None:
+        self._groups.derive(self._mentions, lambda key, said: ((g.key, g) for g in groups_of(key, said, self.rules)))
+        self._outlines.derive(self._groups, lambda _, groups: outlines(groups[0], strength(groups[0])))
+        self._homes.derive(self._outlines, homes)
+        for key in self._groups.changed | self._homes.changed:
+            home = min(self._homes.rows(key), default=None)
+            self._placed.replace(key, [(home.rank[2] if home else key, (home, g)) for g in self._groups.rows(key)])
 
     def candidates(self) -> list[Candidate]:
         """All of them, best first."""
-        return self._candidates
+        return self._best_first(self._lessons.keys())
+
+    def _best_first(self, keys: Iterable[str]) -> list[Candidate]:
+        found = [candidate for key in keys for candidate in self._lessons.rows(key)[:1]]
+        self._database.check_unchanged()
+        return sorted(found, key=lambda c: (-c.score, c.evidence[0].timestamp, c.evidence[0].line, c.key))
 
     def save(self, position: str) -> None:
         """Call it once the update's results are stored. Until then, the cache on disk is as it was."""
+        if self._database.save(position, (value for table in self._tables for value in table.unsaved())):
+            for table in self._tables:
+                table.forget_saved()
+
+
+def _keyed(candidates: Iterable[Candidate]) -> Iterator[tuple[str, Candidate]]:
+    """Keys are stored elsewhere, so they must hold no words of a transcript."""
+    for candidate in candidates:
+        key = blake2b(candidate.key.encode(), digest_size=8).hexdigest()
+        yield key, replace(candidate, key=key)

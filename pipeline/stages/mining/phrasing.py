@@ -4,7 +4,8 @@ from collections import Counter
 from itertools import pairwise
 from typing import NamedTuple
 
-from pipeline.stages.mining.grouping import Group, Mention, most_typical, parts
+from pipeline.stages.mining.grouping import Group, most_typical
+from pipeline.stages.mining.mentions import Mention, parts
 from pipeline.stages.mining.rulebook import Rulebook
 from pipeline.stages.mining.wording import (
     as_rule,
@@ -44,7 +45,7 @@ def phrased(group: Group, rules: Rulebook) -> Phrasing:
         if not any(_flaws(option)) and (not group.rule or mention.weight.stated or _is_plain(option, shared)):
             break
     best = min(options, key=_flaws)
-    advice = group.rule.advice if group.rule else ""
+    advice = rules.by_id[group.rule].advice if group.rule else ""
     if not advice and not best.needs_edit and len(terms(best.rule)) <= 2 and not best.source.weight.stated:
         return best._replace(rule=_with_its_step(best.rule, typical, rules))
     complete = best.source in stated and (len(terms(best.rule)) > 2 or "{said}" not in advice)
@@ -67,7 +68,7 @@ def _with_its_step(rule: str, mentions: list[Mention], rules: Rulebook) -> str:
     steps = Counter(
         as_rule(before)
         for mention in mentions
-        for before, part in pairwise(parts(mention.clause.text))
+        for before, part in pairwise(parts(mention.sentence))
         if part == mention.part and mention.english and rules.says("request", before)
     )
     for (step, needs_edit), count in steps.most_common(1):
@@ -81,12 +82,12 @@ def _is_plain(option: Phrasing, shared: set[str]) -> bool:
 
 
 def _flaws(option: Phrasing) -> tuple[bool, ...]:
-    return option.source.clause.turn.weak, option.needs_edit, len(terms(option.rule)) < 2
+    return option.source.cited.weak, option.needs_edit, len(terms(option.rule)) < 2
 
 
 def _phrasing(mention: Mention, shared: set[str], rules: Rulebook) -> Phrasing:
     """A stated rule keeps its whole sentence. Of a request, only the instruction that the others share is kept."""
-    sentence, part = mention.clause.text, mention.part
+    sentence, part = mention.sentence, mention.part
     stated = mention.weight.stated or (mention.weight.rule_like and not shared)
     if stated and (shared or _opens_with_the_rule(mention, rules)):
         rule, needs_edit = as_rule(sentence)
@@ -103,12 +104,12 @@ def _phrasing(mention: Mention, shared: set[str], rules: Rulebook) -> Phrasing:
 
 
 def _quoted(mention: Mention) -> Phrasing:
-    return Phrasing(mention, one_line(mention.clause.text), True)
+    return Phrasing(mention, one_line(mention.sentence), True)
 
 
 def _opens_with_the_rule(mention: Mention, rules: Rulebook) -> bool:
     """Otherwise it opens with the task in hand, which does not belong in an instruction file."""
-    opening = parts(as_rule(mention.clause.text)[0])
+    opening = parts(as_rule(mention.sentence)[0])
     return mention.weight.explicit or len(opening) <= 2 or any(r.weight > 0 for r in rules.fired("lesson", opening[0]))
 
 

@@ -9,6 +9,7 @@ from pipeline.stages.harvest.history import Transcript
 from pipeline.stages.mining.rulebook import Cure, Rule
 from pipeline.store.events import HOOK_REFUSAL, Action, Call, Turn
 from pipeline.text.shell import Words, command_head, program, simple_commands, without_environment
+from pipeline.text.words import terms
 
 _CALLS_AHEAD = 8
 _MOST_STEPS_BETWEEN = 3
@@ -49,7 +50,7 @@ _SAME_JOB = [
 
 
 @dataclass(frozen=True)
-class Failure:
+class Attempt:
     """One simple command of a call that went wrong."""
 
     transcript: Transcript
@@ -64,10 +65,6 @@ class Failure:
     @property
     def head(self) -> str:
         return command_head(self.words)
-
-    @property
-    def session(self) -> str:
-        return self.transcript.source.session
 
 
 @dataclass(frozen=True)
@@ -86,7 +83,7 @@ def only_reads(words: Words) -> bool:
     return bool(_READING.match(command_head(words)))
 
 
-def find_remedy(failure: Failure) -> Remedy | None:
+def find_remedy(failure: Attempt) -> Remedy | None:
     """The same job, seen to work soon afterwards, by a change that can explain it. A plain retry is no remedy."""
     between: list[Words] = []
     name = program(failure.words)
@@ -116,9 +113,20 @@ def find_remedy(failure: Failure) -> Remedy | None:
     return None
 
 
-def hook_reason(call: Call) -> str:
-    """Why a hook refused the call, without the copy of the command that Codex adds."""
-    return call.error.removeprefix(HOOK_REFUSAL).partition(". Command: ")[0].strip()
+def find_retry(failure: Attempt) -> Call | None:
+    """The next call that worked with most of the same words, whether or not the change can be explained."""
+    failed = failure.call
+    own = set(terms(failed.command))
+    for call in _calls_after(failure):
+        changed = call.command != failed.command or call.escalated > failed.escalated
+        if call.status == "ok" and not call.error and changed and 2 * len(own & {*terms(call.command)}) >= len(own):
+            return call
+    return None
+
+
+def hook_reason(error: str) -> str:
+    """Why a hook refused a call, without the copy of the command that Codex adds."""
+    return error.removeprefix(HOOK_REFUSAL).partition(". Command: ")[0].strip()
 
 
 def mentions(text: str, words: str) -> bool:
@@ -131,12 +139,12 @@ def _named_start(reason: str, words: Words) -> str:
     return next((start for start in starts if mentions(reason, start)), "")
 
 
-def find_allowed(failure: Failure) -> Remedy | None:
+def find_allowed(failure: Attempt) -> Remedy | None:
     """What worked after a hook's refusal, if the hook asked for it or it is another tool for the job.
 
     Any other change that gets through is a way round the hook, which is no advice to give an agent.
     """
-    reason, before = hook_reason(failure.call), without_environment(failure.words)
+    reason, before = hook_reason(failure.call.error), without_environment(failure.words)
     worked = [call for call in _calls_after(failure) if call.status == "ok" and not call.error]
     for call in worked:
         for words in map(without_environment, commands_in(call)):
@@ -161,7 +169,7 @@ def find_allowed(failure: Failure) -> Remedy | None:
     return None
 
 
-def _overrides(failure: Failure, worked: Words, remedy: Remedy) -> bool:
+def _overrides(failure: Attempt, worked: Words, remedy: Remedy) -> bool:
     """Forcing past a safeguard works, but is no advice to give an agent."""
     added = {*worked, *remedy.form.split()} - set(failure.words)
     return any(map(_OVERRIDE.fullmatch, added)) or (failure.head == "git commit" and "-n" in added)
@@ -171,7 +179,7 @@ def _is_probe(words: Words) -> bool:
     return not _PROBES.isdisjoint(words) or words[:2] == ("command", "-v") or words[-1] == "-h"
 
 
-def _calls_after(failure: Failure) -> Iterator[Call]:
+def _calls_after(failure: Attempt) -> Iterator[Call]:
     """An edit may have cured an unknown error, so the search ends there; it cannot cure a wrong invocation."""
     left = _CALLS_AHEAD_OF_A_KNOWN_CAUSE if failure.rule else _CALLS_AHEAD
     for event in failure.transcript.events[failure.position + 1 : failure.position + 1 + 2 * left]:
@@ -183,7 +191,7 @@ def _calls_after(failure: Failure) -> Iterator[Call]:
             yield event
 
 
-def _changes(failure: Failure, call: Call, worked: Words, between: list[Words]) -> Iterator[Remedy]:
+def _changes(failure: Attempt, call: Call, worked: Words, between: list[Words]) -> Iterator[Remedy]:
     before, after, head = without_environment(failure.words), without_environment(worked), failure.head
     if command_head(after) != head:
         keeps_the_option = not failure.what.startswith("-") or failure.what in after
@@ -240,13 +248,13 @@ def _other_command(before: Words, after: Words) -> str:
     return new if renamed and _same_operands(before, after) else ""
 
 
-def _task_of(failure: Failure) -> str:
+def _task_of(failure: Attempt) -> str:
     """The usual name for the job of a program or script that was not found."""
     missing = failure.what if failure.what in failure.head.split() else ""
     return _TASKS.get(missing, missing if missing != program(failure.words) else "")
 
 
-def _other_task(failure: Failure, after: Words) -> str:
+def _other_task(failure: Attempt, after: Words) -> str:
     """The project's own task for the job, as `make test` is for `pytest`, or `test:unit` for `test`."""
     task, head = _task_of(failure), command_head(after)
     script = head.partition(" ")[2].removeprefix("run ")

@@ -2,7 +2,7 @@
 
 from itertools import pairwise
 
-from pipeline.stages.harvest.history import History, Transcript
+from pipeline.stages.harvest.history import Transcript
 from pipeline.stages.mining.candidate import Candidate
 from pipeline.stages.mining.clauses import split
 from pipeline.stages.mining.cues import RULE_LIKE, weigh
@@ -13,9 +13,9 @@ from pipeline.store.events import Reply, Turn
 _SHORT_ANSWER = 120
 
 
-def suggested_lessons(history: History, rules: Rulebook, *, include_subagents: bool) -> list[Candidate]:
+def suggested_lessons(transcripts: list[Transcript], rules: Rulebook, include_subagents: bool) -> list[Candidate]:
     candidates = []
-    for transcript in history.transcripts:
+    for transcript in transcripts:
         for reply, following in pairwise([*transcript.events, None]):
             if type(reply) is not Reply:
                 continue

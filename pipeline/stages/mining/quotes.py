@@ -1,0 +1,160 @@
+"""The sentences said and the commands that worked, indexed for the search for counter-evidence."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from msgspec import Struct
+
+from pipeline.stages.harvest.history import Transcript
+from pipeline.stages.mining.clauses import Clause
+from pipeline.stages.mining.likeness import Topic, topic_of
+from pipeline.stages.mining.rulebook import Rulebook
+from pipeline.stages.mining.tables import Table
+from pipeline.stages.mining.wording import as_rule
+from pipeline.store.events import Event, Turn
+from pipeline.store.records import QUOTE_LIMIT, Evidence, Provenance
+from pipeline.text.relation import relate
+from pipeline.text.stance import stance
+
+_CALLS_COMPARED = 200
+_MOST_DIFFERING = 4
+
+
+class _Quote(Struct, frozen=True, gc=False, array_like=True):
+    """Shorter to store than the `Evidence` that it stands for."""
+
+    text: str
+    event: str
+    line: int
+    time: str
+    weak: bool
+    transcript: int
+
+
+def _quote(text: str, event: Event, transcript: int) -> _Quote:
+    return _Quote(text, event.id, event.line, event.time, type(event) is Turn and event.weak, transcript)
+
+
+class Quotes:
+    def __init__(self, table: Callable[[str, Any], Table[Any]], rules: Rulebook) -> None:
+        self._rules = rules
+        self._sources: Table[tuple[str, str]] = table("sources", tuple[str, str])
+        """By session: the agent and the file's name, for each transcript."""
+        self._sentences: Table[_Quote] = table("sentences", _Quote)
+        """By session."""
+        self._by_term: Table[tuple[int, int]] = table("terms", tuple[int, int])
+        """Of each sentence that holds a term: its place in its session, and the size of its topic."""
+        self._searched: Table[list[Evidence]] = table("searched", list[Evidence])
+        """By rule: what goes against it. Once a rule was searched for, each update keeps this current."""
+        self._searched_by_term: Table[str] = table("searched terms", str)
+        self._worked: Table[_Quote] = table("worked", _Quote)
+        """By session and program, so that one more session does not rewrite all calls of `git`."""
+        self._ran: Table[str] = table("ran", str)
+        """By program: when a session last ran it."""
+
+    def replace(self, session: str, transcripts: list[Transcript], clauses: list[Clause]) -> None:
+        before = self._said_in(session)
+        numbers = {transcript: at for at, transcript in enumerate(transcripts)}
+        said = [clause for clause in clauses if not clause.text.endswith("?")]
+        self._sources.replace(session, [(session, (own.source.agent, own.source.name)) for own in transcripts])
+        self._sentences.replace(session, [(session, _quote(c.text, c.turn, numbers[c.transcript])) for c in said])
+        places = [((at, len(topic)), topic) for at, topic in enumerate(topic_of(clause.text) for clause in said)]
+        self._by_term.replace(session, [(term, place) for place, topic in places for term in topic])
+        if self._searched_by_term.may_hold_rows():
+            self._update_searches(before, self._said_in(session))
+        worked: defaultdict[str, list[_Quote]] = defaultdict(list)
+        for transcript, at in numbers.items():
+            for call in transcript.calls:
+                if call.status == "ok" and not call.error and not call.escalated:
+                    worked[call.command.partition(" ")[0]].append(_quote(call.command[:QUOTE_LIMIT], call, at))
+        self._worked.replace(session, [(f"{session} {name}", call) for name, own in worked.items() for call in own])
+        self._ran.replace(session, [(name, own[-1].time) for name, own in worked.items()])
+
+    def _cite(self, session: str, quote: _Quote, source: Provenance) -> Evidence:
+        file = self._sources.rows(session)[quote.transcript][1]
+        return Evidence(
+            event=quote.event,
+            session=session,
+            file=file,
+            line=quote.line,
+            quote=quote.text,
+            source=source,
+            timestamp=quote.time,
+            weak=quote.weak,
+        )
+
+    def _said_in(self, session: str) -> set[Evidence]:
+        return {self._cite(session, quote, "user") for quote in self._sentences.rows(session)}
+
+    def _update_searches(self, before: set[Evidence], after: set[Evidence]) -> None:
+        for cited in before ^ after:
+            for rule in {rule for term in topic_of(cited.quote) for rule in self._searched_by_term.rows(term)}:
+                if self._goes_against(rule, cited.quote):
+                    others = [other for other in self.said_against(rule) if other != cited]
+                    self._keep(rule, [*others, cited] if cited in after else others)
+
+    def _keep(self, rule: str, against: list[Evidence]) -> None:
+        against.sort(key=lambda cited: (cited.timestamp, cited.quote, cited.event))
+        self._searched.replace(rule, [(rule, against)])
+
+    def said_against(self, rule: str) -> list[Evidence]:
+        """The sentences that oppose a rule or make an exception to it, oldest first."""
+        if not self._searched.rows(rule):
+            topic = topic_of(rule)
+            self._keep(rule, list(set(self._search(rule, topic))))
+            self._searched_by_term.replace(rule, [(term, rule) for term in topic])
+        return self._searched.rows(rule)[0]
+
+    def _search(self, rule: str, topic: Topic) -> Iterator[Evidence]:
+        holding = [self._by_term.by_owner(term) for term in topic]
+        shared = Counter([(session, place) for own in holding for session, places in own.items() for place in places])
+        for (session, (at, size)), count in shared.items():
+            if _is_near(count, size, len(topic)):
+                quote = self._sentences.by_owner(session)[session][at]
+                if self._goes_against(rule, quote.text):
+                    yield self._cite(session, quote, "user")
+
+    def has_news_against(self, rule: str) -> bool:
+        """Whether `said_against` may give something else than before the last update."""
+        return rule in self._searched.changed or not self._searched.rows(rule)
+
+    def _goes_against(self, rule: str, sentence: str) -> bool:
+        topic, said = topic_of(rule), topic_of(sentence)
+        if not _is_near(shared := len(topic & said), len(said), len(topic)):
+            return False
+        if _may_oppose(rule, sentence) and relate(rule, as_rule(sentence)[0]) == "opposes":
+            return True
+        on_topic = 2 * shared >= len(topic) or bool((banned := stance(rule).banned) and banned <= said)
+        return on_topic and self._rules.says("exception", sentence)
+
+    def agent_of(self, session: str) -> str:
+        return next((agent for agent, _ in self._sources.rows(session)), "")
+
+    def worked(self, program: str, wanted: Callable[[str], bool], agents: set[str]) -> Iterator[Evidence]:
+        """The wanted commands that these agents ran, in the latest sessions in which a program worked."""
+        ran, left = self._ran.by_owner(program), _CALLS_COMPARED
+        for session in sorted(ran, key=lambda session: (ran[session], session), reverse=True):
+            calls = self._worked.rows(f"{session} {program}")
+            for call in calls:
+                if wanted(call.text) and self._sources.rows(session)[call.transcript][0] in agents:
+                    yield self._cite(session, call, "ai-executed")
+            if (left := left - len(calls)) <= 0:
+                return
+
+    def changed_programs(self) -> set[str]:
+        return {key.rpartition(" ")[2] for key in self._worked.changed}
+
+
+def _is_near(shared: int, of_sentence: int, of_rule: int) -> bool:
+    """By their numbers of terms."""
+    return 2 * shared > min(of_sentence, of_rule) or 2 * shared == of_rule
+
+
+def _may_oppose(rule: str, sentence: str) -> bool:
+    """A quick test before the slow one: one forbids something of the other's, or they differ in just a few words."""
+    own, other = stance(rule), stance(sentence)
+    if (own.banned | own.topic - own.wanted) & other.topic or (other.banned | other.topic - other.wanted) & own.topic:
+        return True
+    extra = len(other.topic - own.topic)
+    return 0 < extra <= _MOST_DIFFERING or len(own.topic ^ other.topic) <= 1
