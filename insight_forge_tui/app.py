@@ -19,7 +19,7 @@ from textual.worker import Worker, WorkerState
 
 from insight_forge_tui import keys, themes
 from insight_forge_tui.backend import Backend, describe_failure
-from insight_forge_tui.messages import Changed, ProblemFound, Progressed, Request
+from insight_forge_tui.messages import Changed, ProblemFound, Progressed, ScreenRequest
 from insight_forge_tui.screens.bars import offered
 from insight_forge_tui.screens.main import MainScreen
 from pipeline.config import Config, config_path
@@ -38,7 +38,7 @@ class ForgeApp(App[None]):
     def __init__(
         self, base: KnowledgeBase, selection: Selection, config: Config, *, watch: bool = False, demo: bool = False
     ) -> None:
-        self._requests: deque[Request] = deque()
+        self._requests: deque[ScreenRequest] = deque()
         super().__init__()
         self.backend = Backend(base, selection, self.post_message, demo)
         self.review = MainScreen(self.backend, config.keys)
@@ -57,7 +57,7 @@ class ForgeApp(App[None]):
 
     def post_message(self, message: Message) -> bool:
         """Requests have a queue of their own: in Textual's, they would wait behind the keys that were typed ahead."""
-        if not isinstance(message, Request):
+        if not isinstance(message, ScreenRequest):
             return super().post_message(message)
         self._requests.append(message)
         self.call_next(self._handle_requests)

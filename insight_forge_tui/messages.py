@@ -36,46 +36,46 @@ class ProblemFound(Message):
     failed: bool = False
 
 
-class Request(Message):
+class ScreenRequest(Message):
     """For the review screen. The app has each one handled, in order, before it reads the next key."""
 
 
-class BarsRequested(Request):
+class BarsRequested(ScreenRequest):
     """The pane's state has changed, so the tabs and the key bar need an update."""
 
 
-class BackRequested(Request):
+class BackRequested(ScreenRequest):
     """Return to the pane that a link or a verdict led away from."""
 
 
-class FilterRequested(Request):
+class FilterRequested(ScreenRequest):
     """Open the filter input."""
 
 
 @dataclass
-class StatusRequested(Request):
+class StatusRequested(ScreenRequest):
     warning: str
     replace: bool = True
 
 
 @dataclass
-class LinkRequested(Request):
+class LinkRequested(ScreenRequest):
     ids: list[str]
 
 
 @dataclass
-class DiffsRequested(Request):
+class DiffsRequested(ScreenRequest):
     proposals: tuple[str, ...]
 
 
 @dataclass
-class VerdictRequested(Request):
+class VerdictRequested(ScreenRequest):
     verdict: Callable[[KnowledgeBase], Outcome]
     then: Then | None = None
 
 
 @dataclass
-class FormRequested(Request):
+class FormRequested(ScreenRequest):
     title: str
     fields: dict[str, str]
     save: Callable[..., Outcome]
@@ -85,7 +85,7 @@ class FormRequested(Request):
 
 
 @dataclass
-class ChoiceRequested(Request):
+class ChoiceRequested(ScreenRequest):
     title: str
     choices: dict[str, str]
     then: Callable[[str], object]
@@ -102,7 +102,7 @@ class Preview:
 
 
 @dataclass
-class ConfirmationRequested(Request):
+class ConfirmationRequested(ScreenRequest):
     title: str
     prepare: Callable[[str], Preview]
     """Runs in a thread, and is given the chosen option."""
@@ -110,7 +110,7 @@ class ConfirmationRequested(Request):
 
 
 @dataclass
-class JobRequested(Request):
+class JobRequested(ScreenRequest):
     activity: str
     work: Callable[[KnowledgeBase], str]
     """Runs in a thread while the review goes on. What it returns goes to the status line."""

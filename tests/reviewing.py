@@ -183,7 +183,7 @@ class Seat:
 
     async def settle(self):
         await self.until(lambda: not self.app.backend.reading)
-        for _ in range(3):  # a result is painted, which asks for a study, whose result is painted
+        for _ in range(3):  # a result is painted, which asks for an analysis, whose result is painted
             await self.until(lambda: all(w.is_finished or w.group == "watch" for w in self.app.workers))
             await self.pilot.pause()
 
