@@ -15,8 +15,8 @@ from pipeline.extras.bundles.index import index_transcript, record
 from pipeline.extras.bundles.model import (
     DEFAULT_PROFILE,
     Bundle,
+    BundleOrigin,
     Manifest,
-    Origin,
     Profile,
     Trace,
     content_hash,
@@ -72,7 +72,7 @@ def create_bundle(transcript: Path, segment: int, profile: Profile = DEFAULT_PRO
             description=description,
             capabilities_required=tuple(sorted({used for _, used in uses})),
         ),
-        origin=Origin(agent=recorder.source.agent, session=clean_text(session, profile), segment=segment),
+        origin=BundleOrigin(agent=recorder.source.agent, session=clean_text(session, profile), segment=segment),
         grants=tuple(sorted({used for permission, used in uses if permission == "allowed"})),
         trace=Trace(id=trace_id, step_count=len(steps), steps=tuple(steps)),
     )

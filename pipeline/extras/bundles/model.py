@@ -16,11 +16,11 @@ Capability = Annotated[str, Meta(pattern=r"^(&[a-z]+\.[a-z_]+|ambient)\Z")]
 Uuid = Annotated[str, Meta(pattern=r"^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}\Z")]
 
 
-class Part(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):
+class StrictStruct(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):
     pass
 
 
-class ToolCall(Part, frozen=True, kw_only=True):
+class ToolCall(StrictStruct, frozen=True, kw_only=True):
     name: str
     server: str = ""
     """The MCP server; empty for the agent's own tools."""
@@ -29,7 +29,7 @@ class ToolCall(Part, frozen=True, kw_only=True):
     arguments: Any = None
 
 
-class Step(Part, frozen=True, kw_only=True):
+class Step(StrictStruct, frozen=True, kw_only=True):
     step: int
     kind: StepKind
     ts: str = ""
@@ -46,7 +46,7 @@ class Step(Part, frozen=True, kw_only=True):
     state_hash: str = ""
 
 
-class Manifest(Part, frozen=True, kw_only=True):
+class Manifest(StrictStruct, frozen=True, kw_only=True):
     skill_id: Uuid
     derived_from_trace_id: Uuid
     name: str
@@ -55,24 +55,24 @@ class Manifest(Part, frozen=True, kw_only=True):
     capabilities_required: tuple[Capability, ...]
 
 
-class Origin(Part, frozen=True, kw_only=True):
+class BundleOrigin(StrictStruct, frozen=True, kw_only=True):
     agent: Annotated[str, Meta(pattern=r"\A[a-z-]{1,40}\Z")]
     session: str
     segment: int
 
 
-class Trace(Part, frozen=True, kw_only=True):
+class Trace(StrictStruct, frozen=True, kw_only=True):
     id: Uuid
     step_count: int
     steps: tuple[Step, ...]
 
 
-class Bundle(Part, frozen=True, kw_only=True):
+class Bundle(StrictStruct, frozen=True, kw_only=True):
     format: Literal[1]
     content_hash: str
     profile: Profile
     manifest: Manifest
-    origin: Origin
+    origin: BundleOrigin
     grants: tuple[Capability, ...]
     """The capabilities of the calls that were allowed to run."""
     trace: Trace

@@ -25,12 +25,12 @@ class Job(msgspec.Struct):
     unread: int
 
 
-class Failure(NamedTuple):
+class ReadFailure(NamedTuple):
     path: str
     cause: str
 
 
-def read_all(jobs: list[Job]) -> Iterator[tuple[int, list[Batch], list[Failure]]]:
+def read_all(jobs: list[Job]) -> Iterator[tuple[int, list[Batch], list[ReadFailure]]]:
     """For each group of files: the bytes it covered, its batches, and the files that could not be read."""
     for agent in {job.agent for job in jobs}:
         _ = AGENTS[agent].reading  # imported once, before any fork
@@ -63,7 +63,7 @@ def _chunks(jobs: list[Job]) -> list[list[Job]]:
     return chunks
 
 
-def _read(jobs: list[Job]) -> tuple[list[Batch], list[Failure]]:
+def _read(jobs: list[Job]) -> tuple[list[Batch], list[ReadFailure]]:
     batches, failures = [], []
     with remembering_secrets():
         for job in jobs:
@@ -73,7 +73,7 @@ def _read(jobs: list[Job]) -> tuple[list[Batch], list[Failure]]:
             except FileNotFoundError:
                 continue  # deleted or compressed since it was listed
             except OSError as error:
-                failures.append(Failure(job.path, error.strerror or str(error)))
+                failures.append(ReadFailure(job.path, error.strerror or str(error)))
     return batches, failures
 
 
@@ -83,13 +83,13 @@ def _read_encoded(jobs: bytes) -> bytes:
 
 def _read_in_pool(
     chunks: list[list[Job]], workers: int, method: str
-) -> Iterator[tuple[int, list[Batch], list[Failure]]]:
+) -> Iterator[tuple[int, list[Batch], list[ReadFailure]]]:
     import multiprocessing
     from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, as_completed
 
     # A spawned Python would otherwise import from the working folder, which is somebody's repository.
     os.environ["PYTHONSAFEPATH"] = "1"
-    decoder = msgspec.json.Decoder(tuple[list[Batch], list[Failure]])
+    decoder = msgspec.json.Decoder(tuple[list[Batch], list[ReadFailure]])
     pool = ProcessPoolExecutor(workers, multiprocessing.get_context(method), start_worker)
     try:
         sizes = {pool.submit(_read_encoded, msgspec.json.encode(chunk)): _size(chunk) for chunk in chunks}
