@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from pipeline.stages.audit.activity import Activity
     from pipeline.stages.audit.backtest import Backtest
     from pipeline.stages.audit.receipt import Receipt
-    from pipeline.stages.audit.report import Audit
+    from pipeline.stages.audit.report import AuditReport
     from pipeline.stages.harvest.history import History
 
 Answer = TypeVar("Answer")
@@ -48,7 +48,7 @@ class EntryAnalysis:
 class AuditResult:
     """The audit of the instruction files, and the receipts of their rules."""
 
-    report: "Audit"
+    report: "AuditReport"
     receipts: "tuple[Receipt, ...]"
 
 

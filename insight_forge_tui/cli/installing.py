@@ -7,7 +7,7 @@ import click
 from insight_forge_tui.cli.options import Callback
 from insight_forge_tui.cli.output import say
 from pipeline.agents.registry import having
-from pipeline.hooks.setup import Step
+from pipeline.hooks.setup import SetupStep
 
 global_option = click.option("--global", "everywhere", is_flag=True, help="In the agent's home, for every project.")
 
@@ -17,6 +17,6 @@ def agent_option(part: str) -> Callable[[Callback], Callback]:
     return click.option("--agent", "agents", type=click.Choice(having(part)), multiple=True, help=note)
 
 
-def say_steps(steps: list[Step]) -> None:
+def say_steps(steps: list[SetupStep]) -> None:
     for step in steps:
         say(f"{step.agent:<6}  {step.path}: {step.outcome}")

@@ -11,7 +11,7 @@ import msgspec
 
 from pipeline.agents.registry import AGENTS, having
 from pipeline.errors import BrokenFile
-from pipeline.hooks.setup import Step, location_options, place, program, remove_if_empty
+from pipeline.hooks.setup import SetupStep, location_options, place, program, remove_if_empty
 from pipeline.instructions.loading import decode, encode
 from pipeline.places import data_home
 from pipeline.project import Project
@@ -52,7 +52,7 @@ def settings_path(project: Project, agent: str, everywhere: bool) -> Path:
     return place(agent, project.main if hooks.in_main_checkout else project.root, hooks.project_file)
 
 
-def install(base: KnowledgeBase, agents: Sequence[str], *, everywhere: bool) -> list[Step]:
+def install(base: KnowledgeBase, agents: Sequence[str], *, everywhere: bool) -> list[SetupStep]:
     steps = []
     for agent, path, text in _read_all(base.project, agents, everywhere):
         options = location_options(base.project, agent, everywhere)
@@ -62,18 +62,18 @@ def install(base: KnowledgeBase, agents: Sequence[str], *, everywhere: bool) -> 
         if new != text:
             write_whole(path, encode(new), durable=True)
         done = "updated" if any(_ours(text)) else f"added {', '.join(EVENTS)}"
-        steps.append(Step(agent, path, "already installed" if new == text else done))
+        steps.append(SetupStep(agent, path, "already installed" if new == text else done))
     if not everywhere:
         with base.locked():  # creates the knowledge base, which a hook never does
             pass
     return steps
 
 
-def uninstall(project: Project, agents: Sequence[str], *, everywhere: bool) -> list[Step]:
+def uninstall(project: Project, agents: Sequence[str], *, everywhere: bool) -> list[SetupStep]:
     steps = []
     for agent, path, text in _read_all(project, agents, everywhere):
         if not any(_ours(text)):
-            steps.append(Step(agent, path, "not installed"))
+            steps.append(SetupStep(agent, path, "not installed"))
             continue
         before = msgspec.json.decode(read_if_present(_receipt(path)) or b"{}", type=_Before)
         new = _without_hooks(text, before.empty)
@@ -83,13 +83,13 @@ def uninstall(project: Project, agents: Sequence[str], *, everywhere: bool) -> l
             path.unlink()
             remove_if_empty([] if before.had_folder else [path.parent])
         _receipt(path).unlink(missing_ok=True)
-        steps.append(Step(agent, path, "removed"))
+        steps.append(SetupStep(agent, path, "removed"))
     return steps
 
 
-def status(project: Project) -> list[Step]:
+def status(project: Project) -> list[SetupStep]:
     return [
-        Step(agent, path, _state(agent, path, text))
+        SetupStep(agent, path, _state(agent, path, text))
         for everywhere in (False, True)
         for agent, path, text in _read_all(project, having("hooks"), everywhere)
     ]

@@ -20,7 +20,7 @@ _BARE_ON_WINDOWS = re.compile(r"[\w/:.~+=@%!#^-]+")
 
 
 @dataclass(frozen=True)
-class Step:
+class SetupStep:
     """What was done to one file, or what state it is in."""
 
     agent: str

@@ -10,7 +10,7 @@ from pathlib import Path
 from pipeline.agents.parts import Skill
 from pipeline.agents.registry import AGENTS
 from pipeline.errors import ForgeError
-from pipeline.hooks.setup import Step, executable, location_options, place, program, remove_if_empty
+from pipeline.hooks.setup import SetupStep, executable, location_options, place, program, remove_if_empty
 from pipeline.project import Project
 from pipeline.store.files import read_if_present, write_whole
 
@@ -35,7 +35,7 @@ _HINT = (
 _SEAL = re.compile(rb"(.*)<!-- insight-forge ([0-9a-f]{8}) -->\s*", re.DOTALL)
 
 
-def install(project: Project, agents: Sequence[str], *, everywhere: bool, force: bool = False) -> list[Step]:
+def install(project: Project, agents: Sequence[str], *, everywhere: bool, force: bool = False) -> list[SetupStep]:
     steps = []
     for agent, files in _files(project, agents, everywhere, force):
         options = location_options(project, agent, everywhere)
@@ -45,14 +45,14 @@ def install(project: Project, agents: Sequence[str], *, everywhere: bool, force:
             same = read_if_present(path) == content
             if not same:
                 write_whole(path, content)
-            steps.append(Step(agent, path, "already installed" if same else "written"))
+            steps.append(SetupStep(agent, path, "already installed" if same else "written"))
     return steps
 
 
-def uninstall(project: Project, agents: Sequence[str], *, everywhere: bool, force: bool = False) -> list[Step]:
+def uninstall(project: Project, agents: Sequence[str], *, everywhere: bool, force: bool = False) -> list[SetupStep]:
     steps = []
     for agent, files in _files(project, agents, everywhere, force):
-        steps.append(Step(agent, files[0], "removed" if files[0].exists() else "not installed"))
+        steps.append(SetupStep(agent, files[0], "removed" if files[0].exists() else "not installed"))
         if files[0].exists():
             for path in reversed(files):
                 path.unlink(missing_ok=True)

@@ -77,7 +77,7 @@ class Claim(NamedTuple):
     words: Words
 
 
-class Reading(NamedTuple):
+class ParsedRule(NamedTuple):
     claims: tuple[Claim, ...]
     code: frozenset[str]
     """What stands in backticks, which must match to the letter."""
@@ -98,9 +98,9 @@ _JOBS = {word(tool): frozenset(map(word, job.split())) for tools, job in CHOICES
 
 
 @lru_cache(maxsize=65536)
-def read(rule: str) -> Reading:
+def read(rule: str) -> ParsedRule:
     if len(rule) > _LONGEST_READ or "\0" in rule:
-        return Reading((Claim(False, tuple(rule.split())),), frozenset(), False)
+        return ParsedRule((Claim(False, tuple(rule.split())),), frozenset(), False)
     code: list[str] = []
 
     def placeholder(span: re.Match[str]) -> str:
@@ -112,7 +112,7 @@ def read(rule: str) -> Reading:
     parts, conditions = _parts(text)
     claims = [claim for part in parts for claim in _claims(f"{part} {conditions}" if conditions else part, code)]
     claims = _with_shared_scope([claim for claim in claims if claim.words])
-    return Reading(
+    return ParsedRule(
         tuple(c if c.banned else Claim(False, without_job(c.words)) for c in claims), frozenset(code), ranks > 0
     )
 

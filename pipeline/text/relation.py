@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from functools import lru_cache
 from typing import Literal
 
-from pipeline.text.claims import CHOICES, SCOPE, Claim, Reading, Words, read, without_job, word
+from pipeline.text.claims import CHOICES, SCOPE, Claim, ParsedRule, Words, read, without_job, word
 from pipeline.text.lazy import regex
 from pipeline.text.wording import OPPOSITES
 from pipeline.text.words import common_ends, overlap, terms
@@ -113,7 +113,7 @@ def keywords(rule: str) -> frozenset[str]:
     return frozenset(said | parts | {_FAMILY_OF[own] for own in said if own in _FAMILY_OF})
 
 
-def _in_order(reading: Reading) -> list[Claim]:
+def _in_order(reading: ParsedRule) -> list[Claim]:
     """What is asked for may be a sequence of steps. Bans hold in any order."""
     return list(dict.fromkeys(claim for claim in reading.claims if not claim.banned))
 
@@ -135,7 +135,7 @@ def _share_a_frame(first: Claim, second: Claim) -> bool:
     return frame > 0 and (adds_a_scope or max(len(mine), len(theirs)) <= min(frame + 1, _LONGEST_VALUE))
 
 
-def _clash(a: Reading, b: Reading) -> bool:
+def _clash(a: ParsedRule, b: ParsedRule) -> bool:
     if a.ranks and b.ranks:  # "a over b" and "b over c" make a ranking
         return _forbids(a, b) and _forbids(b, a)
     mine = [claim.words for claim in a.claims if not claim.banned and claim not in b.claims]
@@ -143,7 +143,7 @@ def _clash(a: Reading, b: Reading) -> bool:
     return _forbids(a, b) or _forbids(b, a) or any(_exclude_each_other(x, y) for x in mine for y in theirs)
 
 
-def _forbids(a: Reading, b: Reading) -> bool:
+def _forbids(a: ParsedRule, b: ParsedRule) -> bool:
     """The first bans what the second asks for, outright or as in "deploy to staging, not production"."""
     banned = {without_job(claim.words) for claim in a.claims if claim.banned and claim not in b.claims}
     if not banned:

@@ -7,7 +7,7 @@ from pipeline.project import Project
 from pipeline.stages.audit.activity import Activity
 from pipeline.stages.audit.findings import UNSAVED, Finding
 from pipeline.stages.audit.receipt import receipts
-from pipeline.stages.audit.report import Audit, audit, check, propose_fixes
+from pipeline.stages.audit.report import AuditReport, audit, check, propose_fixes
 from pipeline.text.literal import one_line, plural
 
 _MOST_QUOTES = 3
@@ -47,7 +47,7 @@ def command(project: Project, checking: bool, as_json: bool) -> int:
     return 0
 
 
-def _show(report: Audit, as_json: bool) -> None:
+def _show(report: AuditReport, as_json: bool) -> None:
     if as_json:
         say_json(list(map(_finding_json, report.findings)))
     else:
@@ -81,7 +81,7 @@ def _say_finding(finding: Finding) -> None:
     say(f"    {finding.advice} Proposed as {proposed}.\n" if proposed else f"    {finding.advice}\n", fg="cyan")
 
 
-def _say_costs(report: Audit) -> None:
+def _say_costs(report: AuditReport) -> None:
     width = max((len(cost.file) for cost in report.files), default=0)
     for cost in report.files:
         marks = [" and ".join(cost.agents) or "not loaded"]

@@ -19,7 +19,7 @@ class Highlight(NamedTuple):
     role: Role
 
 
-class Message(NamedTuple):
+class PageMessage(NamedTuple):
     moment: Moment
     time: str
     line: int
@@ -33,7 +33,7 @@ class Message(NamedTuple):
 class Excerpt:
     title: str
     file: str
-    messages: list[Message] = field(default_factory=list)
+    messages: list[PageMessage] = field(default_factory=list)
 
 
 def excerpts_for(history: History, lesson: Observation) -> list[Excerpt]:
@@ -52,7 +52,7 @@ def excerpts_for(history: History, lesson: Observation) -> list[Excerpt]:
                 quoted.setdefault(place.transcript, {}).setdefault(place.position, []).append(highlight)
             else:
                 alone = Moment(_SPEAKERS.get(cited.source, "you"), cited.quote)
-                message = Message(alone, cited.timestamp, cited.line, [highlight])
+                message = PageMessage(alone, cited.timestamp, cited.line, [highlight])
                 found.append(Excerpt("Recorded without its conversation", cited.file, [message]))
     found += [_excerpt(transcript, highlights) for transcript, highlights in quoted.items()]
     return sorted(found, key=lambda excerpt: excerpt.messages[0].time)
@@ -74,6 +74,6 @@ def _excerpt(transcript: Transcript, highlights: dict[int, list[Highlight]]) -> 
         event = events[position]
         weak = isinstance(event, Turn) and event.weak
         own = highlights.get(position, [])
-        excerpt.messages.append(Message(moment(event), event.time, event.line, own, position - previous - 1, weak))
+        excerpt.messages.append(PageMessage(moment(event), event.time, event.line, own, position - previous - 1, weak))
         previous = position
     return excerpt

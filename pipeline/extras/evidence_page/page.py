@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from pipeline import clock
 from pipeline.errors import ForgeError
-from pipeline.extras.evidence_page.excerpts import Excerpt, Highlight, Message, excerpts_for
+from pipeline.extras.evidence_page.excerpts import Excerpt, Highlight, PageMessage, excerpts_for
 from pipeline.stages.harvest.history import History
 from pipeline.stages.review.lookup import find_entry, find_lesson
 from pipeline.stages.review.queue import short_queue
@@ -134,7 +134,7 @@ def _excerpt(excerpt: Excerpt) -> str:
     return "\n".join([f"<section><h3>{heading}</h3>", *map(_message, excerpt.messages), "</section>"])
 
 
-def _message(message: Message) -> str:
+def _message(message: PageMessage) -> str:
     said = message.moment
     gap = f'<p class="gap">{plural(message.skipped, "step")} not shown</p>' if message.skipped else ""
     if said.speaker == "action" and not message.highlights:

@@ -50,7 +50,7 @@ class FileCost:
 
 
 @dataclass(frozen=True)
-class Audit:
+class AuditReport:
     findings: list[Finding]
     """Worst kind first."""
     files: list[FileCost]
@@ -58,13 +58,13 @@ class Audit:
     consequences: FixChecker
 
 
-def check(project: Project) -> Audit:
+def check(project: Project) -> AuditReport:
     """What the project's shared files show by themselves, so that it is the same on every machine."""
     surveyed = survey(project, State(), shared_only=True)
     return _report(surveyed, sentences_in(surveyed.files), [])
 
 
-def audit(base: KnowledgeBase, activity: Activity) -> Audit:
+def audit(base: KnowledgeBase, activity: Activity) -> AuditReport:
     """Also what the sessions show. It writes nothing; `propose_fixes` saves the proposals."""
     surveyed = survey(base.project, base.state)
     written = sentences_in(surveyed.files)
@@ -74,7 +74,7 @@ def audit(base: KnowledgeBase, activity: Activity) -> Audit:
     return _report(surveyed, written, findings)
 
 
-def propose_fixes(base: KnowledgeBase, report: Audit) -> Audit:
+def propose_fixes(base: KnowledgeBase, report: AuditReport) -> AuditReport:
     """Save the worst findings' fixes as proposals, and withdraw those whose finding is gone.
 
     In the result, `Finding.fixes` holds only pending proposals. One that was rejected is not made again.
@@ -88,7 +88,7 @@ def propose_fixes(base: KnowledgeBase, report: Audit) -> Audit:
     return replace(report, findings=findings, notices=report.notices + saver.notices())
 
 
-def _report(surveyed: Survey, written: list[RuleSentence], from_sessions: list[Finding]) -> Audit:
+def _report(surveyed: Survey, written: list[RuleSentence], from_sessions: list[Finding]) -> AuditReport:
     excluded = Excluded(surveyed.project.root)
     pairs = list(duplicates_and_conflicts([sentence for sentence in written if sentence.is_rule]))
     found = [*dead_references(surveyed.tree, written, excluded), *pairs, *not_loaded(surveyed, written), *from_sessions]
@@ -117,7 +117,7 @@ def _report(surveyed: Survey, written: list[RuleSentence], from_sessions: list[F
         for own in audited
         if "\r" in own.file.text.replace("\r\n", "")
     ]
-    return Audit(findings, files, notices, FixChecker(surveyed, written, pairs))
+    return AuditReport(findings, files, notices, FixChecker(surveyed, written, pairs))
 
 
 def _managed_lines(own: Surveyed) -> set[int]:
