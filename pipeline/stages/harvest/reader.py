@@ -92,7 +92,7 @@ class Reader:
         """The agent, or the named subagent, wrote something."""
         self.messages += 1
         for category, content in find_markers(text):
-            kept = clip(content, LONGEST) + TRUNCATED * (len(content) > LONGEST)
+            kept = clip(content, LONGEST) + (TRUNCATED if len(content) > LONGEST else "")
             marker_id = f"marker:{self.carry.last_turn or subagent or self.source.session}:{fingerprint(kept)}"
             self.emit(Marker(marker_id, self.line, self.time, category, kept))
         if text.strip():
