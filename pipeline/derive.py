@@ -9,6 +9,7 @@ from msgspec import Struct, field
 
 from pipeline import __version__, clock
 from pipeline.extras.instincts.registry import register
+from pipeline.instructions.loading import Parsed
 from pipeline.processes import beside
 from pipeline.stages.harvest.changes import LedgerIndex
 from pipeline.stages.harvest.history import History
@@ -23,7 +24,6 @@ from pipeline.stages.mining.rulebook import Rulebook
 from pipeline.stages.tree.graph import SessionLinks, draft_tree, grow_tree
 from pipeline.stages.tree.session_nodes import NodeDraft
 from pipeline.store.base import KnowledgeBase
-from pipeline.store.change import Change
 from pipeline.store.files import write_whole
 from pipeline.store.journal import State
 
@@ -50,6 +50,7 @@ class _Digested(Struct):
     attended: dict[str, str] = {}
     homes: dict[str, str] = {}
     """The lesson of each candidate's key."""
+    parsed: Parsed = {}
 
 
 def digest(
@@ -73,12 +74,9 @@ def digest(
 
 def _last_digest(base: KnowledgeBase, miner: Miner) -> _Digested | None:
     last = base.cache.load("digested", _Digested)
-    agreed = last and last.token == miner.position == base.state.facts.token
-    return (
-        last
-        if last and agreed and last.token.startswith(f"{__version__} ") and base.ledger.log.holds(last.ledger.end)
-        else None
-    )
+    if last is None or not last.token.startswith(f"{__version__} ") or not base.ledger.log.holds(last.ledger.end):
+        return None
+    return last if last.token == miner.position == base.state.facts.token else None
 
 
 def _attempt(
@@ -100,19 +98,20 @@ def _attempt(
             return None
         if rebuild:
             discard_derived(change)
-        now = _Digested(f"{__version__} {os.urandom(6).hex()}", state.reviewed, index)
+        now = _Digested(
+            f"{__version__} {os.urandom(6).hex()}", state.reviewed, index, homes=last.homes, parsed=last.parsed
+        )
         # A verdict bears on the rank of every lesson, and on where any candidate may go.
         reviewed = not last.token or now.reviewed != last.reviewed
-        now.homes = last.homes
         if changed or reviewed:
             now.homes = stage(change, miner.candidates(), changed, None if reviewed else last.homes)
         staged = [lesson for key, lesson in state.observations.items() if key not in change.base.observations]
         now.links = grow_tree(change, history, drafts, {k: v for k, v in last.links.items() if k not in touched})
         now.attended = {k: v for k, v in last.attended.items() if k not in touched} | attended_sessions(history)
         index_sessions(change, history, removed)
-        matured = mature(change, now.attended, Counterevidence(miner), rules, afresh=reviewed)
+        matured = mature(change, now.attended, Counterevidence(miner), rules, now.parsed, afresh=reviewed)
         credit_sessions(change)
-        proposals, proposing = 0, reviewed or _bears_on_proposals(change)
+        proposals, proposing = 0, reviewed or _proposable(state) != _proposable(change.base)
         if proposing:
             from pipeline.stages.propose.proposals import propose_all
 
@@ -120,7 +119,7 @@ def _attempt(
         notes = [f"Staged {o.id} as {o.type} ({o.form})." for o in staged if o.worthy]
         log_run(change, sessions, matured.notes + notes)
         state.facts.digested, state.facts.token = inputs(base, state), now.token
-    if proposing:
+    if proposing or state.entries != change.base.entries:
         from pipeline.stages.propose.patches import publish
 
         publish(base)
@@ -132,13 +131,12 @@ def _attempt(
     return Gains(len(staged), len(matured.entries), len(matured.conflicts), proposals)
 
 
-def _bears_on_proposals(change: Change) -> bool:
-    now, before = change.state, change.base
-    if (now.entries, now.conflicts, now.facts.matured) != (
-        before.entries,
-        before.conflicts,
-        before.facts.matured,
-    ):
-        return True
-    sources = [entry.from_staging for entry in now.entries.values()]
-    return any(now.observations.get(key) != before.observations.get(key) for key in sources)
+def _proposable(state: State) -> object:
+    """All that decides which proposals there are and what they change. More evidence for an entry does not."""
+    applied = {proposal.entry for proposal in state.proposals.values() if proposal.state == "applied"}
+    entries = [
+        (entry.id, entry.rule, entry.status, o.covered_by, o.alive, o.needs_edit, entry.id in applied and o.evidence)
+        for entry in state.entries.values()
+        if (o := state.observations.get(entry.from_staging))
+    ]
+    return entries, state.conflicts, state.facts.matured

@@ -1,7 +1,6 @@
 """Any order and any cutting of incremental runs ends where one run from scratch does, up to the numbering of ids."""
 
 import json
-import os
 import random
 import shutil
 from collections import Counter
@@ -14,7 +13,7 @@ from pipeline.stages.mature.conflicts import open_conflicts
 from pipeline.stages.propose.proposals import pending_proposals
 from tests.world import World
 
-SEEDS = int(os.environ.get("INCREMENTAL_SEEDS", "12"))
+SEEDS = 12
 SAID = [
     "Always use pnpm, never npm.",
     "use pnpm, not npm",

@@ -77,6 +77,10 @@ class Instruction:
     """The text with the ban of its lead-in or heading folded in. Compare this; `text` finds the line."""
 
 
+Parsed = dict[str, list[Instruction]]
+"""The rules in force, by agent."""
+
+
 def decode(content: bytes) -> str:
     """Text that encodes back to the same bytes, whatever they were."""
     return content.decode("utf-8", "surrogateescape")
@@ -144,17 +148,23 @@ def label(project: Project, path: Path) -> str:
     return f"~/{path.relative_to(Path.home()).as_posix()}" if path.is_relative_to(Path.home()) else str(path)
 
 
-def instructions_in_force(project: Project, agent: str) -> "StanceIndex[Instruction]":
+def instructions_in_force(project: Project, agent: str, parsed: Parsed | None = None) -> "StanceIndex[Instruction]":
+    """An agent's files are parsed unless `parsed` has their rules already; it has them afterwards."""
     from pipeline.instructions.phrasing import sentences
     from pipeline.text.stance import StanceIndex
 
+    parsed = {} if parsed is None else parsed
+    if agent not in parsed:
+        parsed[agent] = [
+            Instruction(shown_text(statement), name, statement.start + 1, shown(statement.meaning))
+            for file in loaded_files(project, agent)
+            for name in [label(project, file.path)]
+            for statement in file.loaded_statements
+        ]
     index: StanceIndex[Instruction] = StanceIndex()
-    for file in loaded_files(project, agent):
-        name = label(project, file.path)
-        for statement in file.loaded_statements:
-            rule = Instruction(shown_text(statement), name, statement.start + 1, shown(statement.meaning))
-            for text in dict.fromkeys([rule.meaning, *sentences(rule.meaning)]):
-                index.add(text, rule)
+    for rule in parsed[agent]:
+        for text in dict.fromkeys([rule.meaning, *sentences(rule.meaning)]):
+            index.add(text, rule)
     return index
 
 

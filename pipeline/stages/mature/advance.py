@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cache
 
 from pipeline import __version__, clock
-from pipeline.instructions.loading import Instruction, agents_in_use, instructions_in_force, loaded_files
+from pipeline.instructions.loading import Instruction, Parsed, agents_in_use, instructions_in_force, loaded_files
 from pipeline.stages.lessons.merge import DISTILLED, open_lessons, without_entry
 from pipeline.stages.mature.artifacts import Artifacts
 from pipeline.stages.mature.conflicts import contested, flag_conflicts
@@ -31,16 +31,25 @@ class Maturing:
 
 
 def mature(
-    change: Change, attended: dict[str, str], counter: Counterevidence, rules: Rulebook, *, afresh: bool = True
+    change: Change,
+    attended: dict[str, str],
+    counter: Counterevidence,
+    rules: Rulebook,
+    parsed: Parsed | None = None,
+    *,
+    afresh: bool = True,
 ) -> Maturing:
-    """Goes over the lessons that have changed; over all if `afresh`, or if the day or the instructions have."""
+    """Goes over the lessons that have changed; over all if `afresh`, or if the instructions have."""
     state, before = change.state, change.base.observations
     agents = agents_in_use(state)
     files = [(agent, f.path, f.text, f.loaded_lines) for agent in agents for f in loaded_files(change.project, agent)]
-    setting = f"{__version__} {clock.day()} {zlib.crc32(ascii(files).encode()):08x}"
-    resting = not afresh and state.facts.matured == setting
-    state.facts.matured = setting
-    instructions = cache(lambda: [instructions_in_force(change.project, agent) for agent in agents])
+    setting = f"{__version__} {zlib.crc32(ascii(files).encode()):08x}"
+    last_setting, _, last_day = state.facts.matured.rpartition(" ")
+    state.facts.matured = f"{setting} {clock.day()}"
+    resting = not afresh and last_setting == setting
+    if parsed and not resting:
+        parsed.clear()
+    instructions = cache(lambda: [instructions_in_force(change.project, agent, parsed) for agent in agents])
     due = {key for key, o in state.observations.items() if not resting or o != before.get(key)}
     for lesson in [o for o in state.observations.values() if o.alive and (o.id in due or _matters(o))]:
         if not _matters(lesson):
@@ -49,10 +58,11 @@ def mature(
             lesson = _with_counter_evidence(lesson, counter)
         if not resting or _wording(lesson) != _wording(before.get(lesson.id)):
             lesson = derive(lesson, covered_by=covered_by(lesson, instructions()))
-        if lesson.id in due:
-            lesson = derive(lesson, stale=is_stale(lesson))
         if lesson != state.observations[lesson.id]:
             due.add(change.put(lesson).id)
+    for lesson in [state.observations[key] for key in (due if last_day == clock.day() else state.observations)]:
+        if lesson.alive and lesson.stale != is_stale(lesson):
+            change.put(derive(lesson, stale=not lesson.stale))
     result = Maturing()
     moved = any(_standing(state.observations[key]) != _standing(before.get(key)) for key in due)
     if moved or not resting:
