@@ -51,11 +51,12 @@ def session(name, day, texts, runs=()):
 
 
 def against(miner, lesson):
-    return Counterevidence(miner).against(SimpleNamespace(**vars(lesson)))
+    return Counterevidence(miner).against(lesson)
 
 
 @pytest.mark.parametrize("seed", range(12))
-def test_any_order_of_updates_ends_where_one_from_scratch_does(tmp_path, rules, seed):
+def test_any_order_of_updates_ends_where_one_from_scratch_does(tmp_path, rules, monkeypatch, seed):
+    monkeypatch.setattr("pipeline.stages.mining.quotes._CALLS_COMPARED", 3)
     chance = random.Random(seed)
     present, lessons, counter = {}, {}, {}
     miner = Miner(tmp_path, rules)
@@ -70,7 +71,8 @@ def test_any_order_of_updates_ends_where_one_from_scratch_does(tmp_path, rules, 
         changed, gone = miner.update(History(list(given.values())), removed)
         lessons = {key: lesson for key, lesson in lessons.items() if key not in gone} | {c.key: c for c in changed}
         for lesson in lessons.values():
-            if lesson in changed or Counterevidence(miner).may_have_changed(lesson):
+            staged = SimpleNamespace(**vars(lesson), against=counter.get(lesson.key))
+            if lesson in changed or Counterevidence(miner).may_have_changed(staged):
                 counter[lesson.key] = against(miner, lesson)
         miner.save(f"after {step}")
 

@@ -1,6 +1,8 @@
 """Counter-evidence is searched for in the history, never composed."""
 
 import re
+from collections.abc import Callable
+from functools import cache
 
 from pipeline.errors import ForgeError
 from pipeline.stages.mining.miner import Miner
@@ -19,13 +21,18 @@ class Counterevidence:
 
     def __init__(self, miner: Miner) -> None:
         self._quotes = miner.quotes
-        self._changed_programs = miner.quotes.changed_programs()
+        self._worked = cache(miner.quotes.worked)
 
     def may_have_changed(self, observation: Observation) -> bool:
         """Whether the last update can have changed what `against` gives for a lesson that is itself unchanged."""
-        if observation.form == "failed-command":
-            return not self._changed_programs.isdisjoint(_programs(observation))
-        return self._quotes.has_news_against(observation.rule)
+        quotes = self._quotes
+        if observation.form != "failed-command":
+            return quotes.has_news_against(observation.rule)
+        programs = _programs(observation)
+        commands = [command for program in programs for command in quotes.new_commands.get(program, ())]
+        if not programs.isdisjoint(quotes.lost_programs) or (commands and observation.against):
+            return True  # only the latest calls of a program are searched, and those are others now
+        return bool(commands) and any(map(_same_command(observation), commands))
 
     def against(self, observation: Observation) -> tuple[Evidence, ...]:
         """The latest quotes against a lesson."""
@@ -33,23 +40,29 @@ class Counterevidence:
         return tuple(search(observation)[-MOST_KEPT:])
 
     def _times_it_worked(self, observation: Observation) -> list[Evidence]:
-        """The very command, for the same agent. If the error blames a word, any command with that word will do."""
-        words = observation.failing.split()
-        failed = {cited.quote for cited in observation.evidence}
+        """For the same agent."""
         agents = {self._quotes.agent_of(cited.session) for cited in observation.evidence}
         remedies = {cited.event for cited in observation.remedies}
-        blamed = bool(words) and _blames(observation.context, words[-1])
-
-        def is_the_same(command: str) -> bool:
-            return command in failed or (blamed and command.startswith(words[0]) and {*words} <= {*command.split()})
-
-        found = (cited for name in _programs(observation) for cited in self._quotes.worked(name, is_the_same, agents))
-        worked = [cited for cited in found if cited.event not in remedies]
+        is_the_same = _same_command(observation)
+        worked = [
+            cited
+            for program in _programs(observation)
+            for agent, cited in self._worked(program)
+            if is_the_same(cited.quote) and cited.event not in remedies and agent in agents
+        ]
         return sorted(worked, key=lambda cited: (cited.timestamp, cited.event))
 
     def _said_otherwise(self, observation: Observation) -> list[Evidence]:
         own = {cited.event for cited in observation.evidence}
         return [cited for cited in self._quotes.said_against(observation.rule) if cited.event not in own]
+
+
+def _same_command(observation: Observation) -> Callable[[str], bool]:
+    """Tests for the very command that failed. If the error blames a word, any command with that word will do."""
+    words, failed = observation.failing.split(), {cited.quote for cited in observation.evidence}
+    if not (words and _blames(observation.context, words[-1])):
+        return failed.__contains__
+    return lambda command: command in failed or (command.split()[:1] == words[:1] and {*words} <= {*command.split()})
 
 
 def _programs(observation: Observation) -> set[str]:

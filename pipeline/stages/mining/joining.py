@@ -9,7 +9,7 @@ from msgspec import Struct, structs
 
 from pipeline.stages.mining.agreement import RELATED, SAME_REQUEST, fits, restates, swaps_a_value
 from pipeline.stages.mining.grouping import Group, most_typical
-from pipeline.stages.mining.likeness import likeness
+from pipeline.stages.mining.likeness import EVERYDAY, likeness
 from pipeline.stages.mining.mentions import Mention, parts
 from pipeline.stages.mining.rulebook import Rulebook
 from pipeline.stages.mining.wording import is_english
@@ -17,7 +17,8 @@ from pipeline.text.relation import relate
 from pipeline.text.words import terms
 
 _KINDS = ("habit", "helper", "phrase", "said")
-_MOST_COMPARED = 50
+_MOST_COMPARED = 30
+_FEW_TERMS = 2
 _LEAST_TOGETHER = 3
 _LONGEST_STEP = 36
 _LINK = re.compile(r"^(?:(?:and|then|et|puis) )+")
@@ -52,7 +53,12 @@ def outlines(group: Group, strength: float) -> Iterator[tuple[str, Outline]]:
     turns = [_checksum(mention.cited.event) for mention in group.mentions if is_step]
     rank = _KINDS.index(group.kind), -strength, group.key
     outline = Outline(rank, lead, frozenset(map(_checksum, members)), frozenset(turns))
-    for link in (*sorted(lead.topic), *(f"turn {turn}" for turn in turns[:_LEAST_TOGETHER])):
+    # Common words alone make only short requests alike, and would bring most groups under one key.
+    telling = lead.topic - EVERYDAY
+    for link in (
+        *(lead.topic if len(telling) <= _FEW_TERMS else telling),
+        *(f"turn {turn}" for turn in turns[:_LEAST_TOGETHER]),
+    ):
         yield link, outline
 
 
@@ -77,7 +83,8 @@ def _comes_with(step: Outline, other: Outline) -> bool:
 
 def _repeats(guest: Outline, host: Outline, term: str) -> bool:
     own, other = guest.lead, host.lead
-    if min(own.topic & other.topic) != term:
+    common = own.topic & other.topic
+    if min(common - EVERYDAY or common) != term:
         return False  # a pair is compared once, under the first term that it shares
     kind, shared = _KINDS[guest.rank[0]], len(guest.members & host.members)
     if shared and (kind == "said" or (kind == "phrase" and 3 * shared >= len(guest.members))):

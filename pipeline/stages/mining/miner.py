@@ -78,6 +78,7 @@ class Miner:
         """Takes the whole of each session that is new or has changed."""
         for table in self._tables:
             table.begin()
+        self.quotes.begin()
         for session in {*removed, *history.sessions}:
             self._digest(session, history.sessions.get(session, []))
         self._group_statements()

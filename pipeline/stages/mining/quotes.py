@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
+from functools import cache, lru_cache, partial
 from typing import Any
 
 from msgspec import Struct
@@ -18,7 +19,7 @@ from pipeline.text.relation import relate
 from pipeline.text.stance import stance
 
 _CALLS_COMPARED = 200
-_MOST_DIFFERING = 4
+_MOST_DIFFERING = 3
 
 
 class _Quote(Struct, frozen=True, gc=False, array_like=True):
@@ -38,7 +39,7 @@ def _quote(text: str, event: Event, transcript: int) -> _Quote:
 
 class Quotes:
     def __init__(self, table: Callable[[str, Any], Table[Any]], rules: Rulebook) -> None:
-        self._rules = rules
+        self._excepts = lru_cache(65536)(partial(rules.says, "exception"))
         self._sources: Table[tuple[str, str]] = table("sources", tuple[str, str])
         """By session: the agent and the file's name, for each transcript."""
         self._sentences: Table[_Quote] = table("sentences", _Quote)
@@ -52,6 +53,13 @@ class Quotes:
         """By session and program, so that one more session does not rewrite all calls of `git`."""
         self._ran: Table[str] = table("ran", str)
         """By program: when a session last ran it."""
+        self.begin()
+
+    def begin(self) -> None:
+        self.new_commands: defaultdict[str, set[str]] = defaultdict(set)
+        """By program: what worked in the sessions of this update."""
+        self.lost_programs: set[str] = set()
+        """Those of which this update took calls away, so that older ones may count again."""
 
     def replace(self, session: str, transcripts: list[Transcript], clauses: list[Clause]) -> None:
         before = self._said_in(session)
@@ -68,11 +76,17 @@ class Quotes:
             for call in transcript.calls:
                 if call.status == "ok" and not call.error and not call.escalated:
                     worked[call.command.partition(" ")[0]].append(_quote(call.command[:QUOTE_LIMIT], call, at))
+        for name, own in worked.items():
+            self.new_commands[name].update(call.text for call in own)
+        for key in self._worked.filed_by(session):
+            name, old = key.rpartition(" ")[2], self._worked.rows(key)
+            if old != worked.get(name, [])[: len(old)]:
+                self.lost_programs.add(name)
         self._worked.replace(session, [(f"{session} {name}", call) for name, own in worked.items() for call in own])
         self._ran.replace(session, [(name, own[-1].time) for name, own in worked.items()])
 
     def _cite(self, session: str, quote: _Quote, source: Provenance) -> Evidence:
-        file = self._sources.rows(session)[quote.transcript][1]
+        file = self._sources.by_owner(session)[session][quote.transcript][1]
         return Evidence(
             event=quote.event,
             session=session,
@@ -109,10 +123,11 @@ class Quotes:
     def _search(self, rule: str, topic: Topic) -> Iterator[Evidence]:
         holding = [self._by_term.by_owner(term) for term in topic]
         shared = Counter([(session, place) for own in holding for session, places in own.items() for place in places])
+        goes_against = cache(partial(self._goes_against, rule))
         for (session, (at, size)), count in shared.items():
             if _is_near(count, size, len(topic)):
                 quote = self._sentences.by_owner(session)[session][at]
-                if self._goes_against(rule, quote.text):
+                if goes_against(quote.text):
                     yield self._cite(session, quote, "user")
 
     def has_news_against(self, rule: str) -> bool:
@@ -126,24 +141,22 @@ class Quotes:
         if _may_oppose(rule, sentence) and relate(rule, as_rule(sentence)[0]) == "opposes":
             return True
         on_topic = 2 * shared >= len(topic) or bool((banned := stance(rule).banned) and banned <= said)
-        return on_topic and self._rules.says("exception", sentence)
+        return on_topic and self._excepts(sentence)
 
     def agent_of(self, session: str) -> str:
         return next((agent for agent, _ in self._sources.rows(session)), "")
 
-    def worked(self, program: str, wanted: Callable[[str], bool], agents: set[str]) -> Iterator[Evidence]:
-        """The wanted commands that these agents ran, in the latest sessions in which a program worked."""
-        ran, left = self._ran.by_owner(program), _CALLS_COMPARED
+    def worked(self, program: str) -> list[tuple[str, Evidence]]:
+        """The calls of a program, each with its agent, in the latest sessions in which it worked."""
+        ran = self._ran.by_owner(program)
+        calls: list[tuple[str, Evidence]] = []
         for session in sorted(ran, key=lambda session: (ran[session], session), reverse=True):
-            calls = self._worked.rows(f"{session} {program}")
-            for call in calls:
-                if wanted(call.text) and self._sources.rows(session)[call.transcript][0] in agents:
-                    yield self._cite(session, call, "ai-executed")
-            if (left := left - len(calls)) <= 0:
-                return
-
-    def changed_programs(self) -> set[str]:
-        return {key.rpartition(" ")[2] for key in self._worked.changed}
+            sources = self._sources.rows(session)
+            own = self._worked.rows(f"{session} {program}")
+            calls += [(sources[call.transcript][0], self._cite(session, call, "ai-executed")) for call in own]
+            if len(calls) >= _CALLS_COMPARED:
+                break
+        return calls
 
 
 def _is_near(shared: int, of_sentence: int, of_rule: int) -> bool:
@@ -154,7 +167,7 @@ def _is_near(shared: int, of_sentence: int, of_rule: int) -> bool:
 def _may_oppose(rule: str, sentence: str) -> bool:
     """A quick test before the slow one: one forbids something of the other's, or they differ in just a few words."""
     own, other = stance(rule), stance(sentence)
-    if (own.banned | own.topic - own.wanted) & other.topic or (other.banned | other.topic - other.wanted) & own.topic:
+    shared, extra = own.topic & other.topic, len(other.topic - own.topic)
+    if not shared <= (own.wanted & other.wanted) - own.banned - other.banned:
         return True
-    extra = len(other.topic - own.topic)
-    return 0 < extra <= _MOST_DIFFERING or len(own.topic ^ other.topic) <= 1
+    return 0 < extra <= min(len(shared), _MOST_DIFFERING) or len(own.topic ^ other.topic) <= 1

@@ -142,14 +142,19 @@ class Table(Generic[Row]):
     def keys(self) -> list[str]:
         return [key for key in sorted({*self._database.keys(self._name), *self._rows}) if self.by_owner(key)]
 
+    def filed_by(self, owner: str) -> list[str]:
+        """The keys under which an owner has rows."""
+        if (keys := self._keys.get(owner)) is not None:
+            return keys
+        stored = self._database.get(f"{self._name} by owner", owner)
+        return msgspec.msgpack.decode(stored, type=list[str]) if stored else []
+
     def replace(self, owner: str, filed: Iterable[tuple[str, Row]]) -> None:
         """Puts these rows in place of all that the owner filed before."""
         new: defaultdict[str, list[Row]] = defaultdict(list)
         for key, row in filed:
             new[key].append(row)
-        if (old := self._keys.get(owner)) is None:
-            stored = self._database.get(f"{self._name} by owner", owner)
-            old = msgspec.msgpack.decode(stored) if stored else []
+        old = self.filed_by(owner)
         if old or new:
             self._keys[owner] = list(new)
         for key in old:
