@@ -1,6 +1,8 @@
 """A transaction as the journal holds it: the fields that changed, and of a derived node only its id."""
 
+import operator
 from collections.abc import Iterable, Iterator
+from itertools import takewhile
 from typing import Annotated, Any, TypeGuard, cast
 
 import msgspec
@@ -17,7 +19,8 @@ class Patch(Struct, kw_only=True, omit_defaults=True, tag_field="record", tag="p
     table: str
     id: str
     set: dict[str, Any] = field(default_factory=dict)
-    extend: dict[str, list[Any]] = field(default_factory=dict)
+    edit: dict[str, tuple[int, int, list[Any]]] = field(default_factory=dict)
+    """For a list: the start and end of the part that is replaced, and what replaces it."""
 
 
 class Line(Heading, kw_only=True):
@@ -104,11 +107,17 @@ def _patch(old: Record, new: Record) -> Patch:
     for name, was, value in zip(new.__struct_fields__, structs.astuple(old), structs.astuple(new), strict=True):
         if value == was:
             continue
-        if was and isinstance(was, tuple) and value[: len(was)] == was:
-            patch.extend[name] = list(value[len(was) :])
+        if was and isinstance(was, tuple):
+            start = _shared_length(was, value)
+            rest = _shared_length(was[start:][::-1], value[start:][::-1])
+            patch.edit[name] = (start, len(was) - rest, list(value[start : len(value) - rest]))
         else:
             patch.set[name] = value
     return patch
+
+
+def _shared_length(first: tuple[Any, ...], second: tuple[Any, ...]) -> int:
+    return sum(takewhile(bool, map(operator.eq, first, second)))
 
 
 def _patched(state: State, patch: Patch) -> AnyRecord:
@@ -116,5 +125,7 @@ def _patched(state: State, patch: Patch) -> AnyRecord:
     if old is None:
         raise ValueError(f"it changes {patch.id}, which no earlier line adds")
     values = structs.asdict(old)
-    extended = {name: [*was, *more] for name, more in patch.extend.items() if type(was := values.get(name)) is tuple}
-    return cast(AnyRecord, msgspec.convert(values | patch.set | extended, type(old)))
+    for name, (start, end, items) in patch.edit.items():
+        if isinstance(was := values.get(name), tuple):
+            values[name] = [*was[:start], *items, *was[end:]]
+    return cast(AnyRecord, msgspec.convert(values | patch.set, type(old)))
