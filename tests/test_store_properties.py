@@ -21,6 +21,7 @@ from pipeline.store import replay
 from pipeline.store.base import KnowledgeBase
 from pipeline.store.journal import TABLES
 from pipeline.store.views import sync
+from pipeline.store.views.document import patch
 from pipeline.store.views.layout import VIEWS
 
 RULES = (
@@ -97,6 +98,9 @@ class Person:
             [
                 ("staging/observations.yaml", r'(content: ".*)"', r'\1 by hand"  # mine'),
                 ("staging/observations.yaml", r"  - id:.*\n(?:    .*\n)+", ""),
+                ("trace/exploration_tree.yaml", r'(title: ".*)"', r'\1 by hand"  # mine'),
+                ("trace/exploration_tree.yaml", r"\n(?=  - id:)|\n\Z", "\n# a remark\n"),
+                ("trace/exploration_tree.yaml", r"  - id:.*\n(?:    .*\n)+", ""),
                 ("logic/heuristics.md", r"(\*\*Rule\*\*:.*)", r"\1 by hand"),
                 ("logic/heuristics.md", r"## H.*\n(?:- .*\n)+", ""),
                 ("logic/claims.md", r"\Z", f"\n## C{self.pick(range(100, 999))}: Mine\n- **Statement**: It is so.\n"),
@@ -139,5 +143,8 @@ def test_random_use_reopens_as_it_was_left(world, monkeypatch, seed):
         assert all(world.state.highest[prefix] >= count for prefix, count in highest.items())
     publish(world.base)
     for view in VIEWS:
-        blocks = sync._syntax(view).parse(view, (world.forge / view.name).read_text(encoding="utf-8"))
+        text = (world.forge / view.name).read_text(encoding="utf-8")
+        blocks = sync._syntax(view).parse(view, text)
+        assert patch(sync._syntax(view), view, text, view.records(world.state)) == text
+        assert len(blocks) == len(view.records(world.state))
         assert {block.id for block in blocks} == view.records(world.state).keys()

@@ -50,7 +50,7 @@ class KnowledgeBase:
         self.ledger = Ledger(Log(self.path("evidence/ledger.jsonl"), self.private / "ledger.jsonl"), self.cache)
         self._shared = SharedFiles(project.forge, self.private)
         self.views = Views(project.forge, self._shared)
-        self.handwritten = Handwritten(project.forge, self.private)
+        self.handwritten = Handwritten(project.forge, self.private, self.views)
         self._notices: list[str] = []
         self._lock = FileLock(self.path(".lock"), timeout=lock_wait)
         self._intent = self.private / "intent.json"

@@ -21,10 +21,10 @@ def inside(folder: Path, name: str) -> Path:
     return path
 
 
-def identity(path: Path) -> tuple[int, int] | None:
+def identity(path: Path | str) -> tuple[int, int] | None:
     """Changes when the file does; None if it is missing."""
     try:
-        status = path.stat()
+        status = os.stat(path)
     except OSError:
         return None
     return status.st_mtime_ns ^ status.st_ino, status.st_size

@@ -7,7 +7,7 @@ from pathlib import Path
 from pipeline.store.cache import Cache
 from pipeline.store.files import FILE_LIMIT, draft_of, identity, inside, read_if_present, write_whole
 from pipeline.store.views.generated import is_untouched
-from pipeline.store.views.sync import is_generated
+from pipeline.store.views.sync import Views, is_generated
 
 DERIVED_FOLDERS = (".cache", "council", "distill", "evidence/pages")
 """Folders of the knowledge base that hold nothing of the person's, and may quote any session."""
@@ -17,7 +17,8 @@ _Listing = dict[str, tuple[int, int] | None]
 
 
 class Handwritten:
-    def __init__(self, forge: Path, private: Path) -> None:
+    def __init__(self, forge: Path, private: Path, views: Views) -> None:
+        self._views = views
         self._forge = forge
         self._copies = private / "handwritten"
         self._cache = Cache(private)
@@ -62,7 +63,7 @@ class Handwritten:
                 yield self._copies / name, None
         for name, seen in listing.items():
             if seen and seen != known.get(name) and seen[1] <= FILE_LIMIT:
-                content = read_if_present(self._forge / name)
+                content = None if self._views.is_known_as_generated(name) else read_if_present(self._forge / name)
                 if content and (content == b"*\n" or is_generated(content) or is_untouched(content)):
                     content = None
                 if content != read_if_present(self._copies / name):

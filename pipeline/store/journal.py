@@ -33,7 +33,7 @@ TABLES: dict[type[Record], str] = {
     Forgotten: "forgotten",
 }
 _NUMBERED = (Observation, Node, Entry, Proposal, Conflict)
-_RECENT_TRANSACTIONS = 20
+_RECENT_TRANSACTIONS = 10
 _MOST_RECENT_RECORDS = 300
 
 
@@ -79,6 +79,15 @@ class Transaction(Heading, kw_only=True):
     """For an undoable change, the earlier version of each record that had one."""
 
 
+class Recent(Struct, frozen=True):
+    """One of the latest changes to a table. It lets the table's readable file follow cheaply."""
+
+    seq: int
+    touched: frozenset[str] | None
+    """None if they are many."""
+    highest: dict[str, int]
+
+
 class State(Struct, kw_only=True):
     """Everything known after `seq` transactions. A published state is never changed, so threads can share it."""
 
@@ -100,37 +109,25 @@ class State(Struct, kw_only=True):
     """For each transcript, by name, the last line that a model has seen."""
     highest: dict[str, int] = field(default_factory=dict)
     """The highest number ever given to each id prefix."""
-    changed: dict[str, int] = field(default_factory=dict)
-    """The last transaction that touched each table."""
-    recent: dict[int, tuple[tuple[str, str], ...]] = field(default_factory=dict)
-    """The records, by table and id, that each of the latest transactions touched, unless they were many."""
+    recent: dict[str, tuple[Recent, ...]] = field(default_factory=dict)
     since_run: dict[str, int] = field(default_factory=dict)
     """The observations that anything but a run has changed since the last one, and in which transaction."""
     undo_stack: dict[int, Transaction] = field(default_factory=dict)
 
-    def __post_init__(self) -> None:
-        self.facts.__dict__["distilled"] = self.distilled
+    def last_change(self, kind: type[Record]) -> int:
+        return max((change.seq for change in self.recent.get(TABLES[kind], ())), default=0)
 
     def table(self, kind: type[R]) -> dict[str, R]:
         return cast(dict[str, R], getattr(self, TABLES[kind]))
 
     def copy(self) -> "State":
         tables = {name: dict(value) for name, value in structs.asdict(self).items() if isinstance(value, dict)}
-        facts = structs.replace(self.facts)
-        facts.__dict__["distilled"] = tables["distilled"]
-        return structs.replace(self, facts=facts, **tables)
+        return structs.replace(self, facts=structs.replace(self.facts), **tables)
 
     def earlier(self, put: Iterable[Record], drop: Iterable[tuple[str, str]]) -> tuple[AnyRecord, ...]:
         """The records that would be replaced or dropped."""
         keys = [(TABLES[type(record)], record.id) for record in put] + [k for k in drop if k[0] in TABLES.values()]
         return tuple(old for table, record_id in keys if (old := getattr(self, table).get(record_id)))
-
-    def touched_since(self, seq: int, table: str) -> set[str] | None:
-        """The ids of the table's records that have changed, if they are still known."""
-        later = range(seq + 1, self.seq + 1)
-        if any(step not in self.recent for step in later):
-            return None
-        return {record_id for step in later for name, record_id in self.recent[step] if name == table}
 
     def store(self, record: Record) -> None:
         self.table(type(record))[record.id] = record
@@ -152,20 +149,19 @@ class State(Struct, kw_only=True):
             self.origin = f"{zlib.crc32((transaction.at + transaction.by).encode()):08x}"
         if transaction.facts:
             self.facts = convert(structs.asdict(self.facts) | transaction.facts, Facts)
-        self.__post_init__()
         self.distilled.update(transaction.distilled)
         for prefix, count in transaction.highest.items():
             self.highest[prefix] = max(self.highest.get(prefix, 0), count)
         if transaction.action in ("run", "rebuild"):
             self.since_run.clear()
         else:
-            self.reviewed = self.facts.reviewed = self.seq
+            self.reviewed = self.seq
             self.since_run.update({record.id: self.seq for record in transaction.put if type(record) is Observation})
         touched = [(TABLES[type(record)], record.id) for record in transaction.put] + list(transaction.drop)
-        self.changed.update({table: self.seq for table, _ in touched})
-        self.recent.pop(self.seq - _RECENT_TRANSACTIONS, None)
-        if len(touched) <= _MOST_RECENT_RECORDS:
-            self.recent[self.seq] = tuple(sorted(touched))
+        for table in {table for table, _ in touched}:
+            ids = frozenset(record_id for name, record_id in touched if name == table)
+            latest = Recent(self.seq, ids if len(ids) <= _MOST_RECENT_RECORDS else None, dict(self.highest))
+            self.recent[table] = (*self.recent.get(table, ()), latest)[-_RECENT_TRANSACTIONS:]
         self.undo_stack.pop(transaction.undoes, None)
         if transaction.undoable:
             self.undo_stack[self.seq] = transaction

@@ -7,7 +7,7 @@ from pathlib import Path
 import msgspec
 
 from pipeline.store.cache import Cache
-from pipeline.store.journal import State, Transaction
+from pipeline.store.journal import Recent, State, Transaction
 from pipeline.store.lines import Line, history, is_stub, joined, split
 from pipeline.store.log import FORMAT, Log, Position, header_of
 from pipeline.store.records import Node
@@ -105,7 +105,7 @@ class Journal(Log):
                     del state.nodes[stub.id]
                 else:
                     state.nodes[stub.id] = msgspec.structs.replace(node, also_depends_on=stub.also_depends_on)
-            state.changed["nodes"], state.recent = state.seq, {}
+            state.recent["nodes"] = (Recent(state.seq, None, {}),)
         return Snapshot(end, state, _SNAPSHOT_AFTER_RECORDS)
 
 

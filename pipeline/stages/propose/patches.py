@@ -1,13 +1,16 @@
 """Keeps `proposals/` holding a summary and a patch for each pending proposal."""
 
+import os
 import re
 
 from pipeline.errors import ForgeError
-from pipeline.stages.propose.plan import Plan, plan
+from pipeline.stages.propose.plan import Plan, plan, rule_text
 from pipeline.stages.propose.proposals import lesson_of, pending_proposals
 from pipeline.store.base import KnowledgeBase
-from pipeline.store.files import write_if_changed
-from pipeline.store.views.generated import remove_report, write_report
+from pipeline.store.files import identity, write_if_changed
+from pipeline.store.proposal_kinds import Move
+from pipeline.store.records import Proposal
+from pipeline.store.views.generated import changed_reports, remove_report, write_report
 from pipeline.text.literal import markdown_literal
 
 _OURS = re.compile(r"\d{4}-\d\d-\d\d-P\d+")
@@ -19,19 +22,33 @@ def publish(base: KnowledgeBase, *, force: bool = False) -> None:
     with base.locked():
         base.write_views(force=force)
         current = set()
-        for proposal in pending_proposals(base.state):
-            name = f"{proposal.created[:10]}-{proposal.id}"
-            try:
-                planned = plan(base.project, base.state, proposal)
-            except ForgeError:
-                continue
-            if _OURS.fullmatch(name):
+        with changed_reports(base.project.forge, "proposals", force=force) as is_due:
+            for proposal in pending_proposals(base.state):
+                name = f"{proposal.created[:10]}-{proposal.id}"
+                patch, summary = f"proposals/{name}.patch", f"proposals/{name}.md"
+                if not _OURS.fullmatch(name):
+                    continue
+                if is_due([patch, summary], _sources(base, proposal)):
+                    try:
+                        planned = plan(base.project, base.state, proposal)
+                    except ForgeError:
+                        continue
+                    write_if_changed(base.path(patch), planned.diff().encode())
+                    write_report(base.project.forge, summary, _summary(base, planned, name), force=force)
                 current.add(name)
-                write_if_changed(base.path(f"proposals/{name}.patch"), planned.diff().encode())
-                write_report(base.project.forge, f"proposals/{name}.md", _summary(base, planned, name), force=force)
         for path in base.path("proposals").glob("*-P*.*"):
             if _OURS.fullmatch(path.stem) and path.stem not in current:
                 remove_report(path, force=force or path.suffix == ".patch")
+
+
+def _sources(base: KnowledgeBase, proposal: Proposal) -> object:
+    """All that a proposal's files are made from. `matured` changes with any instruction file."""
+    state, lesson = base.state, lesson_of(base.state, proposal)
+    names = [proposal.target, *([proposal.kind.source] if isinstance(proposal.kind, Move) else [])]
+    files = [
+        identity(os.path.join(base.project.root, os.path.expanduser(name))) for name in names if name.isprintable()
+    ]
+    return proposal, rule_text(state, proposal), lesson and lesson.evidence[-_MOST_QUOTES:], files, state.facts.matured
 
 
 def _summary(base: KnowledgeBase, planned: Plan, name: str) -> str:

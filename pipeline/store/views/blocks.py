@@ -1,33 +1,62 @@
-"""Updates a large YAML file by finding the few records that changed, without parsing or rendering the others."""
+"""Reads and updates a large YAML file by finding the few records that changed, without parsing the others."""
 
 import re
 
-from pipeline.store.journal import State
-from pipeline.store.records import Record
-from pipeline.store.views.document import Unreadable, patch
+from pipeline.store.journal import TABLES, State
+from pipeline.store.records import Record, number
+from pipeline.store.views.document import Unreadable, decoded, patch
 from pipeline.store.views.layout import FileLayout
 from pipeline.store.views.yaml_syntax import YamlSyntax, scalar
 
 _END_OF_BLOCK = re.compile(rb"\n(?=  -\s|[^\s#])")
+_MOST_EDITED = 300
+
+
+def edited_part(view: FileLayout, body: bytes, shown: dict[str, Record]) -> tuple[str, set[str]] | None:
+    """The file without the records that stand just as we wrote them, and the ids of those.
+
+    None if a record has been added or the layout changed; the whole file must then be parsed.
+    """
+    syntax, lead = YamlSyntax(), _lead(view)
+    ours = dict(zip(syntax.render(view, shown.values())[:-1].split(lead)[1:], shown, strict=True))
+    head, *blocks = body.removesuffix(b"\n").split(lead)
+    edited, same = [block for block in blocks if block not in ours], {ours[block] for block in blocks if block in ours}
+    if not blocks or len(edited) > _MOST_EDITED or any(map(_END_OF_BLOCK.search, edited)):
+        return None
+    try:
+        text = decoded(lead.join([head, *edited]))
+        ids = {block.id for block in syntax.parse(view, text)}
+    except Unreadable:
+        return None
+    plain = all(line.partition(b"#")[0].strip() in (b"", view.heading.encode() + b":") for line in head.split(b"\n"))
+    return (text, same) if plain and ids <= shown.keys() - same and len(ids) + len(same) == len(blocks) else None
 
 
 def with_blocks_updated(
-    view: FileLayout, body: bytes, state: State, touched: set[str], *, customised: bool
+    view: FileLayout, body: bytes, seq: int, state: State, edited: frozenset[str], *, customised: bool
 ) -> bytes | None:
-    """None if the records are not laid out as we write them; the whole file must then be parsed."""
-    syntax, table = YamlSyntax(), state.table(view.kind)
-    lead = f"\n  - {view.id_label}: ".encode()
-    last = body.rfind(lead)
-    if last < 0 or _END_OF_BLOCK.search(body, last + 1) or not body.endswith(b"\n"):
+    """A file that shows transaction `seq` and has those records `edited`, brought up to date.
+
+    None if too much has changed, or the records are not laid out as we write them.
+    """
+    syntax, table, lead = YamlSyntax(), state.table(view.kind), _lead(view)
+    recent = state.recent.get(TABLES[view.kind], ())
+    shows, since = [change for change in recent if change.seq <= seq], [change for change in recent if change.seq > seq]
+    if not shows or any(change.touched is None for change in since):
         return None
-    if customised and body.count(lead + b'"') != body.count(b"\n  -"):
+    highest = shows[-1].highest.get(view.prefix)
+    last = body.rfind(lead)
+    if last < 0 or _END_OF_BLOCK.search(body, last + 1):
+        return None
+    if customised and re.search(rb'\n  -(?! %s: ")' % view.id_label.encode(), body):
         return None
     edits = []
     new: set[str] = set()
-    for record_id in touched:
+    for record_id in edited.union(*(change.touched or () for change in since)):
         record = table.get(record_id)
         shown = {record_id: record} if record and not record.hidden else {}
-        if not (start := body.rfind(lead + scalar(record_id).encode()) + 1):
+        later = highest is not None and number(record_id) > highest
+        if later or not (start := body.rfind(lead + scalar(record_id).encode()) + 1):
             new.update(shown)
             continue
         end = found.end() if (found := _END_OF_BLOCK.search(body, start)) else len(body)
@@ -43,6 +72,10 @@ def with_blocks_updated(
         position = end
     updated = b"".join([*parts, whole[position:], added])
     return updated if lead in updated else None
+
+
+def _lead(view: FileLayout) -> bytes:
+    return f"\n  - {view.id_label}: ".encode()
 
 
 def _patched(view: FileLayout, block: bytes, shown: dict[str, Record]) -> bytes | None:

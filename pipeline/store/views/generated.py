@@ -3,9 +3,15 @@
 import re
 import zlib
 from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
-from pipeline.store.files import inside, read_if_present, write_whole
+import msgspec
+
+from pipeline import __version__
+from pipeline.store.cache import Cache
+from pipeline.store.files import identity, inside, read_if_present, write_whole
 from pipeline.store.journal import State
 from pipeline.store.log import FORMAT
 from pipeline.store.records import ENTRY_PREFIX, Entry, Evidence, Observation
@@ -46,6 +52,28 @@ def is_untouched(content: bytes | None) -> bool:
     return stamp is not None and zlib.crc32(content[stamp.end() :].replace(b"\r\n", b"\n")) == int(stamp[1], 16)
 
 
+@contextmanager
+def changed_reports(forge: Path, kind: str, *, force: bool) -> Iterator[Callable[[list[str], object], bool]]:
+    """Gives a test of whether some reports must be made again: because they, or what they are made from, changed."""
+    cache = Cache(forge)
+    known = cache.load(kind, dict[str, tuple[int, str]]) or {}
+    asked: dict[str, tuple[int, str]] = {}
+    due: list[list[str]] = []
+
+    def on_disk(names: list[str]) -> str:
+        return str([identity(f"{forge}/{name}") for name in names])
+
+    def is_due(names: list[str], sources: object) -> bool:
+        asked[names[0]] = zlib.crc32(msgspec.json.encode([__version__, sources])), on_disk(names)
+        if changed := force or asked[names[0]] != known.get(names[0]):
+            due.append(names)
+        return changed
+
+    yield is_due
+    if due:
+        cache.save(kind, asked | {names[0]: (asked[names[0]][0], on_disk(names)) for names in due})
+
+
 def write_generated(forge: Path, state: State, tracked: frozenset[str], *, force: bool) -> None:
     """A `tracked` report may be a teammate's, so it is written only to erase what it quotes of ours."""
     spared = {name for name in tracked if not (force and _quotes_ours(forge, name, state))}
@@ -56,10 +84,11 @@ def write_generated(forge: Path, state: State, tracked: frozenset[str], *, force
     }
     for name in guides.keys() - spared:
         write_report(forge, name, guides[name])
-    for entry in state.entries.values():
-        name = f"evidence/bundles/{entry.id}.yaml"
-        if name not in spared and (source := state.observations.get(entry.from_staging)):
-            write_report(forge, name, _bundle(entry, source), force=force)
+    with changed_reports(forge, "bundles", force=force) as is_due:
+        for entry in state.entries.values():
+            name, source = f"evidence/bundles/{entry.id}.yaml", state.observations.get(entry.from_staging)
+            if source and name not in spared and is_due([name], [entry, source]):
+                write_report(forge, name, _bundle(entry, source), force=force)
     for path in inside(forge, "evidence/bundles").glob("*.yaml"):
         if path.stem not in state.entries and f"evidence/bundles/{path.name}" not in spared:
             remove_report(path, force=force)

@@ -7,7 +7,6 @@ from msgspec import structs
 
 from pipeline import clock
 from pipeline.store.change import Change
-from pipeline.store.journal import State
 from pipeline.store.records import Entry, Observation, Record, pin
 from pipeline.store.views.document import Block, Syntax, Unreadable
 from pipeline.store.views.layout import LOCAL, FileLayout
@@ -15,14 +14,13 @@ from pipeline.store.views.schemas import validate
 
 
 def absorb(
-    view: FileLayout, syntax: Syntax, text: str, written: State, change: Change, *, own: bool, foreign: bool
+    view: FileLayout, syntax: Syntax, text: str, shown: dict[str, Record], change: Change, *, own: bool, foreign: bool
 ) -> str:
-    """A three-way merge: what differs from `written`, the state that the file was made from, is the person's.
+    """A three-way merge: what differs from `shown`, the records that the file was made from, is the person's.
 
     A file that is not our `own` copy may have come by clone or pull, so it cannot accept on this person's behalf.
     Returns the text, in which a new record has been renumbered if its id was taken in the meantime.
     """
-    shown = view.records(written)
     blocks = syntax.parse(view, text)
     _check_ids(view, blocks)
     edits = [(block, edited_values(view, syntax, block, shown.get(block.id))) for block in blocks]

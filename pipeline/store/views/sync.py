@@ -9,13 +9,16 @@ import time
 import zlib
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 from pipeline.errors import BrokenFile
+from pipeline.store.cache import Cache
 from pipeline.store.change import Change
 from pipeline.store.files import identity, inside, read_if_present, write_whole
-from pipeline.store.journal import TABLES, State
-from pipeline.store.views.blocks import with_blocks_updated
+from pipeline.store.journal import State
+from pipeline.store.views.blocks import edited_part, with_blocks_updated
 from pipeline.store.views.document import Syntax, Unreadable, as_saved, decoded, normalised, patch
 from pipeline.store.views.generated import write_generated
 from pipeline.store.views.layout import VIEWS, FileLayout
@@ -43,21 +46,39 @@ class ReadableFile:
     """It changed since we last wrote it."""
     foreign: bool = False
     """Its ids are another person's."""
+    edited_ids: frozenset[str] | None = frozenset()
+    """The records that do not stand as we wrote them; None if that is not known."""
+
+
+class _Clean(NamedTuple):
+    """A file that has not been edited since we wrote it."""
+
+    identity: tuple[int, int]
+    origin: str
+    seq: int
+    customised: bool
 
 
 class Views:
     def __init__(self, forge: Path, shared: SharedFiles) -> None:
+        self._cache = Cache(forge)
         self._forge = forge
         self._shared = shared
         self.tracked: frozenset[str] = frozenset()
         """The files that git shares with people who have another journal."""
-        self._clean: dict[str, tuple[tuple[int, int], int]] = {}
         self._at_rest: dict[str, tuple[int, int]] = {}
-        self._generated_at = -1
         self.problems: dict[str, str] = {}
 
+    @cached_property
+    def _clean(self) -> dict[str, _Clean]:
+        return self._cache.load("views", dict[str, _Clean]) or {}
+
+    def is_known_as_generated(self, name: str) -> bool:
+        clean = self._clean.get(name)
+        return clean is not None and not clean.customised and clean.identity == identity(self._forge / name)
+
     def edited(self, state: State) -> list[ReadableFile]:
-        sheets = [self._read(view, state) for view in self._unshared() if self._clean_seq(view) is None]
+        sheets = [self._read(view, state) for view in self._unshared() if self._clean_seq(view, state) is None]
         return [s for s in sheets if s and s.edited and not (s.foreign and s.view.name in self.tracked)]
 
     def _unshared(self) -> list[FileLayout]:
@@ -70,32 +91,39 @@ class Views:
         for sheet in sheets:
             view = sheet.view
             try:
-                text = self._absorb(sheet, change, state_at)
+                taken.append(replace(self._absorb(sheet, change, state_at), edited=False))
             except Unreadable as error:
                 line = error.line + sheet.stamped
                 self.problems[view.name] = str(BrokenFile(self._forge / view.name, line, error.cause))
             else:
                 self.problems.pop(view.name, None)
-                taken.append(replace(sheet, body=text.encode(), edited=False))
         return taken
 
-    def _absorb(self, sheet: ReadableFile, change: Change, state_at: Callable[[int], State]) -> str:
+    def _absorb(self, sheet: ReadableFile, change: Change, state_at: Callable[[int], State]) -> ReadableFile:
         from pipeline.store.views import hand_edits
         from pipeline.store.views.shared_edits import Merge
 
         view = sheet.view
         if sheet.foreign and view.entry_kind and change.base.seq:  # a new journal can take the ids as they are
-            return Merge(view, self._shared.seen().get(view.name, Seen()), change).make_own(sheet.body)
+            text = Merge(view, self._shared.seen().get(view.name, Seen()), change).make_own(sheet.body)
+            return replace(sheet, body=text.encode())
         if sheet.foreign:
             written = State()
         elif sheet.seq is None:  # without the stamp, a missing record may be newer than the file
             written = _only_listed(change.base, sheet)
-        elif change.base.changed.get(TABLES[view.kind], 0) <= sheet.seq:
+        elif change.base.last_change(view.kind) <= sheet.seq:
             written = change.base
         else:
             written = state_at(sheet.seq)
-        text, own = decoded(sheet.body), sheet.seq is not None
-        return hand_edits.absorb(view, _syntax(view), text, written, change, own=own, foreign=sheet.foreign)
+        shown, own = view.records(written), sheet.seq is not None
+        if own and not view.entry_kind and (part := edited_part(view, sheet.body, shown)):
+            edited = {key: record for key, record in shown.items() if key not in part[1]}
+            hand_edits.absorb(view, _syntax(view), part[0], edited, change, own=True, foreign=False)
+            return replace(sheet, body=sheet.body.removesuffix(b"\n") + b"\n", edited_ids=frozenset(edited))
+        text = hand_edits.absorb(
+            view, _syntax(view), decoded(sheet.body), shown, change, own=own, foreign=sheet.foreign
+        )
+        return replace(sheet, body=text.encode(), edited_ids=None)
 
     def write(self, state: State, absorbed: list[ReadableFile] | None = None, *, force: bool = False) -> None:
         """Update the files that lag behind `state`, or just those whose edits were `absorbed`."""
@@ -106,32 +134,31 @@ class Views:
             return
         self._shared.write(self.tracked, state, force=force)
         for view in self._unshared() if state.seq else ():
-            table = TABLES[view.kind]
-            due = state.seq + 1 if force else state.changed.get(table, 0)
-            if (seq := self._clean_seq(view)) is not None and due <= seq <= state.seq:
+            due = state.seq + 1 if force else state.last_change(view.kind)
+            if (seq := self._clean_seq(view, state)) is not None and due <= seq <= state.seq:
                 continue
             sheet = self._read(view, state)
             if sheet is None or not (sheet.edited or due <= (sheet.seq or 0) <= state.seq):
-                touched = state.touched_since(sheet.seq, table) if sheet and sheet.seq and not force else None
-                self._write(view, sheet, state, touched)
-        if force or self._generated_at != state.seq:
-            write_generated(self._forge, state, self.tracked, force=force)
-            self._generated_at = state.seq
+                self._write(view, replace(sheet, edited_ids=None) if sheet and force else sheet, state)
+        write_generated(self._forge, state, self.tracked, force=force)
+        # The files of logic/ are small, and git may make them somebody else's without touching them.
+        known = {
+            view.name: self._clean[view.name] for view in VIEWS if view.name in self._clean and not view.entry_kind
+        }
+        if known and known != self._cache.load("views", dict[str, _Clean]):
+            self._cache.save("views", known)
 
-    def _write(
-        self, view: FileLayout, sheet: ReadableFile | None, state: State, touched: set[str] | None = None
-    ) -> None:
-        """`touched` names the records that have changed since the file was written, if that is known."""
+    def _write(self, view: FileLayout, sheet: ReadableFile | None, state: State) -> None:
         syntax, customised, body = _syntax(view), bool(sheet and sheet.customised), None
-        if sheet and touched is not None and not view.entry_kind:
-            body = with_blocks_updated(view, sheet.body, state, touched, customised=customised)
+        if sheet and sheet.seq and sheet.edited_ids is not None and not view.entry_kind:
+            body = with_blocks_updated(view, sheet.body, sheet.seq, state, sheet.edited_ids, customised=customised)
         if body is None and sheet and customised:
             body = patch(syntax, view, decoded(sheet.body), view.records(state)).encode()
         elif body is None:
             body = syntax.render(view, view.records(state).values())
         # The files of logic/ share one table. Those that a change does not alter are spared, as is whoever edits them.
-        if view.entry_kind and sheet and body == sheet.body and self._clean_seq(view) is not None:
-            self._clean[view.name] = (self._clean[view.name][0], state.seq)
+        if view.entry_kind and sheet and body == sheet.body and self._clean_seq(view, state) is not None:
+            self._clean[view.name] = self._clean[view.name]._replace(seq=state.seq)
             return
         kind = "edited" if customised else "generated"
         stamp = f"insight-forge: journal {state.origin}/{state.seq}, {kind} {zlib.crc32(body):08x}. Keep this line."
@@ -140,12 +167,15 @@ class Views:
             content = as_saved(content, sheet.raw)
         path = inside(self._forge, view.name)
         found = sheet.raw if sheet else read_if_present(path) or b""
-        if sheet or not found.strip():
-            write_whole(path, content, replacing=found)  # if an editor has just saved, it is its turn first
+        # If an editor has just saved, it is its turn first.
+        written = (sheet or not found.strip()) and write_whole(path, content, replacing=found)
+        if written and not view.entry_kind and (seen := identity(path)) and seen[1] == len(content):
+            self._clean[view.name] = _Clean(seen, state.origin, state.seq, customised)
 
-    def _clean_seq(self, view: FileLayout) -> int | None:
-        seen, seq = self._clean.get(view.name, (None, None))
-        return seq if seen == identity(self._forge / view.name) else None
+    def _clean_seq(self, view: FileLayout, state: State) -> int | None:
+        clean = self._clean.get(view.name)
+        current = clean and clean[:2] == (identity(self._forge / view.name), state.origin) and clean.seq <= state.seq
+        return clean.seq if clean and current else None
 
     def _read(self, view: FileLayout, state: State) -> ReadableFile | None:
         """An editor may empty a file and fill it piece by piece. Half-way, its last records would look deleted."""
@@ -176,8 +206,10 @@ class Views:
         if stamp is None or foreign or int(stamp[2]) > state.seq:
             return ReadableFile(view, raw, body, None, stamp is not None, customised=True, edited=True, foreign=foreign)
         edited = zlib.crc32(body) != int(stamp[4], 16)
-        if not edited:
-            self._clean[view.name] = (seen, int(stamp[2]))
+        if edited:
+            self._clean.pop(view.name, None)
+        else:
+            self._clean[view.name] = _Clean(seen, state.origin, int(stamp[2]), stamp[3] == b"edited")
             self.problems.pop(view.name, None)
         return ReadableFile(view, raw, body, int(stamp[2]), True, edited or stamp[3] == b"edited", edited)
 
