@@ -12,7 +12,7 @@ from pipeline.stages.mature.conflicts import contested, flag_conflicts
 from pipeline.stages.mature.counter import MOST_KEPT, Counterevidence
 from pipeline.stages.mature.entries import ENTRY_KIND, crystallize, refreshed, refute
 from pipeline.stages.mature.related import link_related, related_lessons
-from pipeline.stages.mature.signals import Signals
+from pipeline.stages.mature.signals import AWAITS_SESSIONS, Signals
 from pipeline.stages.mining.rulebook import Rulebook
 from pipeline.store.change import Change
 from pipeline.store.records import Conflict, Entry, Observation, derive
@@ -39,11 +39,12 @@ def mature(
     *,
     afresh: bool = True,
 ) -> Maturing:
-    """Goes over the lessons that have changed; over all if `afresh`, or if the instructions have."""
+    """Goes over the lessons that have changed; over all if `afresh`, or if the project's files have."""
     state, before = change.state, change.base.observations
     agents = agents_in_use(state)
     files = [(agent, f.path, f.text, f.loaded_lines) for agent in agents for f in loaded_files(change.project, agent)]
-    setting = f"{__version__} {zlib.crc32(ascii(files).encode()):08x}"
+    artifacts = Artifacts(change.project.root)
+    setting = f"{__version__} {zlib.crc32(ascii([files, artifacts.stamp()]).encode()):08x}"
     last_setting, _, last_day = state.facts.matured.rpartition(" ")
     state.facts.matured = f"{setting} {clock.day()}"
     resting = not afresh and last_setting == setting
@@ -69,8 +70,9 @@ def mature(
         link_related(change)
         result.conflicts = flag_conflicts(change, instructions())
         result.notes += [f"Flagged {conflict.id}: two rules contradict each other." for conflict in result.conflicts]
-        due.update(key for key, lesson in state.observations.items() if _matters(lesson))
-    _promote(change, due, Signals(attended, rules, Artifacts(change.project.root)), result)
+        due.update(key for key, o in state.observations.items() if key in before and o.related != before[key].related)
+    due.update(contested(state).keys() ^ contested(change.base).keys())
+    _promote(change, due, Signals(attended, rules, artifacts), result)
     for entry in list(state.entries.values()):
         if entry.kind == "claim" and entry.status == "refuted":
             refute(change, entry)
@@ -118,8 +120,9 @@ def _promote(change: Change, due: set[str], signals: Signals, result: Maturing) 
     """Until the person acts on a lesson, its entry follows the evidence: it goes again if its signal does."""
     state = change.state
     held, opened = contested(state), open_lessons(state)
-    # A lesson that waits may get its signal from a new file, or from sessions that pass without a word of it.
-    for observation in [o for o in state.observations.values() if o.id in due or (o.worthy and not o.promoted)]:
+    for observation in [
+        o for o in state.observations.values() if o.id in due or o.signal_note.startswith(AWAITS_SESSIONS)
+    ]:
         entry = state.entries.get(observation.promoted_to or "")
         follows = entry and observation.untouched and observation.id in opened
         if not observation.alive or (observation.promoted and not follows):

@@ -31,6 +31,10 @@ class Artifacts:
             stem(tool): name for tool, names in _TOOL_FILES.items() for name in names if (root / name).is_file()
         }
 
+    def stamp(self) -> str:
+        """Changes with anything that `depending_on` looks at."""
+        return ascii([self._present, [self._text(name) for name, _ in _TASK_FILES.values()]])
+
     def depending_on(self, rule: str) -> str:
         """The lock file, configuration or task file that commits the project to what the rule asks for, or ""."""
         wanted = stance(rule).wanted

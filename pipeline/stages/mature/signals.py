@@ -11,6 +11,8 @@ from pipeline.store.records import Evidence, Observation, Signal
 from pipeline.text.literal import plural
 
 QUIET_SESSIONS = 5
+AWAITS_SESSIONS = "Needs restating, or "
+"""Opens the note of a lesson that sessions without a word of it can crystallize."""
 
 
 class Closure(NamedTuple):
@@ -75,4 +77,4 @@ class Signals:
         quiet = len(self._session_starts) - bisect_right(self._session_starts, last)
         if quiet >= QUIET_SESSIONS:
             return Closure("topic-abandonment", f"It stood unopposed for {QUIET_SESSIONS} sessions.")
-        return Closure(None, f"Needs restating, or {plural(QUIET_SESSIONS - quiet, 'more session')} unopposed.")
+        return Closure(None, f"{AWAITS_SESSIONS}{plural(QUIET_SESSIONS - quiet, 'more session')} unopposed.")
