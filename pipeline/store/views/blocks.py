@@ -44,7 +44,7 @@ def with_blocks_updated(
     shows, since = [change for change in recent if change.seq <= seq], [change for change in recent if change.seq > seq]
     if not shows or any(change.touched is None for change in since):
         return None
-    highest = shows[-1].highest.get(view.prefix)
+    highest = shows[-1].highest.get(view.prefix) if view.prefix else None
     last = body.rfind(lead)
     if last < 0 or _END_OF_BLOCK.search(body, last + 1):
         return None
