@@ -127,7 +127,8 @@ def _phrases(clause: Clause, taken: list[str], rules: Rulebook) -> Iterator[tupl
     if EVERYDAY.issuperset(clause.terms) or rules.says("product", clause.text):
         return
     for part in parts(clause.text):
-        if not 1 < len(own := terms(part)) <= _LONGEST_PHRASE * (1 if part.isascii() else 3):
+        longest = _LONGEST_PHRASE * (1 if part.isascii() else 3)  # other scripts may give a term for each letter
+        if not 1 < len(own := terms(part)) <= longest or EVERYDAY.issuperset(own):
             continue
         # Outside English no word list tells a request from bare driving, so it has to ride on something else.
         request = rules.says("request", part) or (not is_english(clause.text) and len(clause.turn.text) > len(part) + 3)

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from pipeline import __version__
+from pipeline.processes import beside
 from pipeline.stages.harvest.history import History, Transcript
 from pipeline.stages.mining.candidate import Candidate
 from pipeline.stages.mining.clauses import clauses_in
@@ -32,6 +33,8 @@ from pipeline.stages.mining.tables import Database, StaleCache, Table
 __all__ = ["Mined", "Miner", "StaleCache"]
 _FORMAT = 1
 """Raise it when the same sessions would give other rows."""
+_SECOND_CORE_FROM_SESSIONS = 150
+_Failures = dict[str, list[tuple[str, Failure]]]
 
 
 class Mined(NamedTuple):
@@ -79,11 +82,19 @@ class Miner:
         for table in self._tables:
             table.begin()
         self.quotes.begin()
-        for session in {*removed, *history.sessions}:
-            self._digest(session, history.sessions.get(session, []))
-        self._group_statements()
         rules, lessons = self.rules, self._lessons
-        lessons.derive(self._placed, lambda key, placed: _keyed(statement_lessons(key, placed, rules)))
+        sessions = {session: history.sessions.get(session, []) for session in (*removed, *history.sessions)}
+
+        def failed() -> _Failures:
+            return {session: list(failures_in(transcripts, rules)) for session, transcripts in sessions.items()}
+
+        with beside(failed, _Failures, worthwhile=len(sessions) >= _SECOND_CORE_FROM_SESSIONS) as finished:
+            for session, transcripts in sessions.items():
+                self._digest(session, transcripts)
+            self._group_statements()
+            lessons.derive(self._placed, lambda key, placed: _keyed(statement_lessons(key, placed, rules)))
+            for session, failures in finished().items():
+                self._failures.replace(session, failures)
         lessons.derive(self._failures, lambda key, failures: _keyed(failure_lessons(key, failures, rules)))
         lessons.derive(self._markers, lambda key, marked: _keyed([marker_lesson(key, marked)]))
         return Mined(self._best_first(lessons.changed), sorted(key for key in lessons.changed if not lessons.rows(key)))
@@ -92,7 +103,6 @@ class Miner:
         rules = self.rules
         clauses = [clause for transcript in transcripts for clause in clauses_in(transcript, rules)]
         self._mentions.replace(session, mentions_in(clauses, rules))
-        self._failures.replace(session, failures_in(transcripts, rules))
         self._markers.replace(session, markers_in(transcripts))
         self._lessons.replace(session, _keyed(suggested_lessons(transcripts, rules, self._include_subagents)))
         self.quotes.replace(session, transcripts, clauses)

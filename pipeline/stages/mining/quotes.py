@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from functools import cache, lru_cache, partial
+from itertools import chain
 from typing import Any
 
 from msgspec import Struct
@@ -56,6 +57,7 @@ class Quotes:
         self.begin()
 
     def begin(self) -> None:
+        self._places: dict[str, list[tuple[str, int, int]]] = {}
         self.new_commands: defaultdict[str, set[str]] = defaultdict(set)
         """By program: what worked in the sessions of this update."""
         self.lost_programs: set[str] = set()
@@ -121,14 +123,21 @@ class Quotes:
         return self._searched.rows(rule)[0]
 
     def _search(self, rule: str, topic: Topic) -> Iterator[Evidence]:
-        holding = [self._by_term.by_owner(term) for term in topic]
-        shared = Counter([(session, place) for own in holding for session, places in own.items() for place in places])
-        goes_against = cache(partial(self._goes_against, rule))
-        for (session, (at, size)), count in shared.items():
-            if _is_near(count, size, len(topic)):
+        shared = Counter(chain.from_iterable(map(self._holding, topic)))
+        goes_against, most = cache(partial(self._goes_against, rule)), len(topic)
+        # One term in common is enough only if either side has hardly more.
+        for place in [place for place, count in shared.items() if count > 1 or most <= 2 or place[2] == 1]:
+            session, at, size = place
+            if _is_near(shared[place], size, most):
                 quote = self._sentences.by_owner(session)[session][at]
                 if goes_against(quote.text):
                     yield self._cite(session, quote, "user")
+
+    def _holding(self, term: str) -> list[tuple[str, int, int]]:
+        if term not in self._places:
+            by_session = self._by_term.by_owner(term)
+            self._places[term] = [(session, *place) for session, places in by_session.items() for place in places]
+        return self._places[term]
 
     def has_news_against(self, rule: str) -> bool:
         """Whether `said_against` may give something else than before the last update."""
