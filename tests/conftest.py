@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 import pytest
 
 from pipeline import clock
+from pipeline.agents.registry import AGENTS
 from pipeline.caller import AGENT_VARIABLES
 from tests.world import World
 
@@ -44,6 +45,8 @@ def isolated(tmp_path_factory, monkeypatch):
         "XDG_STATE_HOME": ".local/state",
         "PATH": "bin",
     }
+    for agent in AGENTS.values():
+        monkeypatch.delenv(agent.home_variable, raising=False)
     for variable, folder in folders.items():
         monkeypatch.setenv(variable, str(home / folder))
     for variable in ("NO_COLOR", "EDITOR", "VISUAL", "CLAUDE_PROJECT_DIR", *AGENT_VARIABLES):

@@ -10,6 +10,7 @@ from insight_forge_tui.backend import Backend
 from insight_forge_tui.drawing.lesson import draw_rule
 from insight_forge_tui.drawing.page import Page
 from insight_forge_tui.messages import Changed, ConfirmationRequested, JobRequested, Preview, ProblemFound, Progressed
+from pipeline.agents.registry import having
 from pipeline.clients.client import Client, installed_clients
 from pipeline.errors import ForgeError
 from pipeline.store.base import KnowledgeBase
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
     from pipeline.stages.distill.steps import DistillPlan, Report
 
 _JOB = "model"
-_NO_CLIENT = "There is no `claude` or `codex` to ask here."
+_NO_CLIENT = f"There is no `{'` or `'.join(having('call'))}` to ask here."
 
 
 def distill(backend: Backend) -> None:

@@ -8,6 +8,7 @@ from insight_forge_tui.drawing.page import Page
 from insight_forge_tui.drawing.quotes import sparkline
 from insight_forge_tui.messages import ChoiceRequested, FormRequested, LinkRequested, StatusRequested
 from insight_forge_tui.panes.pane import Listing, Pane, rewording
+from pipeline.agents.registry import AGENTS, title_of
 from pipeline.stages.review import verdicts
 from pipeline.stages.review.lists import ReviewLists
 from pipeline.store.records import Observation
@@ -115,7 +116,8 @@ class StagingPane(LessonPane):
             return text
         if not lists.state.sessions and not lists.state.observations:
             return (
-                "No sessions to learn from yet\nWork with Claude Code or Codex here; {watch} follows them as they run."
+                f"No sessions to learn from yet\nWork with {' or '.join(map(title_of, AGENTS))} here; "
+                "{watch} follows them as they run."
             )
         steps = {
             f"{{conflicts}} has {plural(len(lists.conflicts), 'conflict')} to settle.": lists.conflicts,

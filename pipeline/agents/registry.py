@@ -10,6 +10,8 @@ DEFAULT = CLAUDE.name
 """Assumed where nothing shows which agent is in use."""
 OTHER_SHELL_VARIABLES = ("AI_AGENT", "CURSOR_AGENT", "GEMINI_CLI", "OPENCODE", "COPILOT_CLI", "PI_CODING_AGENT")
 """These mark the shells of agents that have no package."""
+OTHER_NAMES = ("gemini",)
+"""Agents without a package that instruction files are named after."""
 
 
 def having(part: str) -> list[str]:

@@ -119,7 +119,8 @@ def loaded_files(project: Project, agent: str) -> list[InstructionFile]:
 
 def files_in_play(project: Project, named: Iterable[str]) -> list[InstructionFile]:
     """What the named agents and the installed ones load, for a caller that has not opened the journal."""
-    names = {*named, *(agent.name for agent in agents_concerned(project.root / SHARED_NAME))}
+    shared = project.root / SHARED_NAME
+    names = {*named, *(agent.name for agent in agents_concerned(shared if shared.exists() else project.root))}
     return [file for name in AGENTS if name in names for file in loaded_files(project, name)]
 
 

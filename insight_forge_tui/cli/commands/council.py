@@ -3,6 +3,7 @@ import click
 from insight_forge_tui.cli.asking import with_client
 from insight_forge_tui.cli.options import confirm, with_base
 from insight_forge_tui.cli.output import say, warn
+from pipeline.agents.registry import having
 from pipeline.clients.client import Client
 from pipeline.extras.council.steps import hold_council, plan_council, write_prompts
 from pipeline.store.base import KnowledgeBase
@@ -27,7 +28,8 @@ def command(base: KnowledgeBase, entry_id: str, force: bool, client: Client | No
     council = plan_council(base, entry_id, force=force, resume=client is not None)
     if client is None:
         say(str(write_prompts(base, council)))
-        warn("Wrote six prompts. README.md there says how to run them by hand; --with claude|codex does it for you.")
+        clients = "|".join(having("call"))
+        warn(f"Wrote six prompts. README.md there says how to run them by hand; --with {clients} does it for you.")
         return
     confirm(f"Send {council.summary()}, through {client.name}?", yes)
     warn(f"Sending {council.summary()}, through {client.name}.")

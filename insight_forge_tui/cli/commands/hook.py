@@ -1,10 +1,11 @@
 import click
 
 from insight_forge_tui.entry import hook
+from pipeline.agents.registry import having
 
 
 @click.command("hook")
-@click.option("--agent", default="", metavar="claude|codex", help="The client that is calling.")
+@click.option("--agent", default="", metavar="|".join(having("hooks")), help="The client that is calling.")
 @click.option("--project", default="", metavar="DIR", help="Default: the git root of the session's folder.")
 @click.option("--forge-dir", default="", metavar="DIR", help="Default: .insight-forge/ in the main checkout.")
 def command(agent: str, project: str, forge_dir: str) -> None:

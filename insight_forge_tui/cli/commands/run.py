@@ -18,7 +18,7 @@ from pipeline.store.base import KnowledgeBase
 
 @click.command("run")
 @click.option("--active-grace", type=click.FloatRange(0), default=60, metavar="SECONDS", show_default=True,
-              help="Leave Codex sessions written this recently for the next run.")  # fmt: skip
+              help="Leave transcripts that an agent holds open and wrote this recently for later.")  # fmt: skip
 @click.option("--also", multiple=True, type=click.Path(path_type=Path), metavar="DIR",
               help="Also read sessions started in DIR, such as a removed worktree. Repeatable.")  # fmt: skip
 @click.option("--include-subagents", is_flag=True, help="Also stage rules from subagents' prose, as ai-suggested.")

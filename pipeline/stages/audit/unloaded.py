@@ -21,7 +21,7 @@ from pipeline.text.stance import StanceIndex
 
 MOST_MOVED = 3
 _GLOB = re.compile(r"^paths\s*:(.*(?:\n[ \t-].*)*)", re.MULTILINE)
-# Each agent's copy of a file has its own words for these.
+# Each agent's copy of a file has its own words for these. The default agent's name is often used for any agent.
 _ABOUT_AN_AGENT = re.compile(
     "|".join(rf"\b{re.escape(name)}" for name in INSTRUCTION_NAMES if name not in PRIVATE_NAMES)
     + "".join(rf"|\b{agent.title}\b|\.{name}/" for name, agent in AGENTS.items() if name != DEFAULT)

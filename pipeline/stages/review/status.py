@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, get_args
 
+from pipeline.agents.protocol import file_of
 from pipeline.instructions.loading import InstructionFile, agents_in_use, loaded_files
 from pipeline.stages.harvest.collect import has_drifted
 from pipeline.stages.harvest.discover import Found, Selection, discover, search_folders
@@ -84,7 +85,7 @@ def diagnose(base: KnowledgeBase, selection: Selection) -> Diagnosis:
         found=found,
         read=len(progress),
         unread=[path for path in found.paths if path not in progress],
-        gone=sum(not Path(path).exists() for path in progress),
+        gone=sum(not Path(file_of(path)).exists() for path in progress),
         skipped=skipped,
         drifted=[path for path, known in progress.items() if has_drifted(known)],
         instructions={agent: loaded_files(base.project, agent) for agent in agents_in_use(base.state)},
