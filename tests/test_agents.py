@@ -181,7 +181,12 @@ def test_a_corrupt_store_is_named_and_the_rest_is_read(world, quill):
     broken.write_bytes(b"x" * 5000)
     quill.put("a", 1, typed="to quill")
     world.claude().user("to claude")
-    assert world.run().notices == [f"Could not read {broken}: file is not a database."]
+    torn = quill.path.with_name("torn.json")
+    torn.write_text('{"quill": [{"id"')
+    assert world.run().notices == [
+        f"Could not read {broken}: file is not a database.",
+        f"Could not read {torn}: it is half-written or damaged.",
+    ]
     assert sorted(world.turns()) == ["to claude", "to quill"]
 
 

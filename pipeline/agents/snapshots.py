@@ -79,13 +79,16 @@ class Snapshots:
 
     def _feed(self, key: str, reader: Reader) -> Iterator[int]:
         """Yields the length of each record once it has been read."""
-        for record in self.records(key):
-            reader.line += 1
-            try:
-                reader.feed(record)
-            except (ValueError, RecursionError):
-                reader.skipped["invalid line"] += 1
-            yield len(record)
+        try:
+            for record in self.records(key):
+                reader.line += 1
+                try:
+                    reader.feed(record)
+                except (ValueError, RecursionError):
+                    reader.skipped["invalid line"] += 1
+                yield len(record)
+        except (ValueError, RecursionError):
+            raise OSError("it is half-written or damaged") from None
 
 
 def _stored(known: Progress | None) -> _Stored:
