@@ -2,7 +2,6 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from functools import cached_property
 
 from pipeline.stages.mining.candidate import Candidate
 from pipeline.stages.mining.wording import as_rule
@@ -53,24 +52,21 @@ class KnownLessons:
         """Every lesson is known by its quotes, and those given also by their wording."""
         self._state = state
         self._quotes = QuoteIndex(state.observations.values())
-        self._worded = list(by_wording)
+        self._wordings: StanceIndex[str] = StanceIndex()
+        self._unindexed = [(text, lesson.id) for lesson in by_wording for text in _wordings_of(lesson)]
         self.taken: set[str] = set()
         """Lessons that an earlier candidate has gone to. Sharing a quote no longer leads to an undecided one."""
 
-    @cached_property
-    def _wordings(self) -> StanceIndex[str]:
-        """A lesson is known by what the person said too, so that a rejected one cannot return reworded."""
-        index: StanceIndex[str] = StanceIndex()
-        for lesson in (lesson for lesson in self._worded if lesson.form != "failed-command"):
-            said = [cited.quote for cited in lesson.evidence[:5] if cited.source == "user"]
-            reworded = lesson.verdict != "pending" or lesson.origin == "distilled"
-            for text in dict.fromkeys([lesson.rule, *(said if reworded else ())]):
-                index.add(text, lesson.id)
-        return index
-
     def add_wording(self, candidate: Candidate, lesson_id: str) -> None:
         if candidate.form != "failed-command":
-            self._wordings.add(candidate.rule, lesson_id)
+            self._unindexed.append((candidate.rule, lesson_id))
+
+    def _repeating(self, sentence: str) -> list[str]:
+        """Indexing parses each wording, so it waits until there is something to look up."""
+        for text, lesson_id in self._unindexed:
+            self._wordings.add(text, lesson_id)
+        self._unindexed.clear()
+        return self._wordings.repeating(sentence)
 
     def same(self, candidate: Candidate, *, by_model: bool = False) -> list[Observation]:
         """The lessons that the candidate is, likeliest first. The person's verdicts come before all else."""
@@ -84,18 +80,27 @@ class KnownLessons:
         best_fit = (0, 0) if by_model else max((_fit(o, count) for o, count in free), default=(0, 0))
         found = [o for o, count in sharing if not o.untouched and _fit(o, count) >= best_fit]
         # Command lessons share one form of words, and are told apart by their quotes.
-        alike = survivors(self._state, () if candidate.failing else self._wordings.repeating(candidate.rule))
+        alike = survivors(self._state, () if candidate.failing else self._repeating(candidate.rule))
         found += [o for o in alike if not (o.untouched or _is_models(o)) or o.id in self.taken]
         found += [o for o, _ in free] + alike + (self._rejected_in_other_words(candidate) if by_model else [])
         return survivors(self._state, [o.id for o in found])
 
     def _rejected_in_other_words(self, candidate: Candidate) -> list[Observation]:
         """A model words a lesson freely, so its quotes and its command are compared as well."""
-        echoes = [self._wordings.repeating(cited.quote) for cited in candidate.evidence if cited.source == "user"]
+        echoes = [self._repeating(cited.quote) for cited in candidate.evidence if cited.source == "user"]
         votes = Counter(key for echo in echoes for key in dict.fromkeys(echo))
         ids = [key for key, count in votes.items() if 2 * count >= len(echoes)]
         ids += [o.id for o in self._state.observations.values() if o.failing and o.failing == candidate.failing]
         return [lesson for lesson in survivors(self._state, ids) if not lesson.alive]
+
+
+def _wordings_of(lesson: Observation) -> list[str]:
+    """A lesson is known by what the person said too, so that a rejected one cannot return reworded."""
+    if lesson.form == "failed-command":
+        return []
+    reworded = lesson.verdict != "pending" or lesson.origin == "distilled"
+    said = [cited.quote for cited in lesson.evidence[:5] if reworded and cited.source == "user"]
+    return list(dict.fromkeys([lesson.rule, *said]))
 
 
 def _shares_enough(lesson: Observation, candidate: Candidate, shared: int, by_model: bool) -> bool:

@@ -1,5 +1,6 @@
 """Merges candidates into the staged lessons, so that ids and verdicts last while evidence grows."""
 
+from collections import Counter
 from collections.abc import Collection, Iterable
 from typing import Final, NamedTuple
 
@@ -12,6 +13,7 @@ from pipeline.store.change import Change
 from pipeline.store.journal import State
 from pipeline.store.records import Evidence, Observation, Origin, Provenance, derive
 from pipeline.text.machine import is_machine_specific
+from pipeline.text.stance import StanceIndex
 
 DISTILLED: Final = "distilled"
 """The origin of a lesson that a model worded or judged."""
@@ -34,10 +36,20 @@ def stage(
     state, homes = change.state, homes or {}
     # Wording joins a candidate only to a worthy one, so those come first. Weak finds are many, and grouped already.
     ordered = sorted(candidates, key=lambda c: (not c.worthy, -c.score, c.key))
-    unsettled = {homes[key] for key in changed if key in homes}
+    # A lesson whose only candidate has just gained evidence stays where it is.
+    members = Counter(homes.values())
+    grown = {
+        c.key
+        for c in ordered
+        if c.key in changed and members[homes.get(c.key, "")] == 1 and _stands_as(state, homes[c.key], c)
+    }
+    unsettled = {homes[key] for key in changed if key in homes and key not in grown}
+    new_wordings: StanceIndex[str] = StanceIndex()
+    for candidate in ordered if homes else ():
+        if candidate.worthy and not candidate.failing and candidate.key in changed and candidate.key not in grown:
+            new_wordings.add(candidate.rule, candidate.key)
+    unsettled.update(homes[c.key] for c in ordered if c.key in homes and new_wordings.repeating(c.rule))
     settled = {key: home for key, home in homes.items() if home not in unsettled and home in state.observations}
-    if any(c.worthy and c.key not in settled and not _stands_as(state, homes.get(c.key), c) for c in ordered):
-        settled = {}  # new wording may draw in any other candidate
     known = KnownLessons(state, by_wording=(o for o in state.observations.values() if not o.untouched))
     known.taken.update(settled.values())
     placed: dict[str, str] = {}
@@ -45,7 +57,7 @@ def stage(
         home = placed[candidate.key] = settled.get(candidate.key) or _place(change, known, candidate, "mined")[0].id
         if candidate.worthy and state.observations[home].untouched:
             known.add_wording(candidate, home)
-    due = {home for key, home in placed.items() if key not in settled}
+    due = {home for key, home in placed.items() if key not in settled or key in changed}
     groups: dict[str, list[Candidate]] = {}
     for candidate in reranked(state, [c for c in ordered if placed[c.key] in due]):
         groups.setdefault(placed[candidate.key], []).append(candidate)
@@ -137,9 +149,11 @@ def _place(change: Change, known: KnownLessons, candidate: Candidate, origin: Or
     return Staged(lesson, not same)
 
 
-def _stands_as(state: State, home: str | None, candidate: Candidate) -> bool:
-    lesson = state.observations.get(home or "")
-    return lesson is not None and (not lesson.untouched or (lesson.worthy and lesson.rule == candidate.rule))
+def _stands_as(state: State, home: str, candidate: Candidate) -> bool:
+    lesson = state.observations.get(home)
+    return (
+        lesson is not None and lesson.untouched and (lesson.rule, lesson.worthy) == (candidate.rule, candidate.worthy)
+    )
 
 
 def _updated(state: State, before: Observation, candidates: list[Candidate], *, afresh: bool = False) -> Observation:

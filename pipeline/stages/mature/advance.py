@@ -11,7 +11,7 @@ from pipeline.stages.mature.artifacts import Artifacts
 from pipeline.stages.mature.conflicts import contested, flag_conflicts
 from pipeline.stages.mature.counter import MOST_KEPT, Counterevidence
 from pipeline.stages.mature.entries import ENTRY_KIND, crystallize, refreshed, refute
-from pipeline.stages.mature.related import link_related, related_lessons
+from pipeline.stages.mature.related import link_related, near_any, related_lessons
 from pipeline.stages.mature.signals import AWAITS_SESSIONS, Signals
 from pipeline.stages.mining.rulebook import Rulebook
 from pipeline.store.change import Change
@@ -65,10 +65,13 @@ def mature(
         if lesson.alive and lesson.stale != is_stale(lesson):
             change.put(derive(lesson, stale=not lesson.stale))
     result = Maturing()
-    moved = any(_standing(state.observations[key]) != _standing(before.get(key)) for key in due)
+    moved = [o for o in map(state.observations.__getitem__, due) if _standing(o) != _standing(before.get(o.id))]
     if moved or not resting:
-        link_related(change)
-        result.conflicts = flag_conflicts(change, instructions())
+        near = set(state.observations)
+        if resting and not any(lesson.verdict == "rejected" for lesson in moved):  # those are known by quotes too
+            near = near_any(list(filter(_matters, state.observations.values())), moved)
+        link_related(change, near)
+        result.conflicts = flag_conflicts(change, instructions(), near)
         result.notes += [f"Flagged {conflict.id}: two rules contradict each other." for conflict in result.conflicts]
         due.update(key for key, o in state.observations.items() if key in before and o.related != before[key].related)
     due.update(contested(state).keys() ^ contested(change.base).keys())
@@ -94,7 +97,7 @@ def _standing(lesson: Observation | None) -> tuple[object, ...] | None:
     """All that conflicts and related lessons depend on."""
     if lesson is None or not _matters(lesson):
         return None
-    said = lesson.evidence if lesson.verdict == "rejected" else lesson.timestamp
+    said = lesson.evidence[:5] if lesson.verdict == "rejected" else lesson.timestamp
     return lesson.rule, lesson.alive, lesson.worthy, lesson.form, lesson.provenance, lesson.needs_edit, said
 
 

@@ -28,13 +28,18 @@ def _stands(state: State, side: Side) -> bool:
     return not side.observation or (observation is not None and observation.alive)
 
 
-def flag_conflicts(change: Change, instructions: list[StanceIndex[Instruction]]) -> list[Conflict]:
+def flag_conflicts(change: Change, instructions: list[StanceIndex[Instruction]], due: set[str]) -> list[Conflict]:
+    """Looks for the rivals of the lessons that are `due`, and checks the open conflicts."""
+    due = due | contested(change.state).keys()
     known = {_pair(conflict.old, conflict.new): conflict for conflict in change.state.conflicts.values()}
     found: set[frozenset[str]] = set()
     earlier: StanceIndex[Observation] = StanceIndex()
     flagged = []
     firm = [observation for observation in change.state.observations.values() if _is_firm(observation)]
     for observation in sorted(firm, key=lambda observation: (observation.timestamp, observation.rule)):
+        if observation.id not in due:
+            earlier.add(observation.rule, observation)
+            continue
         rivals = earlier.opposing(observation.rule)
         lines = [line for index in instructions for line in index.opposing(observation.rule)]
         # A rival that is already in a file is one conflict, not two.

@@ -1,15 +1,28 @@
 """Links lessons that are close but not the same, so that the person sees one beside the other."""
 
+from collections.abc import Container
+
 from pipeline.store.change import Change
 from pipeline.store.journal import State
 from pipeline.store.records import Observation, derive
 from pipeline.text.literal import one_line
+from pipeline.text.relation import Relation
 from pipeline.text.stance import StanceIndex
 
 _MOST_LINKED = 5
+_CLOSE: tuple[Relation, ...] = ("same", "covers", "opposes", "related")
 
 
-def link_related(change: Change) -> None:
+def near_any(lessons: list[Observation], moved: list[Observation]) -> set[str]:
+    """The ids of the moved lessons, and of those that relate to one or were linked to one."""
+    index: StanceIndex[str] = StanceIndex()
+    for lesson in moved:
+        index.add(lesson.rule, lesson.id)
+    ids = {lesson.id for lesson in moved}
+    return ids | {o.id for o in lessons if ids.intersection(o.related) or index.relating(o.rule, *_CLOSE)}
+
+
+def link_related(change: Change, only: Container[str] | None = None) -> None:
     """Among the lessons that reach the queue or have a verdict. Rejected ones come first."""
     observations = change.state.observations
     lessons = [o for o in observations.values() if (o.worthy or o.verdict != "pending") and not o.merged_into]
@@ -23,9 +36,9 @@ def link_related(change: Change) -> None:
                 rejected.add(text, lesson)
         elif lesson.alive and not lesson.failing:
             index.add(lesson.rule, lesson)
-    for lesson in (lesson for lesson in lessons if lesson.alive):
+    for lesson in (lesson for lesson in lessons if lesson.alive and (only is None or lesson.id in only)):
         indexes = (rejected,) if lesson.failing else (rejected, index)
-        near = [o for own in indexes for o in own.relating(lesson.rule, "same", "covers", "opposes", "related")]
+        near = [o for own in indexes for o in own.relating(lesson.rule, *_CLOSE)]
         # Command lessons share one form of words, and are told apart by their command.
         ids = dict.fromkeys(o.id for o in near if o.id != lesson.id and o.failing == lesson.failing)
         if (related := tuple(ids)[:_MOST_LINKED]) != lesson.related:
