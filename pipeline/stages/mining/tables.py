@@ -12,15 +12,25 @@ from typing import Any, Generic, TypeVar
 import msgspec
 
 from pipeline.store.files import inside
+from pipeline.text.invisible import escaped_in_json
 
 FILE = "miner.sqlite"
 Row = TypeVar("Row")
 Source = TypeVar("Source")
-_SCHEMA = "CREATE TABLE IF NOT EXISTS kept (name TEXT, key TEXT, checksum INT, value BLOB, PRIMARY KEY (name, key))"
+_SCHEMA = "CREATE TABLE IF NOT EXISTS kept (name TEXT, key BLOB, checksum INT, value BLOB, PRIMARY KEY (name, key))"
 
 
 class StaleCache(Exception):
     """The cache was damaged, or another process wrote it meanwhile. Make a new `Miner` and try again."""
+
+
+def _escaped(key: str) -> bytes:
+    """No file of ours holds an invisible character as it is."""
+    return key.encode("unicode_escape")
+
+
+def _encoded(value: object) -> bytes:
+    return escaped_in_json(msgspec.json.encode(value))
 
 
 class Database:
@@ -55,15 +65,15 @@ class Database:
             return None
         with self._checked():
             query = "SELECT checksum, value FROM kept WHERE name = ? AND key = ?"
-            row = self._connection.execute(query, (name, key)).fetchone()
+            row = self._connection.execute(query, (name, _escaped(key))).fetchone()
             if row and not (isinstance(row[1], bytes) and row[0] == zlib.crc32(row[1], self._seed)):
                 raise sqlite3.DatabaseError("wrong checksum")
             return bytes(row[1]) if row else None
 
     def keys(self, name: str) -> list[str]:
         with self._checked():
-            query = "SELECT key FROM kept WHERE name = ?"
-            return [key for (key,) in self._connection.execute(query, (name,))] if self._connection else []
+            rows = self._connection.execute("SELECT key FROM kept WHERE name = ?", (name,)) if self._connection else []
+            return [key.decode("unicode_escape") for (key,) in rows]
 
     def check_unchanged(self) -> None:
         with self._checked():
@@ -74,7 +84,7 @@ class Database:
         """False if it was not stored, as on a full disk: a later run then works it out again."""
         if self._path is None:
             return False
-        given = [*values, ("", "position", position.encode())]
+        given = [(name, _escaped(key), value) for name, key, value in (*values, ("", "position", position.encode()))]
         with suppress(OSError, sqlite3.Error, StaleCache):
             with self._connection or self._created(self._path) as connection:
                 connection.execute("PRAGMA secure_delete = ON")
@@ -118,7 +128,7 @@ class Table(Generic[Row]):
 
     def __init__(self, database: Database, name: str, row: Any) -> None:
         self._database, self._name = database, name
-        self._decode = msgspec.msgpack.Decoder(dict[str, list[row]]).decode
+        self._decode = msgspec.json.Decoder(dict[str, list[row]]).decode
         self._rows: dict[str, dict[str, list[Row]]] = {}
         self._keys: dict[str, list[str]] = {}
         self._unsaved: set[str] = set()
@@ -147,7 +157,7 @@ class Table(Generic[Row]):
         if (keys := self._keys.get(owner)) is not None:
             return keys
         stored = self._database.get(f"{self._name} by owner", owner)
-        return msgspec.msgpack.decode(stored, type=list[str]) if stored else []
+        return msgspec.json.decode(stored, type=list[str]) if stored else []
 
     def replace(self, owner: str, filed: Iterable[tuple[str, Row]]) -> None:
         """Puts these rows in place of all that the owner filed before."""
@@ -176,11 +186,10 @@ class Table(Generic[Row]):
         self.changed = set()
 
     def unsaved(self) -> Iterator[tuple[str, str, bytes | None]]:
-        encode = msgspec.msgpack.Encoder().encode
         for key in sorted(self._unsaved | self.changed):
-            yield self._name, key, encode(rows) if (rows := self._rows[key]) else None
+            yield self._name, key, _encoded(rows) if (rows := self._rows[key]) else None
         for owner, keys in sorted(self._keys.items()):
-            yield f"{self._name} by owner", owner, encode(keys) if keys else None
+            yield f"{self._name} by owner", owner, _encoded(keys) if keys else None
 
     def forget_saved(self) -> None:
         self._rows, self._keys, self._unsaved, self.changed = {}, {}, set(), set()
