@@ -3,6 +3,8 @@
 import shutil
 
 import pytest
+import yaml
+from msgspec import structs
 
 from pipeline.stages.propose.patches import publish
 from pipeline.stages.propose.proposals import pending_proposals
@@ -76,6 +78,16 @@ def test_a_comment_does_not_have_the_whole_file_parsed(world, monkeypatch, end):
     assert parsed and max(text.count("- id:") for text in parsed) == 1
     assert world.read(TREE).replace("\r", "").partition("\n")[2].startswith(commented.partition("\n")[2])
     assert '"N42"' in world.read(TREE) and not any(n.hidden or n.pinned for n in world.state.nodes.values())
+
+
+def test_many_changed_records_are_found_in_one_pass(world):
+    sessions(world, 12)
+    world.write(TREE, world.read(TREE) + "# mine\n")
+    with world.base.change("run") as change:
+        for node in list(change.state.nodes.values())[::2]:
+            change.put(structs.replace(node, title="Retitled"))
+    publish(world.base)
+    assert [node["title"] for node in yaml.safe_load(world.read(TREE))["tree"]] == ["Retitled", PUSH] * 12
 
 
 def test_a_patch_follows_its_target_and_returns_when_deleted(world):

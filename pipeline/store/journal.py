@@ -34,7 +34,7 @@ TABLES: dict[type[Record], str] = {
 }
 _NUMBERED = (Observation, Node, Entry, Proposal, Conflict)
 _RECENT_TRANSACTIONS = 10
-_MOST_RECENT_RECORDS = 300
+_MOST_RECENT_RECORDS = 2000
 
 
 class Splice(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -110,8 +110,6 @@ class State(Struct, kw_only=True):
     highest: dict[str, int] = field(default_factory=dict)
     """The highest number ever given to each id prefix."""
     recent: dict[str, tuple[Recent, ...]] = field(default_factory=dict)
-    since_run: dict[str, int] = field(default_factory=dict)
-    """The observations that anything but a run has changed since the last one, and in which transaction."""
     undo_stack: dict[int, Transaction] = field(default_factory=dict)
 
     def last_change(self, kind: type[Record]) -> int:
@@ -152,11 +150,8 @@ class State(Struct, kw_only=True):
         self.distilled.update(transaction.distilled)
         for prefix, count in transaction.highest.items():
             self.highest[prefix] = max(self.highest.get(prefix, 0), count)
-        if transaction.action in ("run", "rebuild"):
-            self.since_run.clear()
-        else:
+        if transaction.action not in ("run", "rebuild"):
             self.reviewed = self.seq
-            self.since_run.update({record.id: self.seq for record in transaction.put if type(record) is Observation})
         touched = [(TABLES[type(record)], record.id) for record in transaction.put] + list(transaction.drop)
         for table in {table for table, _ in touched}:
             ids = frozenset(record_id for name, record_id in touched if name == table)

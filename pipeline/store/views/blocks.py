@@ -10,6 +10,8 @@ from pipeline.store.views.yaml_syntax import YamlSyntax, scalar
 
 _END_OF_BLOCK = re.compile(rb"\n(?=  -\s|[^\s#])")
 _MOST_EDITED = 300
+_MOST_SEARCHES = 10
+"""Beyond that, one pass over the file is faster."""
 
 
 def edited_part(view: FileLayout, body: bytes, shown: dict[str, Record]) -> tuple[str, set[str]] | None:
@@ -52,11 +54,12 @@ def with_blocks_updated(
         return None
     edits = []
     new: set[str] = set()
-    for record_id in edited.union(*(change.touched or () for change in since)):
+    touched = edited.union(*(change.touched or () for change in since))
+    starts = _starts(body, lead, [key for key in touched if highest is None or number(key) <= highest])
+    for record_id in touched:
         record = table.get(record_id)
         shown = {record_id: record} if record and not record.hidden else {}
-        later = highest is not None and number(record_id) > highest
-        if later or not (start := body.rfind(lead + scalar(record_id).encode()) + 1):
+        if not (start := starts.get(record_id)):
             new.update(shown)
             continue
         end = found.end() if (found := _END_OF_BLOCK.search(body, start)) else len(body)
@@ -72,6 +75,15 @@ def with_blocks_updated(
         position = end
     updated = b"".join([*parts, whole[position:], added])
     return updated if lead in updated else None
+
+
+def _starts(body: bytes, lead: bytes, ids: list[str]) -> dict[str, int]:
+    """Where the block of each record starts; 0 if it has none."""
+    quoted = {key: scalar(key).encode() for key in ids}
+    if len(ids) <= _MOST_SEARCHES:
+        return {key: body.rfind(lead + text) + 1 for key, text in quoted.items()}
+    every = {found[1]: found.start() + 1 for found in re.finditer(lead + rb'("[^"\\]*(?:\\.[^"\\]*)*")', body)}
+    return {key: every.get(text, 0) for key, text in quoted.items()}
 
 
 def _lead(view: FileLayout) -> bytes:
