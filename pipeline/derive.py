@@ -13,7 +13,7 @@ from pipeline.instructions.loading import Parsed
 from pipeline.processes import beside
 from pipeline.stages.harvest.changes import LedgerIndex
 from pipeline.stages.harvest.history import History
-from pipeline.stages.lessons.merge import stage
+from pipeline.stages.lessons.merge import Placed, stage
 from pipeline.stages.lessons.rebuild import discard_derived
 from pipeline.stages.mature.advance import mature
 from pipeline.stages.mature.counter import Counterevidence
@@ -48,8 +48,7 @@ class _Digested(Struct):
     ledger: LedgerIndex = field(default_factory=LedgerIndex)
     links: dict[str, SessionLinks] = {}
     attended: dict[str, str] = {}
-    homes: dict[str, str] = {}
-    """The lesson of each candidate's key."""
+    placed: Placed = field(default_factory=Placed)
     parsed: Parsed = {}
 
 
@@ -99,12 +98,12 @@ def _attempt(
         if rebuild:
             discard_derived(change)
         now = _Digested(
-            f"{__version__} {os.urandom(6).hex()}", state.reviewed, index, homes=last.homes, parsed=last.parsed
+            f"{__version__} {os.urandom(6).hex()}", state.reviewed, index, placed=last.placed, parsed=last.parsed
         )
         # A verdict bears on the rank of every lesson, and on where any candidate may go.
         reviewed = not last.token or now.reviewed != last.reviewed
         if changed or reviewed:
-            now.homes = stage(change, miner.candidates(), changed, None if reviewed else last.homes)
+            now.placed = stage(change, miner.candidates(), changed, None if reviewed else last.placed)
         staged = [lesson for key, lesson in state.observations.items() if key not in change.base.observations]
         now.links = grow_tree(change, history, drafts, {k: v for k, v in last.links.items() if k not in touched})
         now.attended = {k: v for k, v in last.attended.items() if k not in touched} | attended_sessions(history)

@@ -2,13 +2,13 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
+from zlib import crc32
 
 from pipeline.stages.mining.candidate import Candidate
 from pipeline.stages.mining.wording import as_rule
 from pipeline.store.journal import State
 from pipeline.store.records import Evidence, Observation
-from pipeline.text.relation import are_twins, relate
-from pipeline.text.stance import StanceIndex
+from pipeline.text.relation import are_twins, keywords, relate
 
 
 def survivor(state: State, observation: Observation) -> Observation:
@@ -47,26 +47,42 @@ class QuoteIndex:
         return [(state.observations[holder], count) for holder, count in votes.most_common()]
 
 
+class WordingIndex:
+    """Finds the rules that say the same as a given one. Such rules have the same keywords."""
+
+    def __init__(self, hashes: dict[int, int]) -> None:
+        """`hashes` maps a rule's hash to that of its keywords. Kept between runs, it saves parsing every rule."""
+        self._hashes = hashes
+        self._rules: defaultdict[int, list[tuple[str, str]]] = defaultdict(list)
+
+    def add(self, rule: str, key: str) -> None:
+        self._rules[self._hash(rule)].append((rule, key))
+
+    def repeating(self, rule: str) -> list[str]:
+        near = self._rules.get(self._hash(rule), ()) if self._rules else ()
+        return [key for other, key in near if relate(other, rule) == "same"]
+
+    def _hash(self, rule: str) -> int:
+        if (own := crc32(ascii(rule).encode())) not in self._hashes:
+            self._hashes[own] = crc32(ascii(sorted(keywords(rule))).encode())
+        return self._hashes[own]
+
+
 class KnownLessons:
-    def __init__(self, state: State, *, by_wording: Iterable[Observation]) -> None:
+    def __init__(self, state: State, by_wording: Iterable[Observation], hashes: dict[int, int] | None = None) -> None:
         """Every lesson is known by its quotes, and those given also by their wording."""
         self._state = state
         self._quotes = QuoteIndex(state.observations.values())
-        self._wordings: StanceIndex[str] = StanceIndex()
-        self._unindexed = [(text, lesson.id) for lesson in by_wording for text in _wordings_of(lesson)]
+        self._wordings = WordingIndex({} if hashes is None else hashes)
+        for lesson in by_wording:
+            for text in _wordings_of(lesson):
+                self._wordings.add(text, lesson.id)
         self.taken: set[str] = set()
         """Lessons that an earlier candidate has gone to. Sharing a quote no longer leads to an undecided one."""
 
     def add_wording(self, candidate: Candidate, lesson_id: str) -> None:
         if candidate.form != "failed-command":
-            self._unindexed.append((candidate.rule, lesson_id))
-
-    def _repeating(self, sentence: str) -> list[str]:
-        """Indexing parses each wording, so it waits until there is something to look up."""
-        for text, lesson_id in self._unindexed:
-            self._wordings.add(text, lesson_id)
-        self._unindexed.clear()
-        return self._wordings.repeating(sentence)
+            self._wordings.add(candidate.rule, lesson_id)
 
     def same(self, candidate: Candidate, *, by_model: bool = False) -> list[Observation]:
         """The lessons that the candidate is, likeliest first. The person's verdicts come before all else."""
@@ -80,14 +96,14 @@ class KnownLessons:
         best_fit = (0, 0) if by_model else max((_fit(o, count) for o, count in free), default=(0, 0))
         found = [o for o, count in sharing if not o.untouched and _fit(o, count) >= best_fit]
         # Command lessons share one form of words, and are told apart by their quotes.
-        alike = survivors(self._state, () if candidate.failing else self._repeating(candidate.rule))
+        alike = survivors(self._state, () if candidate.failing else self._wordings.repeating(candidate.rule))
         found += [o for o in alike if not (o.untouched or _is_models(o)) or o.id in self.taken]
         found += [o for o, _ in free] + alike + (self._rejected_in_other_words(candidate) if by_model else [])
         return survivors(self._state, [o.id for o in found])
 
     def _rejected_in_other_words(self, candidate: Candidate) -> list[Observation]:
         """A model words a lesson freely, so its quotes and its command are compared as well."""
-        echoes = [self._repeating(cited.quote) for cited in candidate.evidence if cited.source == "user"]
+        echoes = [self._wordings.repeating(cited.quote) for cited in candidate.evidence if cited.source == "user"]
         votes = Counter(key for echo in echoes for key in dict.fromkeys(echo))
         ids = [key for key, count in votes.items() if 2 * count >= len(echoes)]
         ids += [o.id for o in self._state.observations.values() if o.failing and o.failing == candidate.failing]

@@ -4,16 +4,15 @@ from collections import Counter
 from collections.abc import Collection, Iterable
 from typing import Final, NamedTuple
 
-from msgspec import structs
+from msgspec import Struct, structs
 
-from pipeline.stages.lessons.matching import KnownLessons, QuoteIndex
+from pipeline.stages.lessons.matching import KnownLessons, QuoteIndex, WordingIndex
 from pipeline.stages.lessons.ranking import reranked
 from pipeline.stages.mining.candidate import Candidate
 from pipeline.store.change import Change
 from pipeline.store.journal import State
 from pipeline.store.records import Evidence, Observation, Origin, Provenance, derive
 from pipeline.text.machine import is_machine_specific
-from pipeline.text.stance import StanceIndex
 
 DISTILLED: Final = "distilled"
 """The origin of a lesson that a model worded or judged."""
@@ -26,31 +25,24 @@ class Staged(NamedTuple):
     new: bool
 
 
-def stage(
-    change: Change, candidates: list[Candidate], changed: Collection[str] = (), homes: dict[str, str] | None = None
-) -> dict[str, str]:
-    """Stage all that the miner finds, and return the lesson of each candidate's key.
+class Placed(Struct):
+    """What staging leaves for the next time."""
 
-    Given the `homes` of the last time, it goes over only the lessons of the `changed` keys.
-    """
-    state, homes = change.state, homes or {}
+    homes: dict[str, str] = {}
+    """The lesson of each candidate's key."""
+    wordings: dict[int, int] = {}
+    """See `WordingIndex`."""
+
+
+def stage(
+    change: Change, candidates: list[Candidate], changed: Collection[str] = (), last: Placed | None = None
+) -> Placed:
+    """Stage all that the miner finds. Given the `last` result, only the lessons of the `changed` keys are gone over."""
+    state, last = change.state, last or Placed()
     # Wording joins a candidate only to a worthy one, so those come first. Weak finds are many, and grouped already.
     ordered = sorted(candidates, key=lambda c: (not c.worthy, -c.score, c.key))
-    # A lesson whose only candidate has just gained evidence stays where it is.
-    members = Counter(homes.values())
-    grown = {
-        c.key
-        for c in ordered
-        if c.key in changed and members[homes.get(c.key, "")] == 1 and _stands_as(state, homes[c.key], c)
-    }
-    unsettled = {homes[key] for key in changed if key in homes and key not in grown}
-    new_wordings: StanceIndex[str] = StanceIndex()
-    for candidate in ordered if homes else ():
-        if candidate.worthy and not candidate.failing and candidate.key in changed and candidate.key not in grown:
-            new_wordings.add(candidate.rule, candidate.key)
-    unsettled.update(homes[c.key] for c in ordered if c.key in homes and new_wordings.repeating(c.rule))
-    settled = {key: home for key, home in homes.items() if home not in unsettled and home in state.observations}
-    known = KnownLessons(state, by_wording=(o for o in state.observations.values() if not o.untouched))
+    settled = _settled(state, ordered, changed, last) if last.homes else {}
+    known = KnownLessons(state, (o for o in state.observations.values() if not o.untouched), last.wordings)
     known.taken.update(settled.values())
     placed: dict[str, str] = {}
     for candidate in ordered:
@@ -66,7 +58,7 @@ def stage(
         lesson = state.observations[home]
         reword_entry(change, change.put(_updated(state, lesson, own, afresh=lesson.untouched and home in opened)))
     _retire_unfound(change, ordered, placed, opened)
-    return placed
+    return Placed(placed, last.wordings)
 
 
 def stage_added(change: Change, candidates: list[Candidate], origin: Origin) -> list[Staged]:
@@ -147,6 +139,20 @@ def _place(change: Change, known: KnownLessons, candidate: Candidate, origin: Or
     lesson = same[0] if same else change.put(Observation(id=change.new_id("O"), rule=candidate.rule, origin=origin))
     known.taken.add(lesson.id)
     return Staged(lesson, not same)
+
+
+def _settled(state: State, candidates: list[Candidate], changed: Collection[str], last: Placed) -> dict[str, str]:
+    """The candidates that stay with their lesson: no other of its candidates has changed, and none repeats them."""
+    homes, members = last.homes, Counter(last.homes.values())
+    alone = [c for c in candidates if c.key in changed and members[homes.get(c.key, "")] == 1]
+    moved = set(changed).difference(c.key for c in alone if _stands_as(state, homes[c.key], c))
+    wordings = WordingIndex(last.wordings)
+    for candidate in candidates:
+        if candidate.key in moved and candidate.worthy and not candidate.failing:
+            wordings.add(candidate.rule, candidate.key)
+    moved.update([candidate.key for candidate in candidates if wordings.repeating(candidate.rule)])
+    unsettled = {homes[key] for key in moved if key in homes}
+    return {key: home for key, home in homes.items() if home not in unsettled and home in state.observations}
 
 
 def _stands_as(state: State, home: str, candidate: Candidate) -> bool:
