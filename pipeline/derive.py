@@ -105,7 +105,7 @@ def _attempt(
         if changed or reviewed:
             now.placed = stage(change, miner.candidates(), changed, None if reviewed else last.placed)
         staged = [lesson for key, lesson in state.observations.items() if key not in change.base.observations]
-        now.links = grow_tree(change, history, drafts, {k: v for k, v in last.links.items() if k not in touched})
+        now.links = grow_tree(change, history, drafts, last.links, removed)
         now.attended = {k: v for k, v in last.attended.items() if k not in touched} | attended_sessions(history)
         index_sessions(change, history, removed)
         matured = mature(change, now.attended, Counterevidence(miner), rules, now.parsed, afresh=reviewed)

@@ -47,4 +47,4 @@ def _hashes(batch: Batch, *, asking: bool) -> Iterator[int]:
     every, imported = ("imported", "typed") if asking else ("typed", "imported")
     names += [f"{every} {line}" for line in typed_lines(turns)]
     names += [f"{imported} {line}" for line in typed_lines([turn for turn in turns if turn.imported])]
-    return (crc32(name.encode(errors="replace")) for name in names)
+    return map(crc32, map(str.encode, names))

@@ -35,9 +35,14 @@ def draft_tree(history: History, rules: Rulebook) -> list[NodeDraft]:
 
 
 def grow_tree(
-    change: Change, history: History, drafts: list[NodeDraft], others: dict[str, SessionLinks]
+    change: Change,
+    history: History,
+    drafts: list[NodeDraft],
+    last: dict[str, SessionLinks],
+    removed: Collection[str] = (),
 ) -> dict[str, SessionLinks]:
-    """Store this history's nodes beside those of the `others`, and return the links of all sessions."""
+    """Store the nodes of this history's sessions, and return the links of these and the `last` ones."""
+    others = {key: links for key, links in last.items() if key not in history.sessions and key not in removed}
     known = {node.key: node for node in change.state.nodes.values() if node.session_id not in others and node.key}
     keys = (draft.node.key for draft in drafts)
     ids = {key: known[key].id if key in known else change.new_id("N") for key in keys}
@@ -65,7 +70,11 @@ def grow_tree(
         for key, own in history.sessions.items()
     }
     _bind(change, others)
-    _join(change, sessions)
+    # Most sessions, and most new lines, bring no lesson, file or failure.
+    relinked = any(sessions.get(key) != last.get(key) for key in last.keys() - others.keys())
+    linked = any(firsts[key] for key in history.sessions if key not in last)
+    if not last or relinked or linked or change.state.observations != change.base.observations:
+        _join(change, sessions)
     return sessions
 
 
