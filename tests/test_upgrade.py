@@ -134,6 +134,32 @@ def test_another_projects_backup_is_read_in_format_1(tmp_path):
     assert library.problems == [] and any("migrations" in lesson.rule for lesson in library.others[0].lessons)
 
 
+def test_a_read_only_folder_is_read_as_it_is(tmp_path, monkeypatch):
+    world = unpacked(tmp_path / "shop")
+    monkeypatch.setattr(os, "access", lambda path, mode: mode != os.W_OK)
+    world.reopen()
+    assert world.lesson("pnpm").verdict == "rejected" and header_of(world.base.journal.path).format == 1
+
+
+def test_a_backup_that_knows_more_than_a_pulled_journal_is_set_aside(tmp_path):
+    theirs, ours = unpacked(tmp_path / "theirs"), unpacked(tmp_path / "ours")
+    ours.base.journal.path.write_bytes(b"".join(theirs.reopen().journal.path.read_bytes().splitlines(True)[:-1]))
+    assert "set-aside" in ours.reopen().take_notices()[0]
+
+
+def test_an_accept_that_crashed_in_format_1_is_finished(tmp_path):
+    world = unpacked(tmp_path / "shop")
+    header, *lines, last = world.base.journal.path.read_bytes().splitlines(True)
+    for path in (world.base.journal.path, world.base.journal.backup):
+        path.write_bytes(b"".join([header, *lines]))
+    (splice,) = json.loads(last)["splices"]
+    step = {"path": splice["path"], "before": "", "after": splice["result"], "content": None}
+    note = {"seq": len(lines), "transaction": json.loads(last), "steps": [step]}
+    (world.base.private / "intent.json").write_text(json.dumps(note))
+    undo(world.reopen())
+    assert APPLIED not in world.read("CLAUDE.md")
+
+
 @posix_only
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 def test_a_killed_upgrade_loses_nothing(tmp_path, request):

@@ -85,7 +85,10 @@ class Journal(Log):
         if header.format < FORMAT:
             self.back_up()
             return self.replace(transactions_of(self, current.state), header.id or os.urandom(8).hex())
-        if header_of(self.backup).id == header.id:
+        old, new = (
+            [(t.at, t.by, t.label) for t in transactions_of(log)] for log in (Log(self.backup, self.backup), self)
+        )
+        if old == new[: len(old)]:  # otherwise git brought another journal, and the backup is set aside
             self.backup.unlink()
         self.back_up()
         return current
