@@ -113,8 +113,8 @@ class KnowledgeBase:
         unfinished = self.journal.lost or self.ledger.log.lost or self._intent.exists()
         unfinished = unfinished or (self.journal.backup.exists() and scrub_is_due(self))
         if first and self.state.seq and os.access(self.project.forge, os.W_OK):
-            unfinished = unfinished or self.journal.outdated or snapshot_is_due(self._current)
-        if unfinished or self._files_edited() or (first and self.state.seq and self.handwritten.changed()):
+            unfinished |= self.journal.outdated or snapshot_is_due(self._current) or self.handwritten.changed()
+        if unfinished or self._files_edited():
             with self.locked():
                 self.handwritten.back_up()
                 self.journal.save_snapshot(self._current)
