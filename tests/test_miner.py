@@ -92,6 +92,14 @@ def test_failures_found_on_a_second_core_are_the_same(rules, monkeypatch):
     assert Miner(None, rules).update(history) == alone and any(lesson.remedies for lesson in alone.changed)
 
 
+def test_a_rule_is_not_swallowed_by_a_request_in_the_same_sentence(rules):
+    asked = [f"{task}, and ask me for the release notes" for task in ("fix the till", "add a page", "tidy the menu")]
+    asked.append("always pin the vendor folder, and ask me for the release notes")
+    history = History([session(f"s{day}", day, [text]) for day, text in zip((1, 2, 4, 5), asked, strict=True)])
+    found = [lesson.rule for lesson in Miner(None, rules).update(history).changed]
+    assert len(found) == 2 and sum("vendor" in rule for rule in found) == 1
+
+
 def saved(folder, rules):
     miner = Miner(folder, rules)
     found = miner.update(History([session("a", 1, ["never push to main", "always use pnpm, never npm"])])).changed

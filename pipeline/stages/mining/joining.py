@@ -10,7 +10,7 @@ from msgspec import Struct, structs
 from pipeline.stages.mining.agreement import RELATED, SAME_REQUEST, fits, restates, swaps_a_value
 from pipeline.stages.mining.grouping import Group, most_typical
 from pipeline.stages.mining.likeness import EVERYDAY, likeness
-from pipeline.stages.mining.mentions import Mention, parts
+from pipeline.stages.mining.mentions import Mention
 from pipeline.stages.mining.rulebook import Rulebook
 from pipeline.stages.mining.wording import is_english
 from pipeline.text.relation import relate
@@ -32,8 +32,10 @@ class Outline(Struct, frozen=True, array_like=True):
 
     rank: Rank
     lead: Mention
-    members: frozenset[int]
-    """Checksums of the parts of sentences that it holds and that other groups may hold too."""
+    weighed: frozenset[int]
+    """Checksums of the sentences whose cues it counts."""
+    asked: frozenset[int]
+    """If a phrase gathered it: checksums of its requests."""
     turns: frozenset[int]
     """If it is a short step that may belong to a routine: checksums of the turns that ask for it."""
 
@@ -47,12 +49,14 @@ class Home(Struct, frozen=True, array_like=True, order=True):
 
 def outlines(group: Group, strength: float) -> Iterator[tuple[str, Outline]]:
     lead = most_typical(group.mentions)[0]
-    held = [mention for mention in group.mentions if mention.weight.cue or not group.rule]
-    members = (f"{mention.cited.event} {part}" for mention in held for part in parts(mention.part))
+    weighed = [f"{m.cited.event} {m.sentence}" for m in group.mentions if m.weight.value > 0]
+    asked = [f"{m.cited.event} {m.part}" for m in group.mentions if group.kind == "phrase"]
     is_step = group.kind in ("helper", "phrase") and len(lead.part) <= _LONGEST_STEP
     turns = [_checksum(mention.cited.event) for mention in group.mentions if is_step]
     rank = _KINDS.index(group.kind), -strength, group.key
-    outline = Outline(rank, lead, frozenset(map(_checksum, members)), frozenset(turns))
+    outline = Outline(
+        rank, lead, frozenset(map(_checksum, weighed)), frozenset(map(_checksum, asked)), frozenset(turns)
+    )
     # Common words alone make only short requests alike, and would bring most groups under one key.
     telling = lead.topic - EVERYDAY
     for link in (
@@ -86,8 +90,8 @@ def _repeats(guest: Outline, host: Outline, term: str) -> bool:
     common = own.topic & other.topic
     if min(common - EVERYDAY or common) != term:
         return False  # a pair is compared once, under the first term that it shares
-    kind, shared = _KINDS[guest.rank[0]], len(guest.members & host.members)
-    if shared and (kind == "said" or (kind == "phrase" and 3 * shared >= len(guest.members))):
+    kind = _KINDS[guest.rank[0]]
+    if guest.weighed & host.weighed if kind == "said" else 3 * len(guest.asked & host.asked) >= len(guest.asked) > 0:
         return True
     if kind in ("habit", "helper") or (alike := likeness(own.topic, other.topic)) < RELATED:
         return False

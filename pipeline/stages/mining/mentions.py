@@ -87,7 +87,8 @@ def mentions_in(clauses: list[Clause], rules: Rulebook) -> Iterator[tuple[str, M
     """A key is `habit ID`, `helper ID NAME`, `phrase TERM TERM` or `said SENTENCE`. Scripts' prompts give none."""
     full = Counter(clause.turn.id for clause in clauses if len(clause.terms) > 3)
     said = [(own, weigh_in_context(own, rules)) for own in clauses if own.terms and not own.turn.scripted]
-    main_point = {clause.turn.id: clause for clause, weight in sorted(said, key=lambda pair: pair[1].value)}
+    points = [(own, weight) for own, weight in said if weight.value >= STANDING and not any(_known(own.text, rules))]
+    main_point = {own.turn.id: own for own, _ in sorted(reversed(points), key=lambda pair: pair[1].value)}
     for number, (clause, weight) in enumerate(said):
         if weight.passing:
             continue
