@@ -93,9 +93,8 @@ def test_failures_found_on_a_second_core_are_the_same(rules, monkeypatch):
 
 
 def test_a_rule_is_not_swallowed_by_a_request_in_the_same_sentence(rules):
-    asked = [f"{task}, and ask me for the release notes" for task in ("fix the till", "add a page", "tidy the menu")]
-    asked.append("always pin the vendor folder, and ask me for the release notes")
-    history = History([session(f"s{day}", day, [text]) for day, text in zip((1, 2, 4, 5), asked, strict=True)])
+    asked = [f"{task}, and regenerate the oven fixtures" for task in [*["fix it"] * 9, "always pin the vendor folder"]]
+    history = History([session(f"s{day}", 3 * day + 1, [text]) for day, text in enumerate(asked)])
     found = [lesson.rule for lesson in Miner(None, rules).update(history).changed]
     assert len(found) == 2 and sum("vendor" in rule for rule in found) == 1
 
