@@ -88,7 +88,8 @@ def mentions_in(clauses: list[Clause], rules: Rulebook) -> Iterator[tuple[str, M
     full = Counter(clause.turn.id for clause in clauses if len(clause.terms) > 3)
     said = [(own, weigh_in_context(own, rules)) for own in clauses if own.terms and not own.turn.scripted]
     points = [(own, weight) for own, weight in said if weight.value >= STANDING and not any(_known(own.text, rules))]
-    main_point = {own.turn.id: own for own, _ in sorted(points, key=lambda pair: pair[1].value)}
+    points.sort(key=lambda pair: -pair[1].value)
+    main_point = {own.turn.id: own for own, _ in reversed(points)}
     for number, (clause, weight) in enumerate(said):
         if weight.passing:
             continue
