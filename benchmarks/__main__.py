@@ -4,7 +4,7 @@ import argparse
 import statistics
 from pathlib import Path
 
-from benchmarks import app, audit, bundle_index, hook, runs
+from benchmarks import app, audit, bundle_index, guards, hook, runs
 from benchmarks.everything import time_everything
 from benchmarks.histories import multiply
 from benchmarks.measure import median, scratch
@@ -42,6 +42,13 @@ def targets(corpus: Path, tenfold: Path) -> None:
     ratio_row("Appended line to screen, the corpus in the ledger", 1, "T", *app.watch_latency(corpus=corpus))
     hooked = hook.measure_hook()
     ratio_row("A hook with nothing to store, 200 MB", 4, "P", hooked.bare, hooked.ratio * hooked.bare)
+    guarded = guards.measure_hook()
+    idle, refusing = max(guarded["idle call"], guarded["idle stop"]), max(guarded["ban"], guarded["missing step"])
+    ratio_row("A hook with nothing to do, 50 guards, 200 MB", 3, "P", guarded["bare"], idle)
+    ratio_row("A hook that refuses a call", 8, "P", guarded["bare"], refusing)
+    paint, first_replay, replay = guards.measure_replay(corpus)
+    ratio_row("Replaying 50 guards over the corpus, all of them new", 3, "T", paint, first_replay)
+    ratio_row("The same, after one more session", 3, "T", paint, replay)
     ratio_row("Ten times the history", 12, "×", first, median(lambda: runs.first_run_seconds(tenfold), 3))
     index = bundle_index.measure_indexing(corpus)
     ratio_row(

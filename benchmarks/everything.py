@@ -42,7 +42,7 @@ def _commands(place: Scratch, folder: Path) -> dict[str, float]:
     timed("reject", second)
     timed("undo")
     timed("note", "The staging database is reset every night.")
-    for name in ("audit", "challenge", "evidence", "distill --prepare", "rules check", "rules propose"):
+    for name in ("audit", "guards", "challenge", "evidence", "distill --prepare", "rules check", "rules propose"):
         timed(name)
     timed("council", entry)
     for name in (

@@ -12,9 +12,11 @@ def main() -> None:
     arguments = sys.argv[1:]
     # An agent waits for its hooks, and importing click alone takes longer than one may.
     if arguments[:1] == ["hook"] and not {"--help", "-h"}.intersection(arguments):
+        gc.disable()
         words = iter(part for word in arguments[1:] for part in (word.split("=", 1) if word[:2] == "--" else [word]))
         options = dict(zip(words, words, strict=False))
-        hook(options.get("--agent", ""), options.get("--project", ""), options.get("--forge-dir", ""))
+        hook(*(options.get(name, "") for name in ("--agent", "--project", "--forge-dir", "--guards")))
+        gc.freeze()
         return
     # Only the app and the watcher live long enough for collecting garbage to repay its cost.
     if not {"tui", "watch"}.intersection(arguments):
@@ -27,7 +29,7 @@ def main() -> None:
         gc.freeze()  # spares the collection at exit
 
 
-def hook(agent: str, project: str, forge: str) -> None:
+def hook(agent: str, project: str, forge: str, guards: str) -> None:
     """Never fails: a client shows any other exit status as an error, and takes 2 as an order to go on working."""
     try:
         from pipeline.agents.registry import having
@@ -35,7 +37,7 @@ def hook(agent: str, project: str, forge: str) -> None:
 
         if agent not in having("hooks") or sys.stdin.isatty():
             raise ValueError(f"it needs --agent {' or --agent '.join(having('hooks'))}, and a payload on stdin")
-        call = HookCall(sys.stdin.buffer.read(PAYLOAD_LIMIT + 1), agent, project, forge)
+        call = HookCall(sys.stdin.buffer.read(PAYLOAD_LIMIT + 1), agent, project, forge, guards)
         if answer := respond(call):
             os.write(1, answer.encode() + b"\n")
         problems = call.problems

@@ -8,8 +8,8 @@ from pipeline import clock
 from pipeline.config import config_path
 from pipeline.errors import ForgeError
 from pipeline.stages.audit.activity import Activity
-from pipeline.stages.audit.bans import bans_in
 from pipeline.stages.audit.report import MOST_PROPOSED, audit, check, propose_fixes
+from pipeline.stages.guards.bans import bans_in
 from pipeline.stages.propose.proposals import pending_proposals
 from pipeline.stages.review.apply import undo
 from pipeline.stages.review.verdicts import reject
@@ -226,21 +226,19 @@ def test_an_import_past_the_fourth_hop(world):
     ],
 )
 def test_bans(rule, banned):
-    assert [str(ban) for ban in bans_in(rule) if not ban.implied] == banned
+    assert [ban.command for ban in bans_in(rule) if not ban.implied] == banned
 
 
-@pytest.mark.parametrize(
-    ("agent", "target"), [("claude", ".claude/settings.json"), ("codex", ".codex/rules/insight-forge.rules")]
-)
-def test_a_ban_that_keeps_being_broken_is_enforced(world, agent, target):
+def test_a_ban_that_keeps_being_broken_is_enforced(world):
+    target = ".claude/settings.json"
     written_long_ago(world, "- Never run `git push --force`.\n", "AGENTS.md")
     for _ in range(2):
-        getattr(world, agent)().user("ship it").ran("cd web && git push --force origin x")
+        world.claude().user("ship it").ran("cd web && git push --force origin x")
     world.run()
     (finding,) = audited(world).findings
     assert (finding.kind, len(finding.evidence)) == ("ignored", 2)
     assert [(p.action, p.target, p.text) for p in finding.fixes] == [("deny", target, "git push --force")]
-    assert ("does not stop `git push … --force`" in finding.fixes[0].reason) == (agent == "codex")
+    assert "does not stop `git … push --force`" in finding.fixes[0].reason
     assert not (world.root / target).exists()
     fix(world)
     assert found(world) == []

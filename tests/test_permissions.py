@@ -3,13 +3,13 @@ import json
 import pytest
 
 from pipeline.agents.claude.permissions import SHARED as CLAUDE_SHARED
-from pipeline.agents.codex.permissions import RULES as CODEX_RULES
 from pipeline.errors import ForgeError
 from pipeline.stages.propose.permissions import stops, with_denial
 from pipeline.stages.propose.proposals import new_proposal
 from pipeline.stages.review.apply import undo
-from pipeline.store.proposal_kinds import Denial, Move, Removal, Verbatim
+from pipeline.store.proposal_kinds import Denial, Move, Removal, Setting, Verbatim
 
+CODEX_RULES = ".codex/rules/insight-forge.rules"
 FULL = {"model": "opus", "permissions": {"allow": ["Bash(ls:*)"], "deny": ["Read(.env)"]}}
 
 
@@ -55,20 +55,19 @@ def test_undo_finds_the_ban_in_settings_that_the_agent_rewrote(world):
 
 
 @pytest.mark.parametrize(
-    ("call", "by_claude", "by_codex"),
+    ("call", "stopped"),
     [
-        ("git push --force", True, True),
-        ("git push -f origin main", True, True),
-        ("git push origin main --force", True, False),
-        ("git push origin -f main", True, False),
-        ("git push origin main --force-with-lease", False, False),
-        ("git push origin fix-f", False, False),
-        ("git -C web push --force", False, False),
+        ("git push --force", True),
+        ("git push -f origin main", True),
+        ("git push origin main --force", True),
+        ("git push origin -f main", True),
+        ("git push origin main --force-with-lease", False),
+        ("git push origin fix-f", False),
+        ("git -C web push --force", False),
     ],
 )
-def test_what_a_denial_stops(call, by_claude, by_codex):
-    stopped = [stops(name, with_denial(name, "", "git push --force"), call) for name in (CLAUDE_SHARED, CODEX_RULES)]
-    assert stopped == [by_claude, by_codex]
+def test_what_a_denial_stops(call, stopped):
+    assert stops(CLAUDE_SHARED, with_denial(CLAUDE_SHARED, "", "git push --force"), call) is stopped
 
 
 def test_only_the_missing_forms_are_added():
@@ -78,21 +77,11 @@ def test_only_the_missing_forms_are_added():
         with_denial(CLAUDE_SHARED, '{"permissions": {"deny": ["Bash(git push *)"]}}', "git push --force")
 
 
-def test_codex_gets_a_prefix_rule(world):
-    world.write(CODEX_RULES, "# mine")
-    world.apply(deny(world, CODEX_RULES, "npm"))
-    assert world.read(CODEX_RULES) == '# mine\nprefix_rule(pattern=["npm"], decision="forbidden")\n'
-    with pytest.raises(ForgeError, match="already forbids"):
-        world.plan(deny(world, CODEX_RULES, "npm install"))
-    undo(world.base)
-    assert world.read(CODEX_RULES) == "# mine"
-
-
 @pytest.mark.parametrize(
     ("settings", "cause"),
     [
         ('{"a": 1,}', "not valid JSON"),
-        ("[]", "not a list"),
+        ("[]", "not a JSON object"),
         ('{"permissions": {"deny": "x"}}', "not a list"),
         ('{"env": {"TOKEN": "ghp_' + "a1B2" * 9 + '"}}', "secret"),
     ],
@@ -113,6 +102,7 @@ AGENT = ".claude/agents/reader.md"
         {"kind": Denial(), "target": CLAUDE_SHARED, "text": 'x)"], "allow": ["Bash(*'},
         {"kind": Denial(), "target": CODEX_RULES, "text": 'x"], decision="allow")\n#'},
         {"kind": Denial(), "target": "~/.claude/settings.json", "text": "npm"},
+        {"kind": Setting(), "target": CLAUDE_SHARED, "text": "permissions.defaultMode"},
         {"kind": Verbatim(), "target": CLAUDE_SHARED, "text": "{}"},
         {"kind": Removal(old="x"), "target": CODEX_RULES},
         {"kind": Move(source=CLAUDE_SHARED, old="{}"), "target": "CLAUDE.md"},

@@ -3,42 +3,50 @@
 import pytest
 
 from pipeline.agents.claude.permissions import SHARED as CLAUDE_SHARED
-from pipeline.agents.codex.permissions import RULES as CODEX_RULES
-from pipeline.stages.audit.bans import bans_in
+from pipeline.stages.guards.bans import bans_in
 from pipeline.stages.propose.permissions import stops, with_denial
 from tests.test_audit import audited, written_long_ago
 
 
 @pytest.mark.parametrize(
-    ("call", "by_claude", "by_codex"),
+    ("call", "stopped"),
     [
-        ("yarn add 'left pad'", True, True),
-        ("cd web && yarn add x", True, True),
-        ("yarn add x | head", True, False),
-        ("yarn add x >out.txt", True, False),
-        ("DEBUG=1 yarn add x", True, False),
-        ("DEBUG=1 make && yarn add x", True, False),
-        ('yarn add "$NAME"', True, False),
-        ("yarn add ./kits/*", True, False),
-        ("(cd web; yarn add x)", True, False),
-        ("bash -c 'yarn add x'", False, False),
-        ("/opt/bin/yarn add x", False, False),
-        ("echo yarn add x", False, False),
+        ("yarn add 'left pad'", True),
+        ("cd web && yarn add x", True),
+        ("yarn add x | head", True),
+        ("yarn add x >out.txt", True),
+        ("DEBUG=1 yarn add x", True),
+        ("DEBUG=1 make && yarn add x", True),
+        ('yarn add "$NAME"', True),
+        ("yarn add ./kits/*", True),
+        ("(cd web; yarn add x)", True),
+        ("bash -c 'yarn add x'", False),
+        ("/opt/bin/yarn add x", False),
+        ("echo yarn add x", False),
     ],
 )
-def test_what_each_agent_stops(call, by_claude, by_codex):
-    stopped = [stops(name, with_denial(name, "", "yarn add"), call) for name in (CLAUDE_SHARED, CODEX_RULES)]
-    assert stopped == [by_claude, by_codex]
+def test_what_a_denial_stops(call, stopped):
+    assert stops(CLAUDE_SHARED, with_denial(CLAUDE_SHARED, "", "yarn add"), call) is stopped
 
 
 def test_only_stopped_calls_are_claimed(world):
-    written_long_ago(world, "- Never run `yarn add`.\n", "AGENTS.md")
-    for call in ("yarn add a", "yarn add b", "yarn add c 2>&1 | tail", "yarn add " + "d " * 400 + "| tail"):
-        world.codex().user("ship it").ran(call)
+    written_long_ago(world, "- Never run `yarn add`.\n")
+    for call in ("yarn add a", "yarn add b", "bash -c 'yarn add c'", "/opt/bin/yarn add d"):
+        world.claude().user("ship it").ran(call)
     world.run()
     (finding,) = audited(world).findings
     assert "broke it 4 times" in finding.detail
     assert "would have stopped 2 calls" in finding.fixes[0].reason
+
+
+def test_codex_is_offered_a_guard_and_no_prefix_rule(world):
+    written_long_ago(world, "- Never run `yarn add`.\n", "AGENTS.md")
+    for _ in range(2):
+        world.codex().user("ship it").ran("yarn add a")
+    world.run()
+    (finding,) = audited(world).findings
+    assert "guards enforce G" in finding.advice
+    assert "deny" not in [fix.action for fix in finding.fixes]
 
 
 def test_a_bash_denial_is_not_offered_for_powershell(world):
@@ -66,4 +74,4 @@ def test_a_bash_denial_is_not_offered_for_powershell(world):
     ],
 )
 def test_a_ban_may_follow_its_reason(rule, banned):
-    assert [str(ban) for ban in bans_in(rule) if not ban.implied] == banned
+    assert [ban.command for ban in bans_in(rule) if not ban.implied] == banned

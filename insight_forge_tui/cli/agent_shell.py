@@ -20,6 +20,7 @@ OPEN_TO_AGENTS: dict[str, tuple[str, ...]] = {
     "distill": ("--with",),
     "doctor": (),
     "evidence": (),
+    "guards list": (),
     "hooks status": (),
     "ideas": ("--adopt", "--drop", "--keep"),
     "instincts evolve": (),

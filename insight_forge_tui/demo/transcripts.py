@@ -66,6 +66,17 @@ class ClaudeScript(Script):
     def declined(self, command: str, feedback: str) -> Self:
         return self.tool("Bash", {"command": command}, "Rejected", error=True, userFeedback=feedback)
 
+    def refused(self, command: str, reason: str) -> Self:
+        return self.tool("Bash", {"command": command}, f"PreToolUse:Bash hook error: {reason}", error=True)
+
+    def refused_edit(self, path: str, reason: str) -> Self:
+        return self.tool(
+            "Edit", {"file_path": f"{self.cwd}/{path}"}, f"PreToolUse:Edit hook error: {reason}", error=True
+        )
+
+    def sent_back(self, reason: str) -> Self:
+        return self.row("user", f"Stop hook feedback:\n{reason}", isMeta=True)
+
     def asked(self, question: str, options: list[str], answer: str) -> Self:
         questions = [{"question": question, "options": [{"label": option} for option in options]}]
         result = {"questions": questions, "answers": {question: answer}}
@@ -97,6 +108,26 @@ class CodexScript(Script):
 
     def edited(self, path: str) -> Self:
         return self.item("FileChange", changes={f"{self.cwd}/{path}": {"type": "update"}}, status="completed")
+
+    def refused(self, command: str, reason: str) -> Self:
+        return self._blocked(f"await tools.exec_command({json.dumps({'cmd': command})});", reason)
+
+    def refused_edit(self, path: str, reason: str) -> Self:
+        return self._blocked(f"*** Begin Patch\n*** Update File: {path}\n*** End Patch", reason)
+
+    def sent_back(self, reason: str) -> Self:
+        content = [{"type": "input_text", "text": f'<hook_prompt hook_run_id="stop">{reason}</hook_prompt>'}]
+        return self.write({"type": "response_item", "payload": {"type": "message", "role": "user", "content": content}})
+
+    def _blocked(self, script: str, reason: str) -> Self:
+        call = self._next_id()
+        output = f"Script failed\nOutput:\nScript error:\nCommand blocked by PreToolUse hook: {reason}"
+        for fields in (
+            {"type": "custom_tool_call", "input": script},
+            {"type": "custom_tool_call_output", "output": output},
+        ):
+            self.write({"type": "response_item", "payload": {"call_id": call, **fields}})
+        return self
 
 
 SCRIPTS: dict[str, type[ClaudeScript | CodexScript]] = {"claude": ClaudeScript, "codex": CodexScript}

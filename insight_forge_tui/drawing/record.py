@@ -71,6 +71,8 @@ def draw_receipt(page: Page, receipt: "Receipt") -> None:
         page.warning("No instruction file holds this rule any more.")
     result = [*chart(receipt), ("  ", ""), trend(receipt)] if receipt.enough else "Too few sessions to compare yet."
     page.fields({"Lapses": result, "Before": _period(receipt.before), "After": _period(receipt.after)})
+    if receipt.enforced:
+        page.fields({"Guard": receipt.enforced})
 
 
 def _period(period: "Period") -> str:

@@ -70,6 +70,19 @@ class JsonLines:
         )
         return Batch(key, reader.source, advanced, events)
 
+    def read_end(self, key: str, size: int) -> Reader:
+        reader = self._reader(self.blank_source(key), Cursor().carry)
+        with open(key, "rb", buffering=0) as file:
+            start = max(0, os.fstat(file.fileno()).st_size - size)
+            if start:  # the first lines say how to read the rest
+                opened = self._identified(key)
+                opened.carry.pending.clear()
+                reader = self._reader(opened.source, Raw(msgspec.json.encode(opened.carry)))
+                file.seek(start)
+                start += file.read(size).find(b"\n") + 1
+            _feed(reader, key, file, Cursor(offset=start))
+        return reader
+
     def feed_all(self, key: str, reader: Reader) -> None:
         with open(key, "rb", buffering=0) as file:
             _feed(reader, key, file, Cursor())
@@ -88,12 +101,15 @@ class JsonLines:
             return True
 
     def header(self, key: str) -> Source:
+        return self._identified(key).source
+
+    def _identified(self, key: str) -> Reader:
         reader = self._reader(self.blank_source(key), Cursor().carry)
         for line in first_lines(key):
             _feed_line(reader, line)
             if reader.source.cwd:
                 break
-        return reader.source
+        return reader
 
 
 def _feed(reader: Reader, path: str, file: BinaryIO, cursor: Cursor) -> tuple[int, int]:

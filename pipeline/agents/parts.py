@@ -10,10 +10,10 @@ if TYPE_CHECKING:
     from pipeline.clients.answers import Request
     from pipeline.extras.bundles.recording import Recorder
     from pipeline.instructions.loading import InstructionFile
+    from pipeline.instructions.sentences import RuleSentence
     from pipeline.instructions.survey import Survey, Surveyed
     from pipeline.project import Project
     from pipeline.stages.audit.findings import Finding
-    from pipeline.stages.audit.sentences import RuleSentence
     from pipeline.stages.harvest.reader import Reader
     from pipeline.store.change import FileEdit
     from pipeline.store.events import Batch, Progress, Source
@@ -114,8 +114,6 @@ class Permissions(Protocol):
 
     files: tuple[str, ...]
     """In a project: the team's first, the person's last."""
-    condition: str
-    """A sentence on when the file applies, if not always."""
 
     def forms(self, command: str) -> list[str]:
         """The rules that it takes to ban a command."""
@@ -126,6 +124,13 @@ class Permissions(Protocol):
 
     def without_rules(self, text: str, after: str, before: str) -> str | None:
         """Take what an edit added out of a file that the client has rewritten since. None if it is not there."""
+
+    def wishes_in(self, rule: str) -> list[str]:
+        """The names of the settings that would do what the rule asks. None of them widens what the agent may do."""
+
+    def has_setting(self, text: str, name: str) -> bool: ...
+
+    def with_setting(self, target: str, text: str, name: str) -> str: ...
 
     def checked(self, call: str) -> list[str]:
         """The simple commands that the agent surely compares with its rules, of a command line for a POSIX shell."""

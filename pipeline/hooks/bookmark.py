@@ -3,25 +3,36 @@
 import json
 import os
 import time
-import zlib
+
+from pipeline.state_folder import file_name, state_folder
 
 _KEPT_SECONDS = 90 * 86400
 
 
+def session_file(key: str) -> str:
+    return os.path.join(_folder(), file_name(key))
+
+
+def claim(key: str) -> bool:
+    """True once for each key, even when two hooks race."""
+    if not os.path.isdir(_folder()):
+        make_room()
+    try:
+        os.close(os.open(session_file(key), os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
+    except FileExistsError:
+        return False
+    return True
+
+
 def _folder() -> str:
-    # Not `places.data_home`: importing platformdirs takes longer than a whole hook may.
-    if own := os.environ.get("INSIGHT_FORGE_HOME"):
-        return os.path.join(own, "bookmarks")
-    state = os.environ.get("XDG_STATE_HOME") or os.environ.get("LOCALAPPDATA") or os.path.expanduser("~/.local/state")
-    return os.path.join(state, "insight-forge", "bookmarks")
+    return state_folder("bookmarks")
 
 
 class Bookmark:
     """A plain class, because `dataclasses` is slow to import too."""
 
     def __init__(self, key: str) -> None:
-        name = key.encode(errors="replace")
-        self._path = os.path.join(_folder(), f"{zlib.crc32(name):08x}{zlib.crc32(name[::-1]):08x}")
+        self._path = session_file(key)
         self.offset = 0
         self.seal = 0
         """Checksum of the bytes just before `offset`."""
@@ -55,7 +66,7 @@ class Bookmark:
         if self._fields() == self._saved:
             return
         if not self._saved:
-            _make_room()
+            make_room()
         # A torn write reads as no bookmark.
         with open(self._path, "w", encoding="ascii") as file:
             file.write(json.dumps(self._fields()))
@@ -66,15 +77,10 @@ class Bookmark:
         return self.tool_turns >= self.least_tool_turns and self.user_messages >= self.least_user_messages
 
     def claim_reflection(self) -> bool:
-        """True once per session, even when two hooks race."""
-        try:
-            os.close(os.open(self._path + ".asked", os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
-        except FileExistsError:
-            return False
-        return True
+        return claim(f"{self._path} asked")
 
 
-def _make_room() -> None:
+def make_room() -> None:
     os.makedirs(os.path.dirname(_folder()), mode=0o700, exist_ok=True)
     os.makedirs(_folder(), mode=0o700, exist_ok=True)
     for entry in os.scandir(_folder()):

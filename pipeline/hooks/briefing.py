@@ -7,6 +7,10 @@ from pipeline import clock
 from pipeline.agents.registry import AGENTS, DEFAULT
 from pipeline.extras.notes.ideas import IDEA, stage_of
 from pipeline.instructions.loading import instructions_in_force, label, loaded_files
+from pipeline.stages.audit.dating import RuleDates
+from pipeline.stages.guards.library import guards_in_force
+from pipeline.stages.guards.replay import Replayer
+from pipeline.stages.harvest.history import History
 from pipeline.stages.mature.conflicts import contested, open_conflicts
 from pipeline.stages.propose.proposals import pending_proposals
 from pipeline.stages.review import queue
@@ -42,10 +46,12 @@ class Briefing:
     rediscoveries: list[BriefingItem]
     days_since_review: int | None
     days_since_run: int | None
+    broken_rules: list[BriefingItem]
 
     def text(self) -> str:
         """Empty when nothing needs saying."""
         sections = {
+            "Being broken": self.broken_rules,
             "To review": self.review,
             "Conflicts": self.conflicts,
             "Back from snooze": self.due_snoozes,
@@ -96,7 +102,25 @@ def brief(base: KnowledgeBase) -> Briefing:
         rediscoveries=_rediscoveries(undecided, {o.id for o in (*waiting[:_SHOWN], *due, *stale_ideas[:_SHOWN])}),
         days_since_review=clock.days_since(last_review[1].at) if last_review else None,
         days_since_run=clock.days_since(last_run.read_text("ascii", "replace")) if last_run.is_file() else None,
+        broken_rules=_broken_rules(base),
     )
+
+
+def _broken_rules(base: KnowledgeBase) -> list[BriefingItem]:
+    """Those that are not enforced, and were broken more than once in recent sessions, after they were written."""
+    read = base.ledger.progress().values()
+    recent = {own.source.session for own in read if clock.days_since(own.source.ended) < _RECENT_DAYS}
+    guards = [guard for guard in guards_in_force(base) if not guard.enforced] if recent else []
+    if not guards:
+        return []
+    history = History([batch for batch in base.ledger.batches() if batch.source.session in recent])
+    replays = Replayer(base, history).all(guard.guarded for guard in guards)
+    dates, found = RuleDates(base.state), []
+    for guard in (guard for guard in guards if replays[guard.id].broken > 1):
+        replay = replays[guard.id].since(min(map(dates.since, guard.lines), default=""))
+        if replay.broken > 1:
+            found.append((replay.rank, BriefingItem(guard.id, _short(guard.rule), f"lately {replay.summary()}")))
+    return [item for _, item in sorted(found, key=lambda pair: pair[0])]
 
 
 def _is_open_question(node: Node) -> bool:

@@ -6,6 +6,7 @@ import time
 
 from pipeline.agents.registry import AGENTS
 from pipeline.hooks.bookmark import Bookmark
+from pipeline.hooks.guarding import guard
 from pipeline.hooks.new_lines import scan_new_lines
 from pipeline.text.markers import find_markers
 
@@ -31,25 +32,31 @@ BEFORE_COMPACTION = (
 class HookCall:
     """What the client sent, and what the hook's command line adds."""
 
-    def __init__(self, payload: bytes, agent: str, project: str = "", forge: str = "") -> None:
+    def __init__(self, payload: bytes, agent: str, project: str = "", forge: str = "", guards: str = "") -> None:
         if len(payload) > PAYLOAD_LIMIT:
             raise ValueError(f"the payload is over {PAYLOAD_LIMIT >> 20} MB")
-        self._fields = json.loads(payload)
-        if not isinstance(self._fields, dict):
+        self.fields = json.loads(payload)
+        if not isinstance(self.fields, dict):
             raise ValueError("the payload is not a JSON object")
         self.agent, self.project, self.forge = agent, project, forge
+        self.guards = guards
+        """Set for a hook that only enforces guards: the folder that lists them."""
         self.hooks = AGENTS[agent].hooks
-        self.continued = bool(self._fields.get("stop_hook_active"))
+        self.continued = bool(self.fields.get("stop_hook_active"))
         self.problems: list[str] = []
 
     def text(self, name: str) -> str:
-        value = self._fields.get(name)
+        value = self.fields.get(name)
         return value if isinstance(value, str) else ""
 
 
 def respond(call: HookCall) -> str:
     """What to print. Each client refuses output that it does not expect at that event, so "" is the usual answer."""
     event = call.text("hook_event_name")
+    if event in dict(call.hooks.guard_events) and (answer := guard(call)):
+        return answer
+    if call.guards:
+        return ""
     if event == "SessionStart":
         from pipeline.hooks.session import greet
 

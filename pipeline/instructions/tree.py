@@ -40,6 +40,9 @@ class FileTree:
         found = {path for name in names for path in self._by_name.get(name.lower(), ())}
         return sorted(path for path in found if path.rpartition("/")[2] in names)
 
+    def paths(self) -> list[str]:
+        return [path for own in self._by_name.values() for path in own]
+
     def ending_in_any_case(self, path: str) -> list[str]:
         known = self._by_name.get(path.rpartition("/")[2].lower(), ())
         return [own for own in known if f"/{own}".lower().endswith(f"/{path}".lower())]

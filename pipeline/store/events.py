@@ -12,8 +12,12 @@ PASTE = "[pasted text]"
 """Stands in a turn for a passage that the client marked as pasted."""
 HOOK_REFUSAL = "Refused by a hook:"
 """Opens the error of a call that a hook refused; the hook's reason follows."""
-READER_VERSION = 1
+READER_VERSION = 2
 """Raise it when the readers take other events from the same lines: transcripts are then read again."""
+COMMAND_LIMIT = 500
+OUTLINE_LIMIT = 4000
+ActionKind = Literal["edit", "plan", "delegate", "skill", "other", "refused", "notice"]
+"""`refused` is an edit that a hook stopped, and `notice` our hook speaking for the guards whose ids are its detail."""
 UNKNOWN_RECORD = "unknown record"
 """Opens the reason for skipping a line that is new to us and shows no sign of holding a prompt."""
 
@@ -59,12 +63,25 @@ class Call(BaseEvent):
     subagent: bool = False
     powershell: bool = False
     """Run by a PowerShell tool, which permission rules do not cover."""
+    outline: str = ""
+    """Of a command that was cut: all of it but its long texts."""
+    shows_failure: bool = False
+    """It exited with 0, which a pipe may have caused, and its output ends like that of a failed check."""
+
+    @property
+    def script(self) -> str:
+        """The most that is known of what it ran."""
+        return self.outline or self.command
+
+    @property
+    def is_cut(self) -> bool:
+        return len(self.script) == (OUTLINE_LIMIT if self.outline else COMMAND_LIMIT)
 
 
 class Action(BaseEvent):
     """Any other tool use that tells the story: `detail` is a path, a plan's title, or a skill's or agent's name."""
 
-    kind: Literal["edit", "plan", "delegate", "skill", "other"]
+    kind: ActionKind
     detail: str
     declined: bool = False
 

@@ -12,6 +12,7 @@ from pipeline.store.records import (
     Conflict,
     Entry,
     Forgotten,
+    Guard,
     Node,
     Observation,
     Proposal,
@@ -31,6 +32,7 @@ TABLES: dict[type[Record], str] = {
     Session: "sessions",
     Run: "runs",
     Forgotten: "forgotten",
+    Guard: "guards",
 }
 _NUMBERED = (Observation, Node, Entry, Proposal, Conflict)
 _RECENT_TRANSACTIONS = 10
@@ -104,6 +106,7 @@ class State(Struct, kw_only=True):
     sessions: dict[str, Session] = field(default_factory=dict)
     runs: dict[str, Run] = field(default_factory=dict)
     forgotten: dict[str, Forgotten] = field(default_factory=dict)
+    guards: dict[str, Guard] = field(default_factory=dict)
     facts: Facts = field(default_factory=Facts)
     distilled: dict[str, int] = field(default_factory=dict)
     """For each transcript, by name, the last line that a model has seen."""

@@ -15,6 +15,7 @@ class Files(Protocol):
     def replace(self, target: str, old: str, line: int, rule: str) -> None: ...
     def write(self, target: str, old: str, text: str) -> None: ...
     def deny(self, target: str, command: str) -> None: ...
+    def turn_off(self, target: str, setting: str) -> None: ...
 
 
 class Kind(Struct, frozen=True, kw_only=True, omit_defaults=True, tag_field="action"):
@@ -142,4 +143,20 @@ class Denial(Kind, frozen=True, kw_only=True, tag="deny"):
         return f"`{text}`"
 
 
-AnyKind = Addition | Rewrite | Move | Removal | Verbatim | Denial
+class Setting(Kind, frozen=True, kw_only=True, tag="set"):
+    """Turns off something that an agent does by itself. Its text names one of the few settings that we know."""
+
+    does = "Changes a setting in"
+    noun = "a setting"
+    text_label = "Turn off"
+    verbatim = enforced = True
+
+    def plan(self, files: Files, target: str, text: str) -> str:
+        files.turn_off(target, text.strip())
+        return text.strip()
+
+    def gist(self, text: str, reason: str) -> str:
+        return f"Turn off `{text}`"
+
+
+AnyKind = Addition | Rewrite | Move | Removal | Verbatim | Denial | Setting

@@ -5,6 +5,7 @@ from typing import Annotated, Literal, TypeVar
 from msgspec import Meta, Struct, structs
 
 from pipeline.agents.registry import DEFAULT
+from pipeline.store.checks import Check
 from pipeline.store.proposal_kinds import Addition, AnyKind
 
 Provenance = Literal["user", "user-revised", "ai-executed", "ai-suggested"]
@@ -17,6 +18,7 @@ NodeType = Literal["question", "decision", "experiment", "dead_end", "pivot"]
 EntryKind = Literal["claim", "heuristic", "dead_end", "concept", "constraint"]
 EntryStatus = Literal["hypothesis", "supported", "weakened", "refuted", "revised"]
 Resolution = Literal["keep-old", "take-new", "scope-both", "dismiss"]
+GuardOrigin = Literal["hand", "model", "code"]
 NumberedId = Annotated[str, Meta(pattern=r"^[A-Z][0-9]{1,9}\Z")]
 
 NOT_EXPLORED = "not_explored"
@@ -268,7 +270,21 @@ class Forgotten(Record, frozen=True, kw_only=True):
     events: tuple[str, ...] = ()
 
 
-AnyRecord = Observation | Node | Entry | Proposal | Conflict | Session | Run | Forgotten
+class Guard(Record, frozen=True, kw_only=True):
+    """A guard that a person or a model gave, or that the person has acted on. Its id is its check's."""
+
+    check: Check
+    origin: GuardOrigin = "hand"
+    rule: str = ""
+    file: str = ""
+    """The instruction file that held the rule, if one did."""
+    lessons: tuple[str, ...] = ()
+    """It applies once one of these is written."""
+    enforced: str = ""
+    """When a person chose that, on some machine. Whether it is enforced on this one, `guards/enforced.py` knows."""
+
+
+AnyRecord = Guard | Observation | Node | Entry | Proposal | Conflict | Session | Run | Forgotten
 R = TypeVar("R", bound=Record)
 
 

@@ -24,7 +24,7 @@ _ONE_SUBCOMMAND = frozenset({"cargo", "git", "go", "just", "make", "pip", "pip3"
 
 
 @cache
-def _parser() -> "Parser":
+def bash_parser() -> "Parser":
     import tree_sitter_bash
     from tree_sitter import Language, Parser
 
@@ -36,7 +36,7 @@ def simple_commands(script: str) -> tuple[Words, ...]:
     """Each command as its words, variable assignments included. A script that does not parse gives none."""
     if _PLAIN.fullmatch(script) and script.strip():
         return (tuple(script.split()),)
-    root = _parser().parse(_HEREDOC.sub("", script).encode(errors="replace")).root_node
+    root = bash_parser().parse(_HEREDOC.sub("", script).encode(errors="replace")).root_node
     if root.has_error:
         return ()
     commands: list[Words] = []

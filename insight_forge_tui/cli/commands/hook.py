@@ -8,7 +8,8 @@ from pipeline.agents.registry import having
 @click.option("--agent", default="", metavar="|".join(having("hooks")), help="The client that is calling.")
 @click.option("--project", default="", metavar="DIR", help="Default: the git root of the session's folder.")
 @click.option("--forge-dir", default="", metavar="DIR", help="Default: .insight-forge/ in the main checkout.")
-def command(agent: str, project: str, forge_dir: str) -> None:
+@click.option("--guards", default="", metavar="DIR", help="Only enforce the guards that are listed in this folder.")
+def command(agent: str, project: str, forge_dir: str, guards: str) -> None:
     """Answer one hook call from an agent; `hooks install` sets this up.
 
     It reads the payload on stdin, always exits 0, and reports any trouble on stderr.
@@ -17,4 +18,4 @@ def command(agent: str, project: str, forge_dir: str) -> None:
     Examples:
       insight-forge hook --agent claude < payload.json
     """
-    hook(agent, project, forge_dir)
+    hook(agent, project, forge_dir, guards)

@@ -23,9 +23,18 @@ def command(base: KnowledgeBase, everything: bool, as_json: bool) -> None:
     if as_json:
         from pipeline.stages.audit.activity import Activity
         from pipeline.stages.audit.backtest import backtest
+        from pipeline.stages.guards.syntax import fields_of
 
         activity = Activity(base)
-        say_json([lesson_json(lesson) | {"backtest": backtest_json(backtest(lesson, activity))} for lesson in lessons])
+        checks = {lesson.id: check for lesson in lessons if (check := activity.check_of(lesson))}
+        say_json(
+            [
+                lesson_json(lesson)
+                | {"backtest": backtest_json(backtest(lesson, activity))}
+                | {"guard": fields_of(checks[lesson.id]) if lesson.id in checks else None}
+                for lesson in lessons
+            ]
+        )
         return
     for lesson in lessons:
         say_lesson_line(lesson)

@@ -11,9 +11,9 @@ from pipeline.agents.parts import Audit
 from pipeline.instructions.loading import label, read_instructions, shown
 from pipeline.instructions.markdown import imports_in
 from pipeline.instructions.pointers import text_link
+from pipeline.instructions.sentences import RuleSentence
 from pipeline.instructions.survey import Survey, Surveyed
 from pipeline.stages.audit.findings import UNSAVED, Finding
-from pipeline.stages.audit.sentences import RuleSentence
 from pipeline.stages.audit.unloaded import MOST_MOVED, missed_finding
 from pipeline.store.proposal_kinds import Verbatim
 from pipeline.store.records import Proposal

@@ -9,7 +9,6 @@ from msgspec.json import Decoder
 from pipeline.agents.claude import CLAUDE
 from pipeline.agents.claude.rows import BOOKKEEPING, Answers, Block, Message, NestedRow, Row, ToolInput
 from pipeline.agents.json_lines import JsonLines
-from pipeline.agents.parts import Reading
 from pipeline.stages.harvest.errors import hook_reason, may_hide_failure
 from pipeline.stages.harvest.reader import Carry, Reader, fingerprint
 from pipeline.stages.harvest.typed import is_plan, plan_title, typed_words
@@ -98,6 +97,8 @@ class ClaudeReader(Reader):
 
     def _attachment(self, row: Row) -> None:
         queued = row.attachment
+        if queued and queued.type == "hook_additional_context":
+            self.hook_spoke(self._id(row), bytes(queued.content)[:600].decode(errors="replace"))
         if not queued or row.is_sidechain:
             return
         human = not queued.is_meta and (queued.origin is None or queued.origin.kind == "human")
@@ -170,6 +171,8 @@ class ClaudeReader(Reader):
             self.carry.scheduled = False
             self._deliver("\n".join(block.text for block in blocks if block.text), typed)
             if not typed:
+                if blocks[0].text.startswith("Stop hook feedback:"):
+                    self.hook_spoke(self._id(row), blocks[0].text)
                 return
             if message.content == "":
                 self.lost_prompt(row.type)
@@ -211,6 +214,8 @@ class ClaudeReader(Reader):
             self._answers(row, block.tool_use_id)
         elif event and status in ("ok", "declined"):
             self.emit(structs.replace(event, declined=status == "declined"))
+        elif event and status == "denied":
+            self.refused(event, output)
 
     def _answers(self, row: Row, call_id: str) -> None:
         result = _ANSWERS.decode(row.tool_use_result)
@@ -251,4 +256,4 @@ class _Transcripts(JsonLines):
         return True
 
 
-PART: Reading = _Transcripts(CLAUDE.name, ClaudeReader)
+PART = _Transcripts(CLAUDE.name, ClaudeReader)

@@ -34,6 +34,7 @@ class Origin(Struct, gc=False):
 class Attachment(Struct, gc=False, rename="camel"):
     type: str = ""
     prompt: Raw = _ABSENT
+    content: Raw = _ABSENT
     command_mode: str | None = None
     origin: Origin | None = None
     is_meta: bool = False

@@ -14,7 +14,7 @@ class Codex(Agent):
     title = "Codex"
     home_variable = "CODEX_HOME"
     default_home = "~/.codex"
-    optional_parts = ("audit", "hooks", "skill", "permissions", "call", "recorder")
+    optional_parts = ("audit", "hooks", "skill", "call", "recorder")
     # The person's `!command` has the session's id, and none of these.
     shell_variables = ("CODEX_TOOL_CALL_ID", "CODEX_CI", "CODEX_SANDBOX", "CODEX_SANDBOX_NETWORK_DISABLED")
     session_variable = "CODEX_THREAD_ID"

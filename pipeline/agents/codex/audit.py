@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from pipeline.agents.codex import CODEX
 from pipeline.agents.codex.instructions import loading
 from pipeline.agents.parts import Audit
+from pipeline.instructions.sentences import RuleSentence
 from pipeline.instructions.survey import Survey, Surveyed
 from pipeline.stages.audit.findings import Finding
-from pipeline.stages.audit.sentences import RuleSentence
 from pipeline.stages.audit.unloaded import missed_finding, moves
 
 

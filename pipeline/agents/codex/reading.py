@@ -24,7 +24,6 @@ from pipeline.agents.codex.rows import (
     Row,
 )
 from pipeline.agents.json_lines import JsonLines, first_lines
-from pipeline.agents.parts import Reading
 from pipeline.project import normal_remote
 from pipeline.stages.harvest.reader import REPLY_LIMIT, Carry, Reader, fingerprint, names_a_prompt
 from pipeline.stages.harvest.typed import typed_words
@@ -36,6 +35,7 @@ _BARE = Decoder(Payload)
 _ARGUMENTS = Decoder(Arguments)
 _CONTENT: Decoder[str | list[Part] | None] = Decoder(str | list[Part] | None)
 _CWD = re.compile(r"<cwd>(.*?)</cwd>")
+_HOOK_WORDS = re.compile(rb'"text": ?"(?:<hook_prompt [^>]*>)?Insight Forge \(G')
 _SHELL_TOOLS = frozenset({"shell", "shell_command", "exec_command", "container.exec"})
 _QUESTION_TOOLS = frozenset({"request_user_input", "request_user_input_async"})
 _READ_TOOLS = _SHELL_TOOLS | _QUESTION_TOOLS | {"write_stdin", "wait", "spawn_agent"}
@@ -232,6 +232,8 @@ class CodexReader(Reader):
         elif kind == "message" and item.role == "assistant":
             if not self._importing:  # an import replays the other agent's tool calls as prose
                 self.prose(text_of(item.content), subagent=self.source.name if self.source.subagent else "")
+        elif kind == "message" and _HOOK_WORDS.search(item.content, 0, 600):
+            self.hook_spoke(f"{self.carry.scope}:{self.time}", text_of(item.content))
         elif kind == "message" and item.role == "user" and (self.carry.bare or not self.source.cwd):
             text = text_of(item.content)
             if not self.source.cwd and text.startswith("<environment_context>") and (found := _CWD.search(text)):
@@ -297,11 +299,15 @@ class CodexReader(Reader):
                 named = result.status == "denied" and result.output.rstrip().endswith(f"Command: {event.command}")
                 status, output = (result.status, result.output) if len(waiting) == 1 or named else ("unknown", "")
                 self.settle(event, status, output)
+                if result.status == "denied" and status != "denied":
+                    self.hook_spoke(call_id, result.output)
                 if result.handle or status == "declined":
                     self.await_result(f"running:{result.handle or call_id}", event)
             elif event.kind == "other":
                 self._answers(call_id, text)
-            elif result.status not in ("failed", "denied"):
+            elif result.status == "denied":
+                self.refused(event, result.output)
+            elif result.status != "failed":
                 event.declined = result.status == "declined"
                 self.emit(event)
 
@@ -343,4 +349,4 @@ class _Rollouts(JsonLines):
         return False
 
 
-PART: Reading = _Rollouts(CODEX.name, CodexReader)
+PART = _Rollouts(CODEX.name, CodexReader)

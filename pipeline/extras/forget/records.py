@@ -16,6 +16,7 @@ from pipeline.store.records import (
     Conflict,
     Entry,
     Evidence,
+    Guard,
     Node,
     Observation,
     Proposal,
@@ -133,6 +134,8 @@ class _Eraser:
                 return structs.replace(record, also_depends_on=self._without_nodes(record.also_depends_on))
             case Node():
                 return None
+            case Guard() if record.origin == "model" and not record.file and self._remains.keys() & record.lessons:
+                return None  # the model may have taken its commands from those sessions
             case Session() if record.id in self._sessions:
                 return None
         return record

@@ -1,50 +1,29 @@
 """What happened in the sessions, looked up by rule. Nothing is read or indexed until it is asked for."""
 
-import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
-from pipeline.stages.audit.bans import Ban, bans_in
+from pipeline.stages.guards.bans import bans_in
+from pipeline.stages.guards.commands import pattern
+from pipeline.stages.guards.library import check_of_lesson
+from pipeline.stages.guards.replay import Replayer
 from pipeline.stages.harvest.history import History, Transcript
 from pipeline.stages.mining.clauses import Clause, clauses_of
 from pipeline.stages.mining.rulebook import Rulebook
-from pipeline.stages.propose.permissions import agent_of_settings, stops
 from pipeline.store.base import KnowledgeBase
-from pipeline.store.events import Call, Source, Turn
-from pipeline.store.records import Evidence
+from pipeline.store.checks import Check
+from pipeline.store.events import Call, CallStatus, Source
+from pipeline.store.records import Evidence, Observation
 from pipeline.text.relation import relate
-from pipeline.text.shell import Words, simple_commands
-from pipeline.text.stance import polarities, stance
-from pipeline.text.words import terms
+from pipeline.text.stance import stance
 
 _MOST_COMPARED = 200
 
 
-class Use(NamedTuple):
-    """A command that a rule forbids."""
-
+class Ran(NamedTuple):
     transcript: Transcript
     call: Call
-    ban: Ban
-    words: Words
-    request: Turn | None
-    """The turn in which the person asked for that very command, which makes it no violation."""
-
-    def cite(self) -> Evidence:
-        return self.transcript.cite(self.call, self.call.command, "ai-executed")
-
-    def is_stopped_by(self, target: str, text: str) -> bool:
-        """Whether the denials in this text of a settings file would have stopped the call."""
-        own = self.transcript.source.agent == agent_of_settings(target).name
-        return own and not self.call.powershell and stops(target, text, self.call.command)
-
-
-class _Ran(NamedTuple):
-    transcript: Transcript
-    call: Call
-    after: Turn | None
 
 
 class Activity:
@@ -53,8 +32,7 @@ class Activity:
     def __init__(self, base: KnowledgeBase, history: History | None = None) -> None:
         self._base = base
         self._history = history
-        self._mentions: dict[str, list[_Ran]] = {}
-        self._uses: dict[Ban, list[Use]] = {}
+        self._mentions: dict[str, list[Ran]] = {}
 
     @cached_property
     def history(self) -> History:
@@ -74,23 +52,18 @@ class Activity:
         """What the person said, scripted and rewound turns aside."""
         return [clause for clause in clauses_of(self.history, self.rulebook) if not clause.turn.weak]
 
-    def uses(self, bans: Iterable[Ban]) -> list[Use]:
-        """Each call that one of the bans forbids, once, oldest first."""
-        found: dict[str, Use] = {}
-        for ban in bans:
-            if ban not in self._uses:
-                self._uses[ban] = list(_find_uses(ban, self._mentioning(ban.words[0].rpartition("/")[2])))
-            for use in self._uses[ban]:
-                found.setdefault(use.call.id, use)
-        return sorted(found.values(), key=lambda use: use.call.time)
+    @cached_property
+    def replayer(self) -> Replayer:
+        return Replayer(self._base, self.history)
 
-    def failures(self, ban: Ban) -> Iterator[Use]:
-        """Just the uses that failed, which are far fewer to go through."""
-        return _find_uses(ban, self._failed)
+    def check_of(self, lesson: Observation) -> Check | None:
+        return check_of_lesson(self._base.state, lesson)
 
-    def violations(self, rule: str) -> list[Use]:
-        """A call that the agent's permissions stopped is none."""
-        return [use for use in self.uses(bans_in(rule)) if use.request is None and use.call.status != "denied"]
+    def running(self, command: str, status: CallStatus | None = None) -> list[Ran]:
+        """The calls that run a command, as a guard would name it."""
+        wanted = pattern(command)
+        named = (ran for ran in self._mentioning(wanted.needles[0]) if status in (None, ran.call.status))
+        return [ran for ran in named if wanted.found_in(ran.call)]
 
     def restatements(self, rule: str) -> list[Evidence]:
         """Each turn in which the person said it again, as a rule or as a correction rather than as a request."""
@@ -103,9 +76,6 @@ class Activity:
     def clauses_with(self, topic: frozenset[str]) -> list[Clause]:
         """The latest that hold any of the terms."""
         return list({id(own): own for term in topic for own in self._by_term.get(term, [])[-_MOST_COMPARED:]}.values())
-
-    def sessions_running(self, words: Words) -> set[str]:
-        return {use.transcript.source.session for use in self.uses([Ban(words)])}
 
     def sessions_about(self, topic: frozenset[str]) -> set[str]:
         """Those in which half of the terms or more occur in what the person said or the agent ran."""
@@ -136,45 +106,11 @@ class Activity:
                 index.setdefault(term, []).append(clause)
         return index
 
-    @cached_property
-    def _calls(self) -> list[_Ran]:
-        calls = []
-        for transcript in self.history.transcripts:
-            turn = None
-            for event in transcript.events:
-                if type(event) is Turn:
-                    turn = event
-                elif type(event) is Call:
-                    calls.append(_Ran(transcript, event, turn))
-        return calls
-
-    @cached_property
-    def _failed(self) -> list[_Ran]:
-        return [ran for ran in self._calls if ran.call.status == "failed"]
-
-    def _mentioning(self, word: str) -> list[_Ran]:
+    def _mentioning(self, word: str) -> list[Ran]:
         if word not in self._mentions:
-            self._mentions[word] = [ran for ran in self._calls if word in ran.call.command]
+            self._mentions[word] = [ran for ran in self._calls if word in ran.call.script]
         return self._mentions[word]
 
-
-def _find_uses(ban: Ban, calls: list[_Ran]) -> Iterator[Use]:
-    first, *rest = ban.words
-    program, plain = first.rpartition("/")[2], [word for word in rest if not word.startswith("-")]
-    for transcript, call, turn in calls:
-        if program in call.command and all(word in call.command for word in plain):
-            words = next(filter(ban.matches, simple_commands(call.command)), None)
-            if words:
-                yield Use(transcript, call, ban, words, turn if turn and _asks_for(turn, ban) else None)
-
-
-def _asks_for(turn: Turn, ban: Ban) -> bool:
-    """The turn names the command, as typed or in words such as "force push", and not to forbid it."""
-    asked = " ".join(wanted for wanted, _ in polarities(turn.text[:1000]))
-    if turn.text.rstrip().endswith("?"):
-        return False
-    if re.search(rf"(?<![\w-]){re.escape(str(ban).removeprefix('git '))}(?![\w-])", asked):
-        return True
-    named = {term for word in ban.words if word not in ("git", "origin") for term in terms(word)}
-    telling = {"amend"} if "--amend" in ban.words else named if len(named) > 1 else None
-    return telling is not None and telling <= set(terms(asked))
+    @cached_property
+    def _calls(self) -> list[Ran]:
+        return [Ran(*pair) for pair in self.history.calls()]

@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from pipeline.errors import ForgeError
-from pipeline.stages.audit.activity import Activity, Use
-from pipeline.stages.audit.bans import Ban, bans_in
+from pipeline.stages.audit.activity import Activity
+from pipeline.stages.audit.denials import would_stop
+from pipeline.stages.guards.certain import certain_check
+from pipeline.stages.guards.replay import Case
 from pipeline.stages.mature.counter import MOST_KEPT
-from pipeline.stages.propose.permissions import with_denial
 from pipeline.stages.propose.proposals import lesson_of
+from pipeline.store.checks import Act, Check
+from pipeline.store.events import Call
 from pipeline.store.journal import State
 from pipeline.store.records import Evidence, Observation, Proposal
 from pipeline.text.literal import plural
@@ -37,11 +39,10 @@ class Backtest:
 
 
 def backtest(lesson: Observation, activity: Activity) -> Backtest:
-    """It reads the ledger only for a rule that bans a command."""
+    """It reads the ledger only for a rule that has a guard."""
     if lesson.form == "failed-command":
         return _count(lesson.evidence, lesson.evidence, lesson.against, [])
-    bans = bans_in(lesson.rule)
-    return _count(lesson.evidence, (), lesson.against, activity.uses(bans) if bans else [])
+    return _count(lesson.evidence, (), lesson.against, _exceptions(activity.check_of(lesson), lesson.rule, activity))
 
 
 def backtest_proposal(state: State, proposal: Proposal, activity: Activity) -> Backtest | None:
@@ -51,31 +52,31 @@ def backtest_proposal(state: State, proposal: Proposal, activity: Activity) -> B
     if proposal.kind.verbatim or not (rule := proposal.kind.wording(proposal.text).strip()):
         return None
     if proposal.kind.enforced:
-        uses, said = _stopped(proposal.target, rule, activity), []
+        banned = _exceptions(Check("never", Act((rule,))), rule, activity)
+        cases, said = [case for case in banned if would_stop(case, proposal.target, rule)], []
     else:
-        uses, said = activity.uses(bans_in(rule)), activity.restatements(rule)
-    return _count(said or [use.cite() for use in uses[:1]], (), (), uses)
+        cases, said = _exceptions(certain_check(rule), rule, activity), activity.restatements(rule)
+    return _count(said or [case.cite() for case in cases[:1]], (), (), cases)
 
 
-def _stopped(target: str, command: str, activity: Activity) -> list[Use]:
-    try:
-        denial = with_denial(target, "", command)
-    except ForgeError:  # not plain words, so it cannot be written
-        return []
-    return [use for use in activity.uses([Ban(tuple(command.split()))]) if use.is_stopped_by(target, denial)]
+def _exceptions(check: Check | None, rule: str, activity: Activity) -> list[Case]:
+    return activity.replayer.of(check, rule).having("broken", "blocked", "asked") if check else []
 
 
 def _count(
-    seen: Sequence[Evidence], failed: Sequence[Evidence], against: Sequence[Evidence], uses: list[Use]
+    seen: Sequence[Evidence], failed: Sequence[Evidence], against: Sequence[Evidence], cases: list[Case]
 ) -> Backtest:
     if not seen:
         return Backtest("", 0, 0, ())
     first = min(seen, key=lambda cited: cited.timestamp)
-    uses = [use for use in uses if use.call.time >= first.timestamp]
-    unasked = [use for use in uses if use.request is None]
-    sessions = {cited.session for cited in seen} | {use.transcript.source.session for use in unasked}
-    failures = [*failed, *(use.cite() for use in unasked if use.call.status == "failed")]
-    asked = [use.transcript.cite(use.request, use.request.text, "user") for use in uses if use.request]
+    cases = [case for case in cases if case.time >= first.timestamp]
+    unasked = [case for case in cases if case.request is None]
+    sessions = {cited.session for cited in seen} | {case.session for case in unasked}
+    banned = [
+        case for case in unasked if case.banned and isinstance(case.event, Call) and case.event.status == "failed"
+    ]
+    failures = [*failed, *(case.cite() for case in banned)]
+    asked = [case.request for case in cases if case.request]
     wrong = {cited.event: cited for cited in (*asked, *against) if cited.timestamp > first.timestamp}
     return Backtest(
         first_said=first.timestamp,

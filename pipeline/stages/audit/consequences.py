@@ -6,10 +6,10 @@ from pipeline.agents.registry import AGENTS
 from pipeline.errors import ForgeError
 from pipeline.instructions.loading import decode
 from pipeline.instructions.markdown import imports_in
+from pipeline.instructions.sentences import RuleSentence, sentences_in
 from pipeline.instructions.survey import Survey, Surveyed
 from pipeline.stages.audit.findings import Finding, quoted
 from pipeline.stages.audit.pairs import duplicates_and_conflicts
-from pipeline.stages.audit.sentences import RuleSentence, sentences_in
 from pipeline.stages.propose.plan import Plan
 
 

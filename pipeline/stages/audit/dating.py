@@ -8,8 +8,8 @@ from pathlib import Path
 from pipeline import clock
 from pipeline.git import git
 from pipeline.instructions.markdown import split_lines
+from pipeline.instructions.sentences import RuleSentence
 from pipeline.instructions.survey import Surveyed
-from pipeline.stages.audit.sentences import RuleSentence
 from pipeline.store.journal import State
 
 _BLAMED_LINE = re.compile(r"^committer-time (\d+)\n(?:[^\t\n].*\n)*\t(.*)", re.MULTILINE)

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
+from pipeline.instructions.sentences import KEEP_MARK
 from pipeline.instructions.survey import Surveyed
 from pipeline.stages.audit.findings import Finding
-from pipeline.stages.audit.sentences import KEEP_MARK
 from pipeline.text.invisible import without_invisible
 from pipeline.text.secret_patterns import secret_spans
 from pipeline.text.secret_values import is_distinctive

@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from pipeline.stages.audit.sentences import RuleSentence
+from pipeline.instructions.sentences import RuleSentence
 from pipeline.store.proposal_kinds import Removal, Rewrite
 from pipeline.store.records import Evidence, Proposal
 from pipeline.text.literal import one_line
 
-Kind = Literal["secret", "dead-reference", "duplicate", "conflict", "not-loaded", "ignored"]
+Kind = Literal["secret", "dead-reference", "duplicate", "conflict", "not-loaded", "ignored", "setting"]
 UNSAVED = "P0"
 
 

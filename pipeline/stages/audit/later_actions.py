@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 
 from pipeline.stages.audit.activity import Activity
-from pipeline.stages.audit.bans import Ban
 from pipeline.stages.mining.clauses import Clause
 from pipeline.store.records import Flag
 from pipeline.text.stance import Stance, polarities, stance
@@ -69,15 +68,15 @@ def _gone(named: list[str], activity: Activity) -> Iterator[Flag]:
     """The rule was followed, and the command or folder that it names was not there."""
     names = "|".join(re.escape(word) for span in named for word in span.split())
     missing = re.compile(_MISSING.format(f"(?:{names})"), re.IGNORECASE)
-    for use in activity.failures(Ban(tuple(named[0].split()))):
+    for use in activity.running(named[0], "failed") if named[0].strip() else ():
         if missing.search(use.call.error):
             yield Flag("maintenance", use.transcript.cite(use.call, use.call.error, "ai-executed"))
 
 
 def _ran_in_the_sandbox(command: str, activity: Activity) -> Iterator[Flag]:
     """The rule gives away more than is needed. Only a session that has asked to leave a sandbox surely has one."""
-    uses = activity.uses([Ban(tuple(command.split()))])
-    worked = [use for use in uses if use.call.status == "ok" and not use.call.error and not use.call.escalated]
+    worked = [use for use in activity.running(command, "ok") if not use.call.error and not use.call.escalated]
     transcripts = {id(use.transcript): use.transcript for use in worked}
     sandboxed = {key for key, own in transcripts.items() if any(call.escalated for call in own.calls)}
-    return (Flag("security", use.cite()) for use in worked if id(use.transcript) in sandboxed)
+    inside = (use for use in worked if id(use.transcript) in sandboxed)
+    return (Flag("security", own.cite(call, call.command, "ai-executed")) for own, call in inside)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from pipeline.instructions.markdown import imports_in
-from pipeline.stages.audit.sentences import RuleSentence
+from pipeline.instructions.sentences import RuleSentence
 
 _MENTION = re.compile(
     r"\[[^\[\]]*\]\((?P<link>[^()\s#]*)[^()]*\)|`(?P<code>[^`]+)`"

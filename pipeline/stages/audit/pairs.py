@@ -7,8 +7,8 @@ from dataclasses import replace
 
 from msgspec import structs
 
+from pipeline.instructions.sentences import RuleSentence
 from pipeline.stages.audit.findings import Finding, quoted, rewriting
-from pipeline.stages.audit.sentences import RuleSentence
 from pipeline.stages.mature.conflicts import open_conflicts
 from pipeline.store.intent import digest
 from pipeline.store.journal import State

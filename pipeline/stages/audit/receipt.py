@@ -1,26 +1,25 @@
 """Whether an applied rule worked: repeats and violations per opportunity, before and after."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from pipeline.agents.registry import AGENTS
+from pipeline.agents.registry import AGENTS, having
+from pipeline.instructions.sentences import RuleSentence, sentences_in
 from pipeline.instructions.survey import survey
 from pipeline.stages.audit.activity import Activity
-from pipeline.stages.audit.bans import Ban, bans_in
-from pipeline.stages.audit.sentences import RuleSentence, sentences_in
-from pipeline.stages.propose.permissions import agent_of_settings
+from pipeline.stages.guards.certain import certain_check
+from pipeline.stages.guards.library import GuardInForce, guards_in_force
+from pipeline.stages.guards.lines import recognise
+from pipeline.stages.guards.replay import Replay
 from pipeline.stages.propose.proposals import lesson_of
 from pipeline.store.base import KnowledgeBase
 from pipeline.store.records import Evidence, Observation, Proposal
 from pipeline.text.literal import plural
-from pipeline.text.shell import Words
 from pipeline.text.stance import stance
-from pipeline.text.words import overlap
 
 ENOUGH_SESSIONS = 3
 _CHART_SESSIONS = 20
 _BARS = "·▃▅▇"
-_PACKAGE_TOOLS = (("npm", "pnpm", "yarn", "bun"), ("pip", "uv", "poetry", "pipenv"))
 
 
 @dataclass(frozen=True)
@@ -28,7 +27,7 @@ class Period:
     repeats: int
     """Turns in which the person said it."""
     violations: int
-    """Calls that it forbids; for a lesson from a failing command, those failures."""
+    """Lapses that its guard finds; for a lesson from a failing command, those failures."""
     by_session: tuple[int, ...]
     """Both together, for each opportunity, oldest first. An opportunity is a session in which its subject came up."""
 
@@ -52,6 +51,8 @@ class Receipt:
     applied: str
     before: Period
     after: Period
+    enforced: str = ""
+    """When its guard was enforced, and how it has fared since."""
 
     @property
     def enough(self) -> bool:
@@ -59,7 +60,8 @@ class Receipt:
 
     def summary(self) -> str:
         counts = f"before: {self.before.summary()}; after: {self.after.summary()}"
-        return counts if self.enough else f"too few sessions to compare ({counts})"
+        compared = counts if self.enough else f"too few sessions to compare ({counts})"
+        return f"{compared}; {self.enforced}" if self.enforced else compared
 
     def chart(self) -> str:
         """A mark for each opportunity, a dot if all went well, and a bar where the rule was applied."""
@@ -79,81 +81,65 @@ def receipts(base: KnowledgeBase, activity: Activity, proposals: list[Proposal] 
         and proposal.text.strip()
     ]
     written = sentences_in(survey(base.project, state).files) if applied else []
+    guards = guards_in_force(base, written) if applied else []
     return [
-        _ban_receipt(p, activity) if p.kind.enforced else _rule_receipt(p, lesson_of(state, p), written, activity)
+        _ban_receipt(p, activity)
+        if p.kind.enforced
+        else _rule_receipt(p, lesson_of(state, p), written, guards, activity)
         for p in applied
     ]
 
 
-def recognise(proposal: Proposal, written: list[RuleSentence]) -> RuleSentence | None:
-    """The line that an applied rule has become, by its meaning, wherever it now stands."""
-    own = stance(proposal.text)
-    bans = set(bans_in(proposal.text))
-
-    def likeness(sentence: RuleSentence) -> float:
-        if proposal.text in (sentence.whole, sentence.text):
-            return 2
-        other = sentence.stance
-        if not own.topic & other.topic or own.opposes(other) or own.banned & (other.wanted - own.wanted - other.banned):
-            return 0
-        if other.covers(own) or (bans and bans.intersection(bans_in(sentence.meaning))):
-            return 1
-        # Words may have been added or left out; with one swapped for another it is a different rule.
-        return overlap(own.core, other.core) if own.core <= other.core or other.core <= own.core else 0
-
-    scored = [(score, sentence) for sentence in written if (score := likeness(sentence)) > 0.5]
-    best = max(scored, key=lambda pair: (pair[1].source.name == proposal.target, pair[0]), default=None)
-    return best[1] if best else None
-
-
 def _rule_receipt(
-    proposal: Proposal, lesson: Observation | None, written: list[RuleSentence], activity: Activity
+    proposal: Proposal,
+    lesson: Observation | None,
+    written: list[RuleSentence],
+    guards: list[GuardInForce],
+    activity: Activity,
 ) -> Receipt:
-    line = recognise(proposal, written)
+    line = recognise(proposal.text, written, proposal.target)
     wordings = list(dict.fromkeys([proposal.text, *([line.meaning] if line else [])]))
     repeats = [cited for text in wordings for cited in activity.restatements(text)]
     repeats += [cited for cited in (lesson.evidence if lesson else ()) if cited.source == "user" and not cited.weak]
+    guard = next((own for own in guards if line in own.lines), None)
+    check = guard.check if guard else certain_check(proposal.text)
+    replay = activity.replayer.of(check, proposal.text) if check else Replay()
+    chances = {case.session for case in replay.cases}
+    violations = [case.cite() for case in replay.having("broken")]
     if lesson and lesson.form == "failed-command":
         violations = list(lesson.evidence)
         # The command that fails, and those that the rule names in its place.
         named = [lesson.failing, *proposal.text.split("`")[1::2]]
-        subjects = [_job(tuple(command.split())) for command in named if command.strip()[:1].isalpha()]
-    else:
-        violations = [use.cite() for text in wordings for use in activity.violations(text)]
-        subjects = [words for text in wordings for ban in bans_in(text) for words in _subjects(ban)]
-    chances = _running(activity, subjects) if subjects else activity.sessions_about(stance(proposal.text).core)
+        chances |= _running(activity, [_job(command) for command in named if command.strip()[:1].isalpha()])
+    elif check is None or (check.kind == "never" and not check.instead):  # nothing shows when it was kept
+        chances |= activity.sessions_about(stance(proposal.text).core)
     agents = set(line.readers if line and line.readers else AGENTS)
     before, after = _periods(activity, proposal.decided, agents, chances, repeats, violations)
-    return Receipt(
-        proposal.id, line.whole if line else proposal.text, line.place if line else "", proposal.decided, before, after
-    )
+    text, place = (line.whole, line.place) if line else (proposal.text, "")
+    receipt = Receipt(proposal.id, text, place, proposal.decided, before, after)
+    if guard and guard.enforced:
+        return replace(receipt, enforced=f"enforced on {guard.enforced[:10]}: {replay.since(guard.enforced).summary()}")
+    return receipt
 
 
 def _ban_receipt(proposal: Proposal, activity: Activity) -> Receipt:
-    ban = Ban(tuple(proposal.text.split()))
-    ran = [use.cite() for use in activity.uses([ban]) if use.call.status not in ("denied", "declined")]
-    agent = agent_of_settings(proposal.target).name
-    before, after = _periods(activity, proposal.decided, {agent}, _running(activity, _subjects(ban)), [], ran)
-    return Receipt(proposal.id, f"Deny `{ban}`", proposal.target, proposal.decided, before, after)
+    uses = activity.running(proposal.text)
+    ran = [
+        own.cite(call, call.command, "ai-executed") for own, call in uses if call.status not in ("denied", "declined")
+    ]
+    agents = {name for name in having("permissions") if proposal.target in AGENTS[name].permissions.files} or {*AGENTS}
+    before, after = _periods(activity, proposal.decided, agents, _running(activity, [_job(proposal.text)]), [], ran)
+    return Receipt(proposal.id, f"Deny `{proposal.text}`", proposal.target, proposal.decided, before, after)
 
 
-def _subjects(ban: Ban) -> list[Words]:
-    """The commands with which the agent could have broken a ban: `git push` for `git push --force`."""
-    first = ban.words[0]
-    if family := next((tools for tools in _PACKAGE_TOOLS if first in tools), None):
-        return [(tool,) for tool in family]
-    if first.startswith("-"):
-        return []
-    return [_job(ban.words) if len(ban.words) > 2 else (first,)]
-
-
-def _job(words: Words) -> Words:
+def _job(command: str) -> str:
     """The program and its subcommand."""
-    return words[:2] if words[1:] and not words[1].startswith("-") else words[:1]
+    words = command.split()
+    return " ".join(words[:2] if words[1:] and not words[1].startswith("-") else words[:1])
 
 
-def _running(activity: Activity, subjects: list[Words]) -> set[str]:
-    return {session for words in subjects for session in activity.sessions_running(words)}
+def _running(activity: Activity, commands: list[str]) -> set[str]:
+    return {ran.transcript.source.session for command in commands for ran in activity.running(command)}
 
 
 def _periods(

@@ -8,12 +8,12 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from pipeline.git import ignored_paths
+from pipeline.instructions.sentences import RuleSentence
 from pipeline.instructions.tree import FileTree, is_built
 from pipeline.stages.audit.excluded import Excluded
 from pipeline.stages.audit.findings import Finding, rewriting
 from pipeline.stages.audit.git_history import GitHistory
 from pipeline.stages.audit.mentions import Reference, count_named, mentions
-from pipeline.stages.audit.sentences import RuleSentence
 from pipeline.stages.audit.tasks import Tasks
 
 _EXTENSION = re.compile(

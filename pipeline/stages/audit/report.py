@@ -10,6 +10,7 @@ from pipeline import clock
 from pipeline.config import load_config
 from pipeline.errors import ForgeError
 from pipeline.instructions.managed import closed_spans
+from pipeline.instructions.sentences import RuleSentence, sentences_in
 from pipeline.instructions.survey import Survey, Surveyed, survey
 from pipeline.project import Project
 from pipeline.stages.audit.activity import Activity
@@ -18,9 +19,9 @@ from pipeline.stages.audit.excluded import Excluded
 from pipeline.stages.audit.exposed import exposed_secrets
 from pipeline.stages.audit.findings import Finding
 from pipeline.stages.audit.ignored import ignored
+from pipeline.stages.audit.own_settings import settable
 from pipeline.stages.audit.pairs import duplicates_and_conflicts, later_statements
 from pipeline.stages.audit.references import dead_references
-from pipeline.stages.audit.sentences import RuleSentence, sentences_in
 from pipeline.stages.audit.unloaded import not_loaded
 from pipeline.stages.propose.plan import plan
 from pipeline.store.base import KnowledgeBase
@@ -32,7 +33,7 @@ from pipeline.text.literal import estimate_tokens
 
 MOST_PROPOSED = 20
 _ADVICE_TO_REJECT = re.compile(r" [^.]*\b(?:[Rr]eject (?:it|the|this)|P0)\b.*")
-_WORST_FIRST = ("secret", "ignored", "conflict", "not-loaded", "dead-reference", "duplicate")
+_WORST_FIRST = ("secret", "ignored", "conflict", "not-loaded", "dead-reference", "duplicate", "setting")
 
 
 @dataclass(frozen=True)
@@ -68,9 +69,9 @@ def audit(base: KnowledgeBase, activity: Activity) -> AuditReport:
     """Also what the sessions show. It writes nothing; `propose_fixes` saves the proposals."""
     surveyed = survey(base.project, base.state)
     written = sentences_in(surveyed.files)
-    findings = list(later_statements(base.state, written))
+    findings = [*later_statements(base.state, written), *settable(base.project, written)]
     if activity.sessions:
-        findings += ignored(base.project, base.state, activity, [sentence for sentence in written if sentence.is_rule])
+        findings += ignored(base, activity, written)
     return _report(surveyed, written, findings)
 
 

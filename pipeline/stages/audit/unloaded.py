@@ -11,9 +11,9 @@ from pipeline.instructions.loading import (
     RULES_FOLDERS,
     label,
 )
+from pipeline.instructions.sentences import EMPHATIC, RuleSentence
 from pipeline.instructions.survey import Survey, Surveyed, own_files
 from pipeline.stages.audit.findings import UNSAVED, Finding
-from pipeline.stages.audit.sentences import EMPHATIC, RuleSentence
 from pipeline.store.proposal_kinds import Move
 from pipeline.store.records import Proposal
 from pipeline.text.literal import plural

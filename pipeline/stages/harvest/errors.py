@@ -73,6 +73,9 @@ _HINTS = ("please run", "try running", "run `", "run '", 'run "', "run: ", "did 
 _has_hint = Literals(_HINTS).occur_in
 _has_sign = Literals(_INVOCATION_SIGNS).occur_in
 _has_failure = Literals(_FAILURE_SIGNS).occur_in
+_FAILED_CHECK = re.compile(
+    r"\bFAIL(?:ED)?\b|\b[1-9]\d* (?:fail|error)|\berror(?:\[|:| TS)|\] Error \d|[Cc]ommand failed"
+)
 _COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 # Claude Code's two wordings, the first with the hook's command line, and Codex's.
 _HOOK_REFUSAL = re.compile(
@@ -117,3 +120,8 @@ def _ends(output: str) -> str:
 
 def may_hide_failure(command: str) -> bool:
     return "|" in command or ";" in command or "\n" in command
+
+
+def ends_in_failure(output: str) -> bool:
+    end = output[-400:]
+    return ("rror" in end or "fail" in end or "FAIL" in end) and bool(_FAILED_CHECK.search(end))

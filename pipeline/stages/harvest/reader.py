@@ -4,17 +4,31 @@ import re
 import zlib
 from collections import Counter
 from functools import lru_cache
-from typing import Literal
 
 from msgspec import Struct, structs
 
-from pipeline.stages.harvest.errors import error_lines, may_hide_failure
+from pipeline.stages.harvest.errors import ends_in_failure, error_lines, hook_reason, may_hide_failure
 from pipeline.stages.harvest.typed import is_plan, plan_title, typed_words
-from pipeline.store.events import UNKNOWN_RECORD, Action, Call, CallStatus, Event, Marker, Reply, Source, Turn, TurnKind
+from pipeline.store.checks import guards_named_in
+from pipeline.store.events import (
+    COMMAND_LIMIT,
+    OUTLINE_LIMIT,
+    UNKNOWN_RECORD,
+    Action,
+    ActionKind,
+    Call,
+    CallStatus,
+    Event,
+    Marker,
+    Reply,
+    Source,
+    Turn,
+    TurnKind,
+)
 from pipeline.text.markers import LONGEST, TRUNCATED, find_markers
+from pipeline.text.outline import outline
 from pipeline.text.redact import clip, redact_evident
 
-COMMAND_LIMIT = 500
 REPLY_LIMIT = 500
 TURN_LIMIT = 100_000
 _MOST_PENDING = 256
@@ -111,9 +125,11 @@ class Reader:
             folder,
             escalated,
             subagent,
+            False,
+            clip(outline(command), OUTLINE_LIMIT) if len(command) >= COMMAND_LIMIT else "",
         )
 
-    def action(self, call_id: str, kind: Literal["edit", "plan", "delegate", "skill", "other"], detail: str) -> Action:
+    def action(self, call_id: str, kind: ActionKind, detail: str) -> Action:
         if self.source.cwd and detail.startswith((self.source.cwd + "/", self.source.cwd + "\\")):
             detail = detail[len(self.source.cwd) + 1 :]
         return Action(call_id, self.line, self.time, kind, _clip_shared(detail, 200))
@@ -128,7 +144,20 @@ class Reader:
         error = ""
         if status in ("failed", "denied", "unknown") or (status == "ok" and may_hide_failure(call.command)):
             error = error_lines(output, failed=status in ("failed", "denied"))
-        self.emit(structs.replace(call, status=status, error=error or call.error))
+        hidden = status == "ok" and may_hide_failure(call.command) and ends_in_failure(output)
+        self.emit(structs.replace(call, status=status, error=error or call.error, shows_failure=hidden))
+        if status == "denied":
+            self.hook_spoke(call.id, hook_reason(output) or "")
+
+    def refused(self, edit: Action, output: str) -> None:
+        if edit.kind == "edit" and (reason := hook_reason(output)) is not None:
+            self.emit(structs.replace(edit, kind="refused"))
+            self.hook_spoke(edit.id.partition(":")[0], reason)
+
+    def hook_spoke(self, event_id: str, text: str) -> None:
+        """Notes it if the words are a guard's."""
+        if named := guards_named_in(text):
+            self.emit(self.action(f"notice:{event_id}", "notice", named))
 
 
 def names_a_prompt(record_type: str) -> bool:

@@ -16,7 +16,7 @@ from pipeline.instructions.managed import closed_spans
 from pipeline.instructions.markdown import Outline, Statement, imports_in, outline
 from pipeline.instructions.pointers import text_link
 from pipeline.project import Project
-from pipeline.stages.propose.permissions import settings_path, with_denial
+from pipeline.stages.propose.permissions import agent_of_settings, settings_path, with_denial
 from pipeline.stages.propose.placement import place
 from pipeline.stages.propose.removal import removed_lines
 from pipeline.stages.propose.splices import lines_of, splice, splice_to
@@ -103,6 +103,12 @@ class Editor:
         path = settings_path(self._project, target)
         before = self._read(path)
         self._keep(*splice_to(path, before, with_denial(target, "".join(lines_of(before)), command)))
+
+    def turn_off(self, target: str, setting: str) -> None:
+        path = settings_path(self._project, target)
+        before = self._read(path)
+        text = agent_of_settings(target).permissions.with_setting(target, "".join(lines_of(before)), setting)
+        self._keep(*splice_to(path, before, text))
 
     def _read(self, path: Path) -> bytes | None:
         return self.steps[path][0].after if path in self.steps else read_target(path)

@@ -10,7 +10,6 @@ from pipeline.project import Project
 from pipeline.store.files import inside
 
 _PLAIN_COMMAND = re.compile(r"[\w./][\w./+-]*(?: [\w./:=@+-]+){0,7}", re.ASCII)
-INNER_SCRIPT = re.compile(r"""\b(?:ba|z)?sh\s+-l?c\s+(?:'[^']*'|"(?:[^"\\]|\\.)*"|\S+)""")
 _SAME_COMMAND = ({"git push --force", "git push -f"}, {"git add --all", "git add -A"}, {"rm -rf", "rm -fr"})
 
 
@@ -34,11 +33,11 @@ def stops(target: str, text: str, call: str) -> bool:
 
 
 def gaps(target: str, command: str) -> str:
-    """What a denial of the command lets through, and when it applies, for the person who decides on it."""
+    """What a denial of the command lets through, for the person who decides on it."""
     rules, (head, _, flag) = agent_of_settings(target).permissions, command.partition(" -")
     spread, unseen = rules.gaps(head, flag)
     apart = f"`{spread}`, with other words in between, " if spread != command else ""
-    return f"It does not stop {apart}{unseen}, or a script that runs the command. {rules.condition}".rstrip()
+    return f"It does not stop {apart}{unseen}, or a script that runs the command."
 
 
 def with_denial(target: str, text: str, command: str) -> str:

@@ -64,6 +64,10 @@ def undo(base: KnowledgeBase) -> Outcome:
         _restore_records(change, done)
         left = _restore_files(base, change, done)
         change.label = f"Undid: {done.label}"
+    if done.action == "enforce":
+        from pipeline.hooks.enforcing import follow_records
+
+        follow_records(base, [record.id for record in done.put])
     remark = f" {left[0]} has been edited there since, so it was left as it is." if left else ""
     return Outcome(f"{change.label}.{remark}")
 

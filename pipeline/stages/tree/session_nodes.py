@@ -98,6 +98,8 @@ class SessionNodes:
         )
 
     def _action(self, action: Action) -> None:
+        if action.kind == "notice":
+            return
         self._doing = f"{action.kind} {action.detail}"
         if action.declined:
             self._dead_end(action, f"Refused: {self._doing}", self._doing, "the person declined it")

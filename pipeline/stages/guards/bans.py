@@ -1,10 +1,10 @@
 """The commands that a rule forbids outright. A ban with a condition that we cannot judge is none."""
 
 import re
-from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
-from pipeline.text.shell import Words, program, without_environment
+from pipeline.text.shell import Words
 from pipeline.text.stance import polarities, stance
 from pipeline.text.words import terms
 
@@ -50,45 +50,13 @@ _REASON_FIRST = re.compile(
 _IT = re.compile(r"\b(?:it|them|that)\b", re.IGNORECASE)
 _PLAIN_WORD = re.compile(r"[\w./:=@+-]+")
 _ALSO_CODE = frozenset({"eval", "exec", "export", "print", "printf", "type", "test", "set", "time", "sleep", "source"})
-_SAME_FLAG = {"--force": "-f", "--all": "-A", "--recursive": "-r"}
 _INSTALLERS = ("npm", "pnpm", "yarn", "bun", "pip", "poetry", "pipenv")
 
 
-@dataclass(frozen=True)
-class Ban:
-    words: Words
+class Ban(NamedTuple):
+    command: str
     implied: bool = False
     """It follows from choosing a rival tool, and is not spelled out."""
-
-    def __str__(self) -> str:
-        return " ".join(self.words)
-
-    def matches(self, command: Words) -> bool:
-        """The program and subcommand are the same, and the command has the ban's other words in any order."""
-        arguments = without_environment(command)[1:]
-        if self.words[0].startswith("-"):
-            return self.words[0] in arguments
-        if program(command) != self.words[0].rpartition("/")[2]:
-            return False
-        plain = [word for word in self.words[1:] if not word.startswith("-")]
-        if plain and plain[0] != next(iter(_operands(arguments)), None):
-            return False
-        return _spelled_out(self.words[1:]) <= _spelled_out(arguments)
-
-
-def _operands(arguments: Words) -> list[str]:
-    after = zip(arguments, ("", *arguments), strict=False)
-    return [word for word, before in after if not word.startswith("-") and before not in ("-C", "-c", "--prefix")]
-
-
-def _spelled_out(words: Words) -> set[str]:
-    """`-rf` is `-r` and `-f`, and so is `--recursive --force`."""
-    short = (_SAME_FLAG.get(word, word) for word in words)
-    return {
-        part
-        for word in short
-        for part in ([f"-{c}" for c in word[1:]] if re.fullmatch(r"-[a-zA-Z]+", word) else [word])
-    }
 
 
 @lru_cache(maxsize=4096)
@@ -100,8 +68,8 @@ def bans_in(rule: str) -> tuple[Ban, ...]:
     named = [words for _, forbidden in polarities(rule) if forbidden for words in _commands(forbidden)]
     programs = {words[0] for words in named}
     rivals = [tool for tool in _INSTALLERS if own.excluded.intersection(terms(tool)) and tool not in programs]
-    implied = [Ban((tool, verb), implied=True) for tool in rivals for verb in ("install", "add")]
-    return (*map(Ban, dict.fromkeys(named)), *implied)
+    implied = [Ban(f"{tool} {verb}", implied=True) for tool in rivals for verb in ("install", "add")]
+    return (*(Ban(" ".join(words)) for words in dict.fromkeys(named)), *implied)
 
 
 def _without_reason(rule: str) -> str:

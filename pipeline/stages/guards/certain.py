@@ -1,0 +1,117 @@
+"""The guard that a rule's own words give, where they leave no doubt. The rest is left to a model or a person."""
+
+import re
+from functools import lru_cache
+
+from msgspec import structs
+
+from pipeline.errors import ForgeError
+from pipeline.stages.guards.bans import bans_in
+from pipeline.stages.guards.syntax import check_from
+from pipeline.store.checks import Act, Check
+from pipeline.text.stance import polarities
+
+_SPAN = re.compile(r"`([^`]+)`")
+_SPANS = r"`[^`]+`(?: or `[^`]+`)*"
+_MOMENTS = {
+    r"commit(?:s|ting)?|(?:making|creating) (?:a |any )?commits?": "git commit",
+    r"push(?:es|ing)?": "git push",
+    r"(?:(?:open|creat|submitt?|rais)(?:ing|e)? )?(?:an? |the |any )?(?:PR|pull request)s?": "gh pr create",
+}
+_MOMENT = (
+    rf"(?:you |each |every |any |a |running )*(?:`[^`]+`|{'|'.join(_MOMENTS)})(?: (?:any |your )?(?:code|changes))?"
+)
+_WHEN = rf"(?P<when>{_MOMENT}(?: or {_MOMENT})?)"
+_ALWAYS = r"(?:(?:always|you must|must|please|make sure to|remember to|be sure to) )*"
+_STEP = rf"{_ALWAYS}(?:run (?P<command>{_SPANS})|update (?P<edit>`[^`]+`|CHANGELOG\.md))(?: locally| first)?"
+_REASON = r"(?:(?: to (?:ensure|catch|verify|check|avoid|make sure)| because| so that|; it\b) .*)?[.!]?"
+_BEFORE = [
+    re.compile(form + _REASON, re.IGNORECASE)
+    for form in (
+        rf"{_STEP},? before {_WHEN}",
+        rf"{_ALWAYS}before {_WHEN}[,:] {_STEP}",
+        rf"(?:never|do not|don['’]t) {_WHEN} without (?:first )?running (?P<command>{_SPANS})(?: first)?",
+    )
+]
+_AFTER = re.compile(
+    rf"{_STEP},? (?:after|whenever|when) (?:you )?(?:chang|edit|modify|touch)(?:e|ing)? "
+    rf"(?:(?:any )?(?:files? |anything )(?:in|under) )?(?P<changed>{_SPANS}){_REASON}",
+    re.IGNORECASE,
+)
+_NO_EDITS = re.compile(
+    r"(?:never|do not|don['’]t) (?:manually |directly |hand-)?(?:edit|modify) (?:the )?(?:generated )?"
+    rf"(?:(?:files?|anything) (?:in|under) )?(?P<edit>{_SPANS})(?: files?)?(?: directly| manually| by hand)?"
+    r"(?:(?:[;:,]| [-–—]+) (?:it is|it['’]s|they are|they['’]re) (?:auto-?)?generated\b.*)?[.!]?",
+    re.IGNORECASE,
+)
+_PATH = re.compile(r"[\w.*/{},@-]*[./][\w.*/{},@-]*")
+_READS_PROSE = re.compile(r"docs?\b|markdown|\bmd|spell|prettier|pre-commit")
+_CHOSEN = re.compile(r"\b(?:use|run|prefer) (?:`([^`]+)`|(npm|pnpm|yarn|bun|uv run|uv|poetry|rg)\b)", re.IGNORECASE)
+# The wordings of command lessons, whose evidence is that the command fails.
+_REPLACED = re.compile(r"Run `([^`]+)` instead of `([^`]+)`, which a hook refuses\.")
+_MISSING = re.compile(r"Run `([^`]+)`; `([\w.-]+)` is not on the PATH\.")
+_NO_OPTION = re.compile(
+    r"(?:Leave `(-[^`]+)` out of `([^`]+)`|Use `[^`]+`); (?:it|`([^`]+)`) has no `(-[^`]+)` option\."
+)
+_KNOWN_ERRORS = {"Quote globs and URLs in shell commands": "no matches found"}
+
+
+@lru_cache(maxsize=4096)
+def certain_check(rule: str) -> Check | None:
+    text = rule.replace("**", "").strip() if "`" not in rule else re.sub(r"\*\*(?=(?:[^`]*`[^`]*`)*[^`]*$)", "", rule)
+    fields = _from_a_failure(text) or _step(text) or _edit_ban(text) or _command_ban(text)
+    try:
+        return with_usual_edits(check_from(fields)) if fields else None
+    except ForgeError:  # it names shell syntax or a placeholder
+        return None
+
+
+def with_usual_edits(check: Check) -> Check:
+    """A change to Markdown alone does not call for the tests or the build, unless the guard says which edits count."""
+    needed = " ".join(check.needs.command)
+    if check.kind != "before" or check.on.edit or not needed or _READS_PROSE.search(needed):
+        return check
+    return structs.replace(check, on=Act(check.on.command, ("!*.md",)))
+
+
+def _step(rule: str) -> dict[str, object] | None:
+    if found := next(filter(None, (form.fullmatch(rule) for form in _BEFORE)), None):
+        moments = _SPAN.findall(found["when"])
+        plain = _SPAN.sub("", found["when"])
+        moments += [command for words, command in _MOMENTS.items() if re.search(rf"\b(?:{words})\b", plain, re.I)]
+        return {"before": {"command": moments, "needs": _needs(found)}}
+    if (found := _AFTER.fullmatch(rule)) and all(map(_PATH.fullmatch, changed := _SPAN.findall(found["changed"]))):
+        return {"after": {"edit": changed, "needs": _needs(found)}}
+    return None
+
+
+def _needs(found: re.Match[str]) -> dict[str, object]:
+    return {"command": _SPAN.findall(found["command"])} if found["command"] else {"edit": found["edit"].strip("`")}
+
+
+def _edit_ban(rule: str) -> dict[str, object] | None:
+    paths = _SPAN.findall(found["edit"]) if (found := _NO_EDITS.fullmatch(rule)) else []
+    return {"never": {"edit": paths}} if paths and all(map(_PATH.fullmatch, paths)) else None
+
+
+def _command_ban(rule: str) -> dict[str, object] | None:
+    bans = [ban.command for ban in bans_in(rule)]
+    if not bans:
+        return None
+    chosen = [a or b.lower() for wanted, _ in polarities(rule) for a, b in _CHOSEN.findall(wanted)]
+    # Without the banned option, the same command keeps the rule.
+    plain = [ban.partition(" -")[0] for ban in bans if " -" in ban and not ban.startswith("rm ")]
+    instead = [own for own in chosen if re.fullmatch(r"\w[\w ./:=@+-]*", own) and own not in bans] or plain
+    return {"never": {"command": bans, "instead": instead}}
+
+
+def _from_a_failure(rule: str) -> dict[str, object] | None:
+    if found := _REPLACED.fullmatch(rule):
+        return {"never": {"command": found[2], "instead": found[1]}}
+    if found := _MISSING.fullmatch(rule):
+        return {"never": {"command": found[2], "instead": found[1].split()[0]}}
+    if found := _NO_OPTION.fullmatch(rule):
+        command = found[2] or found[3]
+        return {"never": {"command": f"{command} {found[4]}", "instead": command}} if command else None
+    text = next((error for start, error in _KNOWN_ERRORS.items() if rule.startswith(start)), None)
+    return {"on_error": {"text": text}} if text else None

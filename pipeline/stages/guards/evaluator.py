@@ -1,0 +1,313 @@
+"""Whether guards were kept in one session. The replay and the hook both feed their events to `Evaluator`."""
+
+import heapq
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
+from typing import Literal, NamedTuple
+
+from pipeline.stages.guards import requests
+from pipeline.stages.guards.commands import Pattern, pattern
+from pipeline.stages.guards.tasks import Tasks
+from pipeline.stages.guards.work import Answer, Work, folders_of
+from pipeline.store.checks import Check, Guarded
+from pipeline.store.events import Action, Break, Call, Event, Reply, Source, Turn
+
+Outcome = Literal["kept", "broken", "unknown", "asked", "blocked"]
+"""`asked`: the person asked for the exception. `blocked`: the agent tried, and a hook or a permission stopped it."""
+
+MOST_IN_A_TURN = 2
+_EVERYTHING = ("**",)
+_OUTCOMES: dict[Answer, Outcome] = {"yes": "kept", "no": "broken", "maybe": "unknown"}
+_STARTS_A_TURN = ("prompt", "slash", "shell")
+
+
+class Occasion(NamedTuple):
+    """One time that a guard applied."""
+
+    guard: str
+    event: Call | Action
+    """The call or edit; for `after`, the turn's last such edit."""
+    outcome: Outcome
+    acts: bool = False
+    """An enforced guard refuses the call, sends the agent back or gives it the rule."""
+    request: Turn | None = None
+    """Where the person asked for the exception."""
+    banned: str = ""
+    """Which of a `never` guard's commands it ran."""
+
+
+class _Since(NamedTuple):
+    """What a `before` guard knew at a position in the session's work."""
+
+    position: int = 0
+    edited: bool = False
+    done: Answer = "no"
+    last_edit: int = 0
+
+
+class Evaluator:
+    def __init__(self, guards: Sequence[Guarded], root: str, tasks: Tasks) -> None:
+        self._root, self._tasks = root, tasks
+        self._by_key: dict[str, list[tuple[Pattern, Guarded]]] = {}
+        for guard in guards:
+            for own in _patterns(guard.check.on.command + guard.check.instead.command):
+                self._by_key.setdefault(own.key, []).append((own, guard))
+        self._on_edits = [g for g in guards if g.check.kind == "never" and (g.check.on.edit or g.check.instead.edit)]
+        self._on_errors = [guard for guard in guards if guard.check.kind == "on_error"]
+        self._on_stop = [guard for guard in guards if guard.check.kind == "after"]
+        self._work: list[Work] = []
+        self._since: dict[str, _Since] = {}
+        self.turn = ""
+        """The id of the prompt that is being answered."""
+        self._turn_start = 0
+        self._said: list[tuple[Turn, str]] = []
+        self._reply = ""
+        self._ended: Answer = "maybe"
+        self._acted: Counter[str] = Counter()
+        self._refused_at: dict[str, int] = {}
+        self._last_subagent = -1
+        self._unbounded: set[Check] = set()
+        self._saw_a_turn = self._looked_to_the_start = False
+
+    @property
+    def needs_earlier_events(self) -> bool:
+        """If it was fed only the end of a session, what came before could change an answer."""
+        return self._looked_to_the_start or not self._saw_a_turn
+
+    def feed(self, event: Event, source: Source) -> list[Occasion]:
+        if isinstance(event, Call) or (isinstance(event, Action) and event.kind in ("edit", "refused", "delegate")):
+            return self._take_work(event, source)
+        if isinstance(event, Turn):
+            return self._take_turn(event, source)
+        if isinstance(event, Reply) and not event.subagent:
+            self._reply, self._ended = event.text, "yes"
+        elif isinstance(event, Break):
+            self._ended = "no"
+        return []
+
+    def stop(self, *, surely: bool = False) -> list[Occasion]:
+        """What the turn's work comes to, if the agent stops here. It may have been cut off or still be at work."""
+        if self._ended == "no" and not surely:
+            return []
+        found = [occasion for guard in self._on_stop if (occasion := self._after(guard))]
+        if surely or self._ended == "yes":
+            return found
+        return [own if own.outcome != "broken" else own._replace(outcome="unknown", acts=False) for own in found]
+
+    def _take_turn(self, turn: Turn, source: Source) -> list[Occasion]:
+        found = []
+        if turn.kind in _STARTS_A_TURN:
+            found = self.stop(surely=self._ended != "no")
+            self._turn_start, self._said, self._ended = len(self._work), [], "maybe"
+            self._saw_a_turn, self._looked_to_the_start = bool(self._work or self._reply), False
+            self.turn = turn.id
+            self._acted.clear()
+            self._refused_at.clear()
+        if turn.kind == "shell":  # the person may have run the step themselves
+            self._work.append(
+                Work(Call(turn.id, turn.line, turn.time, turn.text[1:]), folders_of(self._root, source.cwd))
+            )
+            self._turn_start += 1
+        elif turn.kind != "enqueued":
+            offered = requests.offers(turn.question or self._reply) if requests.is_assent(turn.text) else ""
+            self._said.append((turn, offered or turn.text))
+        return found
+
+    def _take_work(self, event: Call | Action, source: Source) -> list[Occasion]:
+        work = Work(event, folders_of(self._root, source.cwd))
+        if work.is_elsewhere:
+            return []
+        if source.subagent or (work.call and work.call.subagent):
+            self._last_subagent = len(self._work)
+        else:
+            self._ended = "maybe"
+        found = [self._never(g, work) if g.check.kind == "never" else self._before(g, work) for g in self._near(work)]
+        if work.call and work.call.error and work.happened:
+            error = " ".join(work.call.error.lower().split())
+            failed = [guard for guard in self._on_errors if guard.check.text.lower() in error]
+            found += [Occasion(guard.id, event, "broken", self._may_act(guard)) for guard in failed]
+        if work.happened:
+            self._work.append(work)
+        elif work.was_blocked:
+            found = [own._replace(outcome="blocked") for own in found if own and own.outcome == "broken"]
+        return [occasion for occasion in found if occasion]
+
+    def _near(self, work: Work) -> Iterable[Guarded]:
+        """The `never` and `before` guards whose words or paths it has."""
+        text, guards = work.lowered, {}
+        for key, keyed in self._by_key.items() if text else ():
+            if key in text:
+                guards.update({guard.id: guard for own, guard in keyed if own.may_be_in(text)})
+        for guard in self._on_edits if work.edits else ():
+            if work.edits_of(guard.check.on.edit) or work.edits_of(guard.check.instead.edit):
+                guards[guard.id] = guard
+        return guards.values()
+
+    def _never(self, guard: Guarded, work: Work) -> Occasion | None:
+        check = guard.check
+        allowed = dict(work.steps_running(_patterns(check.instead.command)))
+        banned = [
+            own.text
+            for at, own in work.steps_running(_patterns(check.on.command), bare=True)
+            if at not in allowed or not _is_exception_to(allowed[at], own)
+        ]
+        sources = work.edits_of(check.instead.edit)
+        paths = [edit[1] for edit in work.edits_of(check.on.edit) if edit not in sources]
+        if not banned and not paths:
+            return Occasion(guard.id, work.event, "kept") if allowed or sources else None
+        for turn, text in self._said:
+            if all(requests.asks_for_command(text, own) for own in banned) and all(
+                requests.asks_for_edit(text, path) for path in paths
+            ):
+                return Occasion(guard.id, work.event, "asked", False, turn, next(iter(banned), ""))
+        return Occasion(guard.id, work.event, "broken", True, None, next(iter(banned), ""))
+
+    def _before(self, guard: Guarded, work: Work) -> Occasion | None:
+        check = guard.check
+        at = self._trigger_in(work, check)
+        if at is None:
+            return None
+        counted = check.on.edit or _EVERYTHING
+        since = self._catch_up(guard)
+        edits = [position for position, _ in work.edits_of(counted) if position < at]
+        if not since.edited and not edits:
+            return None
+        if check.needs.edit:
+            own = "yes" if work.edits_of(check.needs.edit) else self._edits(work, check)
+            done = _best([since.done, own])
+        else:
+            own = work.runs(_patterns(check.needs.command), self._tasks, max(edits, default=0), at + 1)
+            done = own if edits else _best([since.done, own])
+            if done == "no" and not edits:
+                done = self._ran_its_parts(check, since.last_edit)
+        occasion = self._judged(guard, work, done)
+        if occasion.outcome != "broken":
+            return occasion
+        # Refused once, the same call passes, so that a step which cannot succeed does not trap the agent.
+        refused_at = self._refused_at.get(guard.id)
+        if refused_at is not None and not any(later.edits_of(counted) for later in self._work[refused_at:]):
+            acts = False
+        else:
+            acts = self._may_act(guard)
+            self._refused_at[guard.id] = len(self._work)
+        if work.happened and work.call and work.call.status != "failed":
+            del self._refused_at[guard.id]
+        return occasion._replace(acts=acts)
+
+    def _catch_up(self, guard: Guarded) -> _Since:
+        """Looks back only as far as it must, and never twice at the same work."""
+        check, known = guard.check, self._since.get(guard.id, _Since())
+        fresh = self._work[known.position :]
+        counted = check.on.edit or _EVERYTHING
+        last = next((at for at in reversed(range(len(fresh))) if fresh[at].edits_of(counted)), None)
+        last_edit = known.last_edit if last is None else known.position + last
+        if check.needs.edit:
+            done = self._edited_since_trigger(check, known, last)
+        elif last is None:
+            done = _best(self._runs(check.needs.command, known.position), known.done)
+        else:
+            done = _best(self._runs(check.needs.command, last_edit, fresh[last].edits_of(counted)[-1][0]))
+        since = self._since[guard.id] = _Since(len(self._work), known.edited or last is not None, done, last_edit)
+        self._looked_to_the_start |= not since.edited or guard.check in self._unbounded
+        return since
+
+    def _edited_since_trigger(self, check: Check, known: _Since, last_edit: int | None) -> Answer:
+        """Whether the needed edit is among those made since the guarded command last went through."""
+        if last_edit is None:
+            return _best((self._edits(work, check) for work in self._work[known.position :]), known.done)
+        answer: Answer = "no"
+        self._unbounded.discard(check)
+        for at in reversed(range(len(self._work))):
+            work = self._work[at]
+            went_through = work.call is not None and work.call.status != "failed"
+            if at < known.position + last_edit and went_through and self._trigger_in(work, check) is not None:
+                return answer
+            if (answer := _best([self._edits(work, check, at)], answer)) == "yes":
+                return answer
+        self._unbounded.add(check)
+        return answer
+
+    def _after(self, guard: Guarded) -> Occasion | None:
+        check, turn = guard.check, range(self._turn_start, len(self._work))
+        for at in reversed(turn):
+            work = self._work[at]
+            if edits := work.edits_of(check.on.edit):
+                if check.needs.edit:
+                    done = _best(self._edits(self._work[own], check, own) for own in turn)
+                else:
+                    done = _best(self._runs(check.needs.command, at, edits[-1][0]))
+                    done = self._ran_its_parts(check, at) if done == "no" else done
+                occasion = self._judged(guard, work, done)
+                return occasion._replace(acts=occasion.outcome == "broken")
+        return None
+
+    def _judged(self, guard: Guarded, work: Work, done: Answer) -> Occasion:
+        if done == "no":
+            for turn, text in self._said:
+                if requests.waives(text, guard.rule, guard.check):
+                    return Occasion(guard.id, work.event, "asked", request=turn)
+        return Occasion(guard.id, work.event, _OUTCOMES[done])
+
+    def _ran_its_parts(self, check: Check, start: int) -> Answer:
+        """Running all that a task runs may do as well as the task. Its options may differ, so it is not certain."""
+        for own in _patterns(check.needs.command):
+            parts = self._tasks.parts_of(own.command)
+            if parts and all(_best(self._runs((part,), start)) != "no" for part in parts):
+                return "maybe"
+        return "no"
+
+    def _runs(self, commands: tuple[str, ...], start: int, first_step: int = 0) -> Iterator[Answer]:
+        """For each piece of work from `start`, latest first, whether it ran the needed command with success."""
+        patterns = _patterns(commands)
+        for at in reversed(range(start, len(self._work))):
+            work = self._work[at]
+            ran = work.runs(patterns, self._tasks, first_step if at == start else 0)
+            if ran != "no" and work.succeeded != "no":
+                yield work.succeeded if ran == "yes" else ran
+            elif self._is_unseen_delegation(at):
+                yield "maybe"
+
+    def _edits(self, work: Work, check: Check, at: int | None = None) -> Answer:
+        if work.edits_of(check.needs.edit):
+            return "yes"
+        return (
+            "maybe" if work.may_edit(check.needs.edit) or (at is not None and self._is_unseen_delegation(at)) else "no"
+        )
+
+    def _is_unseen_delegation(self, at: int) -> bool:
+        event = self._work[at].event
+        return isinstance(event, Action) and event.kind == "delegate" and self._last_subagent < at
+
+    def _trigger_in(self, work: Work, check: Check) -> int | None:
+        steps = (at for at, _ in work.steps_running(_patterns(check.on.command)))
+        return next((at for at in steps if work.folder_of(work.script.steps[at]) is not None), None)
+
+    def _may_act(self, guard: Guarded) -> bool:
+        self._acted[guard.id] += 1
+        return self._acted[guard.id] <= MOST_IN_A_TURN
+
+
+def in_order(transcripts: Iterable[tuple[Source, Iterable[Event]]]) -> list[tuple[Event, Source]]:
+    """A session's events, its subagents' among them."""
+    own = [[(event, source) for event in events] for source, events in transcripts]
+    return own[0] if len(own) == 1 else list(heapq.merge(*own, key=lambda pair: pair[0].time))
+
+
+@lru_cache(maxsize=4096)
+def _patterns(commands: tuple[str, ...]) -> tuple[Pattern, ...]:
+    return tuple(map(pattern, commands))
+
+
+def _is_exception_to(allowed: Pattern, banned: Pattern) -> bool:
+    """`python -m pytest` is one to `pytest`, while `git push` is none to `git push --force`."""
+    return not allowed.matches(banned.command)
+
+
+def _best(answers: Iterable[Answer], best: Answer = "no") -> Answer:
+    for answer in () if best == "yes" else answers:
+        if answer == "yes":
+            return answer
+        if answer == "maybe":
+            best = answer
+    return best

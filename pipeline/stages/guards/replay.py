@@ -1,0 +1,197 @@
+"""What guards would have found and done in past sessions."""
+
+from bisect import bisect_left
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
+from operator import attrgetter, itemgetter
+from typing import NamedTuple, cast
+from zlib import crc32
+
+from pipeline.stages.guards.commands import pattern
+from pipeline.stages.guards.evaluator import Evaluator, Outcome, in_order
+from pipeline.stages.guards.replay_cache import ReplayCache, Row
+from pipeline.stages.guards.requests import brings_up
+from pipeline.stages.guards.tasks import Tasks
+from pipeline.stages.harvest.history import History, Transcript
+from pipeline.store.base import KnowledgeBase
+from pipeline.store.checks import Check, Guarded
+from pipeline.store.events import Action, Call, Turn
+from pipeline.store.records import Evidence
+from pipeline.text.literal import plural
+
+_TURNS_TO_COMPLAIN = 2
+
+
+class Case(NamedTuple):
+    """One time that a guard applied, and where."""
+
+    transcript: Transcript
+    event: Call | Action
+    outcome: Outcome
+    acts: bool
+    """An enforced guard would have refused the call, sent the agent back or given it the rule."""
+    request: Evidence | None
+    """For `asked`: the person's words."""
+    complaint: Evidence | None
+    """For `broken`: the words in which the person brought it up, in one of their next two turns."""
+    banned: str
+    """Which of a `never` guard's commands it ran."""
+
+    @property
+    def time(self) -> str:
+        return self.event.time
+
+    @property
+    def session(self) -> str:
+        return self.transcript.source.session
+
+    def cite(self) -> Evidence:
+        event = self.event
+        return self.transcript.cite(event, event.command if isinstance(event, Call) else event.detail, "ai-executed")
+
+
+@dataclass
+class Replay:
+    cases: list[Case] = field(default_factory=list)
+    """Oldest first."""
+    interventions: list[Evidence] = field(default_factory=list)
+    """The times that our hook did speak for the guard."""
+
+    def having(self, *outcomes: Outcome) -> list[Case]:
+        return [case for case in self.cases if case.outcome in outcomes]
+
+    @property
+    def kept(self) -> int:
+        return len(self.having("kept"))
+
+    @property
+    def broken(self) -> int:
+        return len(self.having("broken"))
+
+    @property
+    def unknown(self) -> int:
+        return len(self.having("unknown"))
+
+    @property
+    def opportunities(self) -> int:
+        """What the person asked for, and what a hook stopped, are counted apart."""
+        return len(self.having("kept", "broken", "unknown"))
+
+    @property
+    def stops(self) -> list[Case]:
+        """Where enforcing it would have stepped in."""
+        return [case for case in self.cases if case.acts]
+
+    @property
+    def rank(self) -> tuple[bool, float, int]:
+        """Sorts the least kept first, and last those that never applied."""
+        judged = self.kept + self.broken
+        return not judged, self.kept / (judged or 1), -self.broken
+
+    def since(self, time: str) -> "Replay":
+        cases = [case for case in self.cases if case.time[:19] >= time[:19]]
+        return Replay(cases, [cited for cited in self.interventions if cited.timestamp[:19] >= time[:19]])
+
+    def summary(self) -> str:
+        parts = [f"kept {self.kept} of {self.opportunities}" if self.opportunities else "no opportunity yet"]
+        if self.unknown:
+            parts.append(f"{self.unknown} unknown")
+        if self.interventions:
+            parts.append(f"stepped in {plural(len(self.interventions), 'time')}")
+        return ", ".join(parts)
+
+
+class _Session:
+    def __init__(self, transcripts: list[Transcript]) -> None:
+        self._transcripts = transcripts
+        self.key = crc32(transcripts[0].source.session.encode(errors="replace"))
+        read = [(own.size, len(own.events), sum(len(call.script) for call in own.calls)) for own in transcripts]
+        self.stamp = crc32(repr(read).encode())
+
+    def rows(self, guards: list[Guarded], root: str, tasks: Tasks) -> dict[str, list[Row]]:
+        rows: dict[str, list[Row]] = {guard.id: [] for guard in guards}
+        said = "\n".join(f"{call.script}\n{call.error}" for own in self._transcripts for call in own.calls).lower()
+        concerned = {guard.id: guard for guard in guards if _may_concern(guard.check, said)}
+        if not concerned:
+            return rows
+        events = in_order((own.source, own.events) for own in self._transcripts)
+        turns = [(at, event) for at, (event, _) in enumerate(events) if type(event) is Turn]
+        places = {
+            id(e): (number, at) for number, own in enumerate(self._transcripts) for at, e in enumerate(own.events)
+        }
+        evaluator = Evaluator(list(concerned.values()), root, tasks)
+        found = [(at, own) for at, (event, source) in enumerate(events) for own in evaluator.feed(event, source)]
+        for at, own in found + [(len(events), own) for own in evaluator.stop()]:
+            check = concerned[own.guard].check
+            first = bisect_left(turns, at, key=itemgetter(0))
+            later = turns[first : first + _TURNS_TO_COMPLAIN] if own.outcome == "broken" else []
+            words = own.request or next((turn for _, turn in later if brings_up(turn.text, check)), None)
+            banned = check.on.command.index(own.banned) if own.banned else None
+            rows[own.guard].append(Row(places[id(own.event)], own.outcome, own.acts, places.get(id(words)), banned))
+        return rows
+
+    def case(self, row: Row, check: Check) -> Case:
+        transcript = self._transcripts[row.event[0]]
+        words = None
+        if row.words:
+            own = self._transcripts[row.words[0]]
+            turn = cast(Turn, own.events[row.words[1]])
+            words = own.cite(turn, turn.text, "user")
+        request, complaint = (words, None) if row.outcome == "asked" else (None, words)
+        banned = "" if row.banned is None else check.on.command[row.banned]
+        event = cast("Call | Action", transcript.events[row.event[1]])
+        return Case(transcript, event, row.outcome, row.acts, request, complaint, banned)
+
+    @cached_property
+    def notices(self) -> list[Evidence]:
+        return [
+            own.cite(event, event.detail, "ai-executed")
+            for own in self._transcripts
+            for event in own.events
+            if type(event) is Action and event.kind == "notice"
+        ]
+
+
+def _may_concern(check: Check, said: str) -> bool:
+    if check.kind == "on_error":
+        return check.text.lower().split()[0] in said
+    if check.kind == "after" or (check.kind == "never" and check.globs):
+        return True
+    return any(pattern(command).may_be_in(said) for command in check.on.command + check.instead.command)
+
+
+class Replayer:
+    """For one state of the history, so make another after a run. Many guards at once cost less than one by one."""
+
+    def __init__(self, base: KnowledgeBase, history: History) -> None:
+        self._root = str(base.project.root)
+        self._tasks = Tasks(self._root, str(base.project.main))
+        self._sessions = [_Session(transcripts) for transcripts in history.sessions.values()]
+        self._cache = ReplayCache(base)
+        self._known: dict[str, Replay] = {}
+
+    def of(self, check: Check, rule: str = "") -> Replay:
+        return self.all([Guarded(check.id, rule, check)])[check.id]
+
+    def all(self, guards: Iterable[Guarded]) -> dict[str, Replay]:
+        """By the guards' ids."""
+        wanted = {guard.id: guard for guard in guards}
+        fresh = {key: Replay() for key in wanted if key not in self._known}
+        cached = {key: self._cache.of(wanted[key]) for key in fresh}
+        changed = False
+        for session in self._sessions if fresh else ():
+            due = [wanted[key] for key, own in cached.items() if own.get(session.key, (0,))[0] != session.stamp]
+            for key, rows in session.rows(due, self._root, self._tasks).items() if due else ():
+                cached[key][session.key], changed = (session.stamp, rows), True
+            for key, own in cached.items():
+                fresh[key].cases += [session.case(row, wanted[key].check) for row in own[session.key][1]]
+            for cited in session.notices:
+                for key in fresh.keys() & cited.quote.split(", "):
+                    fresh[key].interventions.append(cited)
+        if changed:
+            self._cache.save(self._tasks.files)
+        for replay in fresh.values():
+            replay.cases.sort(key=attrgetter("event.time"))
+        self._known |= fresh
+        return {key: self._known[key] for key in wanted}

@@ -1,0 +1,58 @@
+"""Remembers each guard's outcomes in each session, as positions and no text, so that a replay costs what is new."""
+
+from functools import cached_property
+from zlib import crc32
+
+from msgspec import Struct
+
+from pipeline import __version__
+from pipeline.stages.guards.evaluator import Outcome
+from pipeline.stages.guards.tasks import stamp
+from pipeline.store.base import KnowledgeBase
+from pipeline.store.checks import Guarded
+
+_NAME = "replays"
+_MOST_GUARDS = 200
+
+
+class Row(Struct, array_like=True, gc=False):
+    event: tuple[int, int]
+    """Which of the session's transcripts, and which of its events."""
+    outcome: Outcome
+    acts: bool
+    words: tuple[int, int] | None
+    """The turn that asked for the exception, or complained of the lapse."""
+    banned: int | None
+
+
+BySession = dict[int, tuple[int, list[Row]]]
+"""For each session's key, its stamp and rows."""
+
+
+class _Saved(Struct):
+    made_for: str
+    files: dict[str, str]
+    """The stamps of the task files and git hooks that the outcomes rest on."""
+    guards: dict[str, BySession]
+
+
+class ReplayCache:
+    def __init__(self, base: KnowledgeBase) -> None:
+        self._cache, self._made_for = base.private_cache, f"{__version__} {base.project.root}"
+
+    @cached_property
+    def _saved(self) -> _Saved:
+        saved = self._cache.load(_NAME, _Saved)
+        if saved and saved.made_for == self._made_for and all(stamp(path) == own for path, own in saved.files.items()):
+            return saved
+        return _Saved(self._made_for, {}, {})
+
+    def of(self, guard: Guarded) -> BySession:
+        """To be changed in place. The rule's words count too, as they decide what waives it."""
+        key, guards = f"{guard.id} {crc32(guard.rule.encode(errors='replace'))}", self._saved.guards
+        guards[key] = guards.pop(key, {})
+        return guards[key]
+
+    def save(self, files: dict[str, str]) -> None:
+        latest = dict(list(self._saved.guards.items())[-_MOST_GUARDS:])
+        self._cache.save(_NAME, _Saved(self._made_for, self._saved.files | files, latest))

@@ -1,0 +1,249 @@
+"""Everything that a command line runs and writes: through pipes, subshells, substitutions and wrappers."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import TYPE_CHECKING, NamedTuple
+
+from pipeline.text.shell import Words, bash_parser
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
+_DEEPEST = 4
+_PLAIN = re.compile(r"[\w ./=:@%+,~*-]+")
+_ASSIGNMENT = re.compile(r"\w+=")
+_QUOTING = re.compile(r"""\$?'([^']*)'|"((?:[^"\\]|\\.)*)"|\\(.)""", re.DOTALL)
+_SHELLS = frozenset({"bash", "sh", "zsh", "dash", "fish"})
+_POWERSHELLS = frozenset({"pwsh", "powershell"})
+# What runs the command that follows it, with those of its options that take a value.
+_WRAPPERS = {
+    "sudo": "-u -g", "doas": "-u", "env": "-u -C", "time": "-f -o", "timeout": "-s -k", "gtimeout": "-s -k",
+    "nice": "-n", "nohup": "", "command": "", "exec": "", "stdbuf": "", "watch": "-n", "caffeinate": "",
+    "xargs": "-I -n -P -L -d -a", "xvfb-run": "", "cross-env": "", "dotenv": "-e", "corepack": "", "rtk": "",
+    "rtk proxy": "", "npx": "-p --package", "bunx": "", "pnpm dlx": "", "uvx": "--from --with", "python -m": "",
+}  # fmt: skip
+_RUNNERS = {
+    "uv run": "--with --python -p --extra --group --project --directory --package --env-file", "poetry run": "",
+    "pipenv run": "", "pdm run": "", "conda run": "-n", "bundle exec": "", "pnpm exec": "", "npm exec": "",
+    "yarn exec": "", "fnm exec": "", "mise exec": "", "mise x": "", "go tool": "",
+}  # fmt: skip
+_POWERSHELL = re.compile(
+    r"""@'\r?\n.*?\n'@|@"\r?\n.*?\n"@|<#.*?#>|'(?:[^']|'')*'|"(?:[^"`]|`.)*"|`\r?\n|`.|\$\{[^}]*\}|[@$]?[(){}]|\\"""
+    r"|(?<![&>])&(?!&)|\$[\w:]+\s*=|\*>|\b(?:if|elseif|else|foreach|for|while|do|switch|function)\b(?=\s*[({])",
+    re.DOTALL | re.IGNORECASE,
+)
+_PATCHED = re.compile(r"^\*\*\* (?:Update|Add|Delete) File: (.+)", re.MULTILINE)
+
+
+class Command(NamedTuple):
+    words: Words
+    """From the program on."""
+    environment: Words = ()
+    in_runner: bool = False
+    """Run in the project's environment, as by `uv run`, which is not the same as running it bare."""
+
+    @property
+    def program(self) -> str:
+        return program_name(self.words[0])
+
+
+class Step(NamedTuple):
+    """One simple command."""
+
+    commands: tuple[Command, ...]
+    """As written, then what each wrapper runs."""
+    folder: str = ""
+    """Where `cd` has led, from the call's own folder."""
+    writes: Words = ()
+    """The files that it surely writes, from `folder`."""
+
+
+class Script(NamedTuple):
+    steps: tuple[Step, ...]
+    whole: bool = True
+    """False if it could not be parsed, or its end is missing."""
+
+
+@lru_cache(maxsize=4096)
+def program_name(word: str) -> str:
+    name = re.sub(r"(?i)\.(?:exe|cmd|bat)$|(?<=\w)@[\w.]+$", "", re.split(r"[/\\]", word)[-1]).lower()
+    return re.sub(r"^(python|pip)[\d.]+$", r"\1", name)
+
+
+@lru_cache(maxsize=16384)
+def parse_script(text: str, powershell: bool = False, cut: bool = False, depth: int = 0) -> Script:
+    """With `cut`, the text is only the start of a command, and what it surely runs is returned."""
+    if powershell:
+        text = _POWERSHELL.sub(_in_bash, text)
+    if cut:
+        text = re.split(r"""['"]|<<|\$\(|\S*\Z""", text, maxsplit=1)[0].rstrip("&|;(<> \n")
+    if depth > _DEEPEST:
+        return Script((), False)
+    if _PLAIN.fullmatch(text):
+        return Script(tuple(_steps(tuple(text.split()), "", (), "", depth)), not cut)
+    root = bash_parser().parse(text.replace("\r\n", "\n").encode(errors="replace")).root_node
+    if root.has_error:
+        return Script((), False)
+    walk = _Walk(depth)
+    try:
+        walk.visit(root)
+    except RecursionError:
+        return Script((), False)
+    return Script(tuple(walk.steps), not cut)
+
+
+def _in_bash(found: re.Match[str]) -> str:
+    """A piece of PowerShell, as bash that runs the same programs. Blocks and groups just part the commands."""
+    text = found[0]
+    if text[:2] in ("@'", '@"'):
+        return "''"
+    if text[0] in "'\"":
+        return "'" + text[1:-1].replace("'", "").replace("\\", "/") + "'"
+    if text[0] == "`":
+        return " " if text[1].isspace() else f"\\{text[1]}"
+    if text[-1] in "(){}" and not text.startswith("${"):
+        return "\n:\n:" if text[-1] in ")}" else " :\n"
+    return {"\\": "/", "*>": ">"}.get(text, "$x" if text.startswith("${") else " ")
+
+
+class _Walk:
+    def __init__(self, depth: int) -> None:
+        self.steps: list[Step] = []
+        self._depth, self._folder = depth, ""
+
+    def visit(self, node: "Node", redirects: "tuple[Node, ...]" = ()) -> None:
+        """The grammar hangs a redirect on a whole list or pipeline, though it belongs to the last command."""
+        kind, children = node.type, node.named_children
+        if kind == "command":
+            self._command(children, redirects)
+        elif kind == "redirected_statement":
+            own = tuple(child for child in children if child.type.endswith("_redirect"))
+            if children[0] not in own:
+                self.visit(children[0], own + redirects)
+            for redirect in own:  # what follows a here-document's opening is parsed as part of it
+                self.visit(redirect)
+        else:
+            before = self._folder
+            for child in children:
+                self.visit(child, redirects if child == children[-1] else ())
+            if kind in ("subshell", "command_substitution"):
+                self._folder = before
+
+    def _command(self, children: "list[Node]", redirects: "tuple[Node, ...]") -> None:
+        words, writes, given = [], [], ""
+        for child in children:
+            text = _text(child)
+            if "(" in text or "`" in text:
+                self.visit(child)
+            if child.type.endswith("_redirect"):
+                redirects += (child,)
+            else:
+                words.append(_unquoted(text))
+        for redirect in redirects:
+            for part in (redirect, *redirect.named_children):
+                if part.type in ("heredoc_body", "herestring_redirect"):
+                    given = _text(part) if part.type == "heredoc_body" else _unquoted(_text(part)[3:])
+                elif part.type == "file_redirect":
+                    # The grammar also takes the arguments that follow a redirect for its targets.
+                    targets = [_unquoted(_text(own)) for own in part.children_by_field_name("destination")]
+                    words += targets[1:]
+                    writes += targets[:1] if re.match(r"[\d&]?>(?!&)", _text(part)) else []
+        if words[:1] and words[0].lower() in ("cd", "pushd", "set-location"):
+            target = next((word for word in words[1:] if not word.startswith("-")), "$OLDPWD")
+            self._folder = _joined(self._folder, target)
+        else:
+            self.steps += _steps(tuple(words), self._folder, tuple(writes), given, self._depth)
+
+
+def _text(node: "Node") -> str:
+    return (node.text or b"").decode(errors="replace")
+
+
+def _unquoted(word: str) -> str:
+    if "'" not in word and '"' not in word and "\\" not in word:
+        return word
+    return _QUOTING.sub(lambda found: found[1] or re.sub(r'\\(["\\$`])', r"\1", found[2] or "") or found[3] or "", word)
+
+
+def _joined(folder: str, target: str) -> str:
+    return target if re.match(r"[~$]|\w:", target) else posixpath.join(folder, target)
+
+
+def _steps(words: Words, folder: str, writes: Words, given: str, depth: int) -> Iterator[Step]:
+    commands = tuple(_unwrapped(words))
+    if not commands:
+        return
+    last = commands[-1]
+    if last.program == "git" and last.words[1:2] == ("-C",) and last.words[2:]:
+        folder = _joined(folder, last.words[2])
+    yield Step(commands, folder, writes + _written_by(last, given))
+    if inner := _script_given_to(last, given):
+        for step in parse_script(inner, last.program in _POWERSHELLS, False, depth + 1).steps:
+            yield step._replace(folder=_joined(folder, step.folder))
+
+
+def _unwrapped(words: Words) -> Iterator[Command]:
+    environment: Words = ()
+    in_runner = False
+    for _ in range(2 * _DEEPEST):
+        while words and _ASSIGNMENT.match(words[0]):
+            environment, words = (*environment, words[0]), words[1:]
+        if not words:
+            return
+        yield Command(words, environment, in_runner)
+        name = program_name(words[0])
+        if name in ("pnpm", "yarn") and "exec" in words[2:4]:  # after `--filter web`
+            words = (name, *words[words.index("exec") :])
+        pair = " ".join((name, *words[1:2]))
+        wrapper = next((own for own in (pair, name) if own in _WRAPPERS or own in _RUNNERS), None)
+        if name == "find" and "-exec" in words:
+            words = words[words.index("-exec") + 1 :]
+        elif wrapper is None or pair in ("command -v", "command -V"):
+            return
+        else:
+            in_runner = in_runner or wrapper in _RUNNERS
+            words = _after_options(words[len(wrapper.split()) :], wrapper)
+
+
+def is_wrapper(command: Command) -> bool:
+    return len(list(_unwrapped(command.words))) > 1
+
+
+def _after_options(words: Words, wrapper: str) -> Words:
+    if wrapper.startswith("mise") and "--" in words:
+        return words[words.index("--") + 1 :]
+    valued = (_WRAPPERS.get(wrapper) or _RUNNERS.get(wrapper, "")).split()
+    at = 0
+    while at < len(words) and words[at].startswith("-"):
+        at += 2 if words[at] in valued else 1
+    return words[at + 1 :] if wrapper.endswith("timeout") else words[at:]
+
+
+def _script_given_to(command: Command, given: str) -> str:
+    name, arguments = command.program, command.words[1:]
+    if name in ("eval", "invoke-expression", "iex"):
+        return " ".join(arguments)
+    for at, word in enumerate(arguments):
+        if name in _SHELLS and re.fullmatch(r"-[a-z]*c[a-z]*", word):
+            return " ".join(arguments[at + 1 : at + 2])
+        if (name in _POWERSHELLS or name == "cmd") and word.lower() in ("-c", "-command", "/c"):
+            return " ".join(arguments[at + 1 :])
+    return given if name in _SHELLS and all(word.startswith("-") for word in arguments) else ""
+
+
+def _written_by(command: Command, given: str) -> Words:
+    name, arguments = command.program, command.words[1:]
+    if name == "apply_patch":
+        return tuple(_PATCHED.findall(given or " ".join(arguments)))
+    if name not in ("tee", "sed", "gsed", "perl", "set-content", "add-content", "out-file"):
+        return ()
+    paired = zip(arguments, ("", *arguments), strict=False)
+    operands = tuple(word for word, before in paired if word and word[0] != "-" and before not in ("-e", "-Value"))
+    if name == "tee":
+        return operands
+    if "-" in name:
+        return operands[:1]
+    in_place = any(re.match(r"-[0-9a-zE]*i|--in-place", word) for word in arguments)
+    return (operands if "-e" in arguments else operands[1:]) if in_place else ()
