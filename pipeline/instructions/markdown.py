@@ -14,7 +14,8 @@ if TYPE_CHECKING:
     from markdown_it.rules_block import StateBlock
     from markdown_it.token import Token
 
-_IMPORT = regex(r"(?<!\S)[*_]{0,3}@((?:\\ |[^\s`])+)")
+_AFTER_AT = regex(r"@((?:\\ |[^\s`])+)")
+_IMPORT = regex(r"(?<!\S)[*_]{0,3}" + _AFTER_AT.pattern)
 _LONE_TAG = regex(r"</?[a-zA-Z][\w:-]*(?: [^<>]*)?>\s*")
 _CODE_SPAN = regex(r"(?<!`)(`++).*?(?<!`)\1(?!`)")
 _LONGEST_STATEMENT = 20_000
@@ -109,7 +110,16 @@ class Outline:
 
 def imports_in(text: str) -> list[str]:
     names = _IMPORT.findall(without_code(text)) if "@" in text else []
-    return [name.replace("\\ ", " ").partition("#")[0].rstrip(".,;:)*_") for name in names]
+    return list(map(_imported_name, names))
+
+
+def possible_imports(text: str) -> list[str]:
+    """Whatever follows an `@`, even in code. It takes no parsing, and holds every import."""
+    return list(map(_imported_name, _AFTER_AT.findall(text)))
+
+
+def _imported_name(written: str) -> str:
+    return written.replace("\\ ", " ").partition("#")[0].rstrip(".,;:)*_")
 
 
 def without_code(text: str) -> str:

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING, cast
 
 import msgspec
-from filelock import FileLock, Timeout
 
 from pipeline.errors import ForgeError
 from pipeline.places import data_home
@@ -16,7 +16,7 @@ from pipeline.scrub import last_scrub, scrub, scrub_is_due
 from pipeline.store import intent
 from pipeline.store.cache import Cache
 from pipeline.store.change import Change
-from pipeline.store.files import identity, inside, read_if_present, write_whole
+from pipeline.store.files import identity, inside, lock_on, read_if_present, write_whole
 from pipeline.store.handwritten import Handwritten
 from pipeline.store.identity import Identity
 from pipeline.store.journal import Splice, State, Transaction
@@ -30,6 +30,9 @@ from pipeline.store.views.layout import VIEWS
 from pipeline.store.views.shared import SharedFiles
 from pipeline.store.views.sync import Views
 from pipeline.text.literal import one_line
+
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
 
 LOCK_WAIT_SECONDS = 30.0
 _VERSIONED = "Git does not ignore {}, which will quote your conversations. To keep them out, use --forge-dir."
@@ -52,7 +55,7 @@ class KnowledgeBase:
         self.views = Views(project.forge, self._shared)
         self.handwritten = Handwritten(project.forge, self.private, self.views)
         self._notices: list[str] = []
-        self._lock = FileLock(self.path(".lock"), timeout=lock_wait)
+        self._lock_file, self._lock_wait = self.path(".lock"), lock_wait
         self._intent = self.private / "intent.json"
         self._current = Snapshot(Position(), State(), 0)
         self._scrubbed: bytes | None = None
@@ -84,10 +87,15 @@ class KnowledgeBase:
         path = data_home() / "author"
         if not path.exists():
             data_home().mkdir(mode=0o700, parents=True, exist_ok=True)
-            with FileLock(path.with_suffix(".lock")):
+            with lock_on(path.with_suffix(".lock")):
                 if not path.exists():
                     write_whole(path, os.urandom(8).hex().encode(), durable=True)
         return path.read_text(encoding="ascii")
+
+    @cached_property
+    def _lock(self) -> "BaseFileLock":
+        # Two threads can get here at once, and must end with the same lock.
+        return cast("BaseFileLock", vars(self).setdefault("_lock", lock_on(self._lock_file, self._lock_wait)))
 
     def take_notices(self) -> list[str]:
         """What the person should be told, once."""
@@ -130,7 +138,7 @@ class KnowledgeBase:
         self._create_folder()
         try:
             held = self._lock.acquire(poll_interval=0.005)
-        except Timeout:
+        except TimeoutError:
             raise ForgeError(f"Another process keeps {self.project.forge} locked. Try again when it ends.") from None
         with held:
             if self.journal.lost or self.ledger.log.lost:

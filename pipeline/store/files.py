@@ -5,10 +5,21 @@ import stat
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from pipeline.errors import ForgeError
 
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
+
 FILE_LIMIT = 512 << 20
+_COMPARED_AT_ONCE = 1 << 16
+
+
+def lock_on(path: Path, wait: float = -1) -> "BaseFileLock":
+    from filelock import FileLock  # slow to import, and a command that only reads takes no lock
+
+    return FileLock(path, timeout=wait)
 
 
 def inside(folder: Path, name: str) -> Path:
@@ -57,12 +68,22 @@ def write_whole(path: Path, *content: bytes, durable: bool = False, replacing: b
             if durable:
                 file.flush()
                 os.fsync(file.fileno())
-        if replacing is not None and (read_if_present(path) or b"") != replacing:
+        if replacing is not None and not _holds(path, replacing):
             return False
         os.replace(draft, path)
         return True
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _holds(path: Path, content: bytes) -> bool:
+    """Piece by piece, since the file may be large. A missing file counts as empty."""
+    try:
+        with path.open("rb") as file:
+            starts = range(0, len(content) + 1, _COMPARED_AT_ONCE)
+            return all(file.read(_COMPARED_AT_ONCE) == content[at : at + _COMPARED_AT_ONCE] for at in starts)
+    except FileNotFoundError:
+        return not content
 
 
 def require_replaceable(path: Path, is_ours: Callable[[Path], object], kind: str) -> None:

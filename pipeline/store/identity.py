@@ -13,7 +13,6 @@ from hashlib import sha256
 from pathlib import Path
 
 import msgspec
-from filelock import FileLock
 from msgspec import Struct, structs
 
 from pipeline.errors import BrokenFile
@@ -21,7 +20,7 @@ from pipeline.places import data_home
 from pipeline.project import FORGE_FOLDER, Project
 from pipeline.sampling import sample
 from pipeline.store.events import Progress
-from pipeline.store.files import write_whole
+from pipeline.store.files import lock_on, write_whole
 from pipeline.store.log import Log, Position
 from pipeline.store.repository import Repository, creation_time, folder_fingerprint
 
@@ -87,7 +86,7 @@ class Identity:
             self._card = card
         elif create or projects_folder().is_dir():
             data_home().mkdir(mode=0o700, parents=True, exist_ok=True)
-            with FileLock(data_home() / "projects.lock"):
+            with lock_on(data_home() / "projects.lock"):
                 self._card = _FolderSearch(self._project, self.folder).settle(create=create)
 
 

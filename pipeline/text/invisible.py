@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 
 from pipeline.text.lazy import regex
+from pipeline.text.scan import searcher
 
 # Unicode's default ignorable code points, with the annotation marks and non-characters next to them.
 _RUN = regex(
@@ -47,9 +48,17 @@ def without_invisible(text: str) -> str:
 
 def escaped_in_json(encoded: bytes) -> bytes:
     """The same JSON value with its invisible characters written as escapes, so that a quote stays verbatim."""
-    if encoded.isascii() or not _RUN.search(encoded.translate(None, _ASCII).decode()):
+    if encoded.isascii() or not (runs := _RUN.findall(encoded.translate(None, _ASCII).decode())):
         return encoded
-    return replace_invisible(encoded.decode(), _json_escapes).encode()
+    # A large document holds few of them, so only the stretch between the quotes around each is decoded.
+    parts, end = [], 0
+    for _, at, _ in searcher([character.encode() for character in set("".join(runs))])(encoded):
+        if at >= end:
+            start, after = max(end, encoded.rfind(b'"', end, at)), encoded.find(b'"', at)
+            parts.append(encoded[end:start])
+            end = after if after >= 0 else len(encoded)
+            parts.append(replace_invisible(encoded[start:end].decode(), _json_escapes).encode())
+    return b"".join([*parts, encoded[end:]])
 
 
 def escaped_in_yaml(quoted: str) -> str:

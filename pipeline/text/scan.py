@@ -4,7 +4,7 @@
 """
 
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import cached_property, partial
 
 Place = tuple[int, int, int]
 """A pattern's index, and the start and end of one occurrence."""
@@ -36,8 +36,15 @@ class Literals:
     """Searches text, ignoring ASCII case. The literals are given in lower case."""
 
     def __init__(self, literals: Sequence[str]) -> None:
-        patterns = [literal.encode() for literal in literals]
-        self._any, self._all = searcher(patterns, overlapping=False), searcher(patterns, dfa=True)
+        self._patterns = [literal.encode() for literal in literals]
+
+    @cached_property
+    def _any(self) -> Callable[[bytes], list[Place]]:
+        return searcher(self._patterns, overlapping=False)
+
+    @cached_property
+    def _all(self) -> Callable[[bytes], list[Place]]:
+        return searcher(self._patterns, dfa=True)
 
     def occur_in(self, text: str) -> bool:
         return bool(self._any(text.encode(errors="replace").lower()))

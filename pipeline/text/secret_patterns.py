@@ -7,6 +7,7 @@ import re
 from collections.abc import Callable, Iterator
 from functools import cache
 
+from pipeline.text.lazy import regex
 from pipeline.text.scan import Literals
 from pipeline.text.secret_values import (
     could_be_key,
@@ -181,15 +182,15 @@ _find_ascii_hints = Literals(_ASCII_HINTS).places
 _OTHER_FORMS = [form for hint in _OTHER_HINTS for form in (hint, hint.title(), hint.upper())]
 _has_other_hint = Literals([form.encode().lower().decode() for form in _OTHER_FORMS]).occur_in
 # The value comes first: "X is the password".
-_NAMED_AFTER = re.compile(
+_NAMED_AFTER = regex(
     rf"""(?<!{_CANDIDATE})({_CANDIDATE}{{6,}}?)["'`]? (?:is|as|for|comme|como|come|als|ist|est|es) """
     r"(?:the|my|our|your|le|la|das|mein)? ?(?:\w+ ){0,2}\Z"
 )
 _NAMES = frozenset(_KEY_WORDS)
 # So it does in "bob:X is the login" and "bob:X@host".
-_PAIR_NAMED_AFTER = re.compile(rf"\w:({_CANDIDATE}{{6,}}) (?:is|are|as) (?:the|my|our) (?:\w+ ){{0,2}}\Z")
-_PAIR_BEFORE_HOST = re.compile(r"(?<![\w/:.-])(?!npm:|mailto:|From:|To:)[\w.-]+:([^\s/:@\"'`]{6,})\Z")
-_HOST = re.compile(r"(?!sha\d)(?:[a-z][\w-]*(?:[.:/(]\w|(?!\S))|\d+(?:\.\d+){3})")
+_PAIR_NAMED_AFTER = regex(rf"\w:({_CANDIDATE}{{6,}}) (?:is|are|as) (?:the|my|our) (?:\w+ ){{0,2}}\Z")
+_PAIR_BEFORE_HOST = regex(r"(?<![\w/:.-])(?!npm:|mailto:|From:|To:)[\w.-]+:([^\s/:@\"'`]{6,})\Z")
+_HOST = regex(r"(?!sha\d)(?:[a-z][\w-]*(?:[.:/(]\w|(?!\S))|\d+(?:\.\d+){3})")
 _WORD_STARTS = frozenset((*TOKEN_PREFIXES, "sk_"))
 
 
@@ -228,7 +229,7 @@ def secret_spans(text: str) -> list[tuple[int, int]]:
     return spans
 
 
-_WORD = re.compile(rf"{_CANDIDATE}{{6,}}")
+_WORD = regex(rf"{_CANDIDATE}{{6,}}")
 
 
 def _passing(text: str, start: int, end: int, test: Callable[[str], bool]) -> Iterator[tuple[int, int]]:

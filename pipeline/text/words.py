@@ -1,16 +1,17 @@
 """Content words, for comparing sentences in any script."""
 
-import re
 from collections.abc import Sequence
 from functools import cache, lru_cache
 from itertools import filterfalse
 
+from pipeline.text.lazy import regex
+
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
-_WORD = re.compile(rf"([{_UNSPACED}]+)|([^\W_{_UNSPACED}]+(?:'[a-z]+)?)")
+_WORD = regex(rf"([{_UNSPACED}]+)|([^\W_{_UNSPACED}]+(?:'[a-z]+)?)")
 # An apostrophe stays only in an English contraction; a French elision, as in "l'outil", parts two words.
-_QUOTING = re.compile(r"'(?!(?<=\w')(?:t|s|d|m|ll|re|ve)\b)")
+_QUOTING = regex(r"'(?!(?<=\w')(?:t|s|d|m|ll|re|ve)\b)")
 _ASCII_WORDS = bytes(ord(c.lower() if c.isalnum() or c == "'" else " ") for c in map(chr, range(128))).ljust(256)
-_SUFFIX = re.compile(r"(?<=\w{3})(?:ations?|ings?|ed|es|(?<!s)s|e)$")
+_SUFFIX = regex(r"(?<=\w{3})(?:ations?|ings?|ed|es|(?<!s)s|e)$")
 _STOP_TEXT = """
 a about actually after again all already also always am an and any anything are as at avoid be because been before
 being both but by can can't cannot could did didn't do does doesn't doing don't done dont each else ensure etc even

@@ -18,6 +18,7 @@ from pipeline.instructions.loading import (
     label,
     rule_files,
 )
+from pipeline.instructions.markdown import possible_imports
 from pipeline.instructions.pointers import behind_pointers, is_generated
 from pipeline.project import Project
 from pipeline.store.change import FileEdit
@@ -115,13 +116,18 @@ def _expanded(
             return
         seen.add(identity)
         yield file
-        names = [name for name in file.outline.imports if name.isprintable()] if hops and "@" in file.text else []
-        for path in filter(os.path.isfile, map(file.imported, names)):
+        if not hops or not any(_files_named(file, possible_imports(file.text))):  # parsing is slow
+            return
+        for path in _files_named(file, file.outline.imports):
             if trusted or path.is_relative_to(project.root) or _allows_outside_imports(project.root):
                 for imported in existing([path]):
                     yield from expand(imported, hops - 1, trusted)
 
     return [loaded for file in personal + shared for loaded in expand(file, _IMPORT_HOPS, file in personal)]
+
+
+def _files_named(file: InstructionFile, names: list[str]) -> Iterator[Path]:
+    return filter(os.path.isfile, (file.imported(name) for name in names if name.isprintable()))
 
 
 class Loading(NamedTuple):

@@ -37,7 +37,7 @@ class Codex(Agent):
         "## Code review guidelines:",
     )
     plan_openings = ("PLEASE IMPLEMENT THIS PLAN:",)
-    request_headings = ("## My request for Codex:", "^## My request:")
+    request_headings = ("## My request for Codex:", "## My request:(?<=^## My request:)")  # a literal start is fast
     instruction_names = ("AGENTS.override.md", "AGENTS.md")
     # It has no commands or Markdown agents in a project; a skill is called by name just as well.
     definitions = (("skill", ".agents/skills/{}/SKILL.md"), ("command", ".agents/skills/{}/SKILL.md"))

@@ -11,9 +11,7 @@ _PLANS = tuple(opening for agent in AGENTS.values() for opening in agent.plan_op
 _PLAN_FEEDBACK = "User feedback on this plan:"
 _WRAPPED = re.compile(r"<(system[-_]reminder|system[-_]instruction|ide_\w+)>(?:[^<]++|<(?!/\1>))*+(?:</\1>|\Z)")
 _PASTED = re.compile(r'\s{0,9}<pasted_content id="(\w+)">.*?(?:</pasted_content(?: id="\1")?>\s*|\Z)', re.DOTALL)
-_IDE_REQUEST = re.compile(
-    "|".join(heading for agent in AGENTS.values() for heading in agent.request_headings), re.MULTILINE
-)
+_IDE_REQUESTS = [re.compile(heading, re.MULTILINE) for agent in AGENTS.values() for heading in agent.request_headings]
 _SCHEDULED_JOB = re.compile(r"Automation: .*\nAutomation ID: ")
 
 
@@ -33,7 +31,9 @@ def typed_words(text: str) -> tuple[TurnKind | None, str]:
         return "shell", "!" + _between(text, "bash-input")
     if is_plan(text):
         return "comment", text.rpartition(_PLAN_FEEDBACK)[2].strip() if _PLAN_FEEDBACK in text else ""
-    return None, _IDE_REQUEST.split(text)[-1].strip()
+    for heading in _IDE_REQUESTS:
+        text = heading.split(text)[-1]
+    return None, text.strip()
 
 
 def is_plan(text: str) -> bool:

@@ -1,17 +1,17 @@
 """The Markdown files in `logic/`: a `## H01: title` heading and `- **Label**: value` lines for each entry."""
 
-import re
 from collections.abc import Iterable
 
 from pipeline.store.records import Record
 from pipeline.store.views.document import Block, Field, Plain, Unreadable
 from pipeline.store.views.layout import FileLayout
+from pipeline.text.lazy import regex
 from pipeline.text.literal import markdown_literal
 
-_HEADING = re.compile(r"## +([A-Z]\d+) *:?(.*)")
-_FENCE = re.compile(r"```+[^`]*$|~~~")
-_FIELD = re.compile(r"[-*+] +\*\*(.+?)(?:\*\*:|:\*\*)(.*)")
-_NEW_BLOCK = re.compile(r"(?:[-*+]|#{1,6}|1[.)])(?:\s|$)|>|<!--|(?:[-*_] *){3,}$")
+_HEADING = regex(r"## +([A-Z]\d+) *:?(.*)")
+_FENCE = regex(r"```+[^`]*$|~~~")
+_FIELD = regex(r"[-*+] +\*\*(.+?)(?:\*\*:|:\*\*)(.*)")
+_NEW_BLOCK = regex(r"(?:[-*+]|#{1,6}|1[.)])(?:\s|$)|>|<!--|(?:[-*_] *){3,}$")
 
 
 def _continues(line: str) -> bool:

@@ -19,7 +19,7 @@ from pipeline.store.change import Change
 from pipeline.store.files import identity, inside, read_if_present, write_whole
 from pipeline.store.journal import State
 from pipeline.store.views.blocks import edited_part, with_blocks_updated
-from pipeline.store.views.document import Syntax, Unreadable, as_saved, decoded, normalised, patch
+from pipeline.store.views.document import Syntax, Unreadable, as_saved, decoded, normalised, patch, with_line_ends
 from pipeline.store.views.generated import write_generated
 from pipeline.store.views.layout import VIEWS, FileLayout
 from pipeline.store.views.markdown_syntax import MarkdownSyntax
@@ -162,14 +162,14 @@ class Views:
             return
         kind = "edited" if customised else "generated"
         stamp = f"insight-forge: journal {state.origin}/{state.seq}, {kind} {zlib.crc32(body):08x}. Keep this line."
-        content = syntax.comment(stamp).encode() + b"\n" + body
+        content = [syntax.comment(stamp).encode() + b"\n", body]
         if sheet:
-            content = as_saved(content, sheet.raw)
+            content = [as_saved(content[0], sheet.raw), with_line_ends(body, sheet.raw)]
         path = inside(self._forge, view.name)
         found = sheet.raw if sheet else read_if_present(path) or b""
         # If an editor has just saved, it is its turn first.
-        written = (sheet or not found.strip()) and write_whole(path, content, replacing=found)
-        if written and not view.entry_kind and (seen := identity(path)) and seen[1] == len(content):
+        written = (sheet or not found.strip()) and write_whole(path, *content, replacing=found)
+        if written and not view.entry_kind and (seen := identity(path)) and seen[1] == sum(map(len, content)):
             self._clean[view.name] = _Clean(seen, state.origin, state.seq, customised)
 
     def _clean_seq(self, view: FileLayout, state: State) -> int | None:

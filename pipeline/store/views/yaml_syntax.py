@@ -13,9 +13,10 @@ from pipeline.store.records import Record
 from pipeline.store.views.document import Block, Field, Plain, Unreadable
 from pipeline.store.views.layout import FileLayout
 from pipeline.text.invisible import escaped_in_yaml
+from pipeline.text.lazy import regex
 
-_UNPRINTABLE = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069\ufeff\ufffe\uffff]")
-_BREAK = re.compile("[\n\r\x85\u2028\u2029]")
+_UNPRINTABLE = regex("[\x7f-\x9f\u2028-\u202e\u2066-\u2069\ufeff\ufffe\uffff]")
+_BREAK = regex("[\n\r\x85\u2028\u2029]")
 _DEEPEST = 100
 _LARGEST_SETTINGS = 1 << 20
 _encode = msgspec.json.Encoder().encode
