@@ -66,6 +66,7 @@ def test_a_malformed_guard_is_refused_with_its_field_and_cause(text, cause):
         ("Run `pytest <file>` before committing.", None),
         ("Run the tests before committing.", None),
         ("Do not edit `gen/` unless asked.", None),
+        ("Use `slice`, not `substr`.", None),
         ("Never force push unless I ask.", None),
     ],
 )

@@ -171,7 +171,7 @@ def _advice(guard: Enforced) -> Iterator[str]:
     named = (act.command or act.edit)[0]
     step = f"Run `{named}`" if act.command else f"Edit `{named}`"
     if check.kind == "before":
-        yield f"{step} now, then try again."
+        yield f"{'Do that' if named in guard.rule else step} now, then try again."
     elif check.kind == "after":
         yield f"{step} before you finish, or say why it does not apply."
     elif named not in guard.rule:

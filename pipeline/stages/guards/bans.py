@@ -8,7 +8,7 @@ from pipeline.text.shell import Words
 from pipeline.text.stance import polarities, stance
 from pipeline.text.words import terms
 
-_TOOLS = (
+TOOLS = (
     "npm|npx|pnpm|yarn|bun|pip3?|poetry|pipenv|conda|uv|git|gh|docker|docker-compose|kubectl|terraform|cargo|sudo|rm|grep"
     "|sed|awk|curl|wget|pkill|killall|pytest|jest|python3?|brew"
 )
@@ -16,7 +16,7 @@ _SUBCOMMANDS = (
     "install|add|run|test|ci|push|commit|reset|rebase|stash|checkout|clean|merge|pr|publish|apply|destroy|compose"
 )
 _COMMAND = re.compile(
-    rf"`([^`]+)`|((?:{_TOOLS})\b(?!-)(?: (?:{_SUBCOMMANDS})\b)*(?: --?[a-z][\w-]*| \.(?= |\.?$))*|--[a-z][\w-]+)",
+    rf"`([^`]+)`|((?:{TOOLS})\b(?!-)(?: (?:{_SUBCOMMANDS})\b)*(?: --?[a-z][\w-]*| \.(?= |\.?$))*|--[a-z][\w-]+)",
     re.IGNORECASE,
 )
 _OPENING = re.compile(

@@ -6,7 +6,7 @@ from functools import lru_cache
 from msgspec import structs
 
 from pipeline.errors import ForgeError
-from pipeline.stages.guards.bans import bans_in
+from pipeline.stages.guards.bans import TOOLS, bans_in
 from pipeline.stages.guards.syntax import check_from
 from pipeline.store.checks import Act, Check
 from pipeline.text.stance import polarities
@@ -45,6 +45,8 @@ _NO_EDITS = re.compile(
     re.IGNORECASE,
 )
 _PATH = re.compile(r"[\w.*/{},@-]*[./][\w.*/{},@-]*")
+_COMMAND = re.compile(rf"^(?:{TOOLS}|make|just|mise|go|node|gradle|mvn|ssh|helm|\./\S+)(?: |$)|(?:^| )--?[a-z]")
+_SAYS_RUN = re.compile(r"(?<![`\w])(?:run|running|execute)(?![`\w])", re.IGNORECASE)
 _READS_PROSE = re.compile(r"docs?\b|markdown|\bmd|spell|prettier|pre-commit")
 _CHOSEN = re.compile(r"\b(?:use|run|prefer) (?:`([^`]+)`|(npm|pnpm|yarn|bun|uv run|uv|poetry|rg)\b)", re.IGNORECASE)
 # The wordings of command lessons, whose evidence is that the command fails.
@@ -95,7 +97,7 @@ def _edit_ban(rule: str) -> dict[str, object] | None:
 
 
 def _command_ban(rule: str) -> dict[str, object] | None:
-    bans = [ban.command for ban in bans_in(rule)]
+    bans = [ban.command for ban in bans_in(rule) if _is_surely_a_command(ban.command, rule)]
     if not bans:
         return None
     chosen = [a or b.lower() for wanted, _ in polarities(rule) for a, b in _CHOSEN.findall(wanted)]
@@ -103,6 +105,11 @@ def _command_ban(rule: str) -> dict[str, object] | None:
     plain = [ban.partition(" -")[0] for ban in bans if " -" in ban and not ban.startswith("rm ")]
     instead = [own for own in chosen if re.fullmatch(r"\w[\w ./:=@+-]*", own) and own not in bans] or plain
     return {"never": {"command": bans, "instead": instead}}
+
+
+def _is_surely_a_command(words: str, rule: str) -> bool:
+    """Code spans also hold the names of functions, types and files."""
+    return bool(_COMMAND.search(words) or _SAYS_RUN.search(rule))
 
 
 def _from_a_failure(rule: str) -> dict[str, object] | None:
