@@ -118,14 +118,17 @@ def _attempt(
         notes = [f"Staged {o.id} as {o.type} ({o.form})." for o in staged if o.worthy]
         log_run(change, sessions, matured.notes + notes)
         state.facts.digested, state.facts.token = inputs(base, state), now.token
-    if proposing or state.entries != change.base.entries:
-        from pipeline.stages.propose.patches import publish
+    with base.locked():
+        current = base.ledger.log.holds(index.end)  # or a session has been forgotten meanwhile
+        # A miner that started afresh has no open database, which must not be shared with another process.
+        apart = large and not last.token
+        with beside(lambda: miner.save(now.token) if current else None, type(None), worthwhile=apart) as saved:
+            if proposing or state.entries != change.base.entries:
+                from pipeline.stages.propose.patches import publish
 
-        publish(base)
-    # Saved last, so that a run that is killed before this point is done over in full.
-    with base.locked(), suppress(StaleCache):
-        if base.ledger.log.holds(index.end):  # or a session has been forgotten meanwhile
-            miner.save(now.token)
+                publish(base)
+            saved()
+        if current:  # saved last, so that a run that is killed before this point is done over in full
             base.cache.save("digested", now)
     return Gains(len(staged), len(matured.entries), len(matured.conflicts), proposals)
 

@@ -39,7 +39,12 @@ def replace_invisible(text: str, replacement: Callable[[str], str]) -> str:
         rest = run[0][len(kept) :]
         return kept + replacement(rest) if rest else kept
 
-    return text if text.isascii() else _RUN.sub(replace, text)
+    return _RUN.sub(replace, text) if not text.isascii() and _runs_in(text.encode(errors="replace")) else text
+
+
+def _runs_in(encoded: bytes) -> list[str]:
+    """The pattern is slow, and most text is ASCII. Runs that only ASCII parts come out as one."""
+    return _RUN.findall(encoded.translate(None, _ASCII).decode())
 
 
 def without_invisible(text: str) -> str:
@@ -48,7 +53,7 @@ def without_invisible(text: str) -> str:
 
 def escaped_in_json(encoded: bytes) -> bytes:
     """The same JSON value with its invisible characters written as escapes, so that a quote stays verbatim."""
-    if encoded.isascii() or not (runs := _RUN.findall(encoded.translate(None, _ASCII).decode())):
+    if encoded.isascii() or not (runs := _runs_in(encoded)):
         return encoded
     # A large document holds few of them, so only the stretch between the quotes around each is decoded.
     parts, end = [], 0

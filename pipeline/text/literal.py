@@ -12,6 +12,7 @@ _ACTIVE = regex(
     r"(?<!\w)@[^\s,;)]*[^\s,;).:!?]|<[A-Za-z/!?][^<>]*>?|!?\[[^\[\]]*\][(\[:]\S*|\]\(\S*|&#?\w+;"
     r"|(?:(?<!\S)\S*)?\*[^\s,;]*"
 )
+_MAY_BE_ACTIVE = regex(r"[@<\]&*]")
 _BLOCK_START = regex(r"(?:#+|[-+]|\d+[.)])(?=\s|$)|>\S*|~~~+|[-=_]{3,}")
 
 
@@ -58,7 +59,8 @@ def markdown_literal(text: str) -> str:
 
 def _quote_active(prose: str) -> str:
     # A stray backtick would pair up with one of ours.
-    return _ACTIVE.sub(r"`\g<0>`", prose.replace("`", "'")).replace("``", "")
+    prose = prose.replace("`", "'")
+    return _ACTIVE.sub(r"`\g<0>`", prose).replace("``", "") if _MAY_BE_ACTIVE.search(prose) else prose
 
 
 def code_span(text: str) -> str:

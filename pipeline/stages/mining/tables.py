@@ -66,14 +66,18 @@ class Database:
         with self._checked():
             query = "SELECT checksum, value FROM kept WHERE name = ? AND key = ?"
             row = self._connection.execute(query, (name, _escaped(key))).fetchone()
-            if row and not (isinstance(row[1], bytes) and row[0] == zlib.crc32(row[1], self._seed)):
-                raise sqlite3.DatabaseError("wrong checksum")
-            return bytes(row[1]) if row else None
+            return self._verified(*row) if row else None
 
-    def keys(self, name: str) -> list[str]:
+    def items(self, name: str) -> Iterator[tuple[str, bytes]]:
         with self._checked():
-            rows = self._connection.execute("SELECT key FROM kept WHERE name = ?", (name,)) if self._connection else []
-            return [key.decode("unicode_escape") for (key,) in rows]
+            query = "SELECT key, checksum, value FROM kept WHERE name = ?"
+            for key, checksum, value in self._connection.execute(query, (name,)) if self._connection else ():
+                yield key.decode("unicode_escape"), self._verified(checksum, value)
+
+    def _verified(self, checksum: int, value: object) -> bytes:
+        if not (isinstance(value, bytes) and checksum == zlib.crc32(value, self._seed)):
+            raise sqlite3.DatabaseError("wrong checksum")
+        return value
 
     def check_unchanged(self) -> None:
         with self._checked():
@@ -150,7 +154,11 @@ class Table(Generic[Row]):
         return bool(self._database.position or self._rows)
 
     def keys(self) -> list[str]:
-        return [key for key in sorted({*self._database.keys(self._name), *self._rows}) if self.by_owner(key)]
+        """Reads the whole table, in one query."""
+        for key, stored in self._database.items(self._name):
+            if key not in self._rows:
+                self._rows[key] = self._decode(stored)
+        return [key for key in sorted(self._rows) if self._rows[key]]
 
     def filed_by(self, owner: str) -> list[str]:
         """The keys under which an owner has rows."""
