@@ -46,7 +46,8 @@ def isolated(tmp_path_factory, monkeypatch):
         "PATH": "bin",
     }
     for agent in AGENTS.values():
-        monkeypatch.delenv(agent.home_variable, raising=False)
+        for variable in (agent.home_variable, *agent.folder_variables):
+            monkeypatch.delenv(variable, raising=False)
     for variable, folder in folders.items():
         monkeypatch.setenv(variable, str(home / folder))
     for variable in ("NO_COLOR", "EDITOR", "VISUAL", "CLAUDE_PROJECT_DIR", *AGENT_VARIABLES):

@@ -27,6 +27,9 @@ def demo_project() -> Iterator[Project]:
         folder = Path(scratch).resolve()
         for variable in (*(agent.home_variable for agent in AGENTS.values()), "INSIGHT_FORGE_HOME"):
             os.environ[variable] = str(folder / variable.lower())
+        os.environ["HOME"] = os.environ["USERPROFILE"] = str(folder / "home")
+        for variable in ("XDG_CONFIG_HOME", *(name for agent in AGENTS.values() for name in agent.folder_variables)):
+            os.environ.pop(variable, None)
         yield write_demo(folder / "crumb", reviewed=True)
 
 

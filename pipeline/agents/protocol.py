@@ -38,6 +38,8 @@ class Agent:
     title: str
     home_variable: str
     default_home: str
+    folder_variables: tuple[str, ...] = ()
+    """Further variables that move its transcripts."""
 
     reading: parts.Reading
     instructions: parts.Instructions
@@ -55,6 +57,8 @@ class Agent:
     session_variable = ""
     keeps_files_open = False
     """It writes transcripts without closing them, so `watch` polls them and `--active-grace` applies."""
+    uses_database = False
+    """`watch` polls it."""
     uses_powershell = False
     """On Windows."""
 
@@ -88,7 +92,12 @@ class Agent:
         return [self.home()]
 
     def transcript_folders(self) -> list[Path]:
+        """A database may stand in place of a folder."""
         raise NotImplementedError
+
+    def searches(self, subfolder: tuple[str, ...]) -> bool:
+        """Whether transcripts may lie in this subfolder of a transcript folder."""
+        return True
 
     def transcript_file(self, path: str) -> str:
         """The file to read for this path, judged by its name; else "". A database's log stands for the database."""
@@ -104,6 +113,11 @@ class Agent:
         """A size, 0 if it is empty, and a time in nanoseconds. The transcript is read whenever they change."""
         status = os.stat(key)
         return status.st_size, status.st_mtime_ns
+
+    def is_own_file(self, path: str) -> bool:
+        """Whether the instruction file at this POSIX path was written for this agent."""
+        named = f"/{path}".endswith(tuple(f"/{name}" for name in self.instruction_names))
+        return named or (bool(self.rules_folder) and f"/{self.rules_folder}/" in f"/{path}")
 
     def shell_variable(self) -> str:
         """The variable which shows that this agent started our process, if it did."""

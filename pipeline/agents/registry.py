@@ -2,16 +2,19 @@
 
 from pipeline.agents.claude import CLAUDE
 from pipeline.agents.codex import CODEX
+from pipeline.agents.copilot import COPILOT
+from pipeline.agents.cursor import CURSOR
+from pipeline.agents.gemini import GEMINI
+from pipeline.agents.opencode import OPENCODE
+from pipeline.agents.pi import PI
 from pipeline.agents.protocol import Agent
 
-AGENTS: dict[str, Agent] = {agent.name: agent for agent in (CLAUDE, CODEX)}
+AGENTS: dict[str, Agent] = {agent.name: agent for agent in (CLAUDE, CODEX, CURSOR, OPENCODE, GEMINI, COPILOT, PI)}
 """A file given to `--from` is offered to the last one first."""
 DEFAULT = CLAUDE.name
 """Assumed where nothing shows which agent is in use."""
-OTHER_SHELL_VARIABLES = ("AI_AGENT", "CURSOR_AGENT", "GEMINI_CLI", "OPENCODE", "COPILOT_CLI", "PI_CODING_AGENT")
+OTHER_SHELL_VARIABLES = ("AI_AGENT",)
 """These mark the shells of agents that have no package."""
-OTHER_NAMES = ("gemini",)
-"""Agents without a package that instruction files are named after."""
 
 
 def having(part: str) -> list[str]:

@@ -1,5 +1,7 @@
 """Reads a client's settings, in which any value may be missing or of the wrong type."""
 
+import json
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -12,6 +14,13 @@ def read_settings(path: Path, parse: Callable[[str], Any]) -> dict[str, Any]:
     except (OSError, ValueError, RecursionError):
         return {}
     return settings if isinstance(settings, dict) else {}
+
+
+def commented_json(text: str) -> Any:
+    """JSON with comments and trailing commas."""
+    for extra in (r"//[^\n]*|/\*.*?(?:\*/|\Z)", r",(?=\s*+[\]}])"):
+        text = re.sub(rf'("(?:[^"\\]|\\.)*+"?)|{extra}', r"\1", text, flags=re.DOTALL)
+    return json.loads(text)
 
 
 def value_of(value: Any, *keys: str) -> Any:

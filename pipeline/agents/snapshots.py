@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterator
 import msgspec
 from msgspec import Raw
 
+from pipeline.agents.json_lines import _feed_line as feed_line
+from pipeline.agents.json_lines import _repaired as repaired
 from pipeline.agents.protocol import Agent, file_of, session_of
 from pipeline.stages.harvest.reader import Reader
 from pipeline.store.events import READER_VERSION, Batch, Cursor, Event, Progress, Source, Turn
@@ -50,7 +52,10 @@ class Snapshots:
 
     def read_new(self, key: str, known: Progress | None) -> Batch:
         size, changed = self._agent.stamp(key)  # first, so that a write during the reading brings another
-        reader = self._reader(self.blank_source(key), Cursor().carry)
+        source = self.blank_source(key)
+        if known and source.started:  # it was taken from the file's own time, which moves with every write
+            source.started = source.ended = known.source.started or source.started
+        reader = self._reader(source, Cursor().carry)
         length = sum(self._feed(key, reader))
         events = reader.finish()
         count, seal = _stored(known).settled
@@ -82,13 +87,23 @@ class Snapshots:
         try:
             for record in self.records(key):
                 reader.line += 1
-                try:
-                    reader.feed(record)
-                except (ValueError, RecursionError):
+                if not (feed_line(reader, record) or record.isspace() or feed_line(reader, repaired(record))):
                     reader.skipped["invalid line"] += 1
                 yield len(record)
         except (ValueError, RecursionError):
             raise OSError("it is half-written or damaged") from None
+
+
+def whole_lines(path: str) -> Iterator[bytes]:
+    """All but a last line that is still being written."""
+    with open(path, "rb") as file:
+        for line in file:
+            if not line.endswith(b"\n"):
+                try:
+                    msgspec.json.decode(repaired(line), type=Raw)
+                except (ValueError, RecursionError):
+                    return
+            yield line
 
 
 def _stored(known: Progress | None) -> _Stored:

@@ -24,7 +24,7 @@ SIZE_LIMIT = 4 << 20
 SHARED_NAME = "AGENTS.md"
 """The instruction file that most agents load."""
 INSTRUCTION_NAMES = tuple(dict.fromkeys(name for agent in AGENTS.values() for name in agent.instruction_names))
-PRIVATE_NAMES = tuple(name for agent in AGENTS.values() for name in agent.private_names)
+PRIVATE_NAMES = tuple(name.rpartition("/")[2] for agent in AGENTS.values() for name in agent.private_names)
 RULES_FOLDERS = tuple(agent.rules_folder for agent in AGENTS.values() if agent.rules_folder)
 _MOST_RULE_FOLDERS = 2000
 _PATHS = re.compile(r"^paths\s*:(.*(?:\n[ \t-].*)*)", re.MULTILINE)
@@ -109,7 +109,7 @@ def agents_in_use(state: State) -> list[str]:
 
 def agents_concerned(path: Path) -> list[Agent]:
     """Those that are installed, or that the file is named for. The others' code is never loaded."""
-    return [a for a in AGENTS.values() if a.name == DEFAULT or path.name in a.instruction_names or a.home().is_dir()]
+    return [a for a in AGENTS.values() if a.name == DEFAULT or a.is_own_file(path.as_posix()) or a.home().is_dir()]
 
 
 def loaded_files(project: Project, agent: str) -> list[InstructionFile]:
@@ -189,12 +189,12 @@ def existing(paths: Iterable[Path]) -> list[InstructionFile]:
     return [file for path in paths if (file := read_instructions(path)) and file.text.strip()]
 
 
-def rule_files(folder: Path) -> list[Path]:
+def rule_files(folder: Path, *suffixes: str) -> list[Path]:
     """The Markdown files in a folder, and in the folders that it links to."""
     found, seen = [], {os.path.realpath(folder)}
     for parent, folders, names in islice(os.walk(folder, followlinks=True), _MOST_RULE_FOLDERS):
         real = {os.path.realpath(Path(parent, name)): name for name in sorted(folders)}
         folders[:] = [name for path, name in real.items() if path not in seen]
         seen.update(real)
-        found += [Path(parent, name) for name in names if name.endswith(".md")]
+        found += [Path(parent, name) for name in names if name.endswith(suffixes or ".md")]
     return sorted(found)

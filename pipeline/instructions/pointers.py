@@ -4,7 +4,7 @@ import os
 import re
 from pathlib import Path
 
-from pipeline.agents.registry import AGENTS, OTHER_NAMES
+from pipeline.agents.registry import AGENTS
 from pipeline.instructions.loading import InstructionFile, read_instructions
 from pipeline.instructions.managed import generated_notice, manual_span
 from pipeline.instructions.markdown import Statement
@@ -13,7 +13,7 @@ from pipeline.instructions.phrasing import EMPHATIC, IMPERATIVE
 _LONGEST_LINK = 300
 _LONGEST_POINTER = 2000
 _MOST_HOPS = 4
-_AGENT = "|".join([*AGENTS, *OTHER_NAMES])
+_AGENT = "|".join(AGENTS)
 _MENTION = re.compile(r"[\w./-]+\.md\b")
 _FOR_AGENTS = re.compile(rf"agents?|{_AGENT}|(?:\w+[-_])?(?:instructions|rules|guidelines|conventions)", re.IGNORECASE)
 _ABOUT_ITSELF = re.compile(r"\b(?:this file|that file|here|there|it first|source of truth)\b", re.IGNORECASE)

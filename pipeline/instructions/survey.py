@@ -11,12 +11,15 @@ from pipeline.agents.registry import AGENTS, DEFAULT
 from pipeline.instructions.loading import (
     INSTRUCTION_NAMES,
     PRIVATE_NAMES,
+    RULES_FOLDERS,
     InstructionFile,
     agents_with_sessions,
+    existing,
     file_identity,
     label,
     loaded_files,
     read_instructions,
+    rule_files,
 )
 from pipeline.instructions.tree import FileTree
 from pipeline.project import Project
@@ -83,6 +86,8 @@ def survey(project: Project, state: State, *, shared_only: bool = False) -> Surv
         for name in INSTRUCTION_NAMES:
             if (unread := read_instructions(project.root / folder / name)) and unread.text.strip():
                 add(unread, None, folder)
+    for unread in existing(path for name in RULES_FOLDERS for path in rule_files(project.root / name, ".md", ".mdc")):
+        add(unread, None)
     return Survey(project, tree, agents, [own for own in found.values() if own.audience == "team" or not shared_only])
 
 

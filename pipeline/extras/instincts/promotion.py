@@ -111,7 +111,8 @@ def _promotion(base: KnowledgeBase, library: Library, copies: list[Instinct]) ->
 
 def _lacking_file(base: KnowledgeBase, agent: str, rule: str) -> str:
     """The file that this agent loads in every project, unless it says the rule already."""
-    path = AGENTS[agent].instructions.global_target()
+    if (path := AGENTS[agent].instructions.global_target()) is None:
+        return ""
     file = read_instructions(path)
     said = file is not None and any(says_all(line.meaning, rule) for line in file.outline.statements)
     return "" if said else label(base.project, path)

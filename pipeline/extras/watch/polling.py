@@ -24,7 +24,8 @@ class Poll:
 
     def grown(self, reported: set[str]) -> set[str]:
         """The files that changed since the last look. It takes in those `reported`, so that none is named twice."""
-        now, paths = time.monotonic(), {path for path in reported if self._is_own(path)}
+        now, files = time.monotonic(), filter(self._is_own, set(map(self._agent.transcript_file, reported)))
+        paths = {key for file in files for key in transcripts_in(Path(file), self._agent, Found())}
         if now >= self._all_due:
             paths = paths | {path for folder in self._folders for path in transcripts_in(folder, self._agent, Found())}
             self._all_due = now + _ALL_EVERY_SECONDS
@@ -34,7 +35,7 @@ class Poll:
         return self._changed(paths)
 
     def _is_own(self, path: str) -> bool:
-        return self._agent.transcript_file(path) == path and any(map(Path(path).is_relative_to, self._folders))
+        return bool(path) and any(map(Path(path).is_relative_to, self._folders))
 
     def _changed(self, paths: Iterable[str]) -> set[str]:
         changed = set()

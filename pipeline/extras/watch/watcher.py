@@ -21,7 +21,7 @@ from pipeline.store.files import identity
 from pipeline.store.views.layout import VIEWS
 
 _Report = set[str] | Exception | None
-_READ_BY_A_RUN = (".md", ".yaml", ".jsonl", ".zst")
+_READ_BY_A_RUN = (".md", ".mdc", ".yaml", ".jsonl", ".zst")
 
 
 class Watcher:
@@ -44,7 +44,7 @@ class Watcher:
             polls = [
                 Poll(agent, search_folders(replace(self._selection, agent=agent.name)))
                 for agent in selected_agents(self._selection)
-                if agent.keeps_files_open
+                if agent.keeps_files_open or agent.uses_database
             ]
             for poll in polls:
                 poll.grown(set())  # the first run reads all that is there now

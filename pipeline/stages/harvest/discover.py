@@ -116,7 +116,7 @@ def _noting_failure(path: str, found: Found) -> Iterator[None]:
         found.unreadable[path] = error.strerror or str(error)
 
 
-def _walk(folder: str, agents: Sequence[Agent], found: Found) -> Iterator[str]:
+def _walk(folder: str, agents: Sequence[Agent], found: Found, below: tuple[str, ...] = ()) -> Iterator[str]:
     entries = []
     with _noting_failure(folder, found):
         entries = list(os.scandir(folder))
@@ -127,7 +127,9 @@ def _walk(folder: str, agents: Sequence[Agent], found: Found) -> Iterator[str]:
             elif entry.is_file():
                 yield file
         elif entry.is_dir() and entry.name != ".insight-forge" and not _loops_back(entry):
-            yield from _walk(entry.path, agents, found)
+            subfolder = (*below, entry.name)
+            if any(agent.searches(subfolder) for agent in agents):
+                yield from _walk(entry.path, agents, found, subfolder)
 
 
 def _loops_back(entry: os.DirEntry[str]) -> bool:

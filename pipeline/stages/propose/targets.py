@@ -15,6 +15,7 @@ from pipeline.store.journal import State
 from pipeline.text.literal import visible
 
 PERSONAL = "personal"
+_SUFFIXES = (".md", ".markdown", ".mdc")
 
 
 def default_targets(project: Project, state: State, *, personal: bool = False) -> list[str]:
@@ -44,15 +45,18 @@ def _reaches(project: Project, path: Path, agent: Agent, own: Path) -> bool:
 
 
 def _personal_target(project: Project, agent: Agent) -> str:
-    if agent.private_names and project.root != Path.home():
+    everywhere = agent.instructions.global_target()
+    if everywhere is None or (agent.private_names and project.root != Path.home()):
         return agent.private_names[0]
-    return label(project, agent.instructions.global_target())
+    return label(project, everywhere)
 
 
 def target_choices(project: Project, state: State) -> list[str]:
     """Every file that it makes sense to offer."""
     loaded = [file.path for agent in agents_in_use(state) for file in loaded_files(project, agent)]
-    existing = [label(project, path) for path in loaded if path.is_relative_to(project.root) and path.suffix == ".md"]
+    existing = [
+        label(project, path) for path in loaded if path.is_relative_to(project.root) and path.suffix in _SUFFIXES
+    ]
     personal = default_targets(project, state, personal=True)
     return list(dict.fromkeys(default_targets(project, state) + existing + personal))
 
@@ -78,7 +82,7 @@ def resolve_target(project: Project, target: str) -> Path:
     real = Path(os.path.realpath(named))
     if real == project.forge / PROJECT_RULES:
         return real
-    if real.suffix.lower() not in (".md", ".markdown", ".mdc") or ".git" in (part.lower() for part in real.parts):
+    if real.suffix.lower() not in _SUFFIXES or ".git" in (part.lower() for part in real.parts):
         raise ForgeError(f"{target} leads to {real}, which is not a Markdown instruction file. Choose another target.")
     allowed = (project.root, *(folder for agent in AGENTS.values() for folder in agent.writable_folders()))
     if not any(named.is_relative_to(folder) for folder in allowed):

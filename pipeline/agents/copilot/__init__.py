@@ -1,0 +1,32 @@
+"""GitHub Copilot CLI."""
+
+from __future__ import annotations
+
+from pipeline.agents.protocol import Agent
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from pathlib import Path
+
+
+class Copilot(Agent):
+    name = "copilot"
+    title = "Copilot CLI"
+    home_variable = "COPILOT_HOME"
+    default_home = "~/.copilot"
+    shell_variables = ("COPILOT_CLI",)
+    session_variable = "COPILOT_AGENT_SESSION_ID"
+    machine_openings = ("<system_notification>", "<skill-context ")
+    instruction_names = (".github/copilot-instructions.md",)
+    rules_folder = ".github/instructions"
+    follows_imports = True
+    definitions = (("skill", ".agents/skills/{}/SKILL.md"), ("command", ".agents/skills/{}/SKILL.md"))
+
+    def transcript_folders(self) -> list[Path]:
+        return [self.home() / "session-state"]
+
+    def searches(self, subfolder: tuple[str, ...]) -> bool:
+        return len(subfolder) == 1
+
+
+COPILOT = Copilot()

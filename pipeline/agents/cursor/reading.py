@@ -1,0 +1,206 @@
+"""Reads Cursor's JSONL transcripts. They hold no ids and no tool output, and each turn rewrites the file."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Iterator
+from datetime import UTC, datetime, timedelta
+from hashlib import blake2b
+from pathlib import Path
+from typing import ClassVar
+
+import msgspec
+from msgspec import Raw, Struct
+from msgspec.json import Decoder
+
+from pipeline import clock
+from pipeline.agents.cursor import CURSOR
+from pipeline.agents.cursor.folders import folder_of
+from pipeline.agents.parts import Reading
+from pipeline.agents.snapshots import Snapshots, whole_lines
+from pipeline.agents.tools import ABSENT, ToolKind, ToolReader, opening
+from pipeline.stages.harvest.reader import Carry
+from pipeline.store.events import Event, Source, Turn
+
+_HEADER = re.compile(r'\{\s*"role":\s*"\w+",\s*"message"')
+_QUERY = re.compile(r"^<user_query>(.*)</user_query>", re.DOTALL | re.MULTILINE)
+_TIME = re.compile(
+    r"<timestamp>\w+, (\w{3})\w* (\d+), (\d{4}), (\d+):(\d\d)\s([AP])M \(UTC(?:([+-])(\d\d?)(?::(\d\d))?)?\)"
+)
+_MONTHS = "JanFebMarAprMayJunJulAugSepOctNovDec"
+_GENERATED = (
+    "Briefly inform the user about the task result",
+    "Perform any necessary follow-up actions",
+    "The beginning of the above subagent result",
+    "Execute the selected diff-tab",
+    "Start multitasking",
+    "Your previous response was interrupted",
+)
+_PLAN_APPROVAL = "Implement the plan as specified, it is attached"
+
+
+class _Block(Struct, gc=False):
+    type: str = ""
+    text: str = ""
+    name: str = ""
+    input: Raw = ABSENT
+
+
+class _Message(Struct, gc=False):
+    content: str | list[_Block] = ""
+
+
+class _Row(Struct, gc=False):
+    role: str = ""
+    type: str = ""
+    message: _Message | None = None
+    error: Raw = ABSENT
+
+
+class _DynamicCall(Struct, rename="camel"):
+    tool_name: str = ""
+    arguments: Raw = ABSENT
+
+
+_ROW = Decoder(_Row)
+
+
+class CursorReader(ToolReader):
+    """An event's id is a hash of its turn, so that a copy of the conversation under another name has the same."""
+
+    tools: ClassVar[dict[str, ToolKind]] = {
+        "Shell": "shell",
+        "StrReplace": "edit",
+        "Write": "edit",
+        "Delete": "edit",
+        "EditNotebook": "edit",
+        "ApplyPatch": "patch",
+        "Task": "delegate",
+        "Subagent": "delegate",
+        "CreatePlan": "plan",
+    }
+
+    def __init__(self, source: Source, carry: Raw) -> None:
+        super().__init__(source)
+        self.carry = Carry()
+        self.started = ""
+        self._turn = ""
+        self._counts: Counter[str] = Counter()
+        self._unanswered = ""
+        """The last prompt, until it is answered. The client repeats it when it retries."""
+        self._untagged = False
+        self._sets_apart = False
+        """What is typed stands on lines of its own within the tag, and what the client sends does not."""
+        self._first_line = 0
+        self._first: str | None = None
+        """An opening prompt without a time. Only the reply tells it from the same words in another session."""
+
+    def feed(self, line: bytes) -> None:
+        row = _ROW.decode(line)
+        if row.message and row.role in ("user", "assistant"):
+            content = row.message.content
+            blocks = [_Block("text", content)] if isinstance(content, str) else content
+            text = "\n".join(block.text for block in blocks if block.type == "text")
+            if row.role == "user":
+                self._prompt(text)
+            else:
+                self._reply(text, blocks, line)
+        elif row.type != "turn_ended":
+            self.unknown(row.type or row.role, line)
+        elif b"User aborted" in bytes(row.error):
+            self.interrupted()
+
+    def finish(self) -> list[Event]:
+        self._open("")
+        if self._untagged and not self._turn and not self.source.subagent:
+            self.lost_prompt("user")
+        self.started = self.started or self.source.started
+        return super().finish()
+
+    def _prompt(self, text: str) -> None:
+        query = _QUERY.search(text.replace("</timestamp>", "</timestamp>\n"))
+        if not query:
+            self._untagged = True
+            return
+        if query[1] == self._unanswered:
+            return
+        self._open("")
+        self._unanswered = query[1]
+        time = _time(query.string[: query.start()])
+        self.at(time)
+        if time or self._turn:
+            self._say(_hash(time or self._turn, query[1]), query[1])
+        else:
+            self._first = query[1]
+            self._first_line = self.line
+
+    def _open(self, reply: str) -> None:
+        if (text := self._first) is None:
+            return
+        line, self.line, self._first = self.line, self._first_line, None
+        unanswered = _hash(self.source.name, text)
+        if reply:  # an earlier reading may have stored it under that id
+            self.emit(Turn(f"{unanswered}:1", self.line, self.time, ""))
+        self._say(_hash(reply, text) if reply else unanswered, text)
+        self.line = line
+
+    def _say(self, mark: str, text: str) -> None:
+        self._turn = self._next_id(mark)
+        self.messages += 1
+        self._sets_apart = self._sets_apart or text.startswith("\n")
+        generated = text.lstrip().startswith(_GENERATED) or (self._sets_apart and not text.startswith("\n"))
+        if not self.source.subagent and not generated:
+            typed = text.partition(_PLAN_APPROVAL)[0]
+            self.said(self._turn, typed, "slash" if re.match(r"\s*/[\w:-]+(?:\s|$)", typed) else "prompt")
+
+    def _reply(self, text: str, blocks: list[_Block], line: bytes) -> None:
+        self._open(line.decode(errors="replace").strip())
+        self._unanswered = ""
+        self.wrote(text.replace("[REDACTED]", "").strip())
+        for block in (block for block in blocks if block.type == "tool_use"):
+            tool, arguments = block.name, block.input
+            if tool == "CallDynamicTool":
+                inner = msgspec.json.decode(arguments, type=_DynamicCall)
+                tool, arguments = inner.tool_name, inner.arguments
+            if tool in self.tools:
+                mark = _hash(self._turn or self.source.name, bytes(arguments).decode(errors="replace"))
+                self.conclude(self.uses(self._next_id(mark), tool, arguments), "unknown")
+
+    def _next_id(self, mark: str) -> str:
+        self._counts[mark] += 1
+        return f"{mark}:{self._counts[mark]}"
+
+
+def _hash(*texts: str) -> str:
+    return blake2b("\0".join(texts).encode(), digest_size=10).hexdigest()
+
+
+def _time(text: str) -> str:
+    found = _TIME.search(text)
+    if not found or found[1] not in _MONTHS:
+        return ""
+    month, day, year, hour, minute, half, sign, hours, minutes = found.groups("0")
+    local = datetime(int(year), _MONTHS.index(month) // 3 + 1, int(day), int(hour) % 12, int(minute), tzinfo=UTC)
+    ahead = timedelta(hours=int(hours), minutes=int(minutes))
+    return clock.stamp(local + timedelta(hours=12 if half == "P" else 0) + (ahead if sign == "-" else -ahead))
+
+
+class _Transcripts(Snapshots):
+    def recognizes(self, file: str) -> bool:
+        return bool(_HEADER.match(opening(file)))
+
+    def records(self, key: str) -> Iterator[bytes]:
+        return whole_lines(key)
+
+    def blank_source(self, key: str) -> Source:
+        source, parent, status = super().blank_source(key), Path(key).parent, os.stat(key)
+        if parent.name == "subagents":
+            source.session, source.subagent = parent.parent.name, True
+        # Some versions record no time.
+        begun = min(status.st_mtime, getattr(status, "st_birthtime", status.st_mtime))
+        source.started = source.ended = clock.stamp(datetime.fromtimestamp(begun, UTC))
+        source.cwd = folder_of(key)
+        return source
+
+
+PART: Reading = _Transcripts(CURSOR, CursorReader)

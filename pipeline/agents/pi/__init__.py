@@ -1,0 +1,38 @@
+"""Pi."""
+
+from __future__ import annotations
+
+import os
+
+from pipeline.agents.protocol import Agent
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from pathlib import Path
+
+
+class Pi(Agent):
+    name = "pi"
+    title = "Pi"
+    home_variable = "PI_CODING_AGENT_DIR"
+    default_home = "~/.pi/agent"
+    folder_variables = ("PI_CODING_AGENT_SESSION_DIR",)
+    optional_parts = ("audit",)
+    shell_variables = ("PI_CODING_AGENT",)
+    definitions = (("skill", ".agents/skills/{}/SKILL.md"), ("command", ".pi/prompts/{}.md"))
+
+    def transcript_folders(self) -> list[Path]:
+        from pathlib import Path
+
+        moved = [os.environ.get("PI_CODING_AGENT_SESSION_DIR")]
+        if os.path.isfile(settings := self.home() / "settings.json"):
+            import json
+
+            from pipeline.agents.settings_files import read_settings
+
+            moved.append(read_settings(settings, json.loads).get("sessionDir"))
+        named = (Path(os.path.expanduser(name)) for name in moved if name and isinstance(name, str))
+        return list(dict.fromkeys([self.home() / "sessions", *named]))
+
+
+PI = Pi()

@@ -1,0 +1,7 @@
+"""Why Pi does not see a rule."""
+
+from pipeline.agents.parts import Audit
+from pipeline.agents.pi import instructions
+from pipeline.agents.unread_files import UnreadFiles
+
+PART: Audit = UnreadFiles(instructions.PART)
