@@ -18,7 +18,7 @@ class Cursor(Agent):
     shell_variables = ("CURSOR_AGENT",)
     private_names = (".cursor/rules/personal.local.mdc",)
     project_folder = rules_folder = ".cursor/rules"
-    definitions = (("skill", ".agents/skills/{}/SKILL.md"), ("command", ".cursor/commands/{}.md"))
+    definitions = (("skill", ".agents/skills/{}/SKILL.md"), ("command", ".agents/skills/{}/SKILL.md"))
 
     def transcript_folders(self) -> list[Path]:
         from pathlib import Path

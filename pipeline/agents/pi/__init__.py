@@ -19,7 +19,7 @@ class Pi(Agent):
     folder_variables = ("PI_CODING_AGENT_SESSION_DIR",)
     optional_parts = ("audit",)
     shell_variables = ("PI_CODING_AGENT",)
-    definitions = (("skill", ".agents/skills/{}/SKILL.md"), ("command", ".pi/prompts/{}.md"))
+    definitions = (("skill", ".agents/skills/{}/SKILL.md"), ("command", ".agents/skills/{}/SKILL.md"))
 
     def transcript_folders(self) -> list[Path]:
         from pathlib import Path
