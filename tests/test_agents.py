@@ -42,6 +42,8 @@ def code_words(path):
 @pytest.mark.parametrize("name", AGENTS)
 def test_only_the_agents_packages_name_an_agent(name):
     named = re.compile(rf"(?<![a-z])(?:{name}|{name.upper()})(?![a-zA-Z])|{name.title()}(?![a-z])")
+    if name == "cursor":  # a list has a cursor too, and so has the reading of a file
+        named = re.compile(r"\.cursor|CURSOR|Cursor\W|\WCursor")
     paths = [path for folder in ("pipeline", "insight_forge_tui") for path in (ROOT / folder).rglob("*.py")]
     found = {
         f"{path.relative_to(ROOT).as_posix()}:{line}"

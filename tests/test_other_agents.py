@@ -160,7 +160,8 @@ def test_a_database_is_left_as_it_was_and_its_logins_unread(world, say, monkeypa
 
     def observed(*args, **options):
         database = connect(*args, **options)
-        database.set_authorizer(lambda action, table, *_: (action == sqlite3.SQLITE_READ and tables.add(table)) or 0)
+        if path.name in str(args[0]):
+            database.set_authorizer(lambda act, table, *_: (act == sqlite3.SQLITE_READ and tables.add(table)) or 0)
         return database
 
     monkeypatch.setattr(sqlite3, "connect", observed)
@@ -415,6 +416,7 @@ def test_the_audit_names_what_an_agent_misses_and_reads_its_files(world, say):
     findings = audit(world.base, Activity(world.base)).findings
     assert {(finding.file, finding.advice) for finding in findings if finding.kind == "not-loaded"} == {
         ("AGENTS.md", "Import it from GEMINI.md."),
+        ("CLAUDE.md", "Move its rules to AGENTS.md."),
         (".cursor/rules/plain.md", "Rename it plain.mdc."),
     }
     assert "conflict" in {finding.kind for finding in findings}

@@ -112,11 +112,12 @@ def test_reading_a_database_in_pieces_loses_and_doubles_nothing(tmp_path, client
         tables = [name for (name,) in database.execute("SELECT name FROM sqlite_master")]
         database.execute("ATTACH ? AS whole", (str(tmp_path / "full"),))
         growing = [table for table in tables if table not in ("session", "session_v2")]
-        times = [time for table in growing for (time,) in database.execute(f"SELECT time_updated FROM whole.{table}")]
+        made = "substr(id, 5, 12)"  # an id begins with the time
+        times = [time for table in growing for (time,) in database.execute(f"SELECT {made} FROM whole.{table}")]
         for until in [*sorted(random.Random(seed).choices(times, k=7)), max(times)]:
             for table in tables:
-                due = f"time_updated <= {until}" if table in growing else "1"
+                due = f"{made} <= '{until}'" if table in growing else "1"
                 new = f"SELECT * FROM whole.{table} WHERE {due} AND id NOT IN (SELECT id FROM main.{table})"
-                database.execute(f"INSERT INTO main.{table} {new} ORDER BY time_updated")
+                database.execute(f"INSERT INTO main.{table} {new} ORDER BY id")
             pieces.run(folders=(folder,))
     assert events_of(pieces) == events_of(whole)

@@ -106,7 +106,7 @@ class JsonLines:
     def _identified(self, key: str) -> Reader:
         reader = self._reader(self.blank_source(key), Cursor().carry)
         for line in first_lines(key):
-            _feed_line(reader, line)
+            feed_line(reader, line)
             if reader.source.cwd:
                 break
         return reader
@@ -136,7 +136,7 @@ def _feed_lines(reader: Reader, file: BinaryIO, cursor: Cursor, limit: int | Non
                     reader.skipped["invalid line"] += 1
         elif size < LINE_LIMIT:
             # A last line without its newline counts only if it is whole; a torn one is left for later.
-            return offset + size * _feed_line(reader, _repaired(line)), lines
+            return offset + size * feed_line(reader, repaired(line)), lines
         else:
             while not line.endswith(b"\n"):
                 if not (line := read_line(_BUFFER)):
@@ -155,7 +155,7 @@ def _check_size(size: int, limit: int | None) -> None:
         raise OSError(f"larger than {limit >> 20:,} MB once decompressed")
 
 
-def _feed_line(reader: Reader, line: bytes) -> bool:
+def feed_line(reader: Reader, line: bytes) -> bool:
     try:
         reader.feed(line)
     except (ValueError, RecursionError):
@@ -165,13 +165,14 @@ def _feed_line(reader: Reader, line: bytes) -> bool:
 
 def _feed_damaged(reader: Reader, line: bytes) -> bool:
     """Whether all of it could be read. A client that was stopped in mid-line puts its next record on that line."""
-    line = _repaired(line)
+    line = repaired(line)
     records = [record for record in _RECORD_START.split(line, _MOST_ON_A_LINE) if record]
-    failed = [record for record in records if not _feed_line(reader, record)]
+    failed = [record for record in records if not feed_line(reader, record)]
     return not failed
 
 
-def _repaired(line: bytes) -> bytes:
+def repaired(line: bytes) -> bytes:
+    """Without a byte order mark or half of an emoji."""
     return _ESCAPE.sub(lambda found: rb"\ufffd" if found[1] else found[0], line.removeprefix(codecs.BOM_UTF8))
 
 

@@ -60,8 +60,8 @@ class Instructions:
         """Where a rule would go if it were the only agent in use."""
         raise NotImplementedError
 
-    def global_target(self) -> Path:
-        """The file that it loads in every project."""
+    def global_target(self) -> Path | None:
+        """The file that it loads in every project. An agent that has none has `private_names`."""
         raise NotImplementedError
 
     def would_load(self, project: Project, path: Path) -> bool:

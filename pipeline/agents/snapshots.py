@@ -7,8 +7,7 @@ from collections.abc import Callable, Iterator
 import msgspec
 from msgspec import Raw
 
-from pipeline.agents.json_lines import _feed_line as feed_line
-from pipeline.agents.json_lines import _repaired as repaired
+from pipeline.agents.json_lines import feed_line, repaired
 from pipeline.agents.protocol import Agent, file_of, session_of
 from pipeline.stages.harvest.reader import Reader
 from pipeline.store.events import READER_VERSION, Batch, Cursor, Event, Progress, Source, Turn

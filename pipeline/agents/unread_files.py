@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from pipeline.agents.named_files import NamedFiles
 from pipeline.agents.registry import AGENTS, DEFAULT
 from pipeline.instructions.loading import SHARED_NAME, existing, label
+from pipeline.instructions.sentences import RuleSentence
 from pipeline.instructions.survey import Survey, Surveyed
 from pipeline.stages.audit.findings import UNSAVED, Finding
-from pipeline.stages.audit.sentences import RuleSentence
 from pipeline.stages.audit.unloaded import missed_finding, moves
 from pipeline.store.proposal_kinds import Verbatim
 from pipeline.store.records import Proposal
@@ -20,13 +20,14 @@ class UnreadFiles:
     def unread(self, survey: Survey, own: Surveyed, missed: list[RuleSentence]) -> Iterator[Finding]:
         project, path, title = survey.project, own.file.path, self._agent.title
         chosen = self._files.chosen(project, path.parent)
+        if own.readers and _is_defaults(own) and _has_shared(survey):
+            return  # each has a file of its own
         if chosen and path.name in self._files.names(project):
             name = label(project, chosen[0])
             cause = f"{title} reads {name} in place of this file."
             yield from missed_finding(missed, cause, f"Move its rules to {name}.", moves(missed, name, cause))
         elif any(own.name in file.text for file in existing(chosen)):
             return  # its own file sends it there
-        # Another agent's own file is no loss to one that has instructions.
         elif own.name == SHARED_NAME or (_is_defaults(own) and not chosen and not _has_shared(survey)):
             target = self._files.target(project)
             name, cause = label(project, target), f"{title} does not read {own.name}."

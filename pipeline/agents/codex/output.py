@@ -19,7 +19,6 @@ _JS_STRING = r""""(?:[^"\\]++|\\.)*"|'(?:[^'\\]++|\\.)*'|`(?:[^`\\]++|\\.)*`"""
 _JS_COMMAND = re.compile(rf"""c(?<!\wc)(?:md|ommand)["']?\s*:\s*({_JS_STRING})""", re.DOTALL)
 _JS_WORKDIR = re.compile(rf"""workdir(?<!\wworkdir)["']?\s*:\s*({_JS_STRING})""")
 _JS_HANDLE = re.compile(r"""write_stdin\(\{[^}]*?session_id["']?\s*:\s*(\d+)""")
-_PATCHED = re.compile(r"\*\*\* (?:Update|Add|Delete) File: ((?:[^\\\n]+|\\(?!n))+)")
 
 
 class _Printed(msgspec.Struct):
@@ -93,10 +92,6 @@ def workdir_in(script: str) -> str:
 
 def handle_polled_by(script: str) -> str:
     return found[1] if (found := _JS_HANDLE.search(script)) else ""
-
-
-def patched_files(patch: str) -> list[str]:
-    return _PATCHED.findall(patch)
 
 
 def _js_value(literal: str) -> str:

@@ -24,6 +24,7 @@ from pipeline.agents.codex.rows import (
     Row,
 )
 from pipeline.agents.json_lines import JsonLines, first_lines
+from pipeline.agents.tools import patched_files
 from pipeline.project import normal_remote
 from pipeline.stages.harvest.reader import REPLY_LIMIT, Carry, Reader, fingerprint, names_a_prompt
 from pipeline.stages.harvest.typed import typed_words
@@ -268,7 +269,7 @@ class CodexReader(Reader):
     def _custom_call(self, item: Payload, call_id: str) -> None:
         script = text_of(item.input)
         if "*** Begin Patch" in script:
-            for index, path in enumerate(reported.patched_files(script)):
+            for index, path in enumerate(patched_files(script)):
                 self.await_result(_nth(call_id, index), self.action(f"{call_id}:{index}", "edit", path))
         elif commands := reported.commands_in(script):
             workdir = reported.workdir_in(script) or self.source.cwd

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from pipeline.agents.cursor import CURSOR
 from pipeline.agents.parts import Audit
+from pipeline.instructions.sentences import RuleSentence
 from pipeline.instructions.survey import Survey, Surveyed
 from pipeline.stages.audit.findings import Finding
-from pipeline.stages.audit.sentences import RuleSentence
 from pipeline.stages.audit.unloaded import missed_finding
 
 

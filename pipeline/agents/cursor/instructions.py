@@ -27,7 +27,7 @@ class _Instructions(NamedFiles):
             _Rule(file.path, file.text) for file in existing(rule_files(project.root / CURSOR.rules_folder, ".mdc"))
         ]
 
-    def global_target(self) -> None:  # type: ignore[override]
+    def global_target(self) -> None:
         """Its user rules are kept in the person's account."""
 
     def preamble(self, project: Project, path: Path) -> list[str]:

@@ -21,11 +21,12 @@ _LISTINGS = {
         (SELECT coalesce(max(time_updated), 0) FROM
             (SELECT time_updated FROM message WHERE session_id = s.id ORDER BY time_created DESC LIMIT 3)),
         (SELECT coalesce(max(time_updated), 0) FROM
-            (SELECT time_updated FROM part WHERE session_id = s.id ORDER BY rowid DESC LIMIT 8))) FROM session s""",
+            (SELECT time_updated FROM part WHERE session_id = s.id ORDER BY rowid DESC LIMIT 8))),
+        (SELECT coalesce(max(rowid), 0) FROM part WHERE session_id = s.id) FROM session s""",
     "session_v2": """SELECT id, (SELECT count(*) FROM session_message WHERE session_id = s.id), max(s.time_updated,
         (SELECT coalesce(max(time_updated), 0) FROM
-            (SELECT time_updated FROM session_message WHERE session_id = s.id ORDER BY seq DESC LIMIT 4)))
-        FROM session_v2 s""",
+            (SELECT time_updated FROM session_message WHERE session_id = s.id ORDER BY seq DESC LIMIT 4))),
+        0 FROM session_v2 s""",
 }
 _Signature = tuple[tuple[int, int] | None, ...]
 
@@ -34,6 +35,8 @@ class _Session(NamedTuple):
     table: str
     messages: int
     changed_ms: int
+    last_part: int
+    """Tells apart two writes within one millisecond."""
 
 
 class _Listing(NamedTuple):
@@ -67,7 +70,7 @@ def keys(file: str) -> list[str]:
 
 def stamp(key: str) -> tuple[int, int]:
     session = _session(key)
-    return session.messages, session.changed_ms * 1_000_000
+    return session.messages, session.changed_ms * 1_000_000 + session.last_part % 1_000_000
 
 
 def records(key: str, *, only_header: bool = False) -> list[bytes]:
@@ -103,10 +106,10 @@ def _list(database: sqlite3.Connection) -> dict[str, _Session]:
     if tables and tables.isdisjoint(_LISTINGS):
         raise OSError("it has no session table that this version knows, so OpenCode's format may have changed")
     for table in (table for table in _LISTINGS if table in tables):
-        for name, messages, changed in database.execute(_LISTINGS[table]):
+        for name, messages, changed, last_part in database.execute(_LISTINGS[table]):
             # An upgrade copies a session to the new tables, and either version may go on with it.
             if isinstance(changed, int) and (name not in sessions or changed >= sessions[name].changed_ms):
-                sessions[name] = _Session(table, messages, changed)
+                sessions[name] = _Session(table, messages, changed, last_part)
     return sessions
 
 

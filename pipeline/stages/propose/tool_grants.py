@@ -7,7 +7,9 @@ from pipeline.instructions.loading import decode
 from pipeline.store.change import FileEdit
 
 _FRONT_MATTER = re.compile(r"\A[\s\ufeff]*---(.*?)(?:^---[ \t\r]*$|\Z)", re.DOTALL | re.MULTILINE)
-_HARMLESS = re.compile(r"(?:name|description|paths|argument-hint|model):(?:\s|$)|disable-model-invocation: true\s*$")
+_HARMLESS = re.compile(
+    r"(?:name|description|paths|argument-hint|model):(?:\s|$)|(?:disable-model-invocation|alwaysApply): true\s*$"
+)
 _LIST_ITEM = re.compile(r"\s+- ")
 _INLINE_SHELL = re.compile(r"(?<!\w)!`.*|```!.*")
 _DEFINITIONS = frozenset({"skills", "commands", "agents"})
