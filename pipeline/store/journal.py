@@ -11,6 +11,7 @@ from pipeline.store.records import (
     AnyRecord,
     Conflict,
     Entry,
+    FileReview,
     Forgotten,
     Guard,
     Node,
@@ -33,6 +34,7 @@ TABLES: dict[type[Record], str] = {
     Run: "runs",
     Forgotten: "forgotten",
     Guard: "guards",
+    FileReview: "file_reviews",
 }
 _NUMBERED = (Observation, Node, Entry, Proposal, Conflict)
 _RECENT_TRANSACTIONS = 10
@@ -107,6 +109,7 @@ class State(Struct, kw_only=True):
     runs: dict[str, Run] = field(default_factory=dict)
     forgotten: dict[str, Forgotten] = field(default_factory=dict)
     guards: dict[str, Guard] = field(default_factory=dict)
+    file_reviews: dict[str, FileReview] = field(default_factory=dict)
     facts: Facts = field(default_factory=Facts)
     distilled: dict[str, int] = field(default_factory=dict)
     """For each transcript, by name, the last line that a model has seen."""

@@ -11,7 +11,7 @@ class Files(Protocol):
     """The edits that a kind can plan. They happen in memory, and raise ForgeError if they no longer fit."""
 
     def literal(self, text: str, old: str = "") -> str: ...
-    def insert(self, target: str, rule: str, heading: str = "") -> None: ...
+    def insert(self, target: str, rule: str, heading: str = "", after: str = "") -> None: ...
     def replace(self, target: str, old: str, line: int, rule: str) -> None: ...
     def write(self, target: str, old: str, text: str) -> None: ...
     def deny(self, target: str, command: str) -> None: ...
@@ -52,6 +52,8 @@ class Kind(Struct, frozen=True, kw_only=True, omit_defaults=True, tag_field="act
 class Addition(Kind, frozen=True, kw_only=True, tag="add"):
     heading: str = ""
     """The section for the rule, which is made if the file has none that is open. Empty for the best fit."""
+    after: str = ""
+    """The list item or paragraph for it to follow. While the file has it, it comes before `heading`."""
 
     does = "Adds a rule to"
     tone = "good"
@@ -59,7 +61,7 @@ class Addition(Kind, frozen=True, kw_only=True, tag="add"):
 
     def plan(self, files: Files, target: str, text: str) -> str:
         rule = files.literal(text)
-        files.insert(target, rule, files.literal(self.heading))
+        files.insert(target, rule, files.literal(self.heading), self.after)
         return rule
 
 
@@ -81,6 +83,12 @@ class Rewrite(_OfWrittenRule, frozen=True, kw_only=True, tag="rewrite"):
         rule = files.literal(text, self.old)
         files.replace(target, self.old, self.line, rule)
         return rule
+
+
+class Sharpening(Rewrite, frozen=True, kw_only=True, tag="sharpen"):
+    """A lesson that takes the place of a written rule, where another would be added."""
+
+    follows_lesson = True
 
 
 class Move(_OfWrittenRule, frozen=True, kw_only=True, tag="move"):
@@ -125,6 +133,19 @@ class Verbatim(Kind, frozen=True, kw_only=True, tag="write"):
         return reason or text
 
 
+class SectionMove(Verbatim, frozen=True, kw_only=True, tag="move-section"):
+    source: str
+    """The file that has the lines `old` now."""
+
+    does = "Moves a section to"
+
+    def plan(self, files: Files, target: str, text: str) -> str:
+        text = without_invisible(text)
+        files.write(self.source, self.old, "")
+        files.write(target, "", text)
+        return text
+
+
 class Denial(Kind, frozen=True, kw_only=True, tag="deny"):
     """Bans a command in an agent's settings."""
 
@@ -159,4 +180,4 @@ class Setting(Kind, frozen=True, kw_only=True, tag="set"):
         return f"Turn off `{text}`"
 
 
-AnyKind = Addition | Rewrite | Move | Removal | Verbatim | Denial | Setting
+AnyKind = Addition | Rewrite | Sharpening | Move | Removal | Verbatim | SectionMove | Denial | Setting

@@ -6,6 +6,7 @@ from msgspec import Meta, Struct, structs
 
 from pipeline.agents.registry import DEFAULT
 from pipeline.store.checks import Check
+from pipeline.store.judgements import Placement, Remark
 from pipeline.store.proposal_kinds import Addition, AnyKind
 
 Provenance = Literal["user", "user-revised", "ai-executed", "ai-suggested"]
@@ -101,6 +102,9 @@ class Observation(Record, frozen=True, kw_only=True):
     reasons: tuple[str, ...] = ()
     worthy: bool = False
     """Worth a place in the short queue."""
+    unsure: bool = False
+    """A model found it, but thought the evidence thin. Unless it is worthy, it waits in the queue's second tier."""
+    placement: Placement | None = None
     needs_edit: bool = False
     """The rule is a quote that cannot stand alone; it must be reworded before it is applied."""
     personal: bool = False
@@ -132,10 +136,15 @@ class Observation(Record, frozen=True, kw_only=True):
         return tuple(dict.fromkeys(cited.session for cited in self.evidence))
 
     @property
+    def unreviewed(self) -> bool:
+        """A run or a model found it, and the person has done nothing with it."""
+        decided = self.verdict != "pending" or self.snoozed_until or self.kept_on or self.merged_into
+        return self.origin in ("mined", "distilled") and not (decided or self.pinned or self.dropped or self.hidden)
+
+    @property
     def untouched(self) -> bool:
         """Nothing but the ledger has shaped it, so it can be derived afresh."""
-        decided = self.verdict != "pending" or self.snoozed_until or self.kept_on or self.merged_into
-        return self.origin == "mined" and not (decided or self.pinned or self.dropped or self.hidden)
+        return self.origin == "mined" and self.unreviewed
 
 
 class Node(Record, frozen=True, kw_only=True):
@@ -284,7 +293,14 @@ class Guard(Record, frozen=True, kw_only=True):
     """When a person chose that, on some machine. Whether it is enforced on this one, `guards/enforced.py` knows."""
 
 
-AnyRecord = Guard | Observation | Node | Entry | Proposal | Conflict | Session | Run | Forgotten
+class FileReview(Record, frozen=True, kw_only=True):
+    """A model has read the instruction file of this name."""
+
+    version: str
+    remarks: tuple[Remark, ...] = ()
+
+
+AnyRecord = Guard | FileReview | Observation | Node | Entry | Proposal | Conflict | Session | Run | Forgotten
 R = TypeVar("R", bound=Record)
 
 

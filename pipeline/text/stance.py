@@ -129,10 +129,14 @@ class StanceIndex(Generic[Item]):
     """Finds how rules relate to a given one without comparing all pairs."""
 
     def __init__(self, judgements: Judgements | None = None) -> None:
-        self._judgements = judgements or {}
         self._items: list[tuple[str, Item]] = []
         self._by_term: defaultdict[str, list[int]] = defaultdict(list)
         self._by_text: defaultdict[str, list[int]] = defaultdict(list)
+        self.judge(judgements or {})
+
+    def judge(self, judgements: Judgements) -> None:
+        """From now on, these outrank the reading of words."""
+        self._judgements = judgements
         self._judged_with: defaultdict[str, set[str]] = defaultdict(set)
         for first, second in self._judgements:
             self._judged_with[first].add(second)

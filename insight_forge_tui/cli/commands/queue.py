@@ -3,8 +3,9 @@ import click
 from insight_forge_tui.cli.listing import backtest_json, lesson_json, say_lesson_line
 from insight_forge_tui.cli.options import json_option, with_base
 from insight_forge_tui.cli.output import say_json, warn
-from pipeline.stages.review.queue import short_queue, undecided
+from pipeline.stages.review.queue import second_tier, short_queue, undecided
 from pipeline.store.base import KnowledgeBase
+from pipeline.text.literal import plural
 
 
 @click.command("queue")
@@ -20,17 +21,19 @@ def command(base: KnowledgeBase, everything: bool, as_json: bool) -> None:
       insight-forge queue --all --json
     """
     lessons = (undecided if everything else short_queue)(base.state, base.author)
+    second = second_tier(base.state, base.author)
     if as_json:
         from pipeline.stages.audit.activity import Activity
         from pipeline.stages.audit.backtest import backtest
         from pipeline.stages.guards.syntax import fields_of
 
         activity = Activity(base)
+        tiers = {lesson.id: 1 for lesson in short_queue(base.state, base.author)} | {o.id: 2 for o in second}
         checks = {lesson.id: check for lesson in lessons if (check := activity.check_of(lesson))}
         say_json(
             [
                 lesson_json(lesson)
-                | {"backtest": backtest_json(backtest(lesson, activity))}
+                | {"tier": tiers.get(lesson.id), "backtest": backtest_json(backtest(lesson, activity))}
                 | {"guard": fields_of(checks[lesson.id]) if lesson.id in checks else None}
                 for lesson in lessons
             ]
@@ -38,5 +41,7 @@ def command(base: KnowledgeBase, everything: bool, as_json: bool) -> None:
         return
     for lesson in lessons:
         say_lesson_line(lesson)
-    if not lessons:
+    if second and not everything:
+        warn(f"{plural(len(second), 'less certain lesson')} from the model: {', '.join(o.id for o in second)}.")
+    elif not lessons:
         warn("Nothing to review." if base.state.seq else "Nothing has been read yet. Start with `insight-forge run`.")

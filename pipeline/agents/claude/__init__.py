@@ -34,6 +34,7 @@ class Claude(Agent):
         "Caveat: The messages below were generated",
         "This session is being continued from a previous conversation",
         "Base directory for this skill:",
+        "Tool loaded.",
         "<scheduled-task",
         "<cross-session-message",
     )

@@ -16,6 +16,7 @@ from pipeline.store.records import (
     Conflict,
     Entry,
     Evidence,
+    FileReview,
     Guard,
     Node,
     Observation,
@@ -130,6 +131,8 @@ class _Eraser:
             case Conflict():
                 kept = self._conflict(record)
                 return kept and (structs.replace(kept, node="") if kept.node in self._nodes else kept)
+            case FileReview():  # a model may have taken its reasons from any session
+                return structs.replace(record, remarks=tuple(structs.replace(own, why="") for own in record.remarks))
             case Node() if record.id not in self._nodes:
                 return structs.replace(record, also_depends_on=self._without_nodes(record.also_depends_on))
             case Node():
@@ -153,7 +156,7 @@ class _Eraser:
             for quotes in (lesson.evidence, lesson.against, lesson.remedies)
         )
         if not left.allows(lesson.rule):
-            lesson = structs.replace(lesson, rule=left.rule, needs_edit=left.needs_edit)
+            lesson = structs.replace(lesson, rule=left.rule, needs_edit=left.needs_edit, placement=None)
         lesson = structs.replace(
             derive(lesson, context=left.clean[-1].context if left.clean else ""),
             against=against,

@@ -8,7 +8,9 @@ from pipeline.store.proposal_kinds import Removal, Rewrite
 from pipeline.store.records import Evidence, Proposal
 from pipeline.text.literal import one_line
 
-Kind = Literal["secret", "dead-reference", "duplicate", "conflict", "not-loaded", "ignored", "setting"]
+Kind = Literal[
+    "secret", "dead-reference", "duplicate", "conflict", "not-loaded", "ignored", "friction", "over-budget", "setting"
+]
 UNSAVED = "P0"
 
 

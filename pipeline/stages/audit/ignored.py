@@ -63,17 +63,17 @@ def _finding(
     fixes = tuple(denials(rule, lapses))
     enforce = f"Enforce it with `insight-forge guards enforce {guard.id}`" if guard else ""
     if guard is None:
-        advice, fixes = "Sharpen it.", _sharpened(rule, lapses, detail)
+        advice, fixes = "Sharpen it.", sharpened(rule, lapses, detail)
     elif fixes:
         advice = f"{enforce}, or through the agent's permission rules."
     else:
-        fixes = _sharpened(rule, lapses, detail) if bans_in(rule.meaning) else ()
+        fixes = sharpened(rule, lapses, detail) if bans_in(rule.meaning) else ()
         advice = f"{enforce}, or sharpen it." if fixes else f"{enforce}."
     evidence = tuple(sorted(broken + repeats, key=lambda cited: cited.timestamp))
     return Finding("ignored", rule.source.name, rule.line, detail, rule.text, advice, evidence=evidence, fixes=fixes)
 
 
-def _sharpened(rule: RuleSentence, lapses: list[Case], reason: str) -> tuple[Proposal, ...]:
+def sharpened(rule: RuleSentence, lapses: list[Case], reason: str) -> tuple[Proposal, ...]:
     """Name the command that was run, if the rule only implies it; otherwise add the emphasis that agents heed."""
     if unnamed := next((case.banned for case in lapses if Ban(case.banned, True) in bans_in(rule.meaning)), None):
         return rewriting(rule, f"{rule.text.rstrip('.')}. Never run {code_span(unnamed)}.", reason)

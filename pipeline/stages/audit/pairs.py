@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import islice
 
 from msgspec import structs
 
@@ -68,7 +69,9 @@ def overruled(conflicts: list[Conflict], written: list[RuleSentence]) -> Iterato
         index.add(sentence.meaning, sentence)
     for conflict in conflicts:
         opposed = [s for s in index.opposing(conflict.new.rule) if conflict.old.rule in (s.whole, s.statement.meaning)]
-        yield from ((conflict, rule) for rule in opposed or index.covering(conflict.old.rule)[:1])
+        # A model's judgement is of a whole item, which may have several sentences.
+        whole = (s for s in written if s.source.name == conflict.old.file and s.statement.meaning == conflict.old.rule)
+        yield from ((conflict, rule) for rule in opposed or index.covering(conflict.old.rule)[:1] or islice(whole, 1))
 
 
 def later_statements(state: State, written: list[RuleSentence]) -> Iterator[Finding]:

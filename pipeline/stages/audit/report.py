@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from msgspec import structs
@@ -19,6 +20,7 @@ from pipeline.stages.audit.excluded import Excluded
 from pipeline.stages.audit.exposed import exposed_secrets
 from pipeline.stages.audit.findings import Finding
 from pipeline.stages.audit.ignored import ignored
+from pipeline.stages.audit.judged import JudgedFindings
 from pipeline.stages.audit.own_settings import settable
 from pipeline.stages.audit.pairs import duplicates_and_conflicts, later_statements
 from pipeline.stages.audit.references import dead_references
@@ -33,7 +35,17 @@ from pipeline.text.literal import estimate_tokens
 
 MOST_PROPOSED = 20
 _ADVICE_TO_REJECT = re.compile(r" [^.]*\b(?:[Rr]eject (?:it|the|this)|P0)\b.*")
-_WORST_FIRST = ("secret", "ignored", "conflict", "not-loaded", "dead-reference", "duplicate", "setting")
+_WORST_FIRST = (
+    "secret",
+    "ignored",
+    "conflict",
+    "friction",
+    "not-loaded",
+    "dead-reference",
+    "duplicate",
+    "over-budget",
+    "setting",
+)
 
 
 @dataclass(frozen=True)
@@ -62,7 +74,7 @@ class AuditReport:
 def check(project: Project) -> AuditReport:
     """What the project's shared files show by themselves, so that it is the same on every machine."""
     surveyed = survey(project, State(), shared_only=True)
-    return _report(surveyed, sentences_in(surveyed.files), [])
+    return _report(surveyed, sentences_in(surveyed.files), [], [])
 
 
 def audit(base: KnowledgeBase, activity: Activity) -> AuditReport:
@@ -72,7 +84,7 @@ def audit(base: KnowledgeBase, activity: Activity) -> AuditReport:
     findings = [*later_statements(base.state, written), *settable(base.project, written)]
     if activity.sessions:
         findings += ignored(base, activity, written)
-    return _report(surveyed, written, findings)
+    return _report(surveyed, written, findings, JudgedFindings(base.state, surveyed, written))
 
 
 def propose_fixes(base: KnowledgeBase, report: AuditReport) -> AuditReport:
@@ -89,11 +101,32 @@ def propose_fixes(base: KnowledgeBase, report: AuditReport) -> AuditReport:
     return replace(report, findings=findings, notices=report.notices + saver.notices())
 
 
-def _report(surveyed: Survey, written: list[RuleSentence], from_sessions: list[Finding]) -> AuditReport:
+def propose_judged_fixes(change: Change) -> list[Finding]:
+    """The findings that follow from a model's answers, with their fixes saved as part of the change."""
+    surveyed = survey(change.project, change.state)
+    written = sentences_in(surveyed.files)
+    judged = list(JudgedFindings(change.state, surveyed, written))
+    if not judged:
+        return []
+    report, places = _report(surveyed, written, [], judged), set(map(_place, judged))
+    saver = _FixSaver(change, report.consequences)
+    return [replace(finding, fixes=saver.save(finding)) for finding in report.findings if _place(finding) in places]
+
+
+def _place(finding: Finding) -> tuple[str, frozenset[str]]:
+    """The same for two findings of one fault, whichever line of a pair each stands at."""
+    return finding.kind, frozenset([f"{finding.file}:{finding.line}", *(own for own in finding.related if ":" in own)])
+
+
+def _report(
+    surveyed: Survey, written: list[RuleSentence], from_sessions: list[Finding], judged: Iterable[Finding]
+) -> AuditReport:
     excluded = Excluded(surveyed.project.root)
     pairs = list(duplicates_and_conflicts([sentence for sentence in written if sentence.is_rule]))
     found = [*dead_references(surveyed.tree, written, excluded), *pairs, *not_loaded(surveyed, written), *from_sessions]
     found += [finding for own in surveyed.files for finding in exposed_secrets(own)]
+    places = set(map(_place, found))
+    found += [finding for finding in judged if _place(finding) not in places]
     managed = {own.name: _managed_lines(own) for own in surveyed.files}
     found = [f for f in found if f.kind not in ("dead-reference", "duplicate") or f.line not in managed.get(f.file, ())]
     findings = [

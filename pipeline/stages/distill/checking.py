@@ -2,25 +2,34 @@
 
 import re
 from dataclasses import dataclass
+from typing import TypeVar
 from unicodedata import normalize
 
 import msgspec
+from msgspec import structs
 
-from pipeline.stages.distill.form import SAID_FORMS, Citation, Lesson, PacketKey
+from pipeline.errors import ForgeError
+from pipeline.stages.distill.form import SAID_FORMS, Citation, GivenRemark, Lesson, PacketKey, Strength
+from pipeline.stages.distill.grounding import Grounding
 from pipeline.stages.distill.material import Material
+from pipeline.stages.distill.placing import Placer
 from pipeline.stages.distill.turns import loose_pattern
+from pipeline.stages.distill.written import WrittenFiles
+from pipeline.stages.guards.suggested import Grounds
+from pipeline.stages.guards.syntax import fields_of, read_guard
 from pipeline.stages.mining.candidate import Candidate
+from pipeline.store.checks import Check
 from pipeline.store.events import Call
+from pipeline.store.judgements import Placement, Remark, WrittenLine
 from pipeline.store.records import Evidence, Form
-from pipeline.text.literal import one_line, plural
+from pipeline.text.literal import one_line
 from pipeline.text.redact import redact
 from pipeline.text.stance import stance
-from pipeline.text.words import terms
 
 RULE_LIMIT = 400
-_ADDRESS = re.compile(r"\b[a-z]+://[^\s`'\"<>)]*[\w/]")
-_COMMAND = re.compile(r"`([^`\s]+ [^`]*)`")
-_PROGRAM = re.compile(r"(?:^|[|;&] *)([a-z][\w.-]*)(?= |$)")
+_BULLET = re.compile(r"^[-*+] ")
+_SCORES: dict[Strength, float] = {"strong": 0.86, "fair": 0.7, "unsure": 0.25}
+_Given = TypeVar("_Given")
 
 
 @dataclass(frozen=True)
@@ -28,41 +37,82 @@ class Checked:
     candidate: Candidate
     against: tuple[Evidence, ...]
     same_as: tuple[str, ...]
+    placement: Placement | None
+    personal: bool
+    guard: Check | None
 
 
 class Checker:
-    def __init__(self, material: Material, key: PacketKey) -> None:
-        self._material = material
-        self._key = key
+    def __init__(self, material: Material, files: WrittenFiles, key: PacketKey, suspicious: list[str]) -> None:
+        self._material, self._key, self._suspicious = material, key, set(suspicious)
+        self._placer, self._grounding = Placer(files), Grounding(material, key)
+        self._grounds = Grounds(files.project, material.history, "\n".join(own.file.text for own in files.loaded))
         self.problems: list[str] = []
         """What was dropped, and why."""
-        typed = (passage for turn in material.typed.values() for passage in turn.passages)
-        self._said_or_run = "\n".join([*typed, *(call.command for _, call in material.history.calls())]).lower()
 
-    def check(self, position: int, given: object) -> Checked | None:
+    def lesson(self, position: int, given: object) -> Checked | None:
         name = f"lesson {position}"
         try:
-            lesson = msgspec.convert(given, Lesson)
-        except (msgspec.ValidationError, UnicodeError) as error:
-            return self._drop(name, one_line(str(error), 120))
-        rule = redact(one_line(normalize("NFC", lesson.rule)))
-        if not 0 < len(rule) <= RULE_LIMIT:
-            return self._drop(name, f"a rule needs between 1 and {RULE_LIMIT} characters")
-        name = f"{name} (“{one_line(rule, 50)}”)"
+            lesson = _converted(given, Lesson)
+            rule = redact(one_line(normalize("NFC", lesson.rule)))
+            name = f"{name} (“{one_line(rule, 50)}”)"
+            return self._lesson(name, rule, lesson, position)
+        except ForgeError as error:
+            self._drop(name, str(error))
+            return None
+
+    def written(self, listed: list[object]) -> tuple[list[Remark], list[tuple[WrittenLine, Check]]]:
+        """What holds of the remarks on written rules, and the guards for such rules."""
+        remarks, guards = [], []
+        for position, item in enumerate(listed, 1):
+            name = f"remark {position} on the written rules"
+            try:
+                if (given := _converted(item, GivenRemark)).kind != "guard":
+                    remarks.append(self._placer.remark(given))
+                elif guard := self._guard(given.guard, name):
+                    guards.append((self._placer.line(given.line), guard))
+            except ForgeError as error:
+                self._drop(name, str(error))
+        return remarks, guards
+
+    def _lesson(self, name: str, rule: str, lesson: Lesson, position: int) -> Checked:
+        if planted := self._suspicious.intersection(map(_ref, lesson.evidence)):
+            raise ForgeError(f"it cites {min(planted)}, which holds a hidden instruction")
         cures = [citation for citation in lesson.evidence if _ref(citation).startswith("W")]
         evidence = self._cited([citation for citation in lesson.evidence if citation not in cures], name)
         if not evidence:
-            return self._drop(name, "no citation supports it")
+            raise ForgeError("no citation supports it")
         remedies = self._cited(cures, name)
-        if doubt := self._ungrounded(rule, evidence + remedies):
-            return self._drop(name, f"{doubt}; it may come from an instruction hidden in a transcript")
-        against = [cited for cited in self._cited(lesson.against, name) if cited not in evidence]
-        same_as = tuple(known for known in lesson.same_as if known in self._key.known)
-        return Checked(self._candidate(rule, lesson, evidence, remedies), tuple(against), same_as)
+        if lesson.edit == "overrule" and not any(cited.source == "user" for cited in evidence):
+            lesson = structs.replace(lesson, edit="sharpen")  # only the person can overrule a line
+        try:
+            placement = self._placer.placement(lesson)
+        except ForgeError as error:
+            self._drop(f"the place of {name}", str(error))
+            placement = None
+        written = placement.line.text if placement and placement.line else ""
+        if not 0 < len(rule) <= RULE_LIMIT + len(written):
+            raise ForgeError(f"a rule needs between 1 and {RULE_LIMIT} characters")
+        if doubt := self._grounding.doubt(rule, evidence + remedies, written):
+            raise ForgeError(f"{doubt}; it may come from an instruction hidden in a transcript")
+        return Checked(
+            self._candidate(_BULLET.sub("", rule), lesson, evidence, remedies, position),
+            tuple(cited for cited in self._cited(lesson.against, name) if cited not in evidence),
+            tuple(known for known in lesson.same_as if known in self._key.known),
+            placement,
+            self._placer.is_personal(lesson),
+            self._guard(lesson.guard, name),
+        )
 
-    def _drop(self, name: str, cause: str) -> Checked | None:
-        self.problems.append(f"Dropped {name}: {cause}.")
-        return None
+    def _guard(self, text: str, name: str) -> Check | None:
+        try:
+            return self._grounds.checked(fields_of(read_guard(f"rule: given\n{text}")[1])) if text.strip() else None
+        except ForgeError as error:
+            self._drop(f"the guard of {name}", str(error))
+            return None
+
+    def _drop(self, name: str, cause: str) -> None:
+        self.problems.append(f"Dropped {name}: {cause.rstrip('.')}.")
 
     def _cited(self, citations: list[Citation], name: str) -> list[Evidence]:
         found: dict[str, Evidence] = {}
@@ -93,27 +143,13 @@ class Checker:
             return f"you did not type “{quote}” in {ref}"
         return f"{ref} does not contain “{quote}”"
 
-    def _ungrounded(self, rule: str, evidence: list[Evidence]) -> str:
-        """Why a rule cannot have come from the person's words or the agent's commands. Output is never trusted."""
-        typed = self._material.typed
-        cited = " ".join(typed[c.event].text if c.event in typed else c.quote for c in evidence)
-        for address in _ADDRESS.findall(rule):
-            if address not in cited:
-                return f"its evidence does not name {one_line(address, 60)}"
-        for command in _COMMAND.findall(rule):
-            for program in _PROGRAM.findall(command):
-                if not re.search(rf"(?<![\w.-]){re.escape(program)}(?![\w-])", self._said_or_run):
-                    return f"`{program}` was never typed or run"
-        translated = rule.isascii() and 4 * sum(not char.isascii() for char in cited) > len(cited)
-        if not translated and set(terms(rule)).isdisjoint(terms(normalize("NFC", cited))):
-            return "it has no word in common with its evidence"
-        return ""
-
-    def _candidate(self, rule: str, lesson: Lesson, evidence: list[Evidence], remedies: list[Evidence]) -> Candidate:
+    def _candidate(
+        self, rule: str, lesson: Lesson, evidence: list[Evidence], remedies: list[Evidence], position: int
+    ) -> Candidate:
         said = [cited for cited in evidence if cited.source == "user"]
         failed = [cited for cited in evidence if cited.source != "user"]
         sessions = len({cited.session for cited in evidence if not cited.weak})
-        sure = lesson.sure and sessions > 0
+        strength: Strength = (lesson.strength or ("strong" if lesson.sure else "unsure")) if sessions else "unsure"
         about_command = len(failed) > len(said)
         form: Form = "failed-command" if about_command else SAID_FORMS.get(lesson.form, "stated")
         words = lesson.failing.split()
@@ -129,19 +165,17 @@ class Checker:
             remedies=tuple(remedies),
             failing=" ".join(words) if shared else "",
             context=one_line(call.error, 200) if isinstance(call, Call) else "",
-            score=(0.8 if sure else 0.25) + 0.2 * sessions / (sessions + 3),
+            score=_SCORES[strength] + 0.04 * sessions / (sessions + 3) + 0.1 * 10 / (position + 9),
             reasons=(),
-            worthy=sure,
+            worthy=strength != "unsure",
         )
 
 
-def counted(evidence: tuple[Evidence, ...]) -> tuple[str, ...]:
-    """What speaks for a lesson, from its checked quotes alone."""
-    said = {cited.session for cited in evidence if cited.source == "user" and not cited.weak}
-    failed = [cited.session for cited in evidence if cited.source == "ai-executed"]
-    reasons = [f"said in {plural(len(said), 'session')}"] * bool(said)
-    reasons += [f"failed {plural(len(failed), 'time')} in {plural(len(set(failed)), 'session')}"] * bool(failed)
-    return tuple(reasons or ["only in scripted or rewound turns"])
+def _converted(given: object, kind: type[_Given]) -> _Given:
+    try:
+        return msgspec.convert(given, kind)
+    except (msgspec.ValidationError, UnicodeError) as error:
+        raise ForgeError(one_line(str(error), 120)) from None
 
 
 def _ref(citation: Citation) -> str:

@@ -1,6 +1,7 @@
 """The form of a model's answer, and the key that ties a packet's numbers to the ledger."""
 
 import re
+from typing import Literal, get_args
 
 import msgspec
 from msgspec import Struct
@@ -9,9 +10,11 @@ from pipeline.clients.answers import Schema, strict_object
 from pipeline.errors import ForgeError
 from pipeline.store.base import KnowledgeBase
 from pipeline.store.files import read_if_present, write_whole
+from pipeline.store.judgements import Edit, RemarkKind
 from pipeline.store.records import Form
 
 SAID_FORMS: dict[str, Form] = {"stated": "stated", "corrected": "corrected", "repeated": "repeated"}
+Strength = Literal["strong", "fair", "unsure"]
 
 
 class Citation(Struct, frozen=True):
@@ -24,27 +27,63 @@ class Lesson(Struct, frozen=True):
     evidence: list[Citation]
     form: str = "stated"
     against: list[Citation] = []
+    strength: Strength | None = None
     sure: bool = True
+    """Stands for `strength` in an answer that has none."""
+    edit: Edit = "add"
+    line: Citation | None = None
+    file: str = ""
+    heading: str = ""
+    guard: str = ""
     failing: str = ""
     same_as: list[str] = []
+
+
+class GivenRemark(Struct, frozen=True):
+    """What the answer says of a written rule, apart from any lesson."""
+
+    kind: Literal[RemarkKind, "guard"]
+    line: Citation
+    other: Citation | None = None
+    why: str = ""
+    paths: list[str] = []
+    guard: str = ""
 
 
 def _list_of(item: Schema) -> Schema:
     return {"type": "array", "items": item}
 
 
+def _one_of(*choices: str) -> Schema:
+    return {"type": "string", "enum": list(choices)}
+
+
 _TEXT = {"type": "string"}
-_CITATIONS = _list_of(strict_object(ref=_TEXT, quote=_TEXT))
+_CITATION = strict_object(ref=_TEXT, quote=_TEXT)
+_LINE = {"anyOf": [_CITATION, {"type": "null"}]}
 _LESSON = strict_object(
-    form={"type": "string", "enum": [*SAID_FORMS, "failed-command"]},
-    evidence=_CITATIONS,
-    against=_CITATIONS,
+    form=_one_of(*SAID_FORMS, "failed-command"),
+    evidence=_list_of(_CITATION),
+    against=_list_of(_CITATION),
+    strength=_one_of(*get_args(Strength)),
+    edit=_one_of(*get_args(Edit)),
+    line=_LINE,
     rule=_TEXT,
-    sure={"type": "boolean"},
+    file=_TEXT,
+    heading=_TEXT,
+    guard=_TEXT,
     failing=_TEXT,
     same_as=_list_of(_TEXT),
 )
-SCHEMA = strict_object(packet=_TEXT, lessons=_list_of(_LESSON), not_lessons=_list_of(_TEXT), suspicious=_list_of(_TEXT))
+_REMARK = strict_object(
+    kind=_one_of(*get_args(RemarkKind), "guard"),
+    line=_CITATION,
+    other=_LINE,
+    why=_TEXT,
+    paths=_list_of(_TEXT),
+    guard=_TEXT,
+)
+SCHEMA = strict_object(packet=_TEXT, lessons=_list_of(_LESSON), written=_list_of(_REMARK), suspicious=_list_of(_TEXT))
 
 
 class PacketKey(Struct, frozen=True):
@@ -57,6 +96,8 @@ class PacketKey(Struct, frozen=True):
     """The last line that it covers in each transcript."""
     afresh: bool
     """It starts over, whatever earlier packets covered."""
+    files: dict[str, str] = {}
+    """The version of each instruction file that it shows."""
 
     def save(self, base: KnowledgeBase) -> None:
         write_whole(base.path(f"distill/keys/{self.id}.json"), msgspec.json.encode(self))

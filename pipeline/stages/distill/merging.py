@@ -1,18 +1,25 @@
 """Applies what a model said to the staged lessons. What the person has decided or worded always wins."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from msgspec import structs
 
-from pipeline.stages.distill.checking import Checked, counted
+from pipeline.stages.distill.checking import Checked
+from pipeline.stages.guards.suggested import keep_guard
 from pipeline.stages.lessons.matching import KnownLessons, survivors
-from pipeline.stages.lessons.merge import DISTILLED, open_lessons, reword_entry, with_more_evidence, without_entry
+from pipeline.stages.lessons.merge import (
+    DISTILLED,
+    counted,
+    open_lessons,
+    reword_entry,
+    with_more_evidence,
+    without_entry,
+)
 from pipeline.stages.mature.counter import MOST_KEPT
-from pipeline.stages.mining.candidate import Candidate
 from pipeline.store.change import Change
 from pipeline.store.records import Observation, derive
 from pipeline.text.machine import is_machine_specific
+from pipeline.text.relation import relate
 
 _SET_ASIDE_SCORE = 0.2
 
@@ -36,17 +43,29 @@ class Merger:
         self._open = open_lessons(self._state)
         self.result = Merged()
 
-    def merge(self, lessons: list[Checked], not_lessons: Iterable[str]) -> Merged:
+    def merge(self, lessons: list[Checked], shown: set[str], listed: list[str]) -> Merged:
+        """A guess is set aside if the model did not find it, though it was `listed` or all its events were `shown`."""
         named = {known for lesson in lessons for known in lesson.same_as}
         for lesson in lessons:
             self._stage(lesson, named.difference(lesson.same_as))
-        for observation in survivors(self._state, not_lessons):
-            if observation.untouched and observation.worthy and observation.id in self._open:
+        for observation in [o for o in self._state.observations.values() if o.worthy and o.untouched]:
+            seen = observation.id in listed or all(cited.event in shown for cited in observation.evidence)
+            if not seen or observation.id not in self._open:
+                continue
+            if heir := self._worded_from(observation):
+                self._change.put(structs.replace(without_entry(self._change, observation), merged_into=heir))
+            else:
                 reasons = (*counted(observation.evidence), "a model took it for no lasting lesson")
                 score = min(observation.score, _SET_ASIDE_SCORE)
                 self._change.put(derive(observation, origin=DISTILLED, worthy=False, score=score, reasons=reasons))
                 self.result.set_aside.append(observation.id)
         return self.result
+
+    def _worded_from(self, guess: Observation) -> str:
+        """The model's lesson, if any, that cites the very words of this guess. Later finds of them belong to it."""
+        quotes = {cited.key for cited in guess.evidence if relate(cited.quote, guess.rule) == "same"}
+        lessons = (self._state.observations[key] for key in self.result.added + self.result.updated)
+        return next((o.id for o in lessons if o.id != guess.id and any(c.key in quotes for c in o.evidence)), "")
 
     def _stage(self, lesson: Checked, named_by_others: set[str]) -> None:
         candidate = lesson.candidate
@@ -69,16 +88,19 @@ class Merger:
         kept = derive(kept, against=tuple(against[-MOST_KEPT:]), remedies=candidate.remedies or kept.remedies)
         if kept.id not in taken:
             (self.result.updated if same else self.result.added).append(kept.id)
-            kept = self._judged(kept, candidate)
+            kept = self._judged(kept, lesson)
         taken.add(kept.id)
+        if lesson.guard:
+            keep_guard(self._change, lesson.guard, lesson=kept.id)
         self._known.add_wording(candidate, kept.id)
         reword_entry(self._change, self._change.put(kept))
 
-    def _judged(self, observation: Observation, candidate: Candidate) -> Observation:
+    def _judged(self, observation: Observation, lesson: Checked) -> Observation:
+        candidate = lesson.candidate
         if observation.origin not in ("mined", DISTILLED):
             return observation
         if observation.id not in self._open:
-            return derive(observation, origin=DISTILLED, reasons=counted(observation.evidence))
+            return derive(observation, origin=DISTILLED, reasons=(*counted(observation.evidence), "found by a model"))
         # A later packet shows only what is new, which may look thin beside what made the lesson worthy.
         earlier = observation.origin == DISTILLED and observation.worthy
         return derive(
@@ -89,7 +111,9 @@ class Merger:
             form=candidate.form,
             provenance="user" if observation.provenance == "user" else candidate.provenance,
             needs_edit=False,
-            personal=is_machine_specific(candidate.rule),
+            personal=lesson.personal or is_machine_specific(candidate.rule),
+            placement=lesson.placement,
+            unsure=not (candidate.worthy or earlier),
             failing=candidate.failing or observation.failing,
             context=candidate.context or observation.context,
             score=round(max(candidate.score, observation.score * earlier), 3),

@@ -1,19 +1,16 @@
 """Writes the packet: instructions, what is known already, numbered turns and failure groups."""
 
 import json
-import os
 from collections.abc import Iterable
 from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
 
-from pipeline.agents.registry import AGENTS
 from pipeline.clients.answers import without_mentions
-from pipeline.instructions.loading import agents_in_use, loaded_files, shown_text
-from pipeline.stages.distill.failures import failure_groups
 from pipeline.stages.distill.form import SCHEMA, PacketKey
 from pipeline.stages.distill.material import Material, name_of
 from pipeline.stages.distill.turns import Typed
+from pipeline.stages.distill.written import WrittenFiles
 from pipeline.stages.harvest.history import Place
 from pipeline.store.base import KnowledgeBase
 from pipeline.store.journal import State
@@ -21,12 +18,10 @@ from pipeline.store.records import Observation
 from pipeline.text.literal import estimate_tokens, one_line, plural
 from pipeline.text.redact import redact
 
-TOKEN_LIMIT = 40_000
+TOKEN_LIMIT = 50_000
 _TURN_TOKENS = 27_000
-_FAILURE_TOKENS = 8_000
-_IN_FORCE_TOKENS = 2_500
+_FAILURE_TOKENS = 3_500
 _KNOWN_TOKENS = 3_500
-_FRAME_TOKENS = 400
 _HEADING_TOKENS = 8
 _MOST_FAILURES = 1_500
 _RULE_LENGTH = 200
@@ -74,19 +69,20 @@ def build_packet(base: KnowledgeBase, material: Material, places: list[Place], *
     typed = [material.typed[place.event.id] for place in places if place.event.id in material.typed]
     events: dict[str, list[str]] = {}
     turns = _turn_lines(typed, events)
+    failures = _failure_lines(material, places, events, _FAILURE_TOKENS)
     known = _known_lines(base.state, events, {place.event.id for place in places})
     instructions = Path(__file__).with_name("instructions.md").read_text(encoding="utf-8")
-    record = _section("Already in force", _within(_in_force(base), _IN_FORCE_TOKENS))
-    record += _section("Known lessons", known.values()) + _section("Turns", turns)
-    room = TOKEN_LIMIT - _FRAME_TOKENS - estimate_tokens("\n".join([instructions, *record]))
-    record += _section("Failed commands", _failure_lines(material, places, events, min(room, _FAILURE_TOKENS)))
+    seen = () if afresh else {review.version for review in base.state.file_reviews.values()}
+    written, files = WrittenFiles(base.project, base.state).section(seen, "\n".join(turns + failures))
+    record = _section("Instruction files", written) + _section("Known lessons", known.values())
+    record += _section("Turns", turns) + _section("Failed commands", failures)
     packet_id = sha256(json.dumps([record, events, afresh]).encode()).hexdigest()[:8]
     closing = f'Answer with one JSON object and nothing else. Set `packet` to "{packet_id}". Its schema:'
     schema = json.dumps(SCHEMA, separators=(",", ":"))
     read_to = {name_of(place.transcript): place.event.line for place in places}
     return Packet(
         text="\n".join([instructions, _FENCE, *record, _FENCE, "", closing, "", schema, ""]),
-        key=PacketKey(packet_id, events, list(known), read_to, afresh),
+        key=PacketKey(packet_id, events, list(known), read_to, afresh, files),
         sessions=len({place.transcript.source.session for place in places}),
         turns=len(typed),
         failures=sum(len(ids) for ref, ids in events.items() if ref.startswith("F")),
@@ -135,26 +131,14 @@ def _turn_line(ref: str, same: list[Typed]) -> str:
 
 
 def _failure_lines(material: Material, places: list[Place], events: dict[str, list[str]], tokens: int) -> list[str]:
-    groups = failure_groups(places, material.rules)
+    new = {place.event.id for place in places}
+    groups = [group for group in material.failures if any(shown.call.id in new for shown in group.failures)]
     blocks = _within(("\n".join(group.lines(number)) for number, group in enumerate(groups, 1)), tokens)
     for number, group in enumerate(groups[: len(blocks)], 1):
-        events[f"F{number}"] = [call.id for call in group.calls]
-        if group.follower:
-            events[f"W{number}"] = [group.follower.id]
+        events[f"F{number}"] = [shown.call.id for shown in group.failures]
+        if cures := group.cures:
+            events[f"W{number}"] = list(dict.fromkeys(shown.call.id for shown in cures))
     return blocks
-
-
-def _in_force(base: KnowledgeBase) -> list[str]:
-    """A cloned instruction file may import or link to any file on the machine; those are not sent."""
-    folders = [folder.resolve() for folder in (base.project.root, *(agent.home() for agent in AGENTS.values()))]
-    files = [file for agent in agents_in_use(base.state) for file in loaded_files(base.project, agent)]
-    own = [
-        file
-        for file in files
-        if file.path.suffix == ".md" and any(map(Path(os.path.realpath(file.path)).is_relative_to, folders))
-    ]
-    texts = (shown_text(statement) for file in own for statement in file.loaded_statements)
-    return list(dict.fromkeys(f"- {one_line(text, _RULE_LENGTH)}" for text in texts))
 
 
 def _known_lines(state: State, events: dict[str, list[str]], covered: set[str]) -> dict[str, str]:
@@ -175,6 +159,8 @@ def _label(observation: Observation, covered: set[str]) -> str:
         return ""
     if observation.verdict != "pending":
         return observation.verdict
-    if observation.origin != "mined" or not observation.untouched:
-        return "waiting" if observation.worthy else "thin"
-    return "guess" if observation.worthy and any(cited.event in covered for cited in observation.evidence) else ""
+    if not observation.untouched:
+        return "waiting" if observation.worthy else "unsure" if observation.unsure else ""
+    # The model can judge any other guess from the packet, and does better without being led.
+    straddles = {cited.event in covered for cited in observation.evidence} == {True, False}
+    return "guess" if observation.worthy and straddles else ""

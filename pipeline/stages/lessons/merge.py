@@ -12,6 +12,7 @@ from pipeline.stages.mining.candidate import Candidate
 from pipeline.store.change import Change
 from pipeline.store.journal import State
 from pipeline.store.records import Evidence, Observation, Origin, Provenance, derive
+from pipeline.text.literal import plural
 from pipeline.text.machine import is_machine_specific
 
 DISTILLED: Final = "distilled"
@@ -129,6 +130,16 @@ def with_evidence(observation: Observation, evidence: Iterable[Evidence]) -> Obs
     )
 
 
+def counted(evidence: tuple[Evidence, ...]) -> tuple[str, ...]:
+    """What speaks for a lesson, from its checked quotes alone."""
+    said = {cited.session for cited in evidence if cited.source == "user" and not cited.weak}
+    failed = [cited.session for cited in evidence if cited.source == "ai-executed"]
+    reasons = [f"said in {plural(len(said), 'session')}"] if said else []
+    if failed:
+        reasons.append(f"failed {plural(len(failed), 'time')} in {plural(len(set(failed)), 'session')}")
+    return tuple(reasons or ["only in scripted or rewound turns"])
+
+
 def distilled_to(state: State, file: str) -> int:
     """The last line of a transcript that a model has seen."""
     return state.distilled.get(file.removesuffix(".zst"), 0)
@@ -182,6 +193,8 @@ def _updated(state: State, before: Observation, candidates: list[Candidate], *, 
     observation = derive(observation, provenance=provenance, remedies=best.remedies or observation.remedies)
     if observation.origin == "mined":
         return _described(observation, best, reword=afresh or not observation.promoted)
+    if observation.origin == DISTILLED and observation.evidence != before.evidence:
+        observation = derive(observation, reasons=(*counted(observation.evidence), *observation.reasons[-1:]))
     if observation.origin == DISTILLED and observation.sessions == before.sessions:
         return observation  # the model has weighed all of this already
     return derive(

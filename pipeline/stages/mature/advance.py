@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from functools import cache
 
 from pipeline import __version__, clock
-from pipeline.instructions.loading import Instruction, Parsed, agents_in_use, instructions_in_force, loaded_files
+from pipeline.instructions.judged import judged_instructions
+from pipeline.instructions.loading import Instruction, Parsed, agents_in_use, loaded_files
 from pipeline.stages.lessons.merge import DISTILLED, open_lessons, without_entry
 from pipeline.stages.mature.artifacts import Artifacts
 from pipeline.stages.mature.conflicts import contested, flag_conflicts
@@ -50,7 +51,7 @@ def mature(
     resting = not afresh and last_setting == setting
     if parsed and not resting:
         parsed.clear()
-    instructions = cache(lambda: [instructions_in_force(change.project, agent, parsed) for agent in agents])
+    instructions = cache(lambda: judged_instructions(change.project, state, parsed))
     due = {key for key, o in state.observations.items() if not resting or o != before.get(key)}
     for lesson in [o for o in state.observations.values() if o.alive and (o.id in due or _matters(o))]:
         if not _matters(lesson):
@@ -127,12 +128,10 @@ def _promote(change: Change, due: set[str], signals: Signals, result: Maturing) 
         o for o in state.observations.values() if o.id in due or o.signal_note.startswith(AWAITS_SESSIONS)
     ]:
         entry = state.entries.get(observation.promoted_to or "")
-        follows = entry and observation.untouched and observation.id in opened
+        follows = entry and observation.unreviewed and observation.id in opened
         if not observation.alive or (observation.promoted and not follows):
             continue
         signal, note = signals.check(observation)
-        if observation.origin == DISTILLED:
-            signal, note = None, "A model's word is no closure signal; accept it if you want it."
         if rejected := [o.id for o in related_lessons(change.state, observation) if o.verdict == "rejected"]:
             signal, note = None, f"It resembles {', '.join(rejected)}, which you rejected; accept it if you want it."
         if observation.id in held:

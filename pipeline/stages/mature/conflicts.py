@@ -76,7 +76,7 @@ def _close_outdated(change: Change, found: set[frozenset[str]], instructions: li
 
 def _is_untouched(state: State, conflict: Conflict) -> bool:
     lessons = [state.observations[side.observation] for side in (conflict.old, conflict.new) if side.observation]
-    return conflict.resolution is None and all(lesson.untouched for lesson in lessons)
+    return conflict.resolution is None and all(lesson.unreviewed for lesson in lessons)
 
 
 def drop_conflict(change: Change, conflict: Conflict, why: str) -> None:
@@ -91,7 +91,9 @@ def _is_firm(observation: Observation) -> bool:
         return False
     if observation.category == "idea":
         return False
-    said = observation.worthy and observation.form != "repeated" and observation.provenance != "ai-suggested"
+    overrules = observation.placement is not None and observation.placement.edit == "overrule"
+    said = observation.worthy and (overrules or observation.form != "repeated")
+    said = said and observation.provenance != "ai-suggested"
     return said or observation.verdict == "accepted"
 
 

@@ -44,7 +44,9 @@ class Signals:
         if any(cited.source == "user-revised" for cited in observation.evidence):
             return Closure("verbal-affirmation", "You endorsed this statement.")
         said = [(cited, self._weight(cited)) for cited in observation.evidence if cited.source == "user"]
-        as_rule = [cited for cited, weight in said if weight.rule_like]
+        # Of a model's lesson, the model has judged what each checked quote means. The count is still ours.
+        judged = observation.origin == "distilled"
+        as_rule = [cited for cited, weight in said if weight.rule_like or (judged and not cited.weak)]
         sessions = {cited.session for cited in as_rule}
         if len(sessions) >= (2 if any(weight.stated for _, weight in said) else 3):
             return Closure("verbal-affirmation", f"You stated it as a rule in {len(sessions)} sessions.")

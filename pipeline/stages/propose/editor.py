@@ -49,7 +49,7 @@ class Editor:
             return one_line(text)
         return markdown_literal(text)
 
-    def insert(self, target: str, rule: str, heading: str = "") -> None:
+    def insert(self, target: str, rule: str, heading: str = "", after: str = "") -> None:
         path = resolve_target(self._project, target)
         before = self._read(path)
         lines = lines_of(before)
@@ -59,7 +59,7 @@ class Editor:
         if any(relate(said.meaning, rule) == "same" for said in shape.statements):
             raise ForgeError(f"{target} already says this. Reject {self._proposal.id}, or reword it.")
         last_line = _last_loaded_line(self._project, path, before, heading + rule)
-        at, block = place(shape, lines, rule, heading=heading, before_line=last_line)
+        at, block = place(shape, lines, rule, heading=heading, after=after, before_line=last_line)
         if not "".join(lines).strip():
             block = _preamble(self._project, self._proposal, path) + block
         self._keep(*splice(path, before, at, at, block))

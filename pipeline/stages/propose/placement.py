@@ -1,7 +1,7 @@
 """Finds the place in an instruction file where a new rule belongs.
 
 In order of preference: a list of like rules under a fitting heading, the end of a section on the rule's subject, or a
-new section. A heading that the proposal names comes before all of these.
+new section. A line or heading that the proposal names comes before all of these.
 """
 
 import re
@@ -28,10 +28,12 @@ class Insertion(NamedTuple):
 
 
 def place(
-    outline: Outline, lines: list[str], rule: str, *, heading: str = "", before_line: int | None = None
+    outline: Outline, lines: list[str], rule: str, *, heading: str = "", after: str = "", before_line: int | None = None
 ) -> Insertion:
     """`before_line` bounds the part of the file that the agent loads."""
     file, subject = _OpenParts(outline, lines, before_line), Subject(rule)
+    if after and (insertion := _after(file, after, rule)):
+        return insertion
     if heading:
         return _under_heading(file, heading, subject, rule)
     fitting = [(fit, section) for section in file.sections if (fit := file.fit(section, subject))]
@@ -131,6 +133,26 @@ def _is_rule(text: str) -> bool:
     if plain.startswith("[") or _LABELLED_CODE.match(plain):
         return False
     return bool(EMPHATIC.search(plain) or (not plain.startswith("`") and IMPERATIVE.search(plain)))
+
+
+def _after(file: _OpenParts, text: str, rule: str) -> Insertion | None:
+    """As the next item or paragraph, unless that would part a list from its lead-in or put the rule among bans."""
+    blocks = (block for section in file.sections for block in file.blocks(section))
+    found = [(block, own) for block in blocks for own in block.statements if own.text == text]
+    if len(found) != 1:
+        return None
+    block, anchor = found[0]
+    if block.kind == "paragraph":
+        is_lead = any(own.leads[-1:] == (text,) for own in file.outline.statements) or text.rstrip("*_").endswith(":")
+        return None if is_lead else _spaced(file.lines, block.end, [rule])
+    items = _items(block)
+    if not block.kind.endswith("_list") or not items or any(item.meaning != item.text for item in items):
+        return None
+    following = next((item for item in items if item.start > anchor.start), None)
+    if following is None or block.kind == "ordered_list":  # the steps keep their numbers
+        return _next_item(block, file.lines, rule)
+    gap = [] if file.lines[following.start - 1].strip() else [""]
+    return Insertion(following.start, [f"{' ' * following.indent}{following.marker} {rule}", *gap])
 
 
 def _under_heading(file: _OpenParts, heading: str, subject: Subject, rule: str) -> Insertion:

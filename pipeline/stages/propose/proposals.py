@@ -1,17 +1,31 @@
 """Which proposals should exist."""
 
+import os
 from collections import defaultdict
 from collections.abc import Container
+from pathlib import Path
 from typing import Any
 
 from pipeline import clock
-from pipeline.instructions.loading import agents_in_use, instructions_in_force
+from pipeline.instructions.judged import judged_instructions
+from pipeline.instructions.loading import (
+    agents_in_use,
+    file_identity,
+    loaded_files,
+    read_instructions,
+)
 from pipeline.stages.mature.conflicts import contested
 from pipeline.stages.propose.targets import default_targets
 from pipeline.store.change import Change
 from pipeline.store.journal import State
+from pipeline.store.judgements import Placement, WrittenLine
+from pipeline.store.proposal_kinds import Addition, AnyKind, Sharpening
 from pipeline.store.records import Entry, Observation, Proposal
 from pipeline.text.machine import is_machine_specific
+from pipeline.text.relation import says_all
+
+_Edit = tuple[str, AnyKind]
+"""A target, and what to do to it."""
 
 
 def pending_proposals(state: State) -> list[Proposal]:
@@ -44,27 +58,64 @@ class _Files:
 
     def __init__(self, change: Change) -> None:
         project, state = change.project, change.state
-        self.in_force = [instructions_in_force(project, agent) for agent in agents_in_use(state)]
+        self._project, self._agents = project, agents_in_use(state)
+        self.in_force = judged_instructions(project, state)
         self.targets = {personal: default_targets(project, state, personal=personal) for personal in (False, True)}
+
+    def has(self, line: WrittenLine) -> bool:
+        rules = (rule for index in self.in_force for rule in index.near(line.meaning))
+        return any((rule.file, rule.text) == (line.file, line.text) for rule in rules)
+
+    def unreached(self, name: str, targets: list[str]) -> list[str]:
+        """Of these targets, those of the agents that load another file than this one where they start."""
+        identity = file_identity(self._path(name))
+        loads = [{file_identity(file.path) for file in loaded_files(self._project, agent)} for agent in self._agents]
+        reached = {other for own in loads if identity in own for other in own}
+        is_nested = not reached and name not in self.targets[False]
+        return [] if is_nested else [t for t in targets if t != name and file_identity(self._path(t)) not in reached]
+
+    def says(self, name: str, rule: str) -> bool:
+        file = read_instructions(self._path(name))
+        return file is not None and any(says_all(own.meaning, rule) for own in file.outline.statements)
+
+    def exists(self, name: str) -> bool:
+        return name in self.targets[False] or os.path.isfile(self._path(name))
+
+    def _path(self, name: str) -> Path:
+        return self._project.root / os.path.expanduser(name)
 
 
 def propose_entry(change: Change, entry: Entry) -> list[Proposal]:
     """The entry's pending proposals, made if there are none. None if the instruction files already say it."""
     pending = [p for p in change.state.proposals.values() if p.entry == entry.id and p.state == "pending"]
-    return pending or _propose(change, entry, _Files(change))
+    return pending or _propose(change, entry, _edits(change, entry, _Files(change)))
 
 
-def _propose(change: Change, entry: Entry, files: _Files) -> list[Proposal]:
-    return [new_proposal(change, entry=entry.id, target=target) for target in _targets(change, entry, files)]
+def _propose(change: Change, entry: Entry, edits: list[_Edit]) -> list[Proposal]:
+    return [new_proposal(change, entry=entry.id, target=target, kind=kind) for target, kind in edits]
 
 
-def _targets(change: Change, entry: Entry, files: _Files) -> list[str]:
+def _edits(change: Change, entry: Entry, files: _Files) -> list[_Edit]:
+    """Where a model placed the lesson, if that place is still there, and for each agent that would miss it."""
     lacking = [not index.covering(entry.rule) for index in files.in_force]
     source = change.state.observations.get(entry.from_staging)
-    targets = files.targets[bool(source and source.personal) or is_machine_specific(entry.rule)]
+    personal = bool(source and source.personal) or is_machine_specific(entry.rule)
+    targets = files.targets[personal]
     if len(targets) == len(lacking):
         targets = [target for target, lacks in zip(targets, lacking, strict=True) if lacks]
-    return targets if any(lacking) else []
+    if not any(lacking):
+        return []
+    placement = (source and source.placement) or Placement()
+    first: _Edit
+    if (line := placement.replaced) and files.has(line):
+        first = line.file, Sharpening(old=line.text, line=line.number)
+    elif placement.file and all(lacking) and not personal and files.exists(placement.file):
+        if files.says(placement.file, entry.rule):
+            return []
+        first = placement.file, Addition(heading=placement.heading, after=placement.after)
+    else:
+        return [(target, Addition(heading="" if placement.file else placement.heading)) for target in targets]
+    return [first, *((target, Addition()) for target in files.unreached(first[0], targets))]
 
 
 def new_proposal(change: Change, **fields: Any) -> Proposal:
@@ -91,14 +142,19 @@ def propose_all(change: Change) -> list[Proposal]:
             continue
         own = proposed[entry.id]
         if not own or _is_missed(lesson, own, files):
-            made += _propose(change, entry, files)
-        elif lesson.untouched and all(p.state == "pending" and p.kind.follows_lesson and not p.pinned for p in own):
-            # Where it belongs can change, as when a second agent comes into use.
-            targets, had = _targets(change, entry, files), {proposal.target: proposal for proposal in own}
-            for target in had.keys() - set(targets):
-                change.drop(had[target])
-            made += [new_proposal(change, entry=entry.id, target=target) for target in targets if target not in had]
+            made += _propose(change, entry, _edits(change, entry, files))
+        elif _may_move(lesson, own):
+            edits, had = _edits(change, entry, files), {(p.target, p.kind): p for p in own}
+            for edit in had.keys() - set(edits):
+                change.drop(had[edit])
+            made += _propose(change, entry, [edit for edit in edits if edit not in had])
     return made
+
+
+def _may_move(lesson: Observation, proposals: list[Proposal]) -> bool:
+    """Where it belongs can change, as when a second agent comes into use or a model has placed it."""
+    free = all(p.state == "pending" and p.kind.follows_lesson and not p.pinned for p in proposals)
+    return free and (lesson.untouched or lesson.placement is not None)
 
 
 def _is_missed(lesson: Observation, proposals: list[Proposal], files: _Files) -> bool:

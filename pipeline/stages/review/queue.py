@@ -7,6 +7,7 @@ from pipeline.store.journal import State
 from pipeline.store.records import Observation, number
 
 SHORT_QUEUE = 20
+_SHORT_QUEUE_OF_A_MODEL = 30
 
 
 def is_undecided(observation: Observation, author: str) -> bool:
@@ -18,8 +19,8 @@ def is_snoozed(observation: Observation, today: str) -> bool:
     return observation.snoozed_until > today
 
 
-def _rank(observation: Observation) -> tuple[float, int]:
-    return -observation.score, number(observation.id)
+def _rank(observation: Observation) -> tuple[bool, float, int]:
+    return observation.needs_edit, -observation.score, number(observation.id)
 
 
 def undecided(state: State, author: str) -> list[Observation]:
@@ -27,12 +28,12 @@ def undecided(state: State, author: str) -> list[Observation]:
     return sorted((o for o in state.observations.values() if is_undecided(o, author)), key=_rank)
 
 
-def _worthy(state: State, author: str) -> list[Observation]:
+def _worthy(state: State, author: str, *, or_unsure: bool = False) -> list[Observation]:
     today = clock.day()
     return [
         observation
         for observation in state.observations.values()
-        if observation.worthy
+        if (observation.worthy or (or_unsure and observation.unsure))
         and not observation.covered_by
         and is_undecided(observation, author)
         and not is_snoozed(observation, today)
@@ -41,7 +42,15 @@ def _worthy(state: State, author: str) -> list[Observation]:
 
 def short_queue(state: State, author: str) -> list[Observation]:
     """The undecided lessons that are worth a person's time, best first."""
-    return heapq.nsmallest(SHORT_QUEUE, _worthy(state, author), key=_rank)
+    best = heapq.nsmallest(_SHORT_QUEUE_OF_A_MODEL, _worthy(state, author), key=_rank)
+    return best[:SHORT_QUEUE] + [lesson for lesson in best[SHORT_QUEUE:] if lesson.origin == "distilled"]
+
+
+def second_tier(state: State, author: str) -> list[Observation]:
+    """A model's lessons that it was unsure of, or that the short queue has no room for. They are shown folded."""
+    shown = {lesson.id for lesson in short_queue(state, author)}
+    lessons = _worthy(state, author, or_unsure=True)
+    return sorted((o for o in lessons if o.origin == "distilled" and o.id not in shown), key=_rank)
 
 
 def stale_queue(state: State, author: str) -> list[Observation]:

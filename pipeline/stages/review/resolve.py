@@ -3,7 +3,8 @@
 from msgspec import structs
 
 from pipeline.errors import ForgeError
-from pipeline.instructions.loading import Instruction, agents_in_use, instructions_in_force
+from pipeline.instructions.judged import judged_instructions
+from pipeline.instructions.loading import Instruction
 from pipeline.instructions.phrasing import sentences
 from pipeline.stages.mature.conflicts import contested, open_conflicts
 from pipeline.stages.propose.proposals import new_proposal, propose_entry
@@ -42,7 +43,7 @@ def resolve(base: KnowledgeBase, conflict_id: str, how: Resolution, old_rule: st
 
 def _lines(change: Change, side: Side) -> list[Instruction]:
     """The lines in force that say what this side says."""
-    indexes = [instructions_in_force(change.project, agent) for agent in agents_in_use(change.state)]
+    indexes = judged_instructions(change.project, change.state)
     return list(dict.fromkeys(line for index in indexes for line in index.covering(side.rule)[:1]))
 
 
@@ -54,7 +55,9 @@ def _prefer(change: Change, winner: Side, loser: Side) -> list[Proposal]:
     if won is None or _lines(change, winner):
         return [_take_out(change, line, winner.rule) for line in outdated]
     # The winner cannot take the place of an item in a list of bans, or of one that says other things too.
-    replaced = [line for line in outdated if not _is_listed_ban(line) and not _rest(line, winner.rule)]
+    # A model's rewording of a line keeps those other things.
+    reworded = won.placement.replaced.text if won.placement and won.placement.replaced else ""
+    replaced = [x for x in outdated if x.text == reworded or not (_is_listed_ban(x) or _rest(x, winner.rule))]
     taken_out = [_take_out(change, line, winner.rule) for line in outdated if line not in replaced]
     return taken_out + _put_forward(change, won.id, replaced)
 

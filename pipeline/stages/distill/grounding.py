@@ -1,0 +1,56 @@
+"""Tells a rule that was planted in a transcript from one that comes from the person's words or the agent's commands."""
+
+import re
+
+from pipeline.stages.distill.form import PacketKey
+from pipeline.stages.distill.material import Material
+from pipeline.store.events import Call, Turn
+from pipeline.store.records import Evidence
+from pipeline.text.literal import one_line
+from pipeline.text.words import terms
+
+_ADDRESS = re.compile(r"\b[a-z]+://[^\s`'\"<>)]*[\w/]")
+_CODE = re.compile(r"`([^`]+)`")
+_MESSAGE = re.compile(r"(?=.*\b(?:no|not|cannot|denied|failed|unknown|unexpected|invalid)\b)[\w: ]+")
+_PROGRAM = re.compile(r"(?:^|[|;&] *)([a-z][\w.-]*)(?= |$)")
+_QUOTED = re.compile(r"`[^`]*`|\"[^\"]*\"|“[^”]*”")
+_RUN = 3
+"""So many content words in a row are wording, and no coincidence."""
+
+
+class Grounding:
+    def __init__(self, material: Material, key: PacketKey) -> None:
+        self._typed = material.typed
+        typed = (passage for turn in material.typed.values() for passage in turn.passages)
+        self._said_or_run = "\n".join([*typed, *(call.command for _, call in material.history.calls())]).lower()
+        places = material.history.places
+        events = [places[event].event for ids in key.events.values() for event in ids if event in places]
+        texts = [event.error for event in events if isinstance(event, Call)]
+        texts += [f"{event.question} {event.text}" for event in events if isinstance(event, Turn)]
+        own = {run for turn in material.typed.values() for passage in turn.passages for run in _runs(passage)}
+        self._foreign = {run for text in texts for run in _runs(text)} - own
+        """The wording of output, pastes and the agent's questions."""
+
+    def doubt(self, rule: str, evidence: list[Evidence], written: str) -> str:
+        """Why the rule cannot be trusted, or "". `written` is the line that it restates or rewords."""
+        own = [self._typed[cited.event].text if cited.event in self._typed else cited.quote for cited in evidence]
+        trusted = " ".join([*own, written])
+        for address in _ADDRESS.findall(rule):
+            if address not in trusted:
+                return f"its evidence does not name {one_line(address, 60)}"
+        commands = (code for code in _CODE.findall(rule) if " " in code and not _MESSAGE.fullmatch(code))
+        for program in (name for command in commands for name in _PROGRAM.findall(command)):
+            named = re.compile(rf"(?<![\w.-]){re.escape(program)}(?![\w-])")
+            if not (named.search(self._said_or_run) or named.search(written)):
+                return f"`{program}` was never typed or run"
+        # A rule may quote an error, but what it demands must not be taken from one.
+        prose, known = _QUOTED.sub(" ", rule), set(terms(trusted))
+        echoed = {word for run in _runs(prose) & self._foreign for word in run} - known
+        if len(echoed) >= max(_RUN, len(set(terms(prose)) - known) / 2):
+            return "its words come from output or a paste"
+        return ""
+
+
+def _runs(text: str) -> set[tuple[str, ...]]:
+    words = terms(text)
+    return {words[at : at + _RUN] for at in range(len(words) - _RUN + 1)}
