@@ -103,7 +103,8 @@ def _attempt(
         # A verdict bears on the rank of every lesson, and on where any candidate may go.
         reviewed = not last.token or now.reviewed != last.reviewed
         if changed or reviewed:
-            now.placed = stage(change, miner.candidates(), changed, None if reviewed else last.placed)
+            placed = Placed(wordings=last.placed.wordings) if reviewed else last.placed
+            now.placed = stage(change, miner.candidates(), changed, placed)
         staged = [lesson for key, lesson in state.observations.items() if key not in change.base.observations]
         now.links = grow_tree(change, history, drafts, last.links, removed)
         now.attended = {k: v for k, v in last.attended.items() if k not in touched} | attended_sessions(history)

@@ -1,7 +1,7 @@
 import pytest
 
 from pipeline.instructions.loading import instructions_in_force
-from pipeline.instructions.markdown import outline
+from pipeline.instructions.markdown import imports_of, outline, possible_imports
 
 
 @pytest.mark.parametrize(
@@ -54,3 +54,20 @@ def test_code_holds_no_rule_and_no_import():
     )
     assert shape.imports == ["a.md", "b.md", "c.md"]
     assert [statement.start for statement in shape.statements] == [2, 8]
+
+
+@pytest.mark.parametrize(
+    ("text", "names"),
+    [
+        ("\ufeff@AGENTS.md\r\n\r\n```\r\ncode\r\n```\r\n", ["AGENTS.md"]),
+        ("# Rules\n\n- See **@docs/a.md**, or write to me@example.org.\n", ["docs/a.md"]),
+        (">@quoted.md\n", ["quoted.md"]),
+        ("```\n@fenced.md\n```\n@after.md\n", ["after.md"]),
+        ("<!--\n@comment.md\n-->\n", []),
+        ("---\nsee: @front.md\n---\n", []),
+        ("Text.\n\n    @indented.md\n", []),
+    ],
+)
+def test_imports_are_the_same_with_and_without_the_parser(text, names):
+    assert imports_of(text) == outline(text).imports == names
+    assert set(names) <= set(possible_imports(text))

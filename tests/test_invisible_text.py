@@ -113,3 +113,9 @@ def test_no_stored_exported_or_instruction_file_holds_a_hidden_character(world):
 def test_an_invisible_character_hides_no_secret_and_makes_no_other_rule():
     assert redact("use ghp_" + "a1B2c3\u200b" * 6) == "use [REDACTED]"
     assert relate("Never edit mig\u200brations by hand.", "Never edit migrations by hand.") == "same"
+
+
+def test_each_string_of_a_document_is_escaped_and_the_rest_is_left_alone():
+    texts = ['a "\u200b" b\u200b\u2060', "é ❤\ufe0f", "\ufe0f", "plain"]
+    escaped = escaped_in_json(json.dumps(texts, ensure_ascii=False).encode()).decode()
+    assert escaped == '["a \\"\\u200b\\" b\\u200b\\u2060", "é ❤\ufe0f", "\\ufe0f", "plain"]'

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 _AFTER_AT = regex(r"@((?:\\ |[^\s`])+)")
 _IMPORT = regex(r"(?<!\S)[*_]{0,3}" + _AFTER_AT.pattern)
+_MAY_HIDE_AN_IMPORT = regex(r"[`<>\\]|~~~|^(?:    |\t|---)", re.MULTILINE)
 _LONE_TAG = regex(r"</?[a-zA-Z][\w:-]*(?: [^<>]*)?>\s*")
 _CODE_SPAN = regex(r"(?<!`)(`++).*?(?<!`)\1(?!`)")
 _LONGEST_STATEMENT = 20_000
@@ -111,6 +112,13 @@ class Outline:
 def imports_in(text: str) -> list[str]:
     names = _IMPORT.findall(without_code(text)) if "@" in text else []
     return list(map(_imported_name, names))
+
+
+def imports_of(text: str) -> list[str]:
+    """A whole file's. Most imports stand at its top, before anything that could hide one, and need no parser."""
+    before, at, after = text.removeprefix("\ufeff").rpartition("@")
+    top = before + at + after.partition("\n")[0]
+    return outline(text).imports if _MAY_HIDE_AN_IMPORT.search(top) else imports_in(top)
 
 
 def possible_imports(text: str) -> list[str]:

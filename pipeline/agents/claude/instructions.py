@@ -18,7 +18,7 @@ from pipeline.instructions.loading import (
     label,
     rule_files,
 )
-from pipeline.instructions.markdown import possible_imports
+from pipeline.instructions.markdown import imports_of, possible_imports
 from pipeline.instructions.pointers import behind_pointers, is_generated
 from pipeline.project import Project
 from pipeline.store.change import FileEdit
@@ -118,7 +118,7 @@ def _expanded(
         yield file
         if not hops or not any(_files_named(file, possible_imports(file.text))):  # parsing is slow
             return
-        for path in _files_named(file, file.outline.imports):
+        for path in _files_named(file, imports_of(file.text)):
             if trusted or path.is_relative_to(project.root) or _allows_outside_imports(project.root):
                 for imported in existing([path]):
                     yield from expand(imported, hops - 1, trusted)
