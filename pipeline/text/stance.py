@@ -8,7 +8,6 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from itertools import islice
 from typing import Generic, TypeVar
 
 from pipeline.text.claims import CHOICES, FORBIDDEN, LAST_OF_LIST, NEGATION, NEW_CLAIM, PRECONDITION, PREFERENCE
@@ -159,17 +158,20 @@ class StanceIndex(Generic[Item]):
 
     def relating(self, sentence: str, *relations: Relation) -> list[Item]:
         """The items whose rule stands in one of these relations to the sentence."""
-        return [item for text, item in self._near(sentence) if relate(text, sentence, self._judgements) in relations]
+        near = self._near(sentence, saying_all=set(relations) <= {"same", "covers"})
+        return [item for text, item in near if relate(text, sentence, self._judgements) in relations]
 
     def near(self, sentence: str) -> list[Item]:
         """Whatever shares a term with the sentence."""
         return [item for _, item in self._near(sentence)]
 
-    def _near(self, sentence: str) -> list[tuple[str, Item]]:
+    def _near(self, sentence: str, *, saying_all: bool = False) -> list[tuple[str, Item]]:
         if not self._items:
             return []
-        wanted = keywords(sentence)
-        found = {i for term in wanted for i in islice(reversed(self._by_term.get(term, [])), _MOST_COMPARED)}
+        holders = sorted((self._by_term.get(term, []) for term in keywords(sentence)), key=len)
+        if saying_all and holders and len(holders[0]) <= _MOST_COMPARED:
+            del holders[1:]  # a rule that says all of it has each of its keywords, the rarest too
+        found = {i for own in holders for i in own[-_MOST_COMPARED:]}
         for text in (sentence, *self._judged_with.get(sentence, ())):
             found.update(self._by_text.get(text, ())[-_MOST_COMPARED:])
         return [self._items[i] for i in sorted(found)]
