@@ -76,6 +76,26 @@ def nothing_new(transcripts: int = 5000) -> float:
         return median(lambda: place.time("run"), 9)
 
 
+def listing(projects: int = 50, sessions: int = 20) -> float:
+    """`projects`, when every other one has a knowledge base."""
+    with scratch() as place:
+        start = datetime(2026, 1, 1, tzinfo=UTC)
+        for project in range(projects):
+            root = place.home / "code" / f"project-{project}"
+            (root / ".git").mkdir(parents=True)
+            (root / ".git" / "HEAD").write_text("ref: refs/heads/main\n")
+            for number in range(sessions):
+                kind, home = (ClaudeScript, ".claude") if number % 2 else (CodexScript, ".codex")
+                session = kind(place.home / home, f"{project} {number}", root, start)
+                session.user(f"look into ticket {number}").ran("make test", "ok").agent("Done.")
+                session.user(f"Never edit the files in vendor{project}/.").agent("Understood.")
+            if project % 2:
+                place.output("run", "--active-grace", 0, "--project", root)
+        if len(place.output("projects").splitlines()) != projects:
+            raise RuntimeError("not every project was listed")
+        return median(lambda: place.time("projects"), 9)
+
+
 def huge_transcript_megabytes(corpus: Path, size: int = 2 * 10**9) -> float:
     with scratch() as place:
         transcript = one_long_transcript(corpus, place.home / "long.jsonl", size)

@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Iterable
 from functools import partial
 from importlib.resources import files
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from textual import events
 from textual._callback import invoke
@@ -28,8 +28,13 @@ from pipeline.stages.harvest.discover import Selection
 from pipeline.store.base import KnowledgeBase
 from pipeline.text.literal import one_line
 
+if TYPE_CHECKING:
+    from pipeline.extras.projects.listing import Listed  # noqa: F401 (it names the result below)
 
-class ForgeApp(App[None]):
+
+class ForgeApp(App["Listed | None"]):
+    """Ends with the project that the person switched to, if any."""
+
     TITLE = "Insight Forge"
     CSS_PATH = [str(files("styles") / name) for name in ("review.tcss", "dialogs.tcss")]  # noqa: RUF012
     COMMAND_PALETTE_BINDING = "ctrl+p"
@@ -42,7 +47,7 @@ class ForgeApp(App[None]):
         super().__init__()
         self.backend = Backend(base, selection, self.post_message, demo)
         self.review = MainScreen(self.backend, config.keys)
-        self._watch_at_start = watch
+        self.was_watching = watch
         self._causes_shown: set[str] = set()
         self.register_theme(themes.DARK)
         self.register_theme(themes.LIGHT)
@@ -89,10 +94,11 @@ class ForgeApp(App[None]):
         if self.backend.demo:
             self.review.say("A made-up project in a temporary folder: try anything.")
         self.review.in_background(partial(self.backend.harvest, quietly=self.backend.demo))
-        if self._watch_at_start:
+        if self.was_watching:
             self.review.action_watch()
 
     def on_unmount(self) -> None:
+        self.was_watching = self.backend.watching
         self.backend.stop_watching()
 
     def on_worker_state_changed(self, event: Worker.StateChanged) -> None:

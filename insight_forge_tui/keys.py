@@ -30,6 +30,7 @@ EVERYWHERE = [
     _hidden("D", "distill", "Distill", "Have a model find and word lessons; it shows the size and asks first"),
     _hidden("R", "harvest", "Read transcripts", "Read new transcripts now"),
     _hidden("w", "watch", "Watch", "Start or stop following running agents"),
+    _hidden("P", "projects", "Projects", "List your projects and switch to another"),
     _hidden("T", "theme", "Light or dark", "Switch between the light and the dark theme"),
     _hidden("ctrl+p,colon", "palette", "Commands", "Search the commands and themes"),
     _hidden("question_mark", "help", "Help", "List the keys"),

@@ -17,6 +17,10 @@ class Config:
     """What an instruction file may cost before `audit` remarks on it."""
     reflect_tool_turns: int = 10
     reflect_user_messages: int = 4
+    transcript_folders: tuple[str, ...] = ()
+    """Searched as well as the agents' homes."""
+    folder_map: dict[str, str] = field(default_factory=dict)
+    """A folder as transcripts name it, and the folder that it is on this machine."""
 
 
 def config_path() -> Path:
@@ -40,13 +44,16 @@ def load_config() -> Config:
         return Config()
     if root.id != "mapping":
         raise BrokenFile(path, 1, "expected `name: value` lines")
-    lines, values = {}, {}
+    lines: dict[str, int] = {}
+    values: dict[str, object] = {}
     for key, node in root.value:
         name = str(key.value)
         lines[name] = key.start_mark.line + 1
         if name not in Config.__dataclass_fields__:
             raise BrokenFile(path, lines[name], f"`{name}` is not one of {', '.join(Config.__dataclass_fields__)}")
-        if node.value:
+        if name == "transcript_folders" and node.value:  # one folder needs no list
+            values[name] = [item.value for item in node.value] if node.id == "sequence" else [node.value]
+        elif node.value:
             values[name] = {str(k.value): v.value for k, v in node.value} if node.id == "mapping" else node.value
     try:
         return TypeAdapter(Config).validate_python(values)

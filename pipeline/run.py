@@ -12,6 +12,7 @@ import msgspec
 
 from pipeline import __version__, clock
 from pipeline.agents.registry import AGENTS
+from pipeline.extras.instincts.registry import others_stamp
 from pipeline.instructions.loading import encode, files_in_play
 from pipeline.stages.harvest.collect import Harvest, ReportProgress, collect, has_drifted
 from pipeline.stages.harvest.discover import Found, Selection, search_folders
@@ -98,11 +99,23 @@ def _advance(base: KnowledgeBase, options: RunOptions, harvest: Harvest, report:
             )
         gains = digest(base, sessions, _inputs, rebuild=options.rebuild, include_subagents=options.include_subagents)
         report.staged, report.crystallized, report.conflicts, report.proposals = gains
+    others = others_stamp(base)
+    update_habits(base)
     with base.locked():
         base.write_views()
         report.waiting = len(short_queue(base.state, base.author))
-        if _digested(base) and not base.problems:
+        if _digested(base) and not base.problems and others == others_stamp(base):
             base.cache.save("settled", _Settled(_stamp(base), report.waiting))
+
+
+def update_habits(base: KnowledgeBase) -> None:
+    """Takes in what the person's other projects show, and what was decided there."""
+    if others_stamp(base) or any(o.also_in or o.decided_elsewhere for o in base.state.observations.values()):
+        from pipeline.extras.instincts.habits import offer_habits
+        from pipeline.stages.propose.patches import publish
+
+        if offer_habits(base):
+            publish(base)
 
 
 def _digested(base: KnowledgeBase) -> bool:
@@ -119,7 +132,7 @@ def _inputs(base: KnowledgeBase, state: State | None = None) -> str:
 
 
 def _stamp(base: KnowledgeBase) -> str:
-    return f"{_inputs(base)} {base.files_stamp()}"
+    return f"{_inputs(base)} {base.files_stamp()} {others_stamp(base)}"
 
 
 def _back_up(base: KnowledgeBase) -> str:

@@ -1,10 +1,14 @@
 """Pictures of the app. After a deliberate change: `make test ARGS=--snapshot-update`, then look at `snapshots/`."""
 
+import os
+
 import pytest
 from syrupy.extensions.single_file import SingleFileSnapshotExtension, WriteMode
 
 from insight_forge_tui.demo.screenshot import picture_of
+from tests.conftest import NOW
 from tests.reviewing import furnish, no_runs, seated, with_a_record  # noqa: F401
+from tests.world import World
 
 pytestmark = pytest.mark.usefixtures("no_runs")
 PANES = {"staging": "1", "tree": "2 j", "entries": "3", "conflicts": "4", "proposals": "5"}
@@ -58,3 +62,11 @@ async def test_audited(world, snapshot, name, size):
 @pytest.mark.parametrize("name", [*PANES, "audit"])
 async def test_empty(world, snapshot, name):
     assert await picture(world, (80, 24), PANES.get(name, "A")) == snapshot(extension_class=Svg)
+
+
+async def test_projects(isolated, snapshot):
+    furnish(shop := World(isolated / "code/shop"))
+    for name, days in (("blog", 2), ("clients/northwind/services/billing-and-invoicing-api", 40)):
+        session = World(isolated / "code" / name).claude().user("add a feed")
+        os.utime(session.path, (0, NOW.timestamp() - days * 86400))
+    assert await picture(shop, (80, 24), "P") == snapshot(extension_class=Svg)

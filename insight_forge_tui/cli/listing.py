@@ -37,6 +37,8 @@ def lesson_json(lesson: Observation) -> dict[str, object]:
         "reasons": lesson.reasons,
         "needs_edit": lesson.needs_edit,
         "related": lesson.related,
+        "also_in": lesson.also_in,
+        "decided_elsewhere": lesson.decided_elsewhere,
         "context": lesson.context,
         "remedies": quotes_json(lesson.remedies),
         "counter_evidence": quotes_json(lesson.against),
@@ -87,6 +89,10 @@ def say_lesson_line(lesson: Observation) -> None:
     marks = [f"crystallized as {lesson.promoted_to}" if lesson.promoted else "staged", *lesson.reasons[:1]]
     optional = {"stale": lesson.stale, "needs rewording": lesson.needs_edit}
     marks += [mark for mark, holds in optional.items() if holds]
+    if lesson.also_in:
+        marks.append(f"said in {lesson.also_in + 1} projects: for your personal file")
+    if lesson.decided_elsewhere:
+        marks.append("decided in another project")
     if lesson.covered_by:
         marks.append(f"already in {lesson.covered_by}")
     click.echo(f"{styled(lesson.id.ljust(5), fg='cyan')} {styled(lesson.rule)}")

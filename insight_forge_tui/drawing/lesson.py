@@ -65,6 +65,8 @@ def tags(lists: ReviewLists, lesson: Observation) -> list[Span]:
         ("needs rewording", "warn"): lesson.needs_edit,
         (f"snoozed until {lesson.snoozed_until}", "info"): is_snoozed(lesson, clock.day()),
         ("note" if lesson.origin == "note" else f"{lesson.category.upper()} marker", "code"): bool(lesson.category),
+        (f"in {lesson.also_in + 1} projects", "info"): bool(lesson.also_in),
+        ("decided in another project", "faint"): lesson.decided_elsewhere,
         ("stale", "faint"): lesson.stale,
     }
     return [tag for tag, applies in found.items() if applies]
@@ -86,7 +88,7 @@ def closure(lesson: Observation) -> Line:
 def _headline(page: Page, lists: ReviewLists, lesson: Observation) -> None:
     draw_rule(page, lesson.rule)
     kind = "" if lesson.type == "unknown" else humanize(lesson.type)
-    about = [kind, PROVENANCE[lesson.provenance], "personal" if lesson.personal else ""]
+    about = [kind, PROVENANCE[lesson.provenance], "personal" if lesson.personal or lesson.also_in else ""]
     page.text(dotted([*((part, "muted") for part in about), *tags(lists, lesson)]))
     page.gap()
     if conflict := lists.contested.get(lesson.id):

@@ -79,6 +79,11 @@ class MainScreen(ReviewScreen, inherit_bindings=False):
         self.pane.detail.rewrite()
         self.update_bars()
 
+    async def action_projects(self) -> None:
+        from insight_forge_tui.actions.projects import offer_projects
+
+        await offer_projects(self.backend, self.app.size.width, self.app.exit)
+
     def action_theme(self) -> None:
         self.app.theme = (themes.LIGHT if self.app.current_theme.dark else themes.DARK).name
 

@@ -95,6 +95,11 @@ def orphaned_folders() -> list[Path]:
     return [folder for folder, card in _cards().items() if not _same_journal(folder, Path(card.forge))]
 
 
+def known_bases() -> list[tuple[Path, Path]]:
+    """The project and the knowledge base of each private folder, where they were last seen."""
+    return [(Path(card.root), Path(card.forge)) for card in _cards().values() if card.root and card.forge]
+
+
 class _FolderSearch:
     def __init__(self, project: Project, folder: Path) -> None:
         self.project = project

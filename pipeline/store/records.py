@@ -108,6 +108,10 @@ class Observation(Record, frozen=True, kw_only=True):
     needs_edit: bool = False
     """The rule is a quote that cannot stand alone; it must be reworded before it is applied."""
     personal: bool = False
+    also_in: int = 0
+    """How many of the person's other projects show the same habit. If any, it is offered for the personal file."""
+    decided_elsewhere: bool = False
+    """The person has given their verdict on that habit in another project."""
     covered_by: str = ""
     """`file:line` of an instruction that already says it."""
     related: tuple[str, ...] = ()

@@ -43,6 +43,8 @@ def command(base: KnowledgeBase, selection: Selection) -> int:
         say(f"  {nothing_found(base, selection, result.found.elsewhere)}")
     if result.found.likely:
         say(f"  {left_out(result.found)}")
+    for cwd, count in result.found.unmapped.most_common():
+        say(f"  not mapped: {cwd} ({count}) is not on this machine; `folder_map` can join it to a project")
     for path, cause in result.found.unreadable.items():
         say(f"  unreadable: {path}: {cause}", fg="red")
     for path in result.drifted:

@@ -3,6 +3,7 @@ import click
 from insight_forge_tui.cli.listing import backtest_json, lesson_json, say_lesson_line
 from insight_forge_tui.cli.options import json_option, with_base
 from insight_forge_tui.cli.output import say_json, warn
+from pipeline.run import update_habits
 from pipeline.stages.review.queue import second_tier, short_queue, undecided
 from pipeline.store.base import KnowledgeBase
 from pipeline.text.literal import plural
@@ -20,6 +21,7 @@ def command(base: KnowledgeBase, everything: bool, as_json: bool) -> None:
       insight-forge queue
       insight-forge queue --all --json
     """
+    update_habits(base)
     lessons = (undecided if everything else short_queue)(base.state, base.author)
     second = second_tier(base.state, base.author)
     if as_json:

@@ -24,6 +24,7 @@ from pipeline.store.base import KnowledgeBase
 @click.option("--include-subagents", is_flag=True, help="Also stage rules from subagents' prose, as ai-suggested.")
 @click.option("--challenge", is_flag=True, help="Then search later sessions for evidence against each entry.")
 @click.option("--rebuild", is_flag=True, help="Read and derive everything again. Verdicts and edits are kept.")
+@click.option("--all-projects", is_flag=True, help="Do this in every project that has a knowledge base.")
 @yes_option
 @with_project
 @with_selection
@@ -35,6 +36,7 @@ def command(
     include_subagents: bool,
     challenge: bool,
     rebuild: bool,
+    all_projects: bool,
     yes: bool,
 ) -> int:
     """Read new transcripts, find lessons and prepare proposals.
@@ -45,8 +47,18 @@ def command(
     Examples:
       insight-forge run
       insight-forge run --since 2027-01-01 --agent codex
+      insight-forge run --all-projects
       insight-forge run --from ~/exported-sessions
     """
+    if all_projects:
+        given = click.get_current_context().params
+        if selection.folders or selection.fuzzy_cwd or also or challenge or given["project"] or given["forge_dir"]:
+            raise click.UsageError(
+                "--all-projects does not go with --from, --also, --fuzzy-cwd, --challenge, --project or --forge-dir."
+            )
+        if rebuild:
+            confirm("Derive every knowledge base again? Verdicts and edits are kept, and backups are made.", yes)
+        return _run_all(RunOptions(replace(selection, active_grace=active_grace), rebuild, include_subagents))
     if rebuild:
         confirm("Derive the knowledge base again? Verdicts and edits are kept, and a backup is made.", yes)
     base = KnowledgeBase(project)
@@ -63,6 +75,20 @@ def command(
         if say_challenges(base, ()):
             publish(base)
     return 1 if base.problems else 0
+
+
+def _run_all(options: RunOptions) -> int:
+    from pipeline.extras.projects.updating import run_all
+
+    results = run_all(options)
+    for result in results:
+        for notice in result.report.notices + result.problems:
+            warn(f"{result.root}: {notice}")
+        waiting = f" {result.report.waiting} to review." if result.report.waiting else ""
+        say(f"{result.root}: {'Failed.' if result.failed else result.report.summary() + waiting}")
+    if not results:
+        warn("No project has a knowledge base yet. `insight-forge projects` lists those with transcripts.")
+    return 1 if any(result.problems for result in results) else 0
 
 
 @contextmanager

@@ -1,12 +1,13 @@
 """The instincts of this project, and what the person's other projects say about them.
 
-Nothing is copied: other projects are read from their journals' backups in the private folder, which `forget` and
+No text is copied: other projects are read from their journals' backups in the private folder, which `forget` and
 every verdict already keep current. The global store is the promotions that the person accepted, in those journals.
 """
 
+import os
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Literal
 
@@ -17,6 +18,7 @@ from pipeline.extras.instincts.traits import domain_of, slug, trigger_of
 from pipeline.stages.mature.conflicts import contested
 from pipeline.stages.propose.proposals import lesson_of
 from pipeline.store.base import KnowledgeBase
+from pipeline.store.files import identity
 from pipeline.store.journal import State
 from pipeline.store.log import Log
 from pipeline.store.records import Observation, Proposal
@@ -74,10 +76,15 @@ class ProjectLessons:
         ]
 
     @cached_property
+    def ids(self) -> set[str]:
+        return {lesson.id for lesson in self.lessons}
+
+    @cached_property
     def promoted(self) -> set[str]:
         """Lessons whose promotion the person accepted."""
         promotions = (p for p in self._applied if p.prompted_by == "promotion" and p.state == "applied")
-        return {lesson.id for proposal in promotions if (lesson := lesson_of(self.state, proposal))}
+        personal = (p for p in promotions if os.path.isabs(os.path.expanduser(p.target)))  # it can be retargeted
+        return {lesson.id for proposal in personal if (lesson := lesson_of(self.state, proposal))}
 
     def rule(self, lesson: Observation) -> str:
         entry = self.state.entries.get(lesson.promoted_to or "")
@@ -106,7 +113,7 @@ class Library:
         for folder, project in registered().items():
             if folder != base.private:
                 try:
-                    self.others.append(_read(folder, project, base.author))
+                    self.others.append(_read(folder, project, base.author, identity(folder / "journal.jsonl")))
                 except (ForgeError, OSError) as error:
                     self.problems.append(f"Left out the project {project.name}: {explain(error)}")
         for other in self.others:
@@ -162,6 +169,25 @@ class Library:
             and instinct.confidence.value >= least
         ]
 
+    def alike(self, rule: str) -> list[tuple[ProjectLessons, Observation]]:
+        """The lessons of other projects that say the same. A clone of this project is not another."""
+        return [(h, o) for h, o in self._index.repeating(rule) if h.project.id != self._project.id]
+
+    def is_opposed(self, rule: str) -> bool:
+        return bool(self._index.opposing(rule))
+
+    def rejected_as_habit(self, rule: str) -> bool:
+        return bool(self._rejected_habits.repeating(rule))
+
+    @cached_property
+    def _rejected_habits(self) -> StanceIndex[str]:
+        index: StanceIndex[str] = StanceIndex()
+        for other in self.others:
+            for lesson in other.state.observations.values():
+                if lesson.also_in and (lesson.verdict, lesson.verdict_by) == ("rejected", self._base.author):
+                    index.add(lesson.rule, lesson.id)
+        return index
+
     def is_own(self, instinct: Instinct) -> bool:
         return instinct.project is self._project
 
@@ -170,7 +196,9 @@ class Library:
         return list({h.project.id: h.project.name for h, _ in alike if h.project.id != holder.project.id}.values())
 
 
-def _read(folder: Path, project: KnownProject, author: str) -> ProjectLessons:
+@lru_cache(maxsize=128)
+def _read(folder: Path, project: KnownProject, author: str, version: object) -> ProjectLessons:
+    """Read again only for a new `version` of the journal."""
     backup = folder / "journal.jsonl"
     state = State()
     applied: set[str] = set()

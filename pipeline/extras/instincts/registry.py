@@ -8,7 +8,7 @@ import msgspec
 
 from pipeline.project import Project
 from pipeline.store.base import KnowledgeBase
-from pipeline.store.files import write_whole
+from pipeline.store.files import identity, write_whole
 from pipeline.store.identity import projects_folder
 from pipeline.text.redact import redact
 
@@ -46,6 +46,13 @@ def registered() -> dict[Path, KnownProject]:
         with suppress(ValueError):
             found[path.parent] = msgspec.json.decode(path.read_bytes(), type=KnownProject)
     return found
+
+
+def others_stamp(base: KnowledgeBase) -> str:
+    """Changes with the journal of any other project. Empty if there is none."""
+    others = [card.parent for card in sorted(projects_folder().glob(f"*/{_CARD}")) if card.parent != base.private]
+    stamps = [(folder.name, identity(folder / "journal.jsonl")) for folder in others]
+    return sha256(ascii(stamps).encode()).hexdigest()[:16] if stamps else ""
 
 
 def unregister(project_id: str) -> list[KnownProject]:

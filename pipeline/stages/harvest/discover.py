@@ -12,6 +12,7 @@ from pipeline.agents.protocol import Agent, file_of
 from pipeline.agents.registry import AGENTS
 from pipeline.errors import ForgeError
 from pipeline.project import real_path
+from pipeline.stages.harvest.further import Further
 from pipeline.stages.harvest.membership import Launch, memberships
 from pipeline.store.base import KnowledgeBase
 from pipeline.store.events import Progress
@@ -42,6 +43,8 @@ class Found:
     """Transcripts of other projects."""
     likely: Counter[str] = field(default_factory=Counter)
     """Those of them that may be this project's after all, by the folder, now gone, that they ran in."""
+    unmapped: Counter[str] = field(default_factory=Counter)
+    """Those in further folders that ran in a folder which is not on this machine, by that folder."""
     unreadable: dict[str, str] = field(default_factory=dict)
 
 
@@ -52,7 +55,8 @@ def selected_agents(selection: Selection) -> list[Agent]:
 def search_folders(selection: Selection) -> list[Path]:
     if selection.folders:
         return [real_path(folder) for folder in selection.folders]
-    return [folder.absolute() for agent in selected_agents(selection) for folder in agent.transcript_folders()]
+    homes = [folder.absolute() for agent in selected_agents(selection) for folder in agent.transcript_folders()]
+    return homes + Further.load().places()
 
 
 def transcript_file(path: str, agents: Sequence[Agent]) -> str:
@@ -72,13 +76,28 @@ def discover(base: KnowledgeBase, selection: Selection) -> Found:
             with _noting_failure(file, found):
                 if agent := _unchanged_agent(read_before.get(file)) or agent_of(file):
                     found.paths.update(dict.fromkeys(agent.keys(file), agent.name))
-    for agent in () if selection.folders else selected_agents(selection):
+    if not selection.folders:
+        further = Further.load()
+        copied = all_transcripts(selection, further, found, read_before)
+        _keep_own(base, selection, found, further, copied)
+    found.paths = dict(sorted(found.paths.items()))
+    return found
+
+
+def all_transcripts(selection: Selection, further: Further, found: Found, read_before: dict[str, Progress]) -> set[str]:
+    """Adds those of every project to `found`. Returns the ones that lie in further folders."""
+    for agent in selected_agents(selection):
         for folder in agent.transcript_folders():
             found.paths.update(dict.fromkeys(transcripts_in(folder.absolute(), agent, found), agent.name))
-    found.paths = dict(sorted(found.paths.items()))
-    if not selection.folders:
-        _keep_own(base, selection, found)
-    return found
+    copied: dict[str, str] = {}
+    for place in further.places():
+        for file in [str(place)] if place.is_file() else _walk(str(place), list(AGENTS.values()), found):
+            with _noting_failure(file, found):
+                writer = _unchanged_agent(read_before.get(file)) or agent_of(file)
+                if writer and selection.agent in (None, writer.name):
+                    copied.update(dict.fromkeys(writer.keys(file), writer.name))
+    found.paths |= copied
+    return set(copied)
 
 
 def agent_of(file: str) -> Agent | None:
@@ -139,7 +158,7 @@ def _loops_back(entry: os.DirEntry[str]) -> bool:
     return any(parent.resolve().is_relative_to(target) for parent in Path(entry.path).parents)
 
 
-def _keep_own(base: KnowledgeBase, selection: Selection, found: Found) -> None:
+def _keep_own(base: KnowledgeBase, selection: Selection, found: Found, further: Further, copied: set[str]) -> None:
     read_before = base.ledger.progress()
     paths, found.paths = found.paths, {}
     # Other projects' paths are cached in the private folder: the knowledge base may be shared.
@@ -148,18 +167,30 @@ def _keep_own(base: KnowledgeBase, selection: Selection, found: Found) -> None:
     launches = {path: launch for path in unread if (launch := cached.get(path) or _launch(path, paths[path], found))}
     if launches.keys() - cached.keys():
         base.private_cache.save("launches", launches)
+    mapped = {cwd: here for cwd in {launch.cwd for launch in launches.values()} if (here := further.mapped(cwd))}
+    remote = base.project.remote() if copied else ""
+    # On another machine, a path may be another repository's. The person's mapping outranks the remote.
+    by_remote = {
+        path: launch.remote == remote
+        for path, launch in launches.items()
+        if remote and launch.remote and path in copied and launch.cwd not in mapped
+    }
+    if mapped:
+        launches = {p: Launch(mapped[at.cwd], "", "", "") if at.cwd in mapped else at for p, at in launches.items()}
     membership = memberships(base, set(launches.values()), fuzzy=selection.fuzzy_cwd, also=selection.also)
     for path, agent in paths.items():
         if path in read_before:
             found.paths[path] = agent
         elif launch := launches.get(path):
-            claim = base.identity.claims(file_of(path), launch.cwd)
+            claim = by_remote[path] if path in by_remote else base.identity.claims(file_of(path), launch.cwd)
             if claim or (claim is None and membership[launch] == "own"):
                 found.paths[path] = agent
                 continue
             found.elsewhere += 1
             if claim is None and membership[launch] == "likely":
                 found.likely[launch.cwd] += 1
+            if path in copied and path not in by_remote and not os.path.isdir(launch.cwd):
+                found.unmapped[launch.cwd] += 1
 
 
 def _launch(key: str, agent: str, found: Found) -> Launch | None:
