@@ -214,6 +214,16 @@ def test_further_sessions_join_by_folder_remote_or_mapping(world, tmp_path):
     assert "not mapped: /Users/ada/code2/blog (1)" in said
 
 
+def test_a_copied_home_folder_is_searched_past_folders_with_familiar_names(world, tmp_path):
+    for name in ("projects", "tmp"):
+        (tmp_path / "laptop" / name).mkdir(parents=True)
+    elsewhere(ClaudeScript, tmp_path / "laptop/.claude", "first", world.root)
+    elsewhere(CodexScript, tmp_path / "laptop/work", "second", world.root)
+    configure(f"transcript_folders: {tmp_path / 'laptop'}\n")
+    world.run()
+    assert sorted(world.turns()) == ["look at first", "look at second"]
+
+
 def test_a_copy_counts_once_even_if_it_is_older_or_went_on(world, tmp_path):
     session = world.claude().user(HABIT).agent("Understood.")
     shutil.copytree(CLAUDE.home(), tmp_path / "copy")

@@ -32,10 +32,13 @@ class Further:
         if not self.folders:
             return []
         usual = [(agent.home(), folder) for agent in AGENTS.values() for folder in agent.transcript_folders()]
-        names = sorted({folder.relative_to(home) for home, folder in usual if folder.is_relative_to(home)})
+        tops = [(top, folder) for home, folder in usual for top in (home, Path.home())]
+        names = sorted({folder.relative_to(top) for top, folder in tops if folder.is_relative_to(top)})
         places = []
         for folder in self.folders:
-            places += [folder / name for name in names if os.path.exists(folder / name)] or [folder]
+            homes = [folder, *sorted(folder.glob("*/"))]
+            inner = [home / name for home in homes for name in names if os.path.exists(home / name)]
+            places += inner if any(os.path.exists(folder / name) for name in names) else [folder]
         searched = [real_path(folder) for _, folder in usual]
         return [place for place in dict.fromkeys(places) if not any(map(real_path(place).is_relative_to, searched))]
 

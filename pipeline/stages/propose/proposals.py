@@ -15,7 +15,7 @@ from pipeline.instructions.loading import (
     read_instructions,
 )
 from pipeline.stages.mature.conflicts import contested
-from pipeline.stages.propose.targets import default_targets
+from pipeline.stages.propose.targets import default_targets, habit_targets
 from pipeline.store.change import Change
 from pipeline.store.journal import State
 from pipeline.store.judgements import Placement, WrittenLine
@@ -49,6 +49,8 @@ def _current(state: State, proposal: Proposal, held: Container[str]) -> bool:
         return True
     lesson = lesson_of(state, proposal)
     if lesson is None or not lesson.alive or lesson.id in held or lesson.snoozed_until > clock.day():
+        return False
+    if lesson.decided_elsewhere and lesson.verdict == "pending":
         return False
     return state.entries[proposal.entry].status != "refuted"
 
@@ -92,13 +94,20 @@ def propose_entry(change: Change, entry: Entry) -> list[Proposal]:
 
 
 def _propose(change: Change, entry: Entry, edits: list[_Edit]) -> list[Proposal]:
-    return [new_proposal(change, entry=entry.id, target=target, kind=kind) for target, kind in edits]
+    source = change.state.observations.get(entry.from_staging)
+    why = {}
+    if source and source.also_in:
+        why = {"prompted_by": "promotion", "reason": f"You said it in {source.also_in + 1} projects."}
+    return [new_proposal(change, entry=entry.id, target=target, kind=kind, **why) for target, kind in edits]
 
 
 def _edits(change: Change, entry: Entry, files: _Files) -> list[_Edit]:
     """Where a model placed the lesson, if that place is still there, and for each agent that would miss it."""
     lacking = [not index.covering(entry.rule) for index in files.in_force]
     source = change.state.observations.get(entry.from_staging)
+    if source and source.also_in:
+        everywhere = zip(habit_targets(change.project, agents_in_use(change.state)), lacking, strict=True)
+        return [(target, Addition()) for target in dict.fromkeys(target for target, lacks in everywhere if lacks)]
     personal = bool(source and source.personal) or is_machine_specific(entry.rule)
     targets = files.targets[personal]
     if len(targets) == len(lacking):

@@ -44,6 +44,12 @@ def _reaches(project: Project, path: Path, agent: Agent, own: Path) -> bool:
     return file_identity(path) in map(file_identity, known) or agent.instructions.would_load(project, path)
 
 
+def habit_targets(project: Project, agents: list[str]) -> list[str]:
+    """For each agent, the file that it loads in every project, or failing that its personal file in this one."""
+    files = [(AGENTS[name], AGENTS[name].instructions.global_target()) for name in agents]
+    return [label(project, path) if path else _personal_target(project, agent) for agent, path in files]
+
+
 def _personal_target(project: Project, agent: Agent) -> str:
     everywhere = agent.instructions.global_target()
     if everywhere is None or (agent.private_names and project.root != Path.home()):

@@ -35,6 +35,7 @@ def _worthy(state: State, author: str, *, or_unsure: bool = False) -> list[Obser
         for observation in state.observations.values()
         if (observation.worthy or (or_unsure and observation.unsure))
         and not observation.covered_by
+        and not observation.decided_elsewhere
         and is_undecided(observation, author)
         and not is_snoozed(observation, today)
     ]
