@@ -64,7 +64,7 @@ async def test_empty(world, snapshot, name):
     assert await picture(world, (80, 24), PANES.get(name, "A")) == snapshot(extension_class=Svg)
 
 
-async def test_projects(isolated, snapshot):
+async def test_switching(isolated, snapshot):
     furnish(shop := World(isolated / "code/shop"))
     for name, days in (("blog", 2), ("clients/northwind/services/billing-and-invoicing-api", 40)):
         session = World(isolated / "code" / name).claude().user("add a feed")
