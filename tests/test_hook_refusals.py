@@ -60,3 +60,10 @@ def test_our_own_refusals_are_no_evidence(world):
         refuse_in_claude(world, "npm ci", "Insight Forge: use pnpm").ran("pnpm ci")
     world.run()
     assert not world.state.observations
+
+
+def test_a_refused_command_is_not_its_own_remedy(world):
+    for _ in range(2):
+        refuse_in_claude(world, "rtk git status -s", "plain git only: run rtk git status").ran("rtk git status")
+    world.run()
+    assert world.lesson("hook").needs_edit

@@ -26,15 +26,15 @@ def twice(world, *steps):
         ),
         (
             [("du --si out | sort", "du: unrecognized option '--si'"), ("du -h out | sort",)],
-            "Use `du -h`; `du` has no `--si` option.",
+            "Use `du -h`; `du` rejects `--si`.",
         ),
         (
             [("wrap deno task ci", "error: unrecognized subcommand 'deno'", 2), ("deno task ci",)],
-            "Run `deno task ci`; `wrap deno task` does not exist.",
+            "Run `deno task ci`; `wrap deno task` is rejected as an unknown command or script.",
         ),
         (
             [("cargo test", "error: could not find `Cargo.toml` in `/x`", 101), ("cd engine && cargo test",)],
-            "Run `cargo test` from `engine`; it fails from the wrong folder.",
+            "Run `cargo test` from `engine`; it does not find the project from other folders.",
         ),
         (
             [
@@ -61,7 +61,7 @@ def twice(world, *steps):
         ),
         (
             [("npm run test", 'npm error Missing script: "test"', 1), ("npm run test:unit",)],
-            "Run `npm run test:unit`; `npm run test` does not exist.",
+            "Run `npm run test:unit`; `npm run test` is rejected as an unknown command or script.",
         ),
         (
             [("gh pr create", "HTTP 401: Bad credentials", 1), ("env -u GH_TOKEN gh pr create",)],
@@ -191,3 +191,42 @@ def test_one_incident_is_staged_but_not_queued(world):
     world.run()
     assert world.queue() == []
     assert world.lesson("uv run pytest").reasons[0] == "failed 1 time in 1 session"
+
+
+@pytest.mark.parametrize(
+    "wrapped", ["uv run tools/seed.py", "uv run --with rich seeder", "python tools/seed.py", "npx seeder"]
+)
+def test_a_wrapper_is_not_blamed_for_its_childs_option(world, wrapped):
+    (lesson,) = twice(world, (f"{wrapped} --dry", "error: unrecognized arguments: --dry", 2), (wrapped,))
+    assert lesson.rule == f"Leave `--dry` out of `{wrapped}`, which rejects it."
+
+
+@pytest.mark.parametrize(
+    ("command", "error", "worked"),
+    [
+        ("gh run list --limit -1", 'invalid argument "-1" for "--limit" flag', "gh run list --limit 5"),
+        ("git log --date=soon", "fatal: unrecognized argument: --date=soon", "git log --date=iso"),
+    ],
+)
+def test_a_wrong_value_does_not_condemn_its_option(world, command, error, worked):
+    assert not [lesson for lesson in twice(world, (command, error, 1), (worked,)) if "rejects" in lesson.rule]
+
+
+def test_programs_with_one_cure_are_one_lesson(world):
+    missing = ("mypy src", "zsh:1: command not found: mypy", 127)
+    (lesson,) = twice(world, NO_PYTEST, ("uv run pytest -q",), missing, ("uv run mypy src",))
+    assert lesson.rule.count("uv run") == 1 and "The same goes for" in lesson.rule
+    assert "`pytest`" in lesson.rule and "`mypy`" in lesson.rule and len(lesson.evidence) == 4
+
+
+def test_an_option_that_was_added_once_is_not_taken_for_the_cure(world):
+    for option in ("--quiet", "--offline"):
+        session = world.claude().user("go on")
+        session.ran("cargo test -p till", "error: `till` did not match any packages", 101).ran(f"cargo test {option}")
+    world.run()
+    assert [(lesson.needs_edit, lesson.remedies) for lesson in world.queue()] == [(True, ())]
+
+
+def test_an_error_is_not_pinned_on_one_command_of_several(world):
+    steps = ("make assets && make site", "error: the schema is out of step", 2), ("make assets && make site --fresh",)
+    assert [lesson.needs_edit for lesson in twice(world, *steps)] == [True]

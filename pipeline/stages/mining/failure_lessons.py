@@ -1,4 +1,4 @@
-"""Lessons from commands that fail for a lasting reason."""
+"""Lessons from commands that fail for a lasting reason. A lesson says only what was seen."""
 
 import re
 from collections import Counter, defaultdict
@@ -6,31 +6,49 @@ from collections.abc import Iterator
 
 from pipeline.stages.mining.candidate import Candidate
 from pipeline.stages.mining.failures import REFUSED, SAYS_NOTHING, Cured, Failure, telling_line
-from pipeline.stages.mining.remedies import hook_reason, mentions
+from pipeline.stages.mining.remedies import hook_reason, job, mentions
 from pipeline.stages.mining.rulebook import Rule, Rulebook
 from pipeline.text.literal import code_span, one_line, plural
 from pipeline.text.shell import program
 
 WORTHY_FROM = 2.0
 _REMEDIES_COUNTED = 12
+_OTHERS_NAMED = 3
 _RUNS_CODE = re.compile(
     r"test|spec|e2e|lint|check|build|compile|tsc|fmt|format|clippy|vet|\bci\b|\brun\b|^(?:python|node|ruby|\w*sh\b|\./)"
 )
+_FILE_TOOLS = frozenset({"cat", "chmod", "cp", "git", "ln", "ls", "mkdir", "mv", "rm", "sed", "tee", "touch"})
+"""Whether a sandbox stops one of these depends on the path that it is given."""
 _UNEXPLAINED = 0.7
 """What a session counts for when neither the cause nor a remedy is known."""
 
 
-def failure_lessons(key: str, failures: list[Failure], rules: Rulebook) -> Iterator[Candidate]:
-    """Of the failures under one key. An error that no rule knows must recur, and is one lesson for each program."""
+def by_lesson(key: str, failures: list[Failure]) -> Iterator[tuple[str, Failure]]:
+    """The failures of one cause, under a key that they share with other causes that have the same cure."""
     failures = sorted(failures, key=lambda failure: failure.cited.timestamp)
     groups: defaultdict[str, list[Failure]] = defaultdict(list)
     if failures[0].rule:
         groups[key] = failures
     elif _sessions(failures) > 1:
-        # If a test or build meets the error too, a hook that runs them adds nothing.
+        # An unknown error is one lesson for each program. If a test meets it too, a hook that runs tests adds nothing.
         for failure in list(filter(_may_be_the_code, failures)) or failures:
             groups[f"{key}\n{program(failure.words)}"].append(failure)
-    return filter(None, (_candidate(own, group, rules) for own, group in groups.items()))
+    for own, group in groups.items():
+        remedied = _remedied(group)
+        shared = _shared_cure(*remedied[0]) if remedied else ""
+        if remedied or (len(group) > 1 and (group[0].rule or not _may_be_the_code(group[0]))):
+            yield from ((shared or own, failure) for failure in group)
+
+
+def _shared_cure(failure: Failure, remedy: Cured) -> str:
+    """The same for programs that need one wrapper or one step first, and for paths that a sandbox protects."""
+    name, cure = program(failure.words), remedy.form.split()
+    if remedy.cure == "sandbox":
+        return f"{failure.rule} on a path" if name in _FILE_TOOLS else ""
+    wrapped = remedy.cure == "command" and name in cure[1:] and failure.what == name
+    if wrapped or (remedy.cure == "first" and failure.what == name):
+        return f"{failure.rule} {' '.join(word for word in cure[:2] if word != name)}"
+    return ""
 
 
 def _sessions(failures: list[Failure]) -> int:
@@ -39,30 +57,32 @@ def _sessions(failures: list[Failure]) -> int:
 
 def _remedied(group: list[Failure]) -> list[tuple[Failure, Cured]]:
     """The failures that the group's usual remedy cured, the commonest form of it first."""
-    remedied = [(failure, failure.remedy) for failure in group[-_REMEDIES_COUNTED:] if failure.remedy]
-    usual = Counter((remedy.cure, remedy.form) for _, remedy in remedied)
-    remedied.sort(key=lambda pair: (pair[1].cure == "without", -usual[pair[1].cure, pair[1].form]))
-    if group[0].rule:
-        return [pair for pair in remedied if pair[1].cure == remedied[0][1].cure]
-    # With the cause unknown, one success may be chance: the very same remedy must work in two sessions.
-    same = [pair for pair in remedied if (pair[1].cure, pair[1].form) == (remedied[0][1].cure, remedied[0][1].form)]
-    return same if _sessions([failure for failure, _ in same]) > 1 else []
+    cured = [(failure, failure.remedy) for failure in group if failure.remedy][-_REMEDIES_COUNTED:]
+    usual = Counter(own for own, _ in {((r.cure, r.form), failure.cited.session) for failure, r in cured})
+    # With the cause unknown, one success may be chance. So may a new option, which often belongs to the task.
+    remedied = [(f, r) for f, r in cured if usual[r.cure, r.form] > 1 or (f.rule and r.cure != "option")]
+    remedied.sort(key=lambda pair: (pair[1].cure == "without", -usual[pair[1].cure, pair[1].form], not pair[0].sure))
+    if not remedied:
+        return [(f, Cured("without", "", r.cited)) for f, r in cured if f.what.startswith("-")]
+    first = remedied[0][1]
+    return [(f, r) for f, r in remedied if r.cure == first.cure and (f.rule or r.form == first.form)]
 
 
-def _candidate(key: str, group: list[Failure], rules: Rulebook) -> Candidate | None:
-    remedied, first = _remedied(group), group[0]
-    if not remedied and (len(group) == 1 or rules.says("passing", first.error)):
-        return None
-    if not remedied and not first.rule and (_may_be_the_code(first) or SAYS_NOTHING.search(telling_line(first.error))):
-        return None
-    heads = Counter(failure.head for failure in group)
-    example, remedy = remedied[0] if remedied else (max(group, key=lambda failure: heads[failure.head]), None)
-    sessions, cause = _sessions(group), rules.by_id.get(first.rule)
-    recurrence = sessions * (cause.weight if cause else 1 if remedy else _UNEXPLAINED)
-    strength = 1 + min(recurrence, 4) + 1.5 * bool(remedy) + 0.1 * min(len(group), 10)
-    return Candidate(
+def failure_lessons(key: str, group: list[Failure], rules: Rulebook) -> Iterator[Candidate]:
+    """The lesson of the failures that `by_lesson` put under one key, if they teach one."""
+    group = sorted(group, key=lambda failure: failure.cited.timestamp)
+    remedied, heads = _remedied(group), Counter(failure.head for failure in group)
+    example, remedy = remedied[0] if remedied else (max(group, key=lambda own: (own.sure, heads[own.head])), None)
+    sessions, cause = _sessions(group), rules.by_id.get(example.rule)
+    if not remedy and not example.rule and SAYS_NOTHING.search(telling_line(example.error)):
+        return
+    recurrence = sessions * (1 if remedy else cause.weight if cause else _UNEXPLAINED)
+    strength = min(recurrence, 4) + 1.5 * bool(remedy) + 0.1 * min(len(group), 10)
+    sure = any(failure.sure for failure in group if failure.head == example.head)
+    ready = remedy is not None and (sure or remedy.cure == "quoting") and _holds_anywhere(example, remedy)
+    yield Candidate(
         key=key,
-        rule=_worded(example, remedy, cause),
+        rule=_worded(example, remedy if ready else None, cause) + (_others(remedied) if ready else ""),
         type="dead_end",
         form="failed-command",
         provenance="ai-executed",
@@ -70,14 +90,25 @@ def _candidate(key: str, group: list[Failure], rules: Rulebook) -> Candidate | N
         remedies=tuple(cured.cited for _, cured in remedied),
         failing=f"{example.head} {example.what}" if example.what.startswith("-") else example.head,
         context=one_line(example.error, 200),
-        score=strength / (strength + 3),
+        score=(strength + 1) / (strength + 3),
         reasons=(
             f"failed {plural(len(group), 'time')} in {plural(sessions, 'session')}",
-            "a remedy was seen to work" if remedy else "no remedy was seen",
+            *(["a remedy was seen to work"] if remedy else []),
         ),
         worthy=recurrence >= WORTHY_FROM,
-        needs_edit=remedy is None,
+        needs_edit=not ready,
     )
+
+
+def _holds_anywhere(failure: Failure, remedy: Cured) -> bool:
+    """Not if it depends on a path that the rule would leave out."""
+    return "=…" not in remedy.form and not (remedy.cure == "sandbox" and program(failure.words) in _FILE_TOOLS)
+
+
+def _others(remedied: list[tuple[Failure, Cured]]) -> str:
+    """Names the further programs that a joined lesson's cure helped."""
+    names = list(dict.fromkeys(failure.what for failure, _ in remedied if failure.what == program(failure.words)))
+    return f" The same goes for {', '.join(map(code_span, names[1 : 1 + _OTHERS_NAMED]))}." if names[1:] else ""
 
 
 def _may_be_the_code(failure: Failure) -> bool:
@@ -90,15 +121,16 @@ def _may_be_the_code(failure: Failure) -> bool:
 
 
 def _worded(failure: Failure, remedy: Cured | None, known: Rule | None) -> str:
-    command, what = code_span(failure.head), code_span(failure.what) if failure.what else "the path"
     if failure.rule == REFUSED.id:
         return _worded_refusal(failure, remedy)
-    advice = known.advice.rstrip(".") if known else ""
+    command = code_span(job(failure.words, failure.what) if failure.what.startswith("-") else failure.head)
+    what, advice = code_span(failure.what) if failure.what else "the path", known.advice.rstrip(".") if known else ""
     cause = (advice or "{command} fails otherwise").replace("{command}", command).replace("{what}", what)
     if remedy is None:
-        if known is None:
-            return f"{command} keeps failing with {code_span(one_line(telling_line(failure.error), 120))}."
-        return f"{cause[0].upper()}{cause[1:]}."
+        if advice and (failure.sure or "{command}" not in advice):
+            return f"{cause[0].upper()}{cause[1:]}."
+        subject = command if failure.sure else f"A call with {command}"
+        return f"{subject} keeps failing with {code_span(one_line(telling_line(failure.error), 120))}."
     form = code_span(remedy.form)
     cure = {
         "command": f"Run {form}",
@@ -109,7 +141,9 @@ def _worded(failure: Failure, remedy: Cured | None, known: Rule | None) -> str:
         "first": f"Run {form} before {command}",
         "quoting": "Quote globs and URLs in shell commands",
     }[remedy.cure]
-    subject = next((name for name in (command, what) if cause.startswith(name) and name in cure), None)
+    if remedy.cure == "without" and failure.what.startswith("-"):
+        return f"{cure}, which rejects it."
+    subject = next((name for name in (command, what) if cause.startswith(name) and name in cure), "")
     return f"{cure}; {cause.replace(subject, 'it', 1) if subject else cause}."
 
 

@@ -13,16 +13,19 @@ from pipeline.stages.mining.remedies import (
     find_allowed,
     find_remedy,
     hook_reason,
+    job,
     mentions,
     only_reads,
 )
 from pipeline.stages.mining.rulebook import Cure, Rule, Rulebook
-from pipeline.store.events import HOOK_REFUSAL, Call
+from pipeline.store.events import COMMAND_LIMIT, HOOK_REFUSAL, Call
 from pipeline.store.records import Evidence
 from pipeline.text.shell import Words, command_head, program
 
 REFUSED = Rule("refused-by-hook", "failure", [], [])
-SAYS_NOTHING = re.compile(r"script failed|ELIFECYCLE|failed to push some|(?:Passed|Skipped)$|report this|^\s*[✓✔]")
+SAYS_NOTHING = re.compile(
+    r"script failed|ELIFECYCLE|failed to push some|(?:Passed|Skipped)$|report this|\.{9}|^\s*[✓✔]"
+)
 _PARTICULARS = re.compile(r"(?<!\S)[^\s/]*/\S*|\d+")
 _SERVICE_ERROR = re.compile(r"GraphQL: |gh: .*\(HTTP 4")
 _OWN_HOOK = re.compile(r"(?i)insight.forge")
@@ -45,6 +48,7 @@ class Failure(Struct, frozen=True, gc=False, array_like=True):
     head: str
     rule: str
     what: str
+    sure: bool
     remedy: Cured | None
 
 
@@ -72,7 +76,7 @@ def diagnose(transcript: Transcript, position: int, call: Call, rules: Rulebook)
             return " ".join(["failed", *_cause(attempt)]), attempt
     elif (call.status == "failed" or _SERVICE_ERROR.match(call.error)) and not rules.says("passing", call.error):
         acting = [words for words in commands_in(call) if not only_reads(words) or words[0] == "gh"]
-        attempt = Attempt(*failed, acting[-1]) if acting else None
+        attempt = Attempt(*failed, acting[-1], sure=_is_last(call, acting)) if acting else None
     return f"error {_PARTICULARS.sub('', telling_line(call.error))}", attempt
 
 
@@ -86,7 +90,8 @@ def _failure(attempt: Attempt) -> Failure:
 
     cured = Cured(remedy.cure, remedy.form, cite(remedy.call)) if (remedy := remedy_of(attempt)) else None
     rule = attempt.rule.id if attempt.rule else ""
-    return Failure(cite(attempt.call), attempt.call.error, attempt.words, attempt.head, rule, attempt.what, cured)
+    call = attempt.call
+    return Failure(cite(call), call.error, attempt.words, attempt.head, rule, attempt.what, attempt.sure, cured)
 
 
 def _refused(failed: _Failed) -> Attempt | None:
@@ -126,11 +131,20 @@ def _known(failed: _Failed, rule: Rule, found: re.Match[str]) -> Attempt | None:
     naming = [words for words in commands if what and (program(words) == what or _passes(words, what))]
     if what.startswith("-") and not naming:
         return None  # a test or script of the project passed that option, not the agent
+    if what.startswith("-") and call.error[found.end() :].lstrip("'\"`’").startswith(("=", " for ")):
+        return None  # its value was wrong
     acting = naming or [words for words in commands if not only_reads(words)]
     if not acting and (call.status != "failed" or not commands):
         return None  # the error was merely displayed
     speaker = [words for words in acting if call.error.startswith(f"{program(words)}:")]
-    return Attempt(*failed, (speaker or acting or commands)[0], rule, what)
+    blamed = speaker or acting or commands
+    return Attempt(*failed, blamed[0], rule, what, len(set(map(command_head, blamed))) == 1)
+
+
+def _is_last(call: Call, acting: list[Words]) -> bool:
+    """Whether the last command is the one that failed: no other acts, save for staging, and none was cut off."""
+    others = {command_head(words) for words in acting} - {command_head(acting[-1]), "git add"}
+    return not others and len(call.command) < COMMAND_LIMIT
 
 
 def _passes(words: Words, what: str) -> bool:
@@ -150,6 +164,8 @@ def _cause(failure: Attempt) -> tuple[str, ...]:
     if failure.rule.one_lesson:
         return (failure.rule.id,)
     named = "{what}" in failure.rule.advice
-    if failure.what.startswith("-") or failure.rule.cures == ["without"] or not (named or failure.rule.cures):
+    if failure.what.startswith("-"):
+        return failure.rule.id, job(failure.words, failure.what)
+    if failure.rule.cures == ["without"] or not (named or failure.rule.cures):
         return failure.rule.id, failure.head  # one guess after another at what a command accepts
     return failure.rule.id, failure.what or program(failure.words)

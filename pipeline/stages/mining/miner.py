@@ -18,7 +18,7 @@ from pipeline.processes import beside
 from pipeline.stages.harvest.history import History, Transcript
 from pipeline.stages.mining.candidate import Candidate
 from pipeline.stages.mining.clauses import clauses_in
-from pipeline.stages.mining.failure_lessons import failure_lessons
+from pipeline.stages.mining.failure_lessons import by_lesson, failure_lessons
 from pipeline.stages.mining.failures import Failure, failures_in
 from pipeline.stages.mining.grouping import Group
 from pipeline.stages.mining.joining import Home, Outline, homes, outlines
@@ -31,7 +31,7 @@ from pipeline.stages.mining.suggestions import suggested_lessons
 from pipeline.stages.mining.tables import Database, StaleCache, Table
 
 __all__ = ["Mined", "Miner", "StaleCache"]
-_FORMAT = 3
+_FORMAT = 4
 """Raise it when the same sessions would give other rows."""
 _SECOND_CORE_FROM_SESSIONS = 150
 _Failures = dict[str, list[tuple[str, Failure]]]
@@ -60,6 +60,7 @@ class Miner:
         self._homes: Table[Home] = self._table("homes", Home)
         self._placed: Table[tuple[Home | None, Group]] = self._table("placed", tuple[Home | None, Group])
         self._failures: Table[Failure] = self._table("failures", Failure)
+        self._causes: Table[Failure] = self._table("causes", Failure)
         self._markers: Table[Marked] = self._table("markers", Marked)
         self._lessons: Table[Candidate] = self._table("lessons", Candidate)
         self.quotes = Quotes(self._table, self.rules)
@@ -95,7 +96,8 @@ class Miner:
             lessons.derive(self._placed, lambda key, placed: _keyed(statement_lessons(key, placed, rules)))
             for session, failures in finished().items():
                 self._failures.replace(session, failures)
-        lessons.derive(self._failures, lambda key, failures: _keyed(failure_lessons(key, failures, rules)))
+        self._causes.derive(self._failures, by_lesson)
+        lessons.derive(self._causes, lambda key, failures: _keyed(failure_lessons(key, failures, rules)))
         lessons.derive(self._markers, lambda key, marked: _keyed([marker_lesson(key, marked)]))
         return Mined(self._best_first(lessons.changed), sorted(key for key in lessons.changed if not lessons.rows(key)))
 

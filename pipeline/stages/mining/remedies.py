@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 from pipeline.stages.harvest.history import Transcript
 from pipeline.stages.mining.rulebook import Cure, Rule
@@ -25,6 +25,8 @@ _READING = re.compile(
 )
 _PREPARING = frozenset({"source", ".", "nvm"})
 _WRAPPERS = frozenset({"run", "exec", "x", "dlx", "-m", "--"})
+_RUNS_ANOTHER = _WRAPPERS | {"npx", "bunx", "uvx", "python", "python3", "node", "bash", "sh", "timeout", "xargs"}
+_SCRIPT = re.compile(r"\.(?:py|[cm]?[jt]s|sh|rb)$")
 _OVERRIDE = re.compile(
     r"sudo|-D|-r?fr?|-k|--(?:force|no-verify|no-gpg|admin|hard|insecure|break-system|dangerous|skip|unsafe)\S*"
     r"|(?:HUSKY|LEFTHOOK|\w*(?:SKIP|NO_VERIFY|UNAUTHORIZED)\w*)=\S*"
@@ -61,6 +63,8 @@ class Attempt:
     """None for an error that no rule knows."""
     what: str = ""
     """The word that was refused."""
+    sure: bool = True
+    """The error is this command's, and not that of another in the same call."""
 
     @property
     def head(self) -> str:
@@ -77,6 +81,16 @@ class Remedy:
 
 def commands_in(call: Call) -> list[Words]:
     return [words for words in simple_commands(call.command) if program(words) not in _INCIDENTAL]
+
+
+def job(words: Words, option: str) -> str:
+    """The command that was given an option: its head, and behind a wrapper or interpreter also what that runs."""
+    head, bare = command_head(words), without_environment(words)
+    if head.rpartition(" ")[2] not in _RUNS_ANOTHER and "--" not in bare[:5]:
+        return head
+    before = list(takewhile(lambda word: word.partition("=")[0] != option, bare))
+    script = next((at for at, word in enumerate(before) if at and _SCRIPT.search(word)), len(before))
+    return " ".join(word.rpartition("/")[2] if word[:1] in "/~" else word for word in before[: script + 1])
 
 
 def only_reads(words: Words) -> bool:
@@ -104,7 +118,8 @@ def find_remedy(failure: Attempt) -> Remedy | None:
             for remedy in _changes(failure, call, words, between):
                 if _overrides(failure, words, remedy):
                     break
-                if len(remedy.form) <= _LONGEST_FORM and (failure.rule is None or remedy.cure in failure.rule.cures):
+                explains = failure.rule is None or remedy.cure in failure.rule.cures
+                if explains and len(remedy.form) <= _LONGEST_FORM and remedy.form != failure.head:
                     return remedy
             if words == failure.words:
                 return None
@@ -164,7 +179,8 @@ def find_allowed(failure: Attempt) -> Remedy | None:
                 form = ""
             remedy = Remedy(call, "command", form)
             gentler = "--force-with-lease" in form and not {"--force", "-f"}.isdisjoint(before)
-            if form and not _is_probe(words) and (gentler or not _overrides(failure, words, remedy)):
+            another = form and not f"{' '.join(before)} ".startswith(f"{form} ")
+            if another and not _is_probe(words) and (gentler or not _overrides(failure, words, remedy)):
                 return remedy
     return None
 
@@ -216,8 +232,10 @@ def _changes(failure: Attempt, call: Call, worked: Words, between: list[Words]) 
     folder = _folder(failure.transcript, call, worked)
     if folder is not None and folder != _folder(failure.transcript, failure.call, failure.words):
         yield Remedy(call, "folder", folder)
-    if failure.what.startswith("-") and failure.what in after:
-        return
+    if failure.what.startswith("-"):
+        head = job(before, failure.what)
+        if any(word.partition("=")[0] == failure.what for word in after) or _runs_another_script(before, after):
+            return
     added = [word for word in after if word.startswith("-") and word not in (*before, "--", "-C")]
     # With several new options, or one that names a particular file or test, the cure cannot be told from the task.
     if added and sum(word.startswith("--") for word in added) <= 1 and (options := _with_values(added, after)):
@@ -226,6 +244,11 @@ def _changes(failure: Attempt, call: Call, worked: Words, between: list[Words]) 
         yield Remedy(call, "without")
     elif not added and 0 < len(between) <= (1 if failure.rule else _MOST_STEPS_BETWEEN):
         yield Remedy(call, "first", command_head(between[0]))
+
+
+def _runs_another_script(before: Words, after: Words) -> bool:
+    scripts = [[word for word in words if _SCRIPT.search(word)][:1] for words in (before, after)]
+    return command_head(before).rpartition(" ")[2] in _RUNS_ANOTHER and scripts[0] != scripts[1]
 
 
 def _preparations(call: Call) -> list[Words]:

@@ -801,19 +801,19 @@ rules:
     programs: [ls, du, find, grep, git, sed]
     one_lesson: true
     cures: [command]
-    advice: "{command} is replaced here by a tool that rejects options such as {what}"
+    advice: "{command} rejects {what} here"
     must_fire_on: ["error: unexpected argument '-r' found"]
     must_not_fire_on: ["grep: invalid option -- P"]
   - id: unknown-flag
     role: failure
     phrases: flag, option, argument, switch
     pattern: |
-      (unknown|unrecognized|illegal|invalid|unexpected|no\ssuch)\s(shorthand\s)?(flag|option|argument|switch)s?:?\s(--\s['"`‘]?(?P<letter>\w)\b|['"`‘]?(?P<what>-{1,2}\w[\w-]*))
+      (unknown|unrecognized|illegal|invalid(?!\sargument)|unexpected|no\ssuch)\s(shorthand\s)?(flag|option|argument|switch)s?:?\s(--\s['"`‘]?(?P<letter>\w)\b|['"`‘]?(?P<what>-{1,2}\w[\w-]*))
       |flag\sprovided\sbut\snot\sdefined:\s(?P<what3>-[\w-]+)
     cures: [option, without]
-    advice: "{command} has no {what} option"
+    advice: "{command} rejects {what}"
     must_fire_on: ["unknown flag: --short", "sed: illegal option -- r"]
-    must_not_fire_on: ["unknown error", "invalid argument count"]
+    must_not_fire_on: ['invalid argument "-1" for "--limit" flag', "unknown error", "invalid argument count"]
   - id: too-many-arguments
     role: failure
     weight: 0.7
@@ -831,7 +831,7 @@ rules:
       |(missing\sscript:|script\snot\sfound|no\srule\sto\smake\starget|not\scontain\srecipe|how\sto\sbuild\stask)\s['"`]?(?P<what2>[\w:-]+)
       |no\stask\s['"`]?(?P<what4>[\w:-]+)['"`]?\sfound|packages\shas\sa\s"(?P<what5>[\w:-]+)"\sscript|'(?P<what6>[\w:-]+)'\sis\snot\san?\s\w+\scommand
     cures: [command, folder]
-    advice: "{command} does not exist"
+    advice: "{command} is rejected as an unknown command or script"
     must_fire_on: ["npm error missing script: \"check\"", "make: *** no rule to make target 'lint'", "docker: 'compose' is not a docker command."]
     must_not_fire_on: ["running command lint"]
   - id: unknown-field
@@ -903,7 +903,7 @@ rules:
       could\snot\s(find|read)\s`?\w+\.(toml|json|mod)|go\.mod\sfile\snot\sfound|(contain|find)\smain\smodule
       |no\s(makefile\sfound|configuration\sfile\sprovided|package\.json)
     cures: [folder]
-    advice: "{command} fails from the wrong folder"
+    advice: "{command} does not find the project from other folders"
     must_fire_on: ["error: could not find `cargo.toml` in `/app`"]
     must_not_fire_on: ["could not find the user"]
   - id: left-in-a-subfolder
@@ -911,8 +911,9 @@ rules:
     weight: 0.5
     phrases: could not open directory, pathspec
     pattern: could\snot\sopen\sdirectory|fatal:\spathspec\s.*did\snot\smatch
+    programs: [git add]
     cures: [folder]
-    advice: "{command} fails from the wrong folder"
+    advice: "{command} has failed on paths that were relative to another folder"
     must_fire_on: ["fatal: pathspec 'web/a.ts' did not match any files"]
     must_not_fire_on: ["added the pathspec"]
   - id: sandbox-port
@@ -932,14 +933,6 @@ rules:
     advice: "{command} cannot write to its default cache"
     must_fire_on: ["open /home/a/.cache/build/x: operation not permitted"]
     must_not_fire_on: ["cache hit"]
-  - id: sandbox-network
-    role: failure
-    weight: 0.5
-    phrases: could not resolve host, error connecting to, enotfound, no such host, name resolution, failed to lookup address
-    cures: [sandbox]
-    advice: "{command} needs the network"
-    must_fire_on: ["fatal: unable to access 'x': Could not resolve host: example.com"]
-    must_not_fire_on: ["resolved the host"]
   - id: sandbox-write
     role: failure
     weight: 0.5
@@ -1057,7 +1050,7 @@ rules:
       nothing added, unstaged changes, uncommitted changes, divergent branches, fast-forward, could not apply, unmerged, no upstream, already exists,
       already used by, already checked out, not a working tree, did not match, no stash, timed out, timeout, could not resolve host,
       could not resolve hostname, error connecting, enotfound, no such host, name resolution, lookup address, connection refused, connection reset,
-      rate limit, http 502, http 503, no such file, is a directory, tool_use_error, stdin is closed, assertion, assertionerror, traceback, expect,
+      rate limit, http 404, http 502, http 503, no such file, is a directory, tool_use_error, stdin is closed, assertion, assertionerror, traceback, expect,
       could not compile, syntax error, unknown revision, pending, in progress, no checks reported, no pull requests found, interrupted
     must_fire_on: ["CONFLICT (content): Merge conflict in a.txt", "AssertionError: charged twice"]
     must_not_fire_on: ["error: this workspace needs the --locked flag"]

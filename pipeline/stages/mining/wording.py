@@ -123,9 +123,8 @@ def as_rule(clause: str) -> tuple[str, bool]:
     first = core.split()[0]
     has_capitals = not (_FULL_WIDTH.search(core) or _HANGUL.search(core))
     opening = core[0].upper() if has_capitals and first.replace("'", "").rstrip(",").isalpha() else core[0]
-    return opening + core[1:] + (
-        "" if core.endswith(("。", "！")) else "。" if _FULL_WIDTH.match(core[-1]) else "."
-    ), False
+    stop = "" if core.endswith(("。", "！")) else "。" if _FULL_WIDTH.match(core[-1]) else "."
+    return opening + core[1:] + stop, False
 
 
 @lru_cache(maxsize=16384)
