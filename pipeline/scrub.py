@@ -10,10 +10,11 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 import msgspec
 
+from pipeline.store.events import Batch
 from pipeline.store.files import draft_of, read_if_present, write_whole
 from pipeline.store.handwritten import DERIVED_FOLDERS
 from pipeline.store.intent import digest
@@ -27,7 +28,6 @@ from pipeline.text.secret_patterns import VERSION
 if TYPE_CHECKING:
     from pipeline.store.base import KnowledgeBase
 
-Stored = TypeVar("Stored")
 Clean = Callable[[str], str]
 _STAMP = "scrubbed"
 _JSON = (".jsonl", ".json", ".set-aside")
@@ -36,6 +36,8 @@ _OUR_FOLDERS = tuple(f"{name}/" for name in DERIVED_FOLDERS)
 _VIEW_NAMES = {view.name for view in VIEWS}
 _DRAFTS = draft_of(Path("*")).name
 _SHORTEST_START = 6
+_EVENTS_AT_ONCE = 2000
+"""All of a huge transcript at once would take several times its memory."""
 _PATH = re.compile(r"(?:/|[A-Z]:\\)[^\s=]+")
 _TRANSCRIPT = re.compile(rb'"((?:/|[A-Z]:\\)[^"]{1,400}\.jsonl)')
 
@@ -66,16 +68,22 @@ def scrub(base: "KnowledgeBase", write_views: Callable[[], None]) -> None:
     write_whole(base.private / _STAMP, stamp)
 
 
-def without_known_secrets(item: Stored, paths: str) -> Stored:
-    """A struct about to be stored. A value that is part of `paths` stays, since files are found by it."""
-    if not known_secrets().size:
-        return item
-    content = msgspec.json.encode(item)
-    values = {value for value in known_secrets().values_in(content) if value not in paths}
+def without_known_secrets(batch: Batch, paths: str) -> Batch:
+    """A batch about to be stored. A value that is part of `paths` stays, since files are found by it."""
+    known = known_secrets()
+    if not known.size:
+        return batch
+    starts = range(0, len(batch.events) or 1, _EVENTS_AT_ONCE)
+    pieces = [msgspec.structs.replace(batch, events=batch.events[at : at + _EVENTS_AT_ONCE]) for at in starts]
+    values = {value for piece in pieces for value in known.values_in(msgspec.json.encode(piece)) if value not in paths}
     if not values:
-        return item
-    cleaned = _mapped(msgspec.json.decode(content), _cleaner(values), lambda old, new: None)
-    return msgspec.json.decode(msgspec.json.encode(cleaned), type=type(item))
+        return batch
+    events = []
+    for piece in pieces:
+        plain = _mapped(msgspec.json.decode(msgspec.json.encode(piece)), _cleaner(values), lambda old, new: None)
+        batch = msgspec.json.decode(msgspec.json.encode(plain), type=Batch)
+        events += [old if old == new else new for old, new in zip(piece.events, batch.events, strict=True)]
+    return msgspec.structs.replace(batch, events=events)
 
 
 def _stamp() -> bytes:

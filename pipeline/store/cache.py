@@ -8,7 +8,7 @@ from typing import TypeVar
 import msgspec
 
 from pipeline.store.files import inside, read_if_present, write_whole
-from pipeline.text.invisible import escaped_in_json
+from pipeline.text.invisible import escaped_pieces
 
 Value = TypeVar("Value")
 
@@ -25,18 +25,21 @@ class Cache:
         return None
 
     def save(self, name: str, value: object) -> bool:
-        content = escaped_in_json(msgspec.json.encode(value))
+        content = escaped_pieces(msgspec.json.encode(value))
         with suppress(OSError):
             self._forge.mkdir(mode=0o700, parents=True, exist_ok=True)
             if not (ignore := inside(self._forge, ".cache/.gitignore")).exists():  # even if all else is versioned
                 write_whole(ignore, b"*\n")
-            return write_whole(inside(self._forge, f".cache/{name}"), self._checksum(content), content)
+            return write_whole(inside(self._forge, f".cache/{name}"), self._checksum(*content), *content)
         return False
 
     def remove(self, pattern: str) -> None:
         for path in inside(self._forge, ".cache").glob(pattern):
             path.unlink(missing_ok=True)
 
-    def _checksum(self, content: bytes | memoryview) -> bytes:
+    def _checksum(self, *content: bytes | memoryview) -> bytes:
         # Seeded with the folder, so that a cache that was copied or cloned along is not believed.
-        return zlib.crc32(content, zlib.crc32(bytes(self._forge))).to_bytes(4)
+        checksum = zlib.crc32(bytes(self._forge))
+        for piece in content:
+            checksum = zlib.crc32(piece, checksum)
+        return checksum.to_bytes(4)

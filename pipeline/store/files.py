@@ -55,7 +55,9 @@ def draft_of(path: Path) -> Path:
     return path.with_name(f".{path.name}.forge-draft")
 
 
-def write_whole(path: Path, *content: bytes, durable: bool = False, replacing: bytes | None = None) -> bool:
+def write_whole(
+    path: Path, *content: bytes | memoryview, durable: bool = False, replacing: bytes | None = None
+) -> bool:
     """Replace a file in one step, keeping its mode. False if, at the last moment, it does not hold `replacing`."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = draft_of(path)

@@ -1,13 +1,12 @@
 """The redacted record of what was said and run. It outlives the transcripts."""
 
-from itertools import islice
-
 import msgspec
 
 from pipeline.store.cache import Cache
 from pipeline.store.events import Batch, Progress
 from pipeline.store.log import Log, Position
 
+_PIECE = 1 << 20
 _BATCH = msgspec.json.Decoder(Batch)
 _PROGRESS = msgspec.json.Decoder(Progress)
 
@@ -41,12 +40,12 @@ class Ledger:
         """The batches in this stretch, each with the offset of its line."""
         if start.offset == end.offset:
             return []
-        offsets, offset = [], start.offset
-        with self.log.path.open("rb", buffering=1 << 20) as file:
-            file.seek(offset)
-            for line in islice(file, end.line - start.line):
-                offsets.append(offset)
-                offset += len(line)
+        offsets = [start.offset]
+        with self.log.path.open("rb", buffering=_PIECE) as file:
+            file.seek(start.offset)
+            while len(offsets) < end.line - start.line and (piece := file.readline(_PIECE)):  # a line can be huge
+                if piece.endswith(b"\n"):
+                    offsets.append(file.tell())
         batches = self.log.read(_BATCH, start)[0] if start.offset else self.batches()
         return list(zip(filter(None, offsets), batches, strict=False))  # the line at 0 names the format
 

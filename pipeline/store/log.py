@@ -12,7 +12,7 @@ import msgspec
 from pipeline.errors import BrokenFile, ForgeError
 from pipeline.sampling import sample
 from pipeline.store.files import write_whole
-from pipeline.text.invisible import escaped_in_json
+from pipeline.text.invisible import escaped_pieces
 
 FORMAT = 2
 _LONGEST_HEADER = 256
@@ -134,7 +134,7 @@ def header_of(path: Path) -> Header:
     return Header(FORMAT)
 
 
-def _terminated(lines: Iterable[bytes]) -> Iterator[bytes]:
+def _terminated(lines: Iterable[bytes]) -> Iterator[bytes | memoryview]:
     for line in lines:
-        yield escaped_in_json(line)
+        yield from escaped_pieces(line)
         yield b"\n"

@@ -53,17 +53,22 @@ def without_invisible(text: str) -> str:
 
 def escaped_in_json(encoded: bytes) -> bytes:
     """The same JSON value with its invisible characters written as escapes, so that a quote stays verbatim."""
+    return b"".join(escaped_pieces(encoded))
+
+
+def escaped_pieces(encoded: bytes) -> list[bytes | memoryview]:
+    """`escaped_in_json` without copying a large document: only the stretch between two quotes is ever decoded."""
     if encoded.isascii() or not (runs := _runs_in(encoded)):
-        return encoded
-    # A large document holds few of them, so only the stretch between the quotes around each is decoded.
-    parts, end = [], 0
+        return [encoded]
+    pieces: list[bytes | memoryview] = []
+    end, whole = 0, memoryview(encoded)
     for _, at, _ in searcher([character.encode() for character in set("".join(runs))])(encoded):
         if at >= end:
             start, after = max(end, encoded.rfind(b'"', end, at)), encoded.find(b'"', at)
-            parts.append(encoded[end:start])
+            pieces.append(whole[end:start])
             end = after if after >= 0 else len(encoded)
-            parts.append(replace_invisible(encoded[start:end].decode(), _json_escapes).encode())
-    return b"".join([*parts, encoded[end:]])
+            pieces.append(replace_invisible(encoded[start:end].decode(), _json_escapes).encode())
+    return [*pieces, whole[end:]]
 
 
 def escaped_in_yaml(quoted: str) -> str:

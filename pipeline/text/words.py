@@ -33,7 +33,7 @@ def stem(word: str) -> str:
     return root[:-1] if len(root) > 3 and root[-1] == root[-2] else root
 
 
-@lru_cache(maxsize=65536)
+@lru_cache(maxsize=256)  # its strings are not shared, as stems are
 def words(text: str) -> tuple[str, ...]:
     """Every word, in lower case. Scripts written without spaces give pairs of characters."""
     if text.isascii():
@@ -45,7 +45,7 @@ def words(text: str) -> tuple[str, ...]:
     return tuple(found)
 
 
-@lru_cache(maxsize=65536)
+@lru_cache(maxsize=4096)
 def stems(text: str) -> tuple[str, ...]:
     return tuple(map(stem, words(text)))
 
