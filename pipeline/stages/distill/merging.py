@@ -90,7 +90,10 @@ class Merger:
             (self.result.updated if same else self.result.added).append(kept.id)
             kept = self._judged(kept, lesson)
         taken.add(kept.id)
-        if lesson.guard:
+        said = lesson.placement.line if lesson.placement and lesson.placement.edit == "said" else None
+        if lesson.guard and said:
+            keep_guard(self._change, lesson.guard, lesson=kept.id, rule=said.meaning, file=said.file)
+        elif lesson.guard:
             keep_guard(self._change, lesson.guard, lesson=kept.id)
         self._known.add_wording(candidate, kept.id)
         reword_entry(self._change, self._change.put(kept))
