@@ -84,6 +84,15 @@ def test_the_packet_numbers_the_lines_and_only_names_nested_files(bakery, conten
     assert "NESTED RULE" not in text
 
 
+def test_a_main_file_that_is_a_link_has_one_name(bakery):
+    (bakery.root / "CLAUDE.md").rename(bakery.root / "AGENTS.md")
+    (bakery.root / "CLAUDE.md").symlink_to("AGENTS.md")
+    assert "The main file is AGENTS.md.\n### File AGENTS.md" in prepare(bakery).text
+    tell(bakery, file="AGENTS.md", heading="Ovens")
+    bakery.adopt(RULE)
+    assert [proposal.target for proposal in bakery.state.proposals.values()] == ["AGENTS.md"]
+
+
 def test_a_secret_of_several_lines_is_not_sent_and_shifts_no_number(bakery):
     body = "\n".join(["MIIEvQIBADANBgkqhkiG9w0BAQEFAASCBKcwggSjAgEAAoIBAQC7"] * 3)
     bakery.write("CLAUDE.md", f"-----BEGIN PRIVATE KEY-----\n{body}\n-----END PRIVATE KEY-----\n\n- Knead well.\n")

@@ -38,7 +38,9 @@ class WrittenFiles:
             and file.file.path.suffix == ".md"
             and any(map(Path(os.path.realpath(file.file.path)).is_relative_to, folders))
         ]
-        self.main = default_targets(project, state)
+        # A link goes by the name under which its lines are shown.
+        found = {name: surveyed.at(project.root / name) for name in default_targets(project, state)}
+        self.main = [file.name if file and file in own else name for name, file in found.items()]
         self.personal = default_targets(project, state, personal=True)
         self.loaded = sorted((file for file in own if not file.scope), key=lambda file: file.name not in self.main)
         self.nested = [file for file in own if file.scope and file.audience == "team"][:_MOST_NESTED]
