@@ -91,6 +91,18 @@ def test_a_known_value_is_removed_from_earlier_and_later_runs(world):
     assert KEY in repr(create_bundle(later.path, 1, "none"))
 
 
+def test_a_long_transcript_is_masked_throughout_and_loses_nothing(world, monkeypatch):
+    monkeypatch.setattr("pipeline.scrub._EVENTS_AT_ONCE", 2)
+    script = world.claude().user(f"try {KEY}")
+    for step in range(5):
+        script.user(f"now step {step}")
+    script.user(f"the token is {KEY}").user(f"once more with {KEY}")
+    world.run()
+    (batch,) = world.base.ledger.batches()
+    steps = [f"now step {step}" for step in range(5)]
+    assert [e.text for e in batch.events] == [f"try {MASK}", *steps, f"the token is {MASK}", f"once more with {MASK}"]
+
+
 def test_a_message_that_is_one_random_word_is_a_secret(world):
     world.claude().user("open the admin page").agent("What do I sign in with?").user(KEY).ran(f"./enter {KEY}", "")
     world.run()
