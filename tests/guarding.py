@@ -41,7 +41,9 @@ class Live:
         script = self.script
         where = {"session_id": script.session, "transcript_path": str(script.path), "cwd": script.cwd}
         payload = json.dumps({"hook_event_name": event, "tool_use_id": "new", **where, **fields})
-        answer = json.loads(respond(HookCall(payload.encode(), self.agent)) or "{}")
+        call = HookCall(payload.encode(), self.agent)
+        answer = json.loads(respond(call) or "{}")
+        assert not call.problems
         output = answer.get("hookSpecificOutput", {})
         assert output.get("permissionDecision", "deny") == "deny"
         said = answer.get("reason") or output.get("permissionDecisionReason") or output.get("additionalContext", "")

@@ -97,8 +97,11 @@ def test_a_worktree_is_guarded_and_another_project_is_not(world, tmp_path):
     world.git("init", "-q")
     world.git("commit", "--allow-empty", "-m", "start")
     world.git("worktree", "add", tmp_path / "side")
-    enforced(world, GENERATED)
-    assert Live(world.claude(cwd=tmp_path / "side")).user("go").edit("gen/a.py")
+    world.write(".git/hooks/pre-push", "make check\n")
+    enforced(world, GENERATED, CHECK)
+    side = Live(world.claude(cwd=tmp_path / "side")).user("go")
+    assert side.edit("gen/a.py")
+    assert not side.edit("a.py") + side.run("git push")
     assert not Live(World(tmp_path / "other").claude()).user("go").edit("gen/a.py")
 
 
@@ -184,7 +187,8 @@ COMMANDS = [
 def test_the_replay_of_a_guarded_session_gives_what_the_hook_did(world, live, seed, monkeypatch):
     monkeypatch.setattr(judging, "_FIRST_READ", 1500)  # so that it has to decide how far back to read
     world.write("Makefile", "ci: check\n\truff check\ncheck:\n\tpytest\n")
-    enforced(world, PNPM, GENERATED, CHECK, NEWS, CHANGELOG, LINT, GLOBS)
+    scoped = "{rule: Lint Python., before: {command: git commit, edit: '*.py', needs: {command: ruff check}}}"
+    enforced(world, PNPM, GENERATED, CHECK, NEWS, CHANGELOG, LINT, GLOBS, scoped)
     chance = random.Random(seed)
     for _ in range(8):
         for _ in range(chance.randrange(10)):

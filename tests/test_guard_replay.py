@@ -5,6 +5,7 @@ import pytest
 from pipeline.stages.guards.library import add_guard
 from tests.guarding import CHANGELOG, CHECK, GENERATED, GLOBS, LINT, NEWS, PNPM, replayed
 
+GO = "{rule: Vet Go., before: {command: git push, edit: '*.go', needs: {command: go vet}}}"
 RUFF = "{rule: Lint first., before: {command: git commit, needs: {command: ruff check}}}"
 
 
@@ -58,6 +59,7 @@ def outcomes(world, guard):
         (CHECK, ["+a.py", "docker compose exec web make check", "git push"], "unknown"),
         (CHECK, ["+a.py", "> push it", "git push", "> push, skip the checks", "git push"], "broken asked"),
         (CHECK, ["+a.py", "> never push without the checks", "git push"], "broken"),
+        (GO, ["+a.md", "git push", "+a.go", "+a.md", "git push", "+a.md", "git push"], "broken"),
         (NEWS, ["+NEWS.md", "+a.py", "git commit", "+a.py", "git commit"], "kept broken"),
         (
             NEWS,

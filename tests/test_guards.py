@@ -83,7 +83,7 @@ def test_the_list_puts_the_least_kept_first(world):
     world.cli("run")
     listed = world.json("guards")
     assert [(own["place"], own["kind"], own["opportunities"], own["broken"]) for own in listed] == [
-        ("CLAUDE.md:2", "before", 3, 1),
+        ("CLAUDE.md:2", "before", 2, 1),
         ("CLAUDE.md:3", "never", 3, 0),
         ("CLAUDE.md:1", "never", 0, 0),
     ]

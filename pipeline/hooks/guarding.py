@@ -45,14 +45,15 @@ def _find_enforced(cwd: str, folder: str) -> tuple[str, str]:
     """The checkout that holds `cwd`, and the file of the guards that are enforced in its project."""
     checkout = os.path.realpath(cwd) if cwd and os.path.isdir(folder) else ""
     while checkout:
-        for root in (checkout, _main_checkout(checkout)):
+        for root in (checkout, main_checkout(checkout)):
             if root and os.path.isfile(path := os.path.join(folder, file_name(os.path.normcase(root)))):
                 return checkout, path
         checkout = parent if (parent := os.path.dirname(checkout)) != checkout else ""
     return "", ""
 
 
-def _main_checkout(worktree: str) -> str:
+def main_checkout(worktree: str) -> str:
+    """Empty if the folder is no worktree."""
     link = os.path.join(worktree, ".git")
     if not os.path.isfile(link):
         return ""

@@ -12,6 +12,7 @@ from pathlib import Path
 from msgspec import structs
 
 from pipeline.hooks.bookmark import claim
+from pipeline.hooks.guarding import main_checkout
 from pipeline.hooks.respond import HookCall
 from pipeline.stages.guards.enforced import Enforced, changing_enforced, read_enforced
 from pipeline.stages.guards.evaluator import MOST_IN_A_TURN, Evaluator, Occasion, in_order
@@ -107,7 +108,7 @@ def judge(call: HookCall, checkout: str, path: str, likely: list[int]) -> str:
 def _evaluate(call: HookCall, checkout: str, guards: list[Enforced]) -> tuple[list[Occasion], str]:
     """The occasions that this call gives, and the id of its turn. Reads further back only while that could matter."""
     size, polls = _FIRST_READ, _LAG_POLLS
-    tasks = Tasks(checkout)
+    tasks = Tasks(checkout, main_checkout(checkout))
     while True:
         session = _Session(call, size)
         evaluator = Evaluator([guard.guarded for guard in guards], checkout, tasks)

@@ -53,8 +53,11 @@ class HookCall:
 def respond(call: HookCall) -> str:
     """What to print. Each client refuses output that it does not expect at that event, so "" is the usual answer."""
     event = call.text("hook_event_name")
-    if event in dict(call.hooks.guard_events) and (answer := guard(call)):
-        return answer
+    try:
+        if event in dict(call.hooks.guard_events) and (answer := guard(call)):
+            return answer
+    except Exception as error:  # the call goes through, and markers are still captured
+        call.problems.append(f"guards were not checked: {error!r}")
     if call.guards:
         return ""
     if event == "SessionStart":

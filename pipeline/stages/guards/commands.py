@@ -97,7 +97,7 @@ def operands(command: Command) -> list[str]:
 
 def _is_or_ends_in(word: str, wanted: str) -> bool:
     """`HEAD:main` names `main`."""
-    return word == wanted or word == f"HEAD:{wanted}"
+    return word in (wanted, f"HEAD:{wanted}", f"HEAD:refs/heads/{wanted}")
 
 
 def _operands(name: str, arguments: Words) -> Iterator[tuple[str, bool]]:

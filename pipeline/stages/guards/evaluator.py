@@ -171,7 +171,7 @@ class Evaluator:
         counted = check.on.edit or _EVERYTHING
         since = self._catch_up(guard)
         edits = [position for position, _ in work.edits_of(counted) if position < at]
-        if not since.edited and not edits:
+        if not edits and (not since.edited or self._is_for_other_files(check, since.last_edit)):
             return None
         if check.needs.edit:
             own = "yes" if work.edits_of(check.needs.edit) else self._edits(work, check)
@@ -194,6 +194,18 @@ class Evaluator:
         if work.happened and work.call and work.call.status != "failed":
             del self._refused_at[guard.id]
         return occasion._replace(acts=acts)
+
+    def _is_for_other_files(self, check: Check, last_edit: int) -> bool:
+        """The edits that count went through with an earlier call, and only others were made since."""
+        others = False
+        for work in reversed(self._work[last_edit + 1 :]) if check.on.edit else ():
+            if others and self._went_through(work, check):
+                return True
+            others = others or bool(work.edits)
+        return False
+
+    def _went_through(self, work: Work, check: Check) -> bool:
+        return work.call is not None and work.call.status != "failed" and self._trigger_in(work, check) is not None
 
     def _catch_up(self, guard: Guarded) -> _Since:
         """Looks back only as far as it must, and never twice at the same work."""
@@ -220,8 +232,7 @@ class Evaluator:
         self._unbounded.discard(check)
         for at in reversed(range(len(self._work))):
             work = self._work[at]
-            went_through = work.call is not None and work.call.status != "failed"
-            if at < known.position + last_edit and went_through and self._trigger_in(work, check) is not None:
+            if at < known.position + last_edit and self._went_through(work, check):
                 return answer
             if (answer := _best([self._edits(work, check, at)], answer)) == "yes":
                 return answer

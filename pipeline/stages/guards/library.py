@@ -84,11 +84,18 @@ def find_guard(base: KnowledgeBase, guard_id: str) -> GuardInForce:
     return found[0]
 
 
-def add_guard(base: KnowledgeBase, text: str, line: RuleSentence | None = None) -> GuardInForce:
+def add_guard(
+    base: KnowledgeBase, text: str, line: RuleSentence | None = None, replacing: GuardInForce | None = None
+) -> GuardInForce:
     """From its YAML. If its rule is written, on `line` or anywhere, the guard stays with that line from now on."""
     rule, check = read_guard(text)
+    replaced = replacing if replacing and replacing.id != check.id else None
+    if replaced and replaced.enforced:
+        raise ForgeError(f"{replaced.id} is enforced. Turn it off before you change it.")
     line = line or line_of(rule, check, written_rules(base))
     with base.change("guard", undoable=True) as change:
+        if replaced:
+            change.put(structs.replace(record_of(change.state, replaced), hidden=True))
         known = change.state.guards.get(check.id) or Guard(id=check.id, check=check)
         place = {"rule": line.meaning, "file": line.source.name} if line else {"rule": rule, "file": ""}
         change.put(structs.replace(known, check=check, origin="hand", hidden=False, **place))
