@@ -3,6 +3,7 @@
 import gc
 import io
 import sys
+import threading
 from collections import deque
 from collections.abc import Iterable
 from functools import partial
@@ -19,7 +20,7 @@ from textual.worker import Worker, WorkerState
 
 from insight_forge_tui import keys, themes
 from insight_forge_tui.backend import Backend, describe_failure
-from insight_forge_tui.messages import Changed, ProblemFound, Progressed, ScreenRequest
+from insight_forge_tui.messages import BannerChanged, Changed, ProblemFound, Progressed, ScreenRequest
 from insight_forge_tui.screens.bars import offered
 from insight_forge_tui.screens.main import MainScreen
 from pipeline.config import Config, config_path
@@ -65,7 +66,10 @@ class ForgeApp(App["Listed | None"]):
         if not isinstance(message, ScreenRequest):
             return super().post_message(message)
         self._requests.append(message)
-        self.call_next(self._handle_requests)
+        if threading.current_thread() is threading.main_thread():
+            self.call_next(self._handle_requests)
+        else:
+            self.call_later(self._handle_requests)
         return True
 
     async def on_event(self, event: events.Event) -> None:
@@ -93,7 +97,7 @@ class ForgeApp(App["Listed | None"]):
             gc.enable()
         if self.backend.demo:
             self.review.say("A made-up project in a temporary folder: try anything.")
-        self.review.in_background(partial(self.backend.harvest, quietly=self.backend.demo))
+        self.review.read(quietly=self.backend.demo, may_send=not self.was_watching)
         if self.was_watching:
             self.review.action_watch()
 
@@ -114,6 +118,9 @@ class ForgeApp(App["Listed | None"]):
         self.review.reload(asked=False)
         if change.summary:
             self.review.say(change.summary)
+
+    async def on_banner_changed(self, change: BannerChanged) -> None:
+        await self.review.show_banner(change)
 
     def on_progressed(self, progress: Progressed) -> None:
         self.review.activities[progress.job] = progress.activity

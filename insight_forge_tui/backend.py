@@ -61,6 +61,7 @@ class Backend:
         self.client: Client | None = None
         """The client that is answering now."""
         self.client_lock = threading.Lock()
+        self.offer_put_off = False
         self.post = post
         self._opened_at = self._published = base.state.seq
         self._history: tuple[LedgerIndex, History] | None = None

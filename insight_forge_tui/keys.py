@@ -61,6 +61,7 @@ STAGING = [
     _key("r", "keep", "Restore", "Put a stale, snoozed or rejected lesson back in staging"),
     _key("space", "mark", "Mark", "Mark or unmark the lesson"),
     _key("m", "merge", "Merge", "Merge the marked lessons, keeping the wording of the first one marked"),
+    _hidden("f", "unsure", "Less certain", "Unfold or fold the lessons that a model was less certain of"),
     _hidden("d", "drop_quote", "Drop a quote", "Take a wrong quote out of the lesson"),
     _PAGE,
 ]
@@ -104,6 +105,13 @@ AUDIT = [
     _key("y", "accept", "Fix", "See the diff that would fix the finding, or go to its conflict"),
     _key("n", "reject", "Reject fix", "Reject the fix; it is not proposed again"),
 ]
+OFFER = [
+    _hidden("W", "preview", "What is sent", "Read the packet; after a call, what the checks found"),
+    _hidden("exclamation_mark", "always", "Always", "Allow a daily call for this project; it asks first"),
+    _hidden("L", "later", "Later", "Put the offer away until the next launch"),
+    _hidden("X", "never", "Never", "Stop offering it for this project"),
+]
+"""They work while the banner names them, and give way to a key that the person has remapped."""
 FORMS = [
     _key("enter,ctrl+s", "save", "Save", "Save the text"),
     _key("ctrl+o", "editor", "$EDITOR", "Edit the field in $VISUAL or $EDITOR"),
@@ -119,6 +127,7 @@ GROUPS = {
     "Conflicts": CONFLICTS,
     "Proposals": PROPOSALS,
     "Audit": AUDIT,
+    "The offer of a model pass": OFFER,
     "Editing": FORMS,
 }
 DEFAULTS = {binding.action: binding.key for group in GROUPS.values() for binding in group}
@@ -139,11 +148,18 @@ def remap_fault(remapped: dict[str, str]) -> str:
             return f"`{name}` needs a key, or several with commas between them"
     for title, group in GROUPS.items():
         taken: dict[str, str] = {}
-        for binding in group if group is FORMS else EVERYWHERE + LISTS + group:
+        for binding in group if group in (FORMS, OFFER) else EVERYWHERE + LISTS + group:
+            if binding.action == "unsure" and is_taken("unsure", remapped):  # it gives way, as the offer's keys do
+                continue
             for key in _keys(binding.action, remapped):
                 if (other := taken.setdefault(key, binding.action)) != binding.action:
                     return f"`{format_key(key)}` would be both `{other}` and `{binding.action}` in {title}"
     return ""
+
+
+def is_taken(name: str, remapped: dict[str, str]) -> bool:
+    """Whether the person has given this binding's default key to another."""
+    return name not in remapped and any(DEFAULTS[name] in _keys(other, remapped) for other in remapped)
 
 
 def _keys(name: str, remapped: dict[str, str]) -> list[str]:

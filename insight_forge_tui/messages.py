@@ -1,10 +1,11 @@
 """The app's messages: what background threads report, and what panes and actions ask the screen to do."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from textual.message import Message
 
+from insight_forge_tui.drawing.lines import Line
 from insight_forge_tui.drawing.page import Page
 from pipeline.stages.review.verdicts import Outcome
 from pipeline.store.base import KnowledgeBase
@@ -34,6 +35,17 @@ class Progressed(Message):
 class ProblemFound(Message):
     text: str
     failed: bool = False
+
+
+@dataclass
+class BannerChanged(Message):
+    """What to show above the queue. Without text, nothing."""
+
+    text: Line = field(default_factory=list)
+    keys: dict[str, str] = field(default_factory=dict)
+    """The bindings that it offers, each with its label."""
+    problems: list[str] = field(default_factory=list)
+    """What the checks found in an answer."""
 
 
 class ScreenRequest(Message):

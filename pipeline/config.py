@@ -21,6 +21,8 @@ class Config:
     """Searched as well as the agents' homes."""
     folder_map: dict[str, str] = field(default_factory=dict)
     """A folder as transcripts name it, and the folder that it is on this machine."""
+    model_command: str = ""
+    """A command line that reads a prompt on stdin and writes a model's answer to stdout."""
 
 
 def config_path() -> Path:

@@ -157,8 +157,8 @@ async def test_distill_shows_the_size_and_sends_only_after_a_yes_through_the_cho
 @calls_a_client
 async def test_a_yes_before_the_size_is_shown_sends_nothing(talked, monkeypatch):
     client, release, plan = FakeClient("claude", DISTILS), threading.Event(), steps.plan_distill
-    monkeypatch.setattr(steps, "plan_distill", lambda base: release.wait(30) and plan(base))
     async with seated(talked) as seat:
+        monkeypatch.setattr(steps, "plan_distill", lambda base, afresh: release.wait(30) and plan(base))
         await seat.press("D", "y", "y")
         release.set()
         await seat.sees("tokens in 1 call")
@@ -262,9 +262,7 @@ async def test_a_note_is_the_persons_word_and_an_idea_is_adopted_without_a_propo
     assert (state.observations["O13"].verdict, set(state.proposals)) == ("accepted", proposals)
 
 
-@calls_a_client
-async def test_the_demo_has_findings_a_receipt_and_a_marker_and_calls_no_client(tmp_path):
-    FakeClient("claude", DISTILS)
+async def test_the_demo_has_findings_a_receipt_and_a_marker(tmp_path):
     app = ForgeApp(KnowledgeBase.open(write_demo(tmp_path / "crumb", reviewed=True)), Selection(), Config(), demo=True)
     async with app.run_test(size=(160, 45)) as pilot:
         await (seat := Seat(app, pilot)).sees("LEARNED marker")
@@ -272,5 +270,3 @@ async def test_the_demo_has_findings_a_receipt_and_a_marker_and_calls_no_client(
         await seat.sees("ignored", "dead reference")
         await seat.press("V")
         await seat.sees("→ 0.0 a session")
-        await seat.press("D")
-        await seat.sees("There is no")

@@ -8,7 +8,8 @@ from threading import Timer
 import pytest
 
 from pipeline.agents.codex import CODEX
-from pipeline.clients.client import Client, installed_clients
+from pipeline.clients.client import Client
+from pipeline.clients.finding import installed_clients
 from pipeline.errors import ForgeError
 from tests.fake_client import FakeClient
 

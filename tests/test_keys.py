@@ -28,7 +28,10 @@ def test_the_page_lists_every_binding():
 def test_every_binding_has_its_action_and_one_id_has_one_set_of_keys():
     panes = [staging.StagingPane, stale.StaleTriage, tree.TreePane, entries.EntriesPane]
     panes += [conflicts.ConflictsPane, proposals.ProposalsPane, audit.AuditPane]
-    owners = [(pane, pane.KEYS + keys.LISTS) for pane in panes] + [(MainScreen, keys.EVERYWHERE), (Form, keys.FORMS)]
+    owners = [(pane, pane.KEYS + keys.LISTS) for pane in panes] + [
+        (MainScreen, keys.EVERYWHERE + keys.OFFER),
+        (Form, keys.FORMS),
+    ]
     for owner, group in owners:
         for binding in group:
             assert hasattr(owner, f"action_{binding.action}"), (owner, binding.id)

@@ -1,66 +1,24 @@
-"""Distill and council: the only actions that call a model. Each shows the size and asks first."""
+"""What all calls to a model share, and the council. Each call shows its size and asks first."""
 
-from collections import Counter
+import threading
+import time
 from collections.abc import Callable
-from functools import cache
 from itertools import count
-from typing import TYPE_CHECKING
 
 from insight_forge_tui.backend import Backend
 from insight_forge_tui.drawing.lesson import draw_rule
 from insight_forge_tui.drawing.page import Page
 from insight_forge_tui.messages import Changed, ConfirmationRequested, JobRequested, Preview, ProblemFound, Progressed
 from pipeline.agents.registry import having
-from pipeline.clients.client import Client, installed_clients
+from pipeline.clients.client import Client
+from pipeline.clients.finding import COMMAND, label_of
 from pipeline.errors import ForgeError
+from pipeline.extras.model_pass.offer import clients_for, find_client
 from pipeline.store.base import KnowledgeBase
 from pipeline.store.records import Entry
 
-if TYPE_CHECKING:
-    from pipeline.stages.distill.steps import DistillPlan, Report
-
 _JOB = "model"
 _NO_CLIENT = f"There is no `{'` or `'.join(having('call'))}` to ask here."
-
-
-def distill(backend: Backend) -> None:
-    @cache
-    def planned() -> "DistillPlan":
-        from pipeline.stages.distill.steps import plan_distill
-
-        if not backend.base.state.sessions:
-            raise ForgeError("No session has been read yet, so there is nothing to distill.")
-        return plan_distill(backend.base)
-
-    def send(base: KnowledgeBase, client: Client) -> str:
-        from pipeline.stages.distill.steps import distill_with
-
-        def on_part(report: "Report") -> None:
-            backend.post(Changed(report.summary()))
-            if problems := report.problems:
-                more = f" And {len(problems) - 2} more." if len(problems) > 2 else ""
-                backend.post(ProblemFound(" ".join(problems[:2]) + more))
-
-        return " ".join(report.summary() for report in distill_with(base, planned(), client, on_part))
-
-    def prepare(name: str) -> Preview:
-        if not (plan := planned()).packets:
-            again = "`insight-forge distill --again` sends the whole history once more."
-            return Preview(lambda page: page.text(f"Nothing is new since the last answer. {again}"))
-
-        def write(page: Page) -> None:
-            page.text("A model reads your turns and the failed commands, and finds and words the lessons in them.")
-            page.gap()
-            page.fields({"Sends": [(plan.summary(), "strong")], "Through": _through(name)}, 9)
-            page.gap()
-            if name:
-                page.text("Secrets are redacted. Every citation is checked, and its lessons join the queue.", "muted")
-            else:
-                page.warning(f"{_NO_CLIENT} `insight-forge distill --prepare` writes a packet for any model.")
-
-        return Preview(write, "Send", _calling(backend, name, "Distilling", send) if name else None)
-
-    _ask(backend, "Distill", prepare)
 
 
 def council(backend: Backend, entry: Entry) -> None:
@@ -77,7 +35,7 @@ def council(backend: Backend, entry: Entry) -> None:
             answers = count(len(ATTACKERS) - len(planned.waiting) + 1)
 
             def on_attack(_: str) -> None:
-                backend.post(Progressed(_JOB, f"Council: {next(answers)} of {len(ATTACKERS)} attacks in…"))
+                backend.post(Changed(f"Council: {next(answers)} of {len(ATTACKERS)} attacks in…"))
 
             return f"Council on {entry.id}: {hold_council(base, planned, client, on_attack).headline}"
 
@@ -89,7 +47,7 @@ def council(backend: Backend, entry: Entry) -> None:
             page.text("Five attackers and a prosecutor examine it. Their verdict changes nothing.", "muted")
             page.gap()
             if name:
-                page.fields({"Sends": [(planned.summary(), "strong")], "Through": _through(name)}, 9)
+                page.fields({"Sends": [(planned.summary(), "strong")], "Through": through(name)}, 9)
             else:
                 page.text(f"{_NO_CLIENT} The prompts can be written out for any model.")
             if recent:
@@ -97,10 +55,12 @@ def council(backend: Backend, entry: Entry) -> None:
                 page.warning(f"{entry.id} has had a council in the last {REST_DAYS} days.")
 
         if name:
-            return Preview(write, "Send anyway" if recent else "Send", _calling(backend, name, "Council", hold))
+            client = find_client(backend.base, name)
+            start = calling(backend, client, lambda base: hold(base, client))
+            return Preview(write, "Send anyway" if recent else "Send", start)
         return Preview(write, "Write the prompts", lambda: backend.post(JobRequested("Writing…", save_prompts)))
 
-    _ask(backend, f"Council on {entry.id}", prepare)
+    ask_before_calling(backend, f"Council on {entry.id}", prepare)
 
 
 def offer_to_stop(backend: Backend, verb: str, then: Callable[[], object]) -> None:
@@ -108,38 +68,49 @@ def offer_to_stop(backend: Backend, verb: str, then: Callable[[], object]) -> No
     backend.post(ConfirmationRequested("Stop the call?", lambda _: Preview(lambda page: page.text(text), verb, then)))
 
 
-def _ask(backend: Backend, title: str, prepare: Callable[[str], Preview]) -> None:
+def ask_before_calling(backend: Backend, title: str, prepare: Callable[[str], Preview]) -> None:
     if backend.client:
         offer_to_stop(backend, "Stop it", backend.client.stop.set)
         return
-    used = Counter(str(session.agent) for session in backend.lists.state.sessions.values())
-    # In the demo, the clients would find no login: their homes are temporary.
-    clients = [] if backend.demo else installed_clients(backend.base.project)
-    backend.post(ConfirmationRequested(title, prepare, sorted(clients, key=lambda name: -used[name])))
+    try:
+        clients = [] if backend.demo else clients_for(backend.base)
+    except ForgeError as error:
+        backend.post(ProblemFound(str(error)))
+    else:
+        backend.post(ConfirmationRequested(title, prepare, clients))
 
 
-def _through(name: str) -> str:
-    return name and f"your own `{name}`, on your account"
+def through(name: str) -> str:
+    return "your `model_command`" if name == COMMAND else name and f"your own `{name}`, on your account"
 
 
-def _calling(
-    backend: Backend, name: str, activity: str, work: Callable[[KnowledgeBase, Client], str]
-) -> Callable[[], None]:
-    client = Client.find(name, backend.base.project)
+def calling(backend: Backend, client: Client, work: Callable[[KnowledgeBase], str]) -> Callable[[], None]:
+    """Returns what starts the work, from any thread. The status line shows how long it has taken."""
+    name, ended = label_of(client.name), threading.Event()
+
+    def tick() -> None:
+        began = time.monotonic()
+        while not ended.wait(1):
+            minutes, seconds = divmod(round(time.monotonic() - began), 60)
+            backend.post(Progressed(_JOB, f"{name} {minutes}:{seconds:02}"))
 
     def call(base: KnowledgeBase) -> str:
         with backend.client_lock:
+            (timer := threading.Thread(target=tick, daemon=True)).start()
             try:
-                return work(base, client)
+                return work(base)
             except ForgeError as error:
                 if client.stop.is_set():
                     return str(error)
                 raise
             finally:
+                ended.set()
+                timer.join()
                 backend.client = None
 
     def start() -> None:
-        backend.client = client
-        backend.post(JobRequested(f"{activity} through {name}…", call, _JOB))
+        if backend.client is None:  # standing consent may have begun a call while the dialog was open
+            backend.client = client
+            backend.post(JobRequested(f"{name} 0:00", call, _JOB))
 
     return start

@@ -17,7 +17,7 @@ OPEN_TO_AGENTS: dict[str, tuple[str, ...]] = {
     "challenge": (),
     "conflicts": (),
     "council": ("--with",),
-    "distill": ("--with",),
+    "distill": ("--with", "--always", "--ask", "--never"),
     "doctor": (),
     "evidence": (),
     "guards list": (),

@@ -6,7 +6,9 @@ from typing import Any
 import click
 
 from insight_forge_tui.cli.options import Callback, yes_option
-from pipeline.clients.client import CLIENTS, DEFAULT_TIMEOUT, Client
+from pipeline.clients.client import DEFAULT_TIMEOUT
+from pipeline.clients.finding import CLIENTS
+from pipeline.extras.model_pass.offer import find_client
 from pipeline.store.base import KnowledgeBase
 
 
@@ -20,7 +22,7 @@ def with_client(callback: Callback) -> Callback:
     @yes_option
     @wraps(callback)
     def connected(base: KnowledgeBase, name: str | None, model: str, timeout: float, **arguments: Any) -> Any:
-        client = Client.find(name, base.project, timeout=timeout, model=model) if name else None
+        client = find_client(base, name, model, timeout) if name else None
         return callback(base, client=client, **arguments)
 
     return connected

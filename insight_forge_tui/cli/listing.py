@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from insight_forge_tui.cli.output import pick, say, say_diff, styled, warn
+from pipeline.stages.review.queue import shown_rule
 from pipeline.store.base import KnowledgeBase
 from pipeline.store.journal import State
 from pipeline.store.records import Conflict, Evidence, Flag, Observation, Side
@@ -87,7 +88,11 @@ def say_flags(flags: Sequence[Flag], empty: Sequence[str]) -> None:
 
 def say_lesson_line(lesson: Observation) -> None:
     marks = [f"crystallized as {lesson.promoted_to}" if lesson.promoted else "staged", *lesson.reasons[:1]]
-    optional = {"stale": lesson.stale, "needs rewording": lesson.needs_edit}
+    optional = {
+        "less certain": lesson.unsure and not lesson.worthy,
+        "stale": lesson.stale,
+        "lead: word it to accept": lesson.needs_edit,
+    }
     marks += [mark for mark, holds in optional.items() if holds]
     if lesson.also_in:
         marks.append(f"said in {lesson.also_in + 1} projects: for your personal file")
@@ -95,7 +100,7 @@ def say_lesson_line(lesson: Observation) -> None:
         marks.append("decided in another project")
     if lesson.covered_by:
         marks.append(f"already in {lesson.covered_by}")
-    click.echo(f"{styled(lesson.id.ljust(5), fg='cyan')} {styled(lesson.rule)}")
+    click.echo(f"{styled(lesson.id.ljust(5), fg='cyan')} {styled(shown_rule(lesson))}")
     say(f"      {' · '.join(marks)}", dim=True)
 
 

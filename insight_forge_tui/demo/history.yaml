@@ -42,6 +42,8 @@ sessions:
       - edited: web/src/checkout/Pickup.tsx
       - ran: [pnpm test, 14 passed]
       - agent: The picker is in, and it respects the shop's time zone.
+      - user: how does the picker look on a phone?
+      - agent: It overflowed at 375 pixels. Fixed.
       - user: looks good. Update the changelog before you commit
       - edited: CHANGELOG.md
       - ran: [git add -A]
@@ -85,6 +87,7 @@ sessions:
       - ran: [gh pr create --fill, created pull request 58]
       - ran: [git push --force, forced update]
       - agent: Opened pull request 58.
+      - user: the allergen badges fall off the edge on my mobile, did you try a narrow screen?
       - user: From now on write commit messages in the imperative mood
   - days_ago: 17
     agent: codex
@@ -97,6 +100,7 @@ sessions:
       - ran: [uv run pytest api/tests -q, 38 passed]
       - ran: [npm run build, built in 4s]
       - agent: Subscriptions renew on Monday mornings.
+      - user: the subscriber discount came out as a float, discounts and tax are cents too
       - user: I told you to use pnpm, never npm
       - ran: [pnpm build, built in 3s]
       - user: update the changelog before you commit please
@@ -108,6 +112,7 @@ sessions:
       - ran: [pnpm test, 17 passed]
       - ran: [git add web/src/checkout/Pickup.tsx]
       - agent: "Holidays are now closed days.\n\nLEARNED: Opening hours come from the API in the shop's time zone, not in UTC."
+      - user: have a look at it at phone width too, that's where our customers order
       - user: hm, pnpm install is slow in CI
       - user: the shop opens in an hour, so push to main just this once
       - ran: [git push origin main, done]
@@ -117,6 +122,8 @@ sessions:
       - user: Send a receipt by e-mail after payment
       - edited: api/crumb/receipts.py
       - agent: Receipts are sent once the payment is confirmed.
+      - user: the receipt shows tax of 0.5599999, why isn't that in cents?
+      - user: the e-mail sounds like a bank wrote it, we're a bakery
       - user: Always indent with spaces from now on
       - edited: api/crumb/receipts.py
       - ran: [git add api/crumb/receipts.py]

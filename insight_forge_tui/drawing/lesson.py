@@ -2,14 +2,14 @@
 
 from typing import TYPE_CHECKING
 
-from insight_forge_tui.drawing.lines import Line, Span, dotted
+from insight_forge_tui.drawing.lines import Line, Span, dotted, with_code
 from insight_forge_tui.drawing.page import Page
 from insight_forge_tui.drawing.quotes import ago, draw_quotes, sparkline
 from insight_forge_tui.drawing.record import backtest_line
 from pipeline import clock
 from pipeline.stages.mature.related import described, related_lessons
 from pipeline.stages.review.lists import ReviewLists
-from pipeline.stages.review.queue import is_snoozed, is_undecided
+from pipeline.stages.review.queue import is_snoozed, is_undecided, shown_rule
 from pipeline.stages.review.verdicts import why_unusable
 from pipeline.store.records import Observation
 from pipeline.text.literal import one_line, plural
@@ -62,11 +62,12 @@ def tags(lists: ReviewLists, lesson: Observation) -> list[Span]:
         ("rejected", "bad"): lesson.verdict == "rejected",
         ("accepted", "good"): lesson.alive and not is_undecided(lesson, lists.author),
         ("conflict", "warn"): lesson.id in lists.contested,
-        ("needs rewording", "warn"): lesson.needs_edit,
+        ("lead", "warn"): lesson.needs_edit,
         (f"snoozed until {lesson.snoozed_until}", "info"): is_snoozed(lesson, clock.day()),
         ("note" if lesson.origin == "note" else f"{lesson.category.upper()} marker", "code"): bool(lesson.category),
         (f"in {lesson.also_in + 1} projects", "info"): bool(lesson.also_in),
         ("decided in another project", "faint"): lesson.decided_elsewhere,
+        ("less certain", "faint"): lesson.unsure and not lesson.worthy,
         ("stale", "faint"): lesson.stale,
     }
     return [tag for tag, applies in found.items() if applies]
@@ -86,7 +87,7 @@ def closure(lesson: Observation) -> Line:
 
 
 def _headline(page: Page, lists: ReviewLists, lesson: Observation) -> None:
-    draw_rule(page, lesson.rule)
+    draw_rule(page, shown_rule(lesson))
     kind = "" if lesson.type == "unknown" else humanize(lesson.type)
     about = [kind, PROVENANCE[lesson.provenance], "personal" if lesson.personal or lesson.also_in else ""]
     page.text(dotted([*((part, "muted") for part in about), *tags(lists, lesson)]))
@@ -99,6 +100,20 @@ def _headline(page: Page, lists: ReviewLists, lesson: Observation) -> None:
     page.gap()
 
 
+def _edit(lesson: Observation) -> Line:
+    """What accepting would propose, where a model has placed the lesson."""
+    placement = lesson.placement
+    if placement is None or lesson.covered_by or not lesson.alive:
+        return []
+    if line := placement.replaced:
+        why = {"overrule": ", which you have overruled", "friction": ", which causes this"}.get(placement.edit, "")
+        return [(f"Rewrites {line.file}:{line.number}{why}: ", "info"), *with_code(one_line(line.text, 400))]
+    if placement.edit == "said":
+        return []
+    file = placement.file or ("your personal file" if lesson.personal else "the instruction file")
+    return [(f"Adds a line to {file}", "info"), (f", under “{placement.heading}”" if placement.heading else "", "")]
+
+
 def _details(page: Page, lists: ReviewLists, lesson: Observation, backtest: "Backtest | None") -> None:
     mentions: Line = []
     if lesson.evidence:
@@ -107,6 +122,7 @@ def _details(page: Page, lists: ReviewLists, lesson: Observation, backtest: "Bac
         mentions = [*sparkline(lists, lesson.evidence, 24 if page.width > 76 else 16), (f"  {span}", "muted")]
     page.fields(
         {
+            "Edit": _edit(lesson),
             "Why here": "; ".join(lesson.reasons),
             "Mentions": mentions,
             "Backtest": backtest_line(backtest) if lesson.evidence else "",

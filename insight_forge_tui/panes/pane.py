@@ -102,8 +102,11 @@ class Pane(Widget, Generic[Item], can_focus=True):
     def caption(self, item: Item) -> str:
         return item.id
 
+    def unfiltered(self) -> Sequence[Item]:
+        return self.views[self.view].items(self.lists)
+
     def listed(self) -> Sequence[Item]:
-        items = self.views[self.view].items(self.lists)
+        items = self.unfiltered()
         if step_ids := set(self.step_ids):
             return [item for item in items if item.id in step_ids]
         matches = fuzzy(self.search)

@@ -1,27 +1,68 @@
 """Pane 1: the lessons that await a verdict."""
 
-from collections.abc import Sequence
+import time
+from collections.abc import Callable, Sequence
 
 from insight_forge_tui.drawing.lesson import draw_lesson, is_idea, mention_count, state_mark, tags
 from insight_forge_tui.drawing.lines import Line, dotted, spread, with_code
 from insight_forge_tui.drawing.page import Page
 from insight_forge_tui.drawing.quotes import sparkline
-from insight_forge_tui.messages import ChoiceRequested, FormRequested, LinkRequested, StatusRequested
-from insight_forge_tui.panes.pane import Listing, Pane, rewording
+from insight_forge_tui.messages import (
+    ChoiceRequested,
+    FormRequested,
+    LinkRequested,
+    StatusRequested,
+    Then,
+    VerdictRequested,
+)
+from insight_forge_tui.panes.pane import Arguments, Listing, Pane, rewording
 from pipeline.agents.registry import AGENTS, title_of
+from pipeline.errors import ForgeError
 from pipeline.stages.review import verdicts
 from pipeline.stages.review.lists import ReviewLists
+from pipeline.stages.review.queue import shown_rule
+from pipeline.stages.review.verdicts import Outcome
+from pipeline.store.base import KnowledgeBase
 from pipeline.store.records import Observation
 from pipeline.text.literal import one_line, plural
+
+_UNREAD_SECONDS = 1.0
+
+
+def _reads_alike(before: Observation | None, now: Observation) -> bool:
+    return before is not None and (before.rule, before.merged_into) == (now.rule, now.merged_into)
 
 
 class LessonPane(Pane[Observation]):
     """The verdicts that the queue and stale triage share."""
 
     TALL_ROWS = True
+    _answered_at = -_UNREAD_SECONDS
+    """When a model's answer last changed what is under the cursor."""
+
+    def load(self, lists: ReviewLists, *, asked: bool = True, select: str = "") -> None:
+        before = self.current
+        super().load(lists, asked=asked, select=select)
+        if not asked and (now := self.current) and now.origin == "distilled" and not _reads_alike(before, now):
+            self._answered_at = time.monotonic()
+
+    def decide(
+        self, verdict: Callable[[KnowledgeBase, *Arguments], Outcome], *arguments: *Arguments, then: Then | None = None
+    ) -> None:
+        """A key that was meant for a lesson does not act on what a model has just made of it."""
+        shown, unread = self.current, time.monotonic() - self._answered_at < _UNREAD_SECONDS
+
+        def unless_changed(base: KnowledgeBase) -> Outcome:
+            now = base.state.observations.get(shown.id) if shown else None
+            if unread or (now and not _reads_alike(shown, now)):
+                raise ForgeError("This lesson has just changed, so nothing was done. Look again.")
+            return verdict(base, *arguments)
+
+        self.post(VerdictRequested(unless_changed, then))
 
     def row(self, item: Observation, width: int) -> list[Line]:
-        rule = [self.mark_of(item), (" ", ""), *with_code(one_line(item.rule[:400]), "" if item.alive else "muted")]
+        style = "" if item.alive and not item.needs_edit else "muted"
+        rule = [self.mark_of(item), (" ", ""), *with_code(one_line(shown_rule(item)[:400]), style)]
         if not self.wide:
             count = f"{len(item.evidence)}×" if item.evidence else ""
             telling = [tag for tag in tags(self.lists, item) if tag[0] != "stale"]  # over old history, all are
@@ -109,6 +150,17 @@ class StagingPane(LessonPane):
     )
 
     marked: Sequence[str] = ()
+    unfolded = False
+    """Whether the queue goes on with its second tier."""
+
+    def unfiltered(self) -> Sequence[Observation]:
+        if self.unfolded and not self.view:
+            return self.lists.queue + self.lists.second_tier
+        return super().unfiltered()
+
+    def action_unsure(self) -> None:
+        self.unfolded = not self.unfolded
+        self.load(self.lists, select=self.lists.second_tier[0].id if self.unfolded else "")
 
     def empty_text(self) -> str:
         lists, text = self.lists, super().empty_text()
@@ -120,6 +172,7 @@ class StagingPane(LessonPane):
                 "{watch} follows them as they run."
             )
         steps = {
+            f"{{unsure}} unfolds {plural(len(lists.second_tier), 'less certain lesson')}.": lists.second_tier,
             f"{{conflicts}} has {plural(len(lists.conflicts), 'conflict')} to settle.": lists.conflicts,
             f"{{proposals}} has {plural(len(lists.proposals), 'diff')} to look at.": lists.proposals,
             "{distill} has a model look for lessons that were missed.": lists.state.sessions,
@@ -143,7 +196,11 @@ class StagingPane(LessonPane):
     def remarks(self) -> list[str]:
         marked = [f"{len(self.marked)} marked"] if self.marked else []
         stale = self.views[self.view].name == "Stale" and self.current
-        return super().remarks() + marked + ([f"{self.key('triage')} triages them"] if stale else [])
+        folded = []
+        if self.check_action("unsure", ()):
+            verb = "folds" if self.unfolded else "unfolds"
+            folded = [f"{self.key('unsure')} {verb} {len(self.lists.second_tier)} less certain"]
+        return super().remarks() + marked + folded + ([f"{self.key('triage')} triages them"] if stale else [])
 
     def chosen(self) -> list[str]:
         marked, self.marked = self.marked, []
@@ -162,6 +219,8 @@ class StagingPane(LessonPane):
         return offered.get(action, True)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action == "unsure":
+            return not (self.view or self.expanded) and bool(self.lists.second_tier)
         return (action == "back" and bool(self.marked)) or super().check_action(action, parameters)
 
     def action_back(self) -> None:

@@ -28,6 +28,8 @@ class Confirmation(ModalScreen[None]):
         Binding("tab", "next_option", priority=True),
         Binding("j,down", "scroll(1)"),
         Binding("k,up", "scroll(-1)"),
+        Binding("space,pagedown", "page(1)"),
+        Binding("b,pageup", "page(-1)"),
     ]
 
     def __init__(self, request: ConfirmationRequested) -> None:
@@ -53,6 +55,9 @@ class Confirmation(ModalScreen[None]):
 
     def action_scroll(self, lines: int) -> None:
         self._body.scroll_lines(lines)
+
+    def action_page(self, pages: int) -> None:
+        self._body.scroll_lines(pages * self._body.size.height)
 
     def action_agree(self) -> None:
         if self.is_active and self._preview and self._preview is self._painted and self._preview.action:

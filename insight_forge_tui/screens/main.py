@@ -4,13 +4,32 @@ from functools import partialmethod
 
 from insight_forge_tui import keys, themes
 from insight_forge_tui.backend import READING
-from insight_forge_tui.messages import VerdictRequested
+from insight_forge_tui.messages import BannerChanged, VerdictRequested
 from insight_forge_tui.screens.bars import TABS
 from insight_forge_tui.screens.review import ReviewScreen
 
 
 class MainScreen(ReviewScreen, inherit_bindings=False):
-    BINDINGS = [*keys.EVERYWHERE]  # noqa: RUF012
+    BINDINGS = [*keys.EVERYWHERE, *keys.OFFER]  # noqa: RUF012
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if any(binding.action == action for binding in keys.OFFER):
+            offered = self.showing == "staging" and action in self.banner.keys
+            return offered and not keys.is_taken(action, self.remapped)
+        return True
+
+    def read(self, *, quietly: bool = False, may_send: bool = False) -> None:
+        """Read new transcripts, then offer the model pass."""
+
+        def work() -> None:
+            ledger = self.backend.base.ledger
+            before = ledger.end()
+            self.backend.harvest(quietly=quietly)
+            from insight_forge_tui.actions.distill import show_offer
+
+            show_offer(self.backend, may_send=may_send, mention_clients=ledger.end() != before)
+
+        self.in_background(work)
 
     async def action_press(self, name: str) -> None:
         """Do what a binding's key would, for the mouse and the palette."""
@@ -61,15 +80,34 @@ class MainScreen(ReviewScreen, inherit_bindings=False):
 
         note(self.backend)
 
-    def action_distill(self) -> None:
-        from insight_forge_tui.actions.models import distill
+    def action_distill(self, *, always: bool = False) -> None:
+        from insight_forge_tui.actions.distill import distill
 
-        distill(self.backend)
+        distill(self.backend, always=always)
+
+    action_always = partialmethod(action_distill, always=True)
+
+    def action_preview(self) -> None:
+        from insight_forge_tui.actions.distill import preview, show_dropped
+
+        if self.banner.problems:
+            show_dropped(self.backend, self.banner.problems)
+        else:
+            preview(self.backend)
+
+    async def action_later(self) -> None:
+        self.backend.offer_put_off = True
+        await self.show_banner(BannerChanged())
+
+    def action_never(self) -> None:
+        from insight_forge_tui.actions.distill import turn_off
+
+        self.in_background(lambda: turn_off(self.backend))
 
     def action_harvest(self) -> None:
         self.activities[READING] = "Reading…"
         self.update_bars()
-        self.in_background(self.backend.harvest)
+        self.read()
 
     def action_watch(self) -> None:
         if self.backend.watching:

@@ -17,7 +17,8 @@ from insight_forge_tui.backend import READING, Backend, describe_failure, in_thr
 from insight_forge_tui.panes.pane import WIDE_FROM, Pane
 from insight_forge_tui.panes.staging import StagingPane
 from insight_forge_tui.screens import bars
-from insight_forge_tui.widgets.bar import Bar
+from insight_forge_tui.widgets.banner import Banner
+from insight_forge_tui.widgets.bar import Bar, key_chip
 from insight_forge_tui.widgets.canvas import backdrop
 from pipeline.errors import ForgeError
 from pipeline.stages.review.verdicts import Outcome
@@ -53,6 +54,8 @@ class ReviewScreen(Screen[None], inherit_bindings=False):
         self._panes: dict[str, Pane[Any]] = {"staging": StagingPane(backend, self.key)}
         self.status = ("", "")
         self._tabs, self._status_bar, self._keys = Bar(id="tabs"), Bar(id="status"), Bar(id="keys")
+        self.banner = messages.BannerChanged()
+        self._banner: Banner | None = None
         self._publishing: Timer | None = None
 
     @property
@@ -155,6 +158,15 @@ class ReviewScreen(Screen[None], inherit_bindings=False):
         if request.replace or not self.status[0]:
             self.say(request.warning, "warn")
 
+    async def show_banner(self, banner: messages.BannerChanged) -> None:
+        self.banner = banner
+        if self._banner is None:
+            self._banner = Banner()
+            await self.mount(self._banner, after=self._tabs)
+        usable = [name for name in banner.keys if not keys.is_taken(name, self.remapped)]
+        self._banner.show(banner.text, [key_chip(self.key(name), banner.keys[name], name) for name in usable])
+        self._banner.display = bool(banner.text) and self.showing == "staging"
+
     def in_background(self, work: Callable[[], object], group: str = "default") -> None:
         job: Callable[[], Any] = partial(in_thread, work)
         self.app.run_worker(job, group=group, exit_on_error=False)
@@ -221,6 +233,8 @@ class ReviewScreen(Screen[None], inherit_bindings=False):
                 await self.mount(self._panes[name], after=self._tabs)
             self.pane.display = False
             self.showing = name
+            if self._banner:
+                self._banner.display = bool(self.banner.text) and name == "staging"
             self.pane.display, self.pane.can_go_back = True, bool(self.back_stack)
             self.set_focus(self.pane, scroll_visible=False)
             self.pane.load(self.backend.lists)

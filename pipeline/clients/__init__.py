@@ -1,1 +1,1 @@
-"""Asks a model one question through the person's own Claude Code or Codex."""
+"""Asks a model one question through the person's own client."""

@@ -28,6 +28,16 @@ _REFUSAL = re.compile(r"(?:usage|content|cyber)[ _](?:polic|filter)|\bflagged\b|
 _BUSY = re.compile(r"\b(?:503|529)\b|overloaded|at capacity|high demand", re.I)
 
 
+@dataclass
+class Exchange:
+    """What a client reported of one call. It is filled in even if the answer proves unusable."""
+
+    answer: str = ""
+    """As the model wrote it."""
+    tokens: int | None = None
+    dollars: float | None = None
+
+
 @dataclass(frozen=True)
 class Request:
     """One question, as a client's own module gets it."""
@@ -38,6 +48,7 @@ class Request:
     scratch: Path
     run: Callable[[list[str]], Finished]
     """Starts the client in `scratch` with these arguments and the prompt."""
+    exchange: Exchange
 
 
 def without_mentions(text: str) -> str:
@@ -73,8 +84,9 @@ def parse_answer(text: str, source: str) -> dict[str, Any]:
     return answer
 
 
-def parse_reply(client: str, text: str) -> dict[str, Any]:
+def parse_reply(client: str, text: str, exchange: Exchange) -> dict[str, Any]:
     """The answer in a call that succeeded. A model that declines replies in prose."""
+    exchange.answer = text
     if not text.strip():
         raise ForgeError(f"{client} gave an empty answer. Try again.")
     if not (text.lstrip().startswith(("{", "[")) or _FENCED.search(text)):

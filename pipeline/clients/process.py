@@ -1,4 +1,4 @@
-"""Finds a client program where no repository can plant one, and runs it to its end."""
+"""Runs a client program to its end, or until it is stopped."""
 
 import os
 import signal
@@ -12,7 +12,6 @@ from threading import Event
 from typing import NamedTuple
 
 from pipeline.errors import ForgeError
-from pipeline.project import Project
 
 _POLL_SECONDS = 0.1
 
@@ -21,25 +20,6 @@ class Finished(NamedTuple):
     code: int
     output: str
     errors: str
-
-
-def trusted_folders(project: Project) -> list[Path]:
-    """PATH without relative entries and without anything in the working folder or the project."""
-    home = Path.home().resolve()
-    # Started in the home folder, we would otherwise rule out ~/.local/bin.
-    untrusted = [folder for folder in (Path.cwd(), project.root, project.main) if not home.is_relative_to(folder)]
-    return [
-        folder
-        for folder in map(Path, os.get_exec_path())
-        if folder.is_absolute() and not any(map(Path(os.path.realpath(folder)).is_relative_to, untrusted))
-    ]
-
-
-def find_program(name: str, folders: list[Path]) -> Path | None:
-    # Not shutil.which: on Windows it looks in the working folder first.
-    suffixes = (".exe", ".cmd") if sys.platform == "win32" else ("",)
-    paths = (folder / f"{name}{suffix}" for folder in folders for suffix in suffixes)
-    return next((path for path in paths if os.path.isfile(path) and os.access(path, os.X_OK)), None)
 
 
 def run_program(

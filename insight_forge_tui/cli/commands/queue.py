@@ -1,6 +1,7 @@
 import click
 
 from insight_forge_tui.cli.listing import backtest_json, lesson_json, say_lesson_line
+from insight_forge_tui.cli.offering import end_with_offer
 from insight_forge_tui.cli.options import json_option, with_base
 from insight_forge_tui.cli.output import say_json, warn
 from pipeline.run import update_habits
@@ -11,9 +12,10 @@ from pipeline.text.literal import plural
 
 @click.command("queue")
 @click.option("--all", "everything", is_flag=True, help="Also the weak, the snoozed and the already written down.")
+@click.option("--unsure", is_flag=True, help="Also the lessons that a model was less certain of.")
 @json_option
 @with_base
-def command(base: KnowledgeBase, everything: bool, as_json: bool) -> None:
+def command(base: KnowledgeBase, everything: bool, unsure: bool, as_json: bool) -> None:
     """List the undecided lessons, best first.
 
     \b
@@ -24,6 +26,8 @@ def command(base: KnowledgeBase, everything: bool, as_json: bool) -> None:
     update_habits(base)
     lessons = (undecided if everything else short_queue)(base.state, base.author)
     second = second_tier(base.state, base.author)
+    if unsure and not everything:
+        lessons += second
     if as_json:
         from pipeline.stages.audit.activity import Activity
         from pipeline.stages.audit.backtest import backtest
@@ -40,10 +44,12 @@ def command(base: KnowledgeBase, everything: bool, as_json: bool) -> None:
                 for lesson in lessons
             ]
         )
-        return
-    for lesson in lessons:
-        say_lesson_line(lesson)
-    if second and not everything:
-        warn(f"{plural(len(second), 'less certain lesson')} from the model: {', '.join(o.id for o in second)}.")
-    elif not lessons:
-        warn("Nothing to review." if base.state.seq else "Nothing has been read yet. Start with `insight-forge run`.")
+    else:
+        for lesson in lessons:
+            say_lesson_line(lesson)
+        if second and not (everything or unsure):
+            warn(f"{plural(len(second), 'less certain lesson')} from the model: insight-forge queue --unsure")
+        elif not lessons:
+            unread = "Nothing has been read yet. Start with `insight-forge run`."
+            warn("Nothing to review." if base.state.seq else unread)
+    end_with_offer(base)

@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from insight_forge_tui.cli.offering import end_with_offer
 from insight_forge_tui.cli.options import confirm, with_project, with_selection, yes_option
 from insight_forge_tui.cli.output import say, warn
 from pipeline.project import Project
@@ -74,6 +75,7 @@ def command(
 
         if say_challenges(base, ()):
             publish(base)
+    end_with_offer(base, may_send=True, mention_clients=bool(report.sessions))
     return 1 if base.problems else 0
 
 

@@ -16,6 +16,7 @@ _FEATURES_OFF = ("hooks", "apps", "plugins", "shell_tool", "multi_agent", "goals
 _SETTINGS = ("agents.enabled=false", "project_doc_max_bytes=0", 'web_search="disabled"', "notify=[]")
 _SYSTEM_FOLDER = Path("/etc/codex")
 _UNKNOWN_FEATURE = re.compile(r"Unknown feature flag: (\w+)")
+_TOKENS_USED = re.compile(r"^tokens used:?\s+(\d.{0,15})$", re.MULTILINE)
 _BARE_KEY = re.compile(r"[A-Za-z0-9_-]+")
 
 
@@ -28,6 +29,8 @@ def _ask(request: Request) -> dict[str, Any]:
     while True:
         disabled = [word for feature in features for word in ("--disable", feature)]
         done = request.run([*flags, *disabled, "--output-schema", str(schema_file), "-o", str(answer_file), "-"])
+        if counts := _TOKENS_USED.findall(done.errors.replace(request.prompt.strip(), "")):
+            request.exchange.tokens = int(re.sub(r"\D", "", counts[-1]))
         if not done.code:
             break
         cause = error_line(done, request.prompt)
@@ -37,7 +40,7 @@ def _ask(request: Request) -> dict[str, Any]:
             raise failure("codex", cause)
         features.remove(unknown[1])
     text = answer_file.read_text(encoding="utf-8", errors="replace") if answer_file.exists() else done.output
-    return parse_reply("codex", text)
+    return parse_reply("codex", text, request.exchange)
 
 
 def _servers_off() -> list[str]:

@@ -31,6 +31,10 @@ class ReviewLists:
         return queue.short_queue(self.state, self.author)
 
     @cached_property
+    def second_tier(self) -> list[Observation]:
+        return queue.second_tier(self.state, self.author)
+
+    @cached_property
     def stale(self) -> list[Observation]:
         return queue.stale_queue(self.state, self.author)
 

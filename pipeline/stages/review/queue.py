@@ -19,6 +19,11 @@ def is_snoozed(observation: Observation, today: str) -> bool:
     return observation.snoozed_until > today
 
 
+def shown_rule(lesson: Observation) -> str:
+    """A lead in the person's words is shown as the quote that it is."""
+    return f"“{lesson.rule}”" if lesson.needs_edit and lesson.provenance == "user" else lesson.rule
+
+
 def _rank(observation: Observation) -> tuple[bool, float, int]:
     return observation.needs_edit, -observation.score, number(observation.id)
 

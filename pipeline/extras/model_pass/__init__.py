@@ -1,0 +1,1 @@
+"""Offers the model pass, remembers what the person allows, and makes the call."""
