@@ -9,15 +9,16 @@ from pipeline.instructions.loading import InstructionFile, read_instructions
 from pipeline.instructions.managed import generated_notice, manual_span
 from pipeline.instructions.markdown import Statement
 from pipeline.instructions.phrasing import EMPHATIC, IMPERATIVE
+from pipeline.text.lazy import regex
 
 _LONGEST_LINK = 300
 _LONGEST_POINTER = 2000
 _MOST_HOPS = 4
 _AGENT = "|".join(AGENTS)
-_MENTION = re.compile(r"[\w./-]+\.md\b")
-_FOR_AGENTS = re.compile(rf"agents?|{_AGENT}|(?:\w+[-_])?(?:instructions|rules|guidelines|conventions)", re.IGNORECASE)
-_ABOUT_ITSELF = re.compile(r"\b(?:this file|that file|here|there|it first|source of truth)\b", re.IGNORECASE)
-_ONE_CLIENT = re.compile(rf"\b(?:{_AGENT})(?: code)?(?:[- ](?:specific|only)| notes|$)", re.IGNORECASE)
+_MENTION = regex(r"[\w./-]+\.md\b")
+_FOR_AGENTS = regex(rf"agents?|{_AGENT}|(?:\w+[-_])?(?:instructions|rules|guidelines|conventions)", re.IGNORECASE)
+_ABOUT_ITSELF = regex(r"\b(?:this file|that file|here|there|it first|source of truth)\b", re.IGNORECASE)
+_ONE_CLIENT = regex(rf"\b(?:{_AGENT})(?: code)?(?:[- ](?:specific|only)| notes|$)", re.IGNORECASE)
 
 
 def text_link(path: Path) -> Path | None:

@@ -7,11 +7,12 @@ from pathlib import Path
 
 from pipeline.git import ignored_folders
 from pipeline.instructions.loading import INSTRUCTION_NAMES, RULES_FOLDERS
+from pipeline.text.lazy import regex
 
 _AGENTS_OWN = {name.partition("/")[0] for name in (*INSTRUCTION_NAMES, *RULES_FOLDERS) if "/" in name}
-_BUILT = re.compile(r"\.git|\.insight-forge|\.?venv|node_modules|__pycache__|dist|out|target|coverage|tmp")
+_BUILT = regex(r"\.git|\.insight-forge|\.?venv|node_modules|__pycache__|dist|out|target|coverage|tmp")
 # A folder whose name has one of these words holds test data, text to be copied elsewhere, or other people's code.
-_SAMPLES = re.compile(
+_SAMPLES = regex(
     r"(?<![a-z])(?:fixtures?|test[-_]?(?:data|cases|projects?|repos?)|snapshots|golden|mocks|templates?|scaffolds?"
     r"|skeletons?|boilerplates?|starters?|examples?|samples?|vendor(?:ed)?|(?:third|3rd)[-_]?party)(?![a-z])"
     r"|^(?:externals?|extern|deps|pods|site-packages|_?archived?)$|\{\{",

@@ -34,7 +34,9 @@ def visible(text: str) -> str:
 
 def one_line(text: str, limit: int | None = None) -> str:
     """Text to store or write: control characters become stand-ins, and invisible ones are left out."""
-    line = _CONTROLS.sub(_stand_in, " ".join(text.split()))
+    line = " ".join(text.split())
+    if not line.isprintable():
+        line = _CONTROLS.sub(_stand_in, line)
     if not line.isascii():
         line = " ".join(without_invisible(line).split())
     return line if limit is None or len(line) <= limit else without_invisible(line[: limit - 1]).rstrip() + "…"

@@ -27,7 +27,7 @@ def find_markers(text: str) -> list[tuple[str, str]]:
     lines = _without_fenced_code(text)
     quoted = _in_code_spans(lines)
     for number, line in enumerate(lines):
-        marker = None if number in quoted else re.match(_MARKER, line)
+        marker = re.match(_MARKER, line) if ":" in line and number not in quoted else None
         # "- Decision: …" is how any summary is written, so a list item counts only in capitals.
         if marker and (not marker[1] or marker[2].isupper()):
             found.append((marker[2], own := [line[marker.end() :]]))
@@ -62,7 +62,7 @@ def _in_code_spans(lines: list[str]) -> set[int]:
     for number, line in enumerate(lines):
         if not line.strip():
             ticks = ""
-        for run in re.findall("`+", line):
+        for run in re.findall("`+", line) if "`" in line else ():
             if not ticks:
                 ticks, opened_at = run, number
             elif run == ticks:

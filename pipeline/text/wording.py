@@ -31,7 +31,7 @@ _READ_AS = {
 _REWORDED = regex(r"(?<![\w`./-])(?:" + "|".join(f"({w})" for w in _READ_AS.values()) + r")(?![\w`/-])", re.I)
 _READINGS = tuple(_READ_AS)
 _RECAST = [
-    (re.compile(pattern, re.IGNORECASE), replacement)
+    (regex(pattern, re.IGNORECASE), replacement)
     for pattern, replacement in [
         (r"\b(?:keep|limit)\b(?=.* (?:max|min|small|short|minimal|simple|concise|focused)\b)", ""),
         (r"\b(?:always )?keep (.{1,60}?) (?:out of|away from|off) ", r"never \1 in "),

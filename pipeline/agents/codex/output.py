@@ -8,17 +8,18 @@ import msgspec
 
 from pipeline.stages.harvest.errors import hook_reason
 from pipeline.store.events import CallStatus
+from pipeline.text.lazy import regex
 
-_STATUS = re.compile(
+_STATUS = regex(
     r"^(?:Process exited with code|Exit code:) (?P<exit>-?\d+)|^(?:Process|Script) running with \w+ ID (?P<handle>\w+)",
     re.MULTILINE,
 )
-_JSON_STATUS = re.compile(r'"(?:exit_code":\s*(?P<exit>-?\d+)|session_id":\s*(?P<handle>\d+))')
+_JSON_STATUS = regex(r'"(?:exit_code":\s*(?P<exit>-?\d+)|session_id":\s*(?P<handle>\d+))')
 _JS_STRING = r""""(?:[^"\\]++|\\.)*"|'(?:[^'\\]++|\\.)*'|`(?:[^`\\]++|\\.)*`"""
 # Each pattern opens with a literal, which lets `re` skip ahead; a leading `\b` would not.
-_JS_COMMAND = re.compile(rf"""c(?<!\wc)(?:md|ommand)["']?\s*:\s*({_JS_STRING})""", re.DOTALL)
-_JS_WORKDIR = re.compile(rf"""workdir(?<!\wworkdir)["']?\s*:\s*({_JS_STRING})""")
-_JS_HANDLE = re.compile(r"""write_stdin\(\{[^}]*?session_id["']?\s*:\s*(\d+)""")
+_JS_COMMAND = regex(rf"""c(?<!\wc)(?:md|ommand)["']?\s*:\s*({_JS_STRING})""", re.DOTALL)
+_JS_WORKDIR = regex(rf"""workdir(?<!\wworkdir)["']?\s*:\s*({_JS_STRING})""")
+_JS_HANDLE = regex(r"""write_stdin\(\{[^}]*?session_id["']?\s*:\s*(\d+)""")
 
 
 class _Printed(msgspec.Struct):

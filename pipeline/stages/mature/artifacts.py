@@ -4,6 +4,7 @@ import re
 from functools import cache
 from pathlib import Path
 
+from pipeline.text.lazy import regex
 from pipeline.text.stance import stance
 from pipeline.text.words import stem
 
@@ -19,7 +20,7 @@ _TOOL_FILES = {
     "prettier": (".prettierrc", ".prettierrc.json"),
     "vitest": ("vitest.config.ts", "vitest.config.js"),
 }
-_TASK = re.compile(r"\b(make|just|(?:npm|pnpm|yarn|bun) run) ([\w:.-]*\w)")
+_TASK = regex(r"\b(make|just|(?:npm|pnpm|yarn|bun) run) ([\w:.-]*\w)")
 _TASK_FILES = {"make": ("Makefile", "^{}:"), "just": ("justfile", "^{}[ :]"), "run": ("package.json", r'"{}"\s*:')}
 _LARGEST = 1 << 20
 

@@ -8,12 +8,13 @@ from pipeline.errors import ForgeError
 from pipeline.stages.mining.miner import Miner
 from pipeline.stages.mining.rulebook import Rulebook
 from pipeline.store.records import NOT_EXPLORED, Evidence, Observation
+from pipeline.text.lazy import regex
 from pipeline.text.literal import one_line
 from pipeline.text.words import terms
 
 MOST_KEPT = 10
 _CONCRETE_TERMS = 2
-_NO_SUCH_WORD = re.compile(r"(?i)not found|unknown|unrecognized|illegal|invalid option|unexpected arg|missing script")
+_NO_SUCH_WORD = regex(r"(?i)not found|unknown|unrecognized|illegal|invalid option|unexpected arg|missing script")
 
 
 class Counterevidence:

@@ -9,11 +9,12 @@ from pipeline.stages.harvest.history import History, Transcript
 from pipeline.stages.mining.rulebook import Rulebook
 from pipeline.store.events import PASTE, Break, Call, Turn
 from pipeline.store.records import Evidence
+from pipeline.text.lazy import regex
 from pipeline.text.words import terms
 
-_BLOCK = re.compile(r"```.*?(?:```|\Z)|<(\w[\w-]*)(?: [^<>\n]*)?>.*?</\1>", re.DOTALL)
-_SENTENCE_END = re.compile(r"[.!?。！？](?:(?<=[。！？])|(?<!e\.g\.)(?<!i\.e\.)(?<! vs\.)(?<! \.\.\.)\s)")
-_LEAD = re.compile(r"\A(?:[-*•]|\d+[.)])\s+")
+_BLOCK = regex(r"```.*?(?:```|\Z)|<(\w[\w-]*)(?: [^<>\n]*)?>.*?</\1>", re.DOTALL)
+_SENTENCE_END = regex(r"[.!?。！？](?:(?<=[。！？])|(?<!e\.g\.)(?<!i\.e\.)(?<! vs\.)(?<! \.\.\.)\s)")
+_LEAD = regex(r"\A(?:[-*•]|\d+[.)])\s+")
 _LONGEST_READ = 20_000
 _LONGEST_INLINE = 80
 _LONGEST_TYPED = 1500

@@ -20,15 +20,14 @@ from pipeline.stages.mining.remedies import (
 from pipeline.stages.mining.rulebook import Cure, Rule, Rulebook
 from pipeline.store.events import COMMAND_LIMIT, HOOK_REFUSAL, Call
 from pipeline.store.records import Evidence
+from pipeline.text.lazy import regex
 from pipeline.text.shell import Words, command_head, program
 
 REFUSED = Rule("refused-by-hook", "failure", [], [])
-SAYS_NOTHING = re.compile(
-    r"script failed|ELIFECYCLE|failed to push some|(?:Passed|Skipped)$|report this|\.{9}|^\s*[✓✔]"
-)
-_PARTICULARS = re.compile(r"(?<!\S)[^\s/]*/\S*|\d+")
-_SERVICE_ERROR = re.compile(r"GraphQL: |gh: .*\(HTTP 4")
-_OWN_HOOK = re.compile(r"(?i)insight.forge")
+SAYS_NOTHING = regex(r"script failed|ELIFECYCLE|failed to push some|(?:Passed|Skipped)$|report this|\.{9}|^\s*[✓✔]")
+_PARTICULARS = regex(r"(?<!\S)[^\s/]*/\S*|\d+")
+_SERVICE_ERROR = regex(r"GraphQL: |gh: .*\(HTTP 4")
+_OWN_HOOK = regex(r"(?i)insight.forge")
 
 _Failed = tuple[Transcript, int, Call]
 

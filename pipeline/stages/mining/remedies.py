@@ -8,6 +8,7 @@ from itertools import pairwise, takewhile
 from pipeline.stages.harvest.history import Transcript
 from pipeline.stages.mining.rulebook import Cure, Rule
 from pipeline.store.events import HOOK_REFUSAL, Action, Call, Turn
+from pipeline.text.lazy import regex
 from pipeline.text.shell import Words, command_head, program, simple_commands, without_environment
 from pipeline.text.words import terms
 
@@ -19,21 +20,21 @@ _PROBES = frozenset({"which", "type", "whereis", "ls", "man", "echo", "--help", 
 _INCIDENTAL = frozenset(
     {"", "cd", "echo", "head", "tail", "true", "sleep", "export", "source", "printf", "pwd", "tee", "wc", "sort", "set"}
 )
-_READING = re.compile(
+_READING = regex(
     r"(?:cat|sed|grep|rg|nl|awk|less|jq|find|ls|curl|git (?:diff|show|log|grep|status)|gh (?:run|api|\w+ view)"
     r"|\w+ logs)(?: |$)"
 )
 _PREPARING = frozenset({"source", ".", "nvm"})
 _WRAPPERS = frozenset({"run", "exec", "x", "dlx", "-m", "--"})
 _RUNS_ANOTHER = _WRAPPERS | {"npx", "bunx", "uvx", "python", "python3", "node", "bash", "sh", "timeout", "xargs"}
-_SCRIPT = re.compile(r"\.(?:py|[cm]?[jt]s|sh|rb)$")
-_OVERRIDE = re.compile(
+_SCRIPT = regex(r"\.(?:py|[cm]?[jt]s|sh|rb)$")
+_OVERRIDE = regex(
     r"sudo|-D|-r?fr?|-k|--(?:force|no-verify|no-gpg|admin|hard|insecure|break-system|dangerous|skip|unsafe)\S*"
     r"|(?:HUSKY|LEFTHOOK|\w*(?:SKIP|NO_VERIFY|UNAUTHORIZED)\w*)=\S*"
 )
-_PASSING_FOLDER = re.compile(r"^[/~$]|(?:^|/)\.[.\w]|worktree")
-_OPTION = re.compile(r"-[\w-]+(?:[= ][\w,-]+)?")
-_VALUE = re.compile(r"[a-zA-Z][\w,-]*")
+_PASSING_FOLDER = regex(r"^[/~$]|(?:^|/)\.[.\w]|worktree")
+_OPTION = regex(r"-[\w-]+(?:[= ][\w,-]+)?")
+_VALUE = regex(r"[a-zA-Z][\w,-]*")
 _TASK_RUNNERS = frozenset({"make", "just", "task", "mise", "npm", "pnpm", "yarn", "bun", "rake", "composer"})
 _TASKS = {
     tool: task

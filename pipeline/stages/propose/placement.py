@@ -11,12 +11,13 @@ from pipeline.instructions.managed import Span, closed_spans, generated_notice, 
 from pipeline.instructions.markdown import Outline, Section, SectionBlock, Statement
 from pipeline.instructions.phrasing import EMPHATIC, IMPERATIVE
 from pipeline.stages.propose.topics import GENERAL, Fit, Subject, names_rules
+from pipeline.text.lazy import regex
 
 # "`make test` - runs the tests", "Feature", "[Guide](guide.md)", "[ ] Tests pass"
-_CATALOGUE_ITEM = re.compile(r"\W{0,2}`[^`]+`\W{0,2}(?: ?[-–—:→(]| for |$)|\[|[^:]{1,30}: `[^`]+`\W*$|[!-~]+(?: \S+)?$")
+_CATALOGUE_ITEM = regex(r"\W{0,2}`[^`]+`\W{0,2}(?: ?[-–—:→(]| for |$)|\[|[^:]{1,30}: `[^`]+`\W*$|[!-~]+(?: \S+)?$")
 # "Run one test: `make one`"
-_LABELLED_CODE = re.compile(r"[^:`]{1,40}: `")
-_APPENDIX = re.compile(
+_LABELLED_CODE = regex(r"[^:`]{1,40}: `")
+_APPENDIX = regex(
     r"\W*(?:references?|see also|licen[cs]e|(?:useful )?links|(?:additional )?resources|further reading)\W*", re.I
 )
 

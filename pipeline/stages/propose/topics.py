@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from pipeline.agents.registry import AGENTS
 from pipeline.instructions.phrasing import is_ban_lead
+from pipeline.text.lazy import regex
 from pipeline.text.words import terms
 
 
@@ -72,11 +73,11 @@ _FILLER = _terms(
     contributing guide requirements policy strategy quality code style quick essential process management handling
     writing running non negotiable behavior behaviour operating engineering implementation {" ".join(AGENTS)}"""
 )
-_RULES_UNSPACED = re.compile(r"(?:開発|基本|开发|通用|项目|工作|개발 ?)?(?:ルール|規約|规则|规范|约定|偏好|규칙)")
-_ASIDE = re.compile(r"\([^()]*\)|^\W*\d+[.)]|(?<=[Ss]tyle): .*")
-_ALTERNATIVES = re.compile(r" and |[&/,+]")
-_QUALIFIED = re.compile(r" (?:in|for|on|with) ")
-_CLAUSE = re.compile(r"(?<=\w\w\w|..`),? (?:before|after|when|whenever|because|so that|unless|until|if|without) ")
+_RULES_UNSPACED = regex(r"(?:開発|基本|开发|通用|项目|工作|개발 ?)?(?:ルール|規約|规则|规范|约定|偏好|규칙)")
+_ASIDE = regex(r"\([^()]*\)|^\W*\d+[.)]|(?<=[Ss]tyle): .*")
+_ALTERNATIVES = regex(r" and |[&/,+]")
+_QUALIFIED = regex(r" (?:in|for|on|with) ")
+_CLAUSE = regex(r"(?<=\w\w\w|..`),? (?:before|after|when|whenever|because|so that|unless|until|if|without) ")
 
 
 class Subject:
