@@ -19,6 +19,10 @@ def test_a_guard_reads_back_as_it_was_written(text):
     assert read_guard(guard_yaml(*read_guard(text))) == read_guard(text)
 
 
+def test_a_guard_may_be_pasted_with_its_fence():
+    assert read_guard("```yaml\r\n" + PNPM.replace(": ", ":\xa0") + "\r\n```\r\n") == read_guard(PNPM)
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [

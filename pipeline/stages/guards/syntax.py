@@ -20,6 +20,7 @@ _FIELDS = {
     "after": ("edit", "needs"),
     "on_error": ("text",),
 }
+_FENCE = re.compile(r"^```\w*\s*?$", re.MULTILINE)
 _SHELL_SYNTAX = re.compile(r"""[|&;<>()`$*?\[\]{}^"'\\]""")
 
 
@@ -34,12 +35,13 @@ def read_guard(text: str) -> tuple[str, Check]:
 
     if len(text) > LONGEST_GUARD:
         raise ForgeError(f"A guard may have {LONGEST_GUARD:,} characters at most. Give one guard at a time.")
+    text = _FENCE.sub("", text.replace("\xa0", " "))  # as it is copied from a page or a chat
     try:
         fields = yaml.load(text, yaml.BaseLoader)  # every value stays text: `command: true` names a program
         repeated = _repeated_key(yaml.compose(text, yaml.BaseLoader))
     except yaml.MarkedYAMLError as error:
         line = f" at line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        hint = "Put quotes around a value that starts with * or ` or holds a colon."
+        hint = "Indent with spaces, and quote a value that starts with * or ` or holds a colon."
         raise ForgeError(f"The guard is not valid YAML{line}: {one_line(str(error.problem), 120)}. {hint}") from None
     except (yaml.YAMLError, RecursionError):
         raise ForgeError("The guard is not valid YAML. Save it as UTF-8 text.") from None
