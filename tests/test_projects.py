@@ -172,6 +172,14 @@ def test_a_rule_that_a_third_project_opposes_is_no_habit(world, blog, tmp_path):
     assert targets(blog) == ["CLAUDE.md"]
 
 
+def test_a_chore_asked_for_in_two_projects_stays_with_each(world, blog):
+    for each in (world, blog):
+        for request in ("update the readme", "please update the readme", "can you update the readme"):
+            each.claude().user("add a feed").edited("feed.py").agent("Done.").user(request).agent("Done.")
+        each.run()
+    assert [(lesson.form, lesson.also_in) for lesson in blog.queue()] == [("repeated", 0)]
+
+
 def test_the_same_sessions_read_twice_make_no_habit(world, blog):
     world.learn(HABIT)
     blog.run(folders=(CLAUDE.home() / "projects",))

@@ -48,7 +48,9 @@ def _is_open(proposal: Proposal) -> bool:
 
 
 def _is_said(lesson: Observation) -> bool:
-    """A habit is the person's. A command that fails in two projects says nothing about a third."""
+    """A command that fails, or a chore that is often asked for, in two projects says nothing about a third."""
+    if lesson.form == "repeated" and lesson.origin == "mined" and lesson.verdict == "pending":
+        return False
     return not lesson.failing and any(cited.source == "user" and not cited.weak for cited in lesson.evidence)
 
 
