@@ -18,6 +18,7 @@ import pytest
 from pipeline.agents import json_lines
 from pipeline.agents.codex.reading import CodexReader
 from pipeline.errors import ForgeError
+from pipeline.extras.instincts.registry import identify, unregister
 from pipeline.project import Project
 from pipeline.stages.harvest.discover import was_rewritten
 from pipeline.stages.propose.patches import publish
@@ -90,7 +91,8 @@ def assert_whole(world):
 
 
 def seeded_moment(tmp_path, action, moment):
-    total = interrupted(prepared(tmp_path / "rehearsal", action), action, 0, None)
+    total = interrupted(rehearsal := prepared(tmp_path / "rehearsal", action), action, 0, None)
+    unregister(identify(rehearsal.project).id)  # or its rules would be habits of two projects
     return random.Random(f"{action}{moment}").randint(1, total)
 
 
