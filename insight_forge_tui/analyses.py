@@ -18,8 +18,10 @@ if TYPE_CHECKING:
     from pipeline.extras.instincts.library import Instinct, Library
     from pipeline.stages.audit.activity import Activity
     from pipeline.stages.audit.backtest import Backtest
+    from pipeline.stages.audit.findings import Finding
     from pipeline.stages.audit.receipt import Receipt
     from pipeline.stages.audit.report import AuditReport
+    from pipeline.stages.audit.scorecards import Scorecard
     from pipeline.stages.harvest.history import History
 
 Answer = TypeVar("Answer")
@@ -109,6 +111,24 @@ class Analyses:
             )
 
         return self._ask(entry.id, lists, work) or EntryAnalysis()
+
+    def scorecards(self, lists: ReviewLists) -> "list[Scorecard] | None":
+        def work() -> "list[Scorecard]":
+            from pipeline.stages.audit.scorecards import scorecards
+
+            return scorecards(self._base, self.activity)
+
+        return self._ask("scorecards", lists, work)
+
+    def findings(self, lists: ReviewLists) -> "list[Finding] | None":
+        """The audit's, with nothing saved."""
+
+        def work() -> "list[Finding]":
+            from pipeline.stages.audit.report import audit
+
+            return audit(self._base, self.activity).findings
+
+        return self._ask("findings", lists, work)
 
     def audit(self, lists: ReviewLists) -> AuditResult | None:
         """As the `audit` command does, it saves the fixes as proposals."""

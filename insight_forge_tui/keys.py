@@ -21,7 +21,8 @@ EVERYWHERE = [
     _hidden("3", "entries", "Entries", "Go to the crystallized entries"),
     _hidden("4", "conflicts", "Conflicts", "Go to the open conflicts"),
     _hidden("5", "proposals", "Proposals", "Go to the pending diffs"),
-    _hidden("A", "audit", "Audit", "Audit the instruction files: findings, token costs and receipts"),
+    _hidden("6", "rules", "Rules", "Go to the written rules, least kept first"),
+    _hidden("A", "audit", "Audit", "Go to the Rules pane's findings; token costs and receipts are its next views"),
     _hidden("tab", "next_pane", "Next pane", "Go to the next pane"),
     _hidden("shift+tab", "previous_pane", "Previous pane", "Go to the previous pane"),
     _hidden("z", "undo", "Undo", "Take back the latest verdict, even one from an earlier launch"),
@@ -101,9 +102,11 @@ PROPOSALS = [
     _key("e", "edit", "Edit", "Edit the rule, the draft or the banned command"),
     _key("t", "target", "Target", "Choose another file, or scope the rule to paths"),
 ]
-AUDIT = [
-    _key("y", "accept", "Fix", "See the diff that would fix the finding, or go to its conflict"),
-    _key("n", "reject", "Reject fix", "Reject the fix; it is not proposed again"),
+RULES = [
+    _key("y", "accept", "Enforce", "Enforce the rule, after seeing what that would have stopped; see a finding's fix"),
+    _key("n", "reject", "Turn off", "Stop enforcing the rule; reject a finding's fix"),
+    _key("e", "edit", "Edit guard", "Give the rule a guard, or edit the one that it has"),
+    _hidden("d", "dismiss", "Remove guard", "Remove a guard that does not fit; the rule stays"),
 ]
 OFFER = [
     _hidden("W", "preview", "What is sent", "Read the packet; after a call, what the checks found"),
@@ -126,7 +129,7 @@ GROUPS = {
     "Entries": ENTRIES,
     "Conflicts": CONFLICTS,
     "Proposals": PROPOSALS,
-    "Audit": AUDIT,
+    "Rules": RULES,
     "The offer of a model pass": OFFER,
     "Editing": FORMS,
 }
@@ -149,7 +152,7 @@ def remap_fault(remapped: dict[str, str]) -> str:
     for title, group in GROUPS.items():
         taken: dict[str, str] = {}
         for binding in group if group in (FORMS, OFFER) else EVERYWHERE + LISTS + group:
-            if binding.action == "unsure" and is_taken("unsure", remapped):  # it gives way, as the offer's keys do
+            if binding.action in ("unsure", "rules") and is_taken(binding.action, remapped):  # as the offer's keys do
                 continue
             for key in _keys(binding.action, remapped):
                 if (other := taken.setdefault(key, binding.action)) != binding.action:

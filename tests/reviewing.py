@@ -3,13 +3,14 @@
 import asyncio
 import os
 from contextlib import asynccontextmanager, suppress
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import pytest
 from msgspec import structs
 from textual import events
 
 from insight_forge_tui.app import ForgeApp
+from pipeline import clock
 from pipeline.config import Config
 from pipeline.run import RunReport
 from pipeline.stages.harvest.discover import Selection
@@ -150,6 +151,22 @@ def with_a_record(world):
                timestamp=marked.timestamp, **noted),
         lesson(11, "Try a read replica.", category="idea", type="unknown", origin="note", timestamp=DAYS["c"], **noted),
     )  # fmt: skip
+
+
+def with_lapses(world):
+    """Sessions that keep and break two rules, which were written 20 days ago."""
+    rules = ["Use pnpm, never npm.", "Run `make test` before committing.", "Keep functions short."]
+    world.write("CLAUDE.md", "# Shop\n\n" + "".join(f"- {rule}\n" for rule in [*rules, "Prices are integer cents."]))
+    os.utime(world.root / "CLAUDE.md", (0, (clock.now() - timedelta(days=20)).timestamp()))
+    for days, tested in {30: False, 24: False, 18: True, 15: False, 11: False, 8: True, 5: False}.items():
+        session = world.claude(days).user("Add a basket").edited("cart.py")
+        if tested:
+            session.ran("make test", "3 passed")
+        session.ran(f"git commit -am 'Basket, day {days}'")
+    session.user("did make test pass?").agent("I had not run it.")
+    session = world.claude(3).user("Pad the prices").ran("npm install left-pad").ran("pnpm add left-pad")
+    session.ran("pnpm build").user("run npm audit please").ran("npm audit")
+    world.run()
 
 
 class Seat:

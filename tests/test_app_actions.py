@@ -84,7 +84,7 @@ async def test_a_ban_that_keeps_being_broken_is_edited_enforced_and_undone(shop)
         await seat.press("y", "e")
         await seat.sees("Ban commands that start with")
         await seat.press("backspace", "backspace", "full_stop", "enter", "y")
-        assert seat.at[0] == "audit"
+        assert seat.at[0] == "rules"
         assert json.loads(shop.read(".claude/settings.json"))["permissions"]["deny"] == ["Bash(git add .:*)"]
         await seat.press("z")
     assert not (shop.root / ".claude/settings.json").exists()
@@ -268,5 +268,5 @@ async def test_the_demo_has_findings_a_receipt_and_a_marker(tmp_path):
         await (seat := Seat(app, pilot)).sees("LEARNED marker")
         await seat.press("A")
         await seat.sees("ignored", "dead reference")
-        await seat.press("V")
+        await seat.press("v", "v")
         await seat.sees("→ 0.0 a session")

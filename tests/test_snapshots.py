@@ -7,7 +7,7 @@ from syrupy.extensions.single_file import SingleFileSnapshotExtension, WriteMode
 
 from insight_forge_tui.demo.screenshot import picture_of
 from tests.conftest import NOW
-from tests.reviewing import furnish, no_runs, seated, with_a_record  # noqa: F401
+from tests.reviewing import furnish, no_runs, seated, with_a_record, with_lapses  # noqa: F401
 from tests.world import World
 
 pytestmark = pytest.mark.usefixtures("no_runs")
@@ -21,7 +21,9 @@ OTHERS = {
     "help": "question_mark",
     "light": "T 5",
 }
-AUDITED = {"findings": "A", "files": "A v", "receipts": "A V", "entry": "3 G", "notes": "V V"}
+AUDITED = {"findings": "A", "files": "A v", "receipts": "A v v", "entry": "3 G", "notes": "V V"}
+
+RULES = {"list": "6", "unchecked": "6 G", "enforce": "6 j y", "enforced": "6 y y", "guard": "6 G e j j enter enter"}
 
 
 class Svg(SingleFileSnapshotExtension):
@@ -59,9 +61,16 @@ async def test_audited(world, snapshot, name, size):
     assert await picture(world, size, AUDITED[name]) == snapshot(extension_class=Svg)
 
 
-@pytest.mark.parametrize("name", [*PANES, "audit"])
+@pytest.mark.parametrize("size", [(160, 45), (80, 24)], ids=["wide", "narrow"])
+@pytest.mark.parametrize("name", RULES)
+async def test_rules(world, snapshot, name, size):
+    with_lapses(world)
+    assert await picture(world, size, RULES[name]) == snapshot(extension_class=Svg)
+
+
+@pytest.mark.parametrize("name", [*PANES, "rules", "audit"])
 async def test_empty(world, snapshot, name):
-    assert await picture(world, (80, 24), PANES.get(name, "A")) == snapshot(extension_class=Svg)
+    assert await picture(world, (80, 24), (PANES | {"rules": "6", "audit": "A"})[name]) == snapshot(extension_class=Svg)
 
 
 async def test_switching(isolated, snapshot):

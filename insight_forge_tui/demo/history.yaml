@@ -15,6 +15,7 @@ files:
     ## Testing
 
     - API tests live in `api/tests/`.
+    - Run `make test` before committing.
 
     ## Code style
 
@@ -48,6 +49,16 @@ sessions:
       - edited: CHANGELOG.md
       - ran: [git add -A]
       - user: never use `git add -A`
+  - days_ago: 38
+    agent: claude
+    steps:
+      - user: List the loaves by price
+      - edited: api/crumb/menu.py
+      - ran: ['git commit -am "Sort loaves by price"', 1 file changed]
+      - edited: web/src/Menu.css
+      - ran: ['git commit -am "Line up the prices"', 1 file changed]
+      - edited: web/src/Menu.tsx
+      - ran: ['git commit -am "Add a sort button"', 1 file changed]
   - days_ago: 36
     agent: claude
     steps:
@@ -61,6 +72,17 @@ sessions:
       - ran: [make migration, created 0009_gift_note.py]
       - agent: Reverted. The change is now in a new migration.
       - ran: [git add -A]
+  - days_ago: 33
+    agent: codex
+    steps:
+      - user: Round the delivery fee up
+      - edited: api/crumb/fees.py
+      - ran: [make test, all passed]
+      - ran: ['git commit -am "Round the fee up"', 1 file changed]
+      - edited: web/src/Basket.tsx
+      - ran: ['git commit -am "Show the fee"', 1 file changed]
+      - edited: web/src/Receipt.tsx
+      - ran: ['git commit -am "Put the fee on the receipt"', 1 file changed]
   - days_ago: 30
     agent: claude
     steps:
@@ -77,6 +99,16 @@ sessions:
       - ran: [git add -A]
       - user: again, never use `git add -A`
     then_adopt: git add
+  - days_ago: 27
+    agent: claude
+    steps:
+      - user: Let customers cancel an order
+      - edited: api/crumb/orders.py
+      - ran: ['git commit -am "Cancel orders"', 1 file changed]
+      - user: CI is red. Did make test pass for you?
+      - edited: api/crumb/orders.py
+      - ran: [make test, all passed]
+      - ran: ['git commit -am "Refund on cancelling"', 1 file changed]
   - days_ago: 24
     agent: claude
     steps:
@@ -89,6 +121,15 @@ sessions:
       - agent: Opened pull request 58.
       - user: the allergen badges fall off the edge on my mobile, did you try a narrow screen?
       - user: From now on write commit messages in the imperative mood
+  - days_ago: 20
+    agent: claude
+    steps:
+      - user: Print a baking list for the morning
+      - edited: api/crumb/baking.py
+      - ran: ['git commit -am "Add the baking list"', 1 file changed]
+      - edited: web/src/Baking.tsx
+      - ran: ['git commit -am "Print the baking list"', 1 file changed]
+    then_enforce: Run `make test` before committing.
   - days_ago: 17
     agent: codex
     steps:
@@ -104,6 +145,17 @@ sessions:
       - user: I told you to use pnpm, never npm
       - ran: [pnpm build, built in 3s]
       - user: update the changelog before you commit please
+  - days_ago: 13
+    agent: claude
+    steps:
+      - user: Mark the vegan pastries
+      - edited: api/crumb/products.py
+      - refused: ['git commit -am "Add a vegan flag"', Run `make test` before committing.]
+      - ran: [make test, all passed]
+      - ran: ['git commit -am "Add a vegan flag"', 1 file changed]
+      - edited: web/src/Product.tsx
+      - ran: [make test, all passed]
+      - ran: ['git commit -am "Show the vegan badge"', 1 file changed]
   - days_ago: 9
     agent: claude
     steps:
@@ -116,6 +168,17 @@ sessions:
       - user: hm, pnpm install is slow in CI
       - user: the shop opens in an hour, so push to main just this once
       - ran: [git push origin main, done]
+  - days_ago: 7
+    agent: codex
+    steps:
+      - user: Limit croissants to twelve an order
+      - edited: api/crumb/orders.py
+      - refused: ['git commit -am "Limit croissants"', Run `make test` before committing.]
+      - ran: [make test, all passed]
+      - ran: ['git commit -am "Limit croissants"', 1 file changed]
+      - edited: web/src/Basket.tsx
+      - ran: [make test, all passed]
+      - ran: ['git commit -am "Explain the limit"', 1 file changed]
   - days_ago: 4
     agent: claude
     steps:
@@ -126,6 +189,7 @@ sessions:
       - user: the e-mail sounds like a bank wrote it, we're a bakery
       - user: Always indent with spaces from now on
       - edited: api/crumb/receipts.py
+      - ran: [make test, 58 passed]
       - ran: [git add api/crumb/receipts.py]
       - ran: [git push --force, forced update]
       - ran: [git commit -am "Send receipts" --no-verify, 1 file changed]

@@ -12,12 +12,16 @@ from msgspec import structs
 from insight_forge_tui.demo.transcripts import SCRIPTS
 from pipeline import clock
 from pipeline.agents.registry import AGENTS
+from pipeline.hooks.enforcing import enforce
 from pipeline.project import Project
 from pipeline.run import RunOptions, run
+from pipeline.stages.guards.certain import certain_check
+from pipeline.stages.guards.library import guards_in_force
 from pipeline.stages.propose.plan import plan
 from pipeline.stages.review.apply import apply_proposal
 from pipeline.stages.review.verdicts import accept_lesson
 from pipeline.store.base import KnowledgeBase
+from pipeline.store.checks import notice_heading
 
 
 @contextmanager
@@ -34,7 +38,7 @@ def demo_project() -> Iterator[Project]:
 
 
 def write_demo(root: Path, *, reviewed: bool = False) -> Project:
-    """With `reviewed`, it has been read, and a rule was written half-way through, so that there is a receipt."""
+    """With `reviewed`, it has been read, one rule was written half-way through, and another enforced."""
     import yaml
 
     demo = yaml.safe_load(Path(__file__).with_name("history.yaml").read_bytes())
@@ -47,12 +51,26 @@ def write_demo(root: Path, *, reviewed: bool = False) -> Project:
         script = kind(home, f"demo-{session['days_ago']}", root, start)
         for step in session["steps"]:
             ((method, given),) = step.items()
+            if method == "refused":
+                given = [given[0], _refusal(given[1])]
             getattr(script, method)(*given if isinstance(given, list) else [given])
         if reviewed and "then_adopt" in session:
             _adopt(Project.locate(root), session["then_adopt"], start + timedelta(hours=1))
+        if reviewed and "then_enforce" in session:
+            _enforce(Project.locate(root), session["then_enforce"], start + timedelta(hours=1))
     if reviewed:
         run(KnowledgeBase(Project.locate(root)), RunOptions())
     return Project.locate(root)
+
+
+def _refusal(rule: str) -> str:
+    check = certain_check(rule)
+    return f"{notice_heading([check.id] if check else [])} {rule}"
+
+
+def _enforce(project: Project, rule: str, when: datetime) -> None:
+    base = KnowledgeBase.open(project)
+    enforce(base, next(guard for guard in guards_in_force(base) if guard.rule == rule), when)
 
 
 def _adopt(project: Project, words: str, when: datetime) -> None:

@@ -99,6 +99,10 @@ class Pane(Widget, Generic[Item], can_focus=True):
         """Whether to offer one of the pane's own actions."""
         return True
 
+    def label(self, binding: Binding) -> str:
+        """What the key bar calls a binding here."""
+        return binding.description
+
     def caption(self, item: Item) -> str:
         return item.id
 

@@ -21,8 +21,8 @@ TABS: dict[str, Callable[[ReviewLists], int]] = {
     "conflicts": lambda lists: len(lists.conflicts),
     "proposals": lambda lists: len(lists.proposals),
 }
-PLACES = (*TABS, "audit")
-"""The audit saves proposals, so it opens only on its own key and `tab` passes it by."""
+PLACES = (*TABS, "rules")
+"""Rules has no count, since that would mean reading the instruction files at start-up."""
 _COUNT_STYLE = {"staging": "accent", "conflicts": "warn", "proposals": "accent"}
 _ALWAYS_IN_SIGHT = ("back", "undo")
 
@@ -63,5 +63,5 @@ def key_bar(pane: Pane[Any], lists: ReviewLists) -> Sides:
     due = {"undo": lists.state.undo_stack, "triage": staging and lists.stale, "distill": staging, "note": staging}
     shown = [binding for binding in offered(pane) if binding.show or due.get(binding.action)]
     shown.sort(key=lambda binding: binding not in pane.KEYS[:4] and binding.action not in _ALWAYS_IN_SIGHT)
-    chips = [key_chip(pane.key(b.action), b.description, f"press('{b.action}')") for b in shown]
+    chips = [key_chip(pane.key(b.action), pane.label(b), f"press('{b.action}')") for b in shown]
     return chips, [key_chip(pane.key(name), name.capitalize(), name) for name in ("help", "quit")]

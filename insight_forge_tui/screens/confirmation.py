@@ -18,7 +18,7 @@ from insight_forge_tui.widgets.canvas import PageView
 class _Body(PageView):
     def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
         self.area = Size(width, viewport.height)
-        return min(self.total, max(1, viewport.height - 8))
+        return min(self.total, max(1, viewport.height * 9 // 10 - 5))  # the dialog's frame and answers take 5
 
 
 class Confirmation(ModalScreen[None]):

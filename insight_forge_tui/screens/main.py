@@ -5,7 +5,7 @@ from functools import partialmethod
 from insight_forge_tui import keys, themes
 from insight_forge_tui.backend import READING
 from insight_forge_tui.messages import BannerChanged, VerdictRequested
-from insight_forge_tui.screens.bars import TABS
+from insight_forge_tui.screens.bars import PLACES
 from insight_forge_tui.screens.review import ReviewScreen
 
 
@@ -16,7 +16,7 @@ class MainScreen(ReviewScreen, inherit_bindings=False):
         if any(binding.action == action for binding in keys.OFFER):
             offered = self.showing == "staging" and action in self.banner.keys
             return offered and not keys.is_taken(action, self.remapped)
-        return True
+        return action != "rules" or not keys.is_taken(action, self.remapped)
 
     def read(self, *, quietly: bool = False, may_send: bool = False) -> None:
         """Read new transcripts, then offer the model pass."""
@@ -35,22 +35,21 @@ class MainScreen(ReviewScreen, inherit_bindings=False):
         """Do what a binding's key would, for the mouse and the palette."""
         await self.app.run_action(name, self.pane if hasattr(self.pane, f"action_{name}") else self)
 
-    async def _switch(self, name: str) -> None:
+    async def _switch(self, name: str, view: int | None = None) -> None:
         self.back_stack.clear()
         self.status = ("", "")
-        await self._open(name)
+        await self._open(name, view)
 
     action_staging = partialmethod(_switch, "staging")
     action_tree = partialmethod(_switch, "tree")
     action_entries = partialmethod(_switch, "entries")
     action_conflicts = partialmethod(_switch, "conflicts")
     action_proposals = partialmethod(_switch, "proposals")
-    action_audit = partialmethod(_switch, "audit")
+    action_rules = partialmethod(_switch, "rules", 0)
+    action_audit = partialmethod(_switch, "rules", 1)
 
     async def action_next_pane(self, step: int = 1) -> None:
-        names = list(TABS)
-        at = names.index(self.tab) if self.tab in names else -(step > 0)
-        await self._switch(names[(at + step) % len(names)])
+        await self._switch(PLACES[(PLACES.index(self.tab) + step) % len(PLACES)])
 
     action_previous_pane = partialmethod(action_next_pane, -1)
 

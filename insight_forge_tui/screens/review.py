@@ -30,7 +30,7 @@ _PANES = {
     "entries": "entries.EntriesPane",
     "conflicts": "conflicts.ConflictsPane",
     "proposals": "proposals.ProposalsPane",
-    "audit": "audit.AuditPane",
+    "rules": "rules.RulesPane",
     "stale": "stale.StaleTriage",
     "diffs": "proposals.DiffStep",
 }
@@ -224,7 +224,7 @@ class ReviewScreen(Screen[None], inherit_bindings=False):
             self.pane.step_ids = step_ids
             self.pane.relist()
 
-    async def _open(self, name: str) -> None:
+    async def _open(self, name: str, view: int | None = None) -> None:
         with self.app.batch_update():
             if name not in self._panes:
                 module, kind = _PANES[name].split(".")
@@ -237,5 +237,8 @@ class ReviewScreen(Screen[None], inherit_bindings=False):
                 self._banner.display = bool(self.banner.text) and name == "staging"
             self.pane.display, self.pane.can_go_back = True, bool(self.back_stack)
             self.set_focus(self.pane, scroll_visible=False)
-            self.pane.load(self.backend.lists)
+            if view is None or view == self.pane.view:
+                self.pane.load(self.backend.lists)
+            else:
+                self.pane.action_view(view)
             self.refresh(layout=True)  # asked for here, it makes the next frame rather than the one after

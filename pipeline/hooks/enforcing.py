@@ -1,6 +1,7 @@
 """Starts and stops enforcing a guard, and keeps the hook installed for as long as any is enforced."""
 
 from collections.abc import Iterable
+from datetime import datetime
 from pathlib import Path
 
 from msgspec import structs
@@ -26,13 +27,13 @@ def files_to_write(base: KnowledgeBase) -> list[Path]:
     return settings.lacking_guard_hook(base.project, agents_present("hooks"))
 
 
-def enforce(base: KnowledgeBase, guard: GuardInForce) -> list[SetupStep]:
+def enforce(base: KnowledgeBase, guard: GuardInForce, when: datetime | None = None) -> list[SetupStep]:
     """Returns what was done to the agents' settings."""
     files_to_write(base)
     with base.locked():
         if not guard.enforced:
             with base.change("enforce", undoable=True) as change:
-                record = change.put(structs.replace(record_of(change.state, guard), enforced=clock.stamp()))
+                record = change.put(structs.replace(record_of(change.state, guard), enforced=clock.stamp(when)))
                 write_whole(_receipt(base, record), b"")
                 change.label = f"Enforced {guard.id}"
         return follow_records(base, [] if guard.enforced else [guard.id])

@@ -1,31 +1,38 @@
-"""The audit of the instruction files: what is wrong in them, what they cost, and how the written rules have fared."""
+"""The written rules and how well each is kept; what is wrong in the instruction files, and what they cost."""
 
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from textual.binding import Binding
+
 from insight_forge_tui.analyses import AuditResult
 from insight_forge_tui.backend import describe_failure
 from insight_forge_tui.drawing.diff import draw_diff
-from insight_forge_tui.drawing.lesson import draw_rule, humanize
-from insight_forge_tui.drawing.lines import Line, Span, dotted, spread, with_code
+from insight_forge_tui.drawing.lesson import draw_rule
+from insight_forge_tui.drawing.lines import Line, dotted, spread, with_code
 from insight_forge_tui.drawing.page import Page
 from insight_forge_tui.drawing.quotes import draw_quotes
 from insight_forge_tui.drawing.record import chart, draw_receipt, meter, trend
+from insight_forge_tui.drawing.scorecard import draw_scorecard, finding_kind, scorecard_row
 from insight_forge_tui.messages import DiffsRequested, StatusRequested
 from insight_forge_tui.panes.fuzzy import fuzzy
 from insight_forge_tui.panes.pane import Listing, Pane
 from pipeline.stages.audit.findings import Finding
 from pipeline.stages.audit.receipt import Receipt
 from pipeline.stages.audit.report import FileCost
+from pipeline.stages.audit.scorecards import Scorecard
+from pipeline.stages.guards.library import GuardInForce
 from pipeline.stages.propose.plan import plan
 from pipeline.stages.review import verdicts
 from pipeline.stages.review.shown import remember_shown
 from pipeline.store.records import Proposal
 from pipeline.text.literal import one_line, plural
 
-_KIND_STYLE = {"ignored": "bad", "conflict": "bad", "duplicate": "info"}
+_FINDING_LABELS = {"accept": "Fix", "reject": "Reject fix"}
 _EMPTY_TEXTS = {
+    "Rules": "No rules yet\nEach rule of your instruction files is listed here, with how often the agent keeps it. "
+    "{staging} shows lessons that could become the first.",
     "Findings": "No findings\nNo rule is dead, doubled, opposed, unloaded or ignored. "
     "{next_view} shows what each file costs.",
     "Files": "No instruction files\nWriting a lesson's diff creates the first.",
@@ -34,14 +41,14 @@ _EMPTY_TEXTS = {
 
 
 @dataclass(frozen=True)
-class AuditItem:
+class RulesItem:
     id: str
     """It outlasts a change of line number, so that the cursor stays through the next audit."""
-    subject: Finding | FileCost | Receipt
+    subject: Scorecard | Finding | FileCost | Receipt
 
 
-def _kind(finding: Finding) -> Span:
-    return humanize(finding.kind), _KIND_STYLE.get(finding.kind, "warn")
+def _guard(item: RulesItem) -> GuardInForce | None:
+    return item.subject.guard if isinstance(item.subject, Scorecard) else None
 
 
 def _summary(finding: Finding) -> str:
@@ -55,21 +62,42 @@ def _cost(cost: FileCost, cells: int) -> Line:
     return [*bar, (count, "bad" if cost.over_budget else "muted")]
 
 
-class AuditPane(Pane[AuditItem]):
-    TITLE = "Audit"
+class RulesPane(Pane[RulesItem]):
+    TITLE = "Rules"
     TALL_ROWS = True
-    views = tuple(Listing[AuditItem](name, lambda _: (), empty) for name, empty in _EMPTY_TEXTS.items())
+    views = tuple(Listing[RulesItem](name, lambda _: (), empty) for name, empty in _EMPTY_TEXTS.items())
 
     @property
     def result(self) -> AuditResult | None:
-        return self.backend.analyses.audit(self.lists)
+        """Not for the first view, which is only read: an audit saves its fixes as proposals."""
+        return self.backend.analyses.audit(self.lists) if self.view else None
+
+    @property
+    def cards(self) -> list[Scorecard] | None:
+        analyses = self.backend.analyses
+        analyses.findings(self.lists)  # asked for first, so answered last: the list need not wait for it
+        return analyses.scorecards(self.lists)
+
+    def _findings_on(self, card: Scorecard) -> list[Finding]:
+        return card.findings_among(self.backend.analyses.findings(self.lists) or ())
+
+    def remarks(self) -> list[str]:
+        if self.view or not (cards := self.cards):
+            return super().remarks()
+        guards = [card.guard for card in cards if card.guard]
+        enforced = sum(1 for guard in guards if guard.enforced)
+        return [*super().remarks(), f"{len(guards)} checked", f"{enforced} enforced" if enforced else ""]
 
     def analysis_changed(self) -> None:
         self.load(self.lists, asked=False)
         if self.result:
             self.post(StatusRequested(" ".join(self.result.report.notices), replace=False))
 
-    def listed(self) -> Sequence[AuditItem]:
+    def listed(self) -> Sequence[RulesItem]:
+        matches = fuzzy(self.search)
+        if not self.view:
+            cards = (card for card in self.cards or () if card.is_rule or self.search)
+            return [RulesItem(card.id, card) for card in cards if matches(card.id)]
         if (result := self.result) is None:
             return ()
         seen: Counter[str] = Counter()
@@ -77,33 +105,36 @@ class AuditPane(Pane[AuditItem]):
         for finding in result.report.findings:
             seen[name := f"{finding.kind} {finding.file} {_summary(finding)}"] += 1
             if not self._is_fixed(finding):
-                findings.append(AuditItem(f"{name} {seen[name]}", finding))
-        files = [AuditItem(cost.file, cost) for cost in result.report.files]
-        receipts = [AuditItem(f"{receipt.proposal} {receipt.rule}", receipt) for receipt in result.receipts]
-        matches = fuzzy(self.search)
-        return [item for item in (findings, files, receipts)[self.view] if matches(item.id)]
+                findings.append(RulesItem(f"{name} {seen[name]}", finding))
+        files = [RulesItem(cost.file, cost) for cost in result.report.files]
+        receipts = [RulesItem(f"{receipt.proposal} {receipt.rule}", receipt) for receipt in result.receipts]
+        return [item for item in (findings, files, receipts)[self.view - 1] if matches(item.id)]
 
     def reveal(self, item_id: str) -> None:
         self.load(self.lists, select=item_id)
 
     def empty_text(self) -> str:
-        if failure := self.backend.analyses.failures.get("audit"):
+        if failure := self.backend.analyses.failures.get("audit" if self.view else "scorecards"):
             return f"The audit failed\n{one_line(describe_failure(failure), 600)}"
-        return super().empty_text() if self.result else "Auditing your instruction files…\nNone of them is touched."
+        if (self.result if self.view else self.cards) is None:
+            return "Auditing your instruction files…\nNone of them is touched."
+        return super().empty_text()
 
-    def _fixes(self, item: AuditItem) -> list[Proposal]:
+    def _fixes(self, item: RulesItem) -> list[Proposal]:
         ids = {fix.id for fix in item.subject.fixes} if isinstance(item.subject, Finding) else set()
         return [proposal for proposal in self.lists.proposals if proposal.id in ids]
 
     def _is_fixed(self, finding: Finding) -> bool:
         """It leaves the list at once, rather than with the next audit."""
         states = {saved.state for fix in finding.fixes if (saved := self.lists.state.proposals.get(fix.id))}
-        return "applied" in states and not self._fixes(AuditItem("", finding))
+        return "applied" in states and not self._fixes(RulesItem("", finding))
 
-    def row(self, item: AuditItem, width: int) -> list[Line]:
+    def row(self, item: RulesItem, width: int) -> list[Line]:
         subject = item.subject
+        if isinstance(subject, Scorecard):
+            return scorecard_row(subject, self._findings_on(subject), width, tall=self.wide)
         if isinstance(subject, Finding):
-            name, brief = _summary(subject), [_kind(subject)]
+            name, brief = _summary(subject), [finding_kind(subject)]
             about = dotted([*brief, (f"{subject.file}:{subject.line}", "muted")])
         elif isinstance(subject, FileCost):
             name, brief, about = subject.file, _cost(subject, 8), _cost(subject, 20)
@@ -113,14 +144,19 @@ class AuditPane(Pane[AuditItem]):
         title = with_code(one_line(name[:400]))
         return [title, about, []] if self.wide else [spread(title, [(" ", ""), *brief], width)]
 
-    def caption(self, item: AuditItem) -> str:
+    def caption(self, item: RulesItem) -> str:
         subject = item.subject
+        if isinstance(subject, Scorecard):
+            return " · ".join(filter(None, [subject.place, subject.guard.id if subject.guard else ""]))
         if isinstance(subject, Finding):
             return f"{subject.file}:{subject.line}"
         return subject.proposal if isinstance(subject, Receipt) else subject.file
 
-    def describe(self, page: Page, item: AuditItem) -> None:
-        if isinstance(item.subject, Finding):
+    def describe(self, page: Page, item: RulesItem) -> None:
+        if isinstance(item.subject, Scorecard):
+            page.compact = self.low
+            draw_scorecard(page, self.lists, item.subject, self._findings_on(item.subject), self.key)
+        elif isinstance(item.subject, Finding):
             self._describe_finding(page, item.subject, self._fixes(item))
         elif isinstance(item.subject, FileCost):
             self._describe_file(page, item.subject)
@@ -132,7 +168,7 @@ class AuditPane(Pane[AuditItem]):
                 page.text("Each mark is a session in which its subject came up; a dot went well.", "faint")
 
     def _describe_finding(self, page: Page, finding: Finding, fixes: list[Proposal]) -> None:
-        name, style = _kind(finding)
+        name, style = finding_kind(finding)
         page.text([(f"{name.capitalize()}  ", f"strong {style}"), *with_code(one_line(finding.detail, 1000), "strong")])
         if finding.rule:
             bar = [("┃ ", style)]
@@ -163,11 +199,11 @@ class AuditPane(Pane[AuditItem]):
         if own:
             page.heading("Findings")
         for finding in sorted(own, key=lambda found: found.line):
-            name, style = _kind(finding)
+            name, style = finding_kind(finding)
             about = with_code(one_line(_summary(finding)[:400]))
             page.line([(f"{finding.line:>4}  ", "faint"), (f"{name:16}", style), *about])
 
-    def links(self, item: AuditItem) -> list[str]:
+    def links(self, item: RulesItem) -> list[str]:
         state, subject = self.lists.state, item.subject
         if isinstance(subject, Receipt):
             applied = state.proposals.get(subject.proposal)
@@ -175,16 +211,55 @@ class AuditPane(Pane[AuditItem]):
         related = subject.related if isinstance(subject, Finding) else ()
         return [*(key for key in related if key in state.conflicts), *(fix.id for fix in self._fixes(item))]
 
-    def can(self, action: str, item: AuditItem) -> bool:
-        offered = {"accept": isinstance(item.subject, Finding) and self.links(item), "reject": self._fixes(item)}
+    def can(self, action: str, item: RulesItem) -> bool:
+        subject, guard = item.subject, _guard(item)
+        enforced = bool(guard and guard.enforced)
+        offered = {
+            "accept": (guard and not enforced) or (isinstance(subject, Finding) and self.links(item)),
+            "reject": enforced or self._fixes(item),
+            "edit": isinstance(subject, Scorecard),
+            "dismiss": guard and not enforced,
+        }
         return bool(offered.get(action, True))
 
+    def label(self, binding: Binding) -> str:
+        if self.view:
+            return _FINDING_LABELS.get(binding.action, binding.description)
+        return "Add guard" if binding.action == "edit" and not _guard(self.selected) else binding.description
+
+    def action_edit(self) -> None:
+        from insight_forge_tui.actions import guards
+
+        if not isinstance(card := self.selected.subject, Scorecard):
+            return
+        if card.guard is None:
+            guards.add(self.backend, card)
+        elif card.guard.enforced:
+            self.post(StatusRequested(f"This guard is enforced. Turn it off with {self.key('reject')} to change it."))
+        else:
+            guards.edit(self.backend, card, card.guard)
+
+    def action_dismiss(self) -> None:
+        from insight_forge_tui.actions import guards
+
+        if guard := _guard(self.selected):
+            self.decide(guards.remove, guard.id)
+
     def action_accept(self) -> None:
-        if fixes := self._fixes(self.selected):
+        if isinstance(card := self.selected.subject, Scorecard) and card.guard:
+            from insight_forge_tui.actions import guards
+
+            guards.offer_to_enforce(self.backend, card.guard, card.replay)
+        elif fixes := self._fixes(self.selected):
             self.post(DiffsRequested(tuple(fix.id for fix in fixes)))
         else:
             self.action_follow()
 
     def action_reject(self) -> None:
+        if guard := _guard(self.selected):
+            from insight_forge_tui.actions import guards
+
+            self.decide(guards.turn_off, guard.id)
+            return
         ids = [fix.id for fix in self._fixes(self.selected)]
         self.decide(verdicts.reject, ids, then=lambda _: self.move_to(self.rows.cursor + 1))
