@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -67,11 +68,11 @@ def at_a_terminal(world, *args, **variables):
 
 def test_run_and_queue_end_with_the_offer_until_it_is_answered(talked):
     client = FakeClient("claude", FINDS)
-    tokens = f"5 turns, about {plan_distill(talked.base).tokens:,} tokens"
+    tokens = plan_distill(talked.base).tokens
     for args in (["run"], ["queue"], ["queue", "--json"]):
         done = talked.cli(*args)
         (line,) = done.stderr.splitlines()
-        assert tokens in line
+        assert int(re.search(r"about 5 turns and ([\d,]+) tokens", line)[1].replace(",", "")) == pytest.approx(tokens, 0.3)
         assert line.endswith("insight-forge distill --with claude")
     assert json.loads(done.stdout)
     assert not client.calls
@@ -92,14 +93,12 @@ def test_a_known_offer_builds_no_packet_and_reads_no_settings(talked, command):
     assert not [name for name in (b"stages.distill", b"pydantic", b"clients.client") if name in done.stderr]
 
 
-def test_a_long_history_is_estimated_and_counts_only_what_is_new(talked, monkeypatch):
+def test_the_estimate_counts_only_what_is_new_even_without_its_cache(talked):
     FakeClient("claude", NOTHING)
-    monkeypatch.setattr(size, "_EXACT_UP_TO", 0)
-    estimate = size.unread_size(talked.base)
-    assert (estimate.turns, estimate.exact) == (5, False)
     talked.cli("distill", "--with", "claude", "--yes")
     talk(talked, 2)
     talked.run()
+    talked.base.cache.remove("unread")
     assert size.unread_size(talked.reopen()).turns == 2
 
 
@@ -237,9 +236,9 @@ def test_a_model_command_is_the_default_client_and_never_a_program_of_the_projec
 async def test_the_app_opens_with_the_offer_and_only_d_then_y_sends(talked):
     client = FakeClient("claude", FINDS)
     async with seated(talked, (80, 24)) as seat:
-        await seat.sees("claude can find more", "5 turns", "tokens", "D Distill", "X Never", "Never push to the main")
+        await seat.sees("can find more", "through claude", "5 turns", "tokens", "D Distill", "X Never", "Never push to the main")
         await seat.press("enter", "escape", "y", "y", "enter", "W")
-        await seat.sees("What would be sent")
+        await seat.sees("From your project")
         await seat.press(*["space"] * 40, "b", "y", "enter", "escape")
         await seat.settle()
         assert not client.calls

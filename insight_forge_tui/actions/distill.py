@@ -40,9 +40,9 @@ def show_offer(backend: Backend, *, may_send: bool = False, mention_clients: boo
     if backend.client or backend.offer_put_off:
         return
     if backend.demo:
-        if (size := unread_size(base)).turns:
+        if (size := unread_size(base, exact_if_quick=True)).turns:
             _post_offer(backend, Offer(_STORED, size, "In this demo the answer is stored, and nothing is sent."))
-    elif offer := current_offer(base):
+    elif offer := current_offer(base, exact_if_quick=True):
         if not (may_send and _send_unasked(backend, offer)):
             _post_offer(backend, offer)
     elif mention_clients and is_wanted(base) and not clients_for(base):
@@ -89,14 +89,22 @@ def distill(backend: Backend, *, always: bool = False) -> None:
 
 def preview(backend: Backend) -> None:
     def prepare(_: str) -> Preview:
-        texts = [packet.text for packet in _plan(backend).packets] or [_NOTHING_NEW]
+        from pipeline.stages.distill.packet import FENCE
+
+        if not (packets := _plan(backend).packets):
+            return Preview(lambda page: page.text(_NOTHING_NEW))
 
         def write(page: Page) -> None:
-            for number, text in enumerate(texts, 1):
-                if len(texts) > 1:
-                    page.heading(f"Call {number} of {len(texts)}")
-                for line in text.splitlines():
-                    page.text([(safe(line), "heading" if line.startswith("#") else "")])
+            page.text("`space` and `b` turn the pages.", "muted")
+            for number, packet in enumerate(packets, 1):
+                # The person's own text comes first here, since that is what they want to check.
+                task, _, rest = packet.text.partition(f"\n{FENCE}\n")
+                record, _, schema = rest.rpartition(f"\n{FENCE}\n")
+                call = f"call {number} of {len(packets)}" if len(packets) > 1 else ""
+                for title, text in (("From your project", record), ("What the model is asked", task + schema)):
+                    page.heading(title, call)
+                    for line in text.strip().splitlines():
+                        page.text([(safe(line), "strong" if line.startswith("#") else "")])
 
         return Preview(write)
 
@@ -119,8 +127,8 @@ def turn_off(backend: Backend) -> None:
 
 
 def _post_offer(backend: Backend, offer: Offer) -> None:
-    reader = "A model" if backend.demo else label_of(offer.client)
-    text = [(f"{reader} can find more lessons, and word them: ", "strong"), (f"{offer.amount()}. ", "")]
+    route = "" if backend.demo else f", through {label_of(offer.client)}"
+    text = [("A model can find more lessons: ", "strong"), (f"{offer.amount()}{route}. ", "")]
     keys = {"distill": "Distill", "preview": "What is sent", "always": "Always", "later": "Later", "never": "Never"}
     if backend.demo:
         del keys["always"], keys["never"]

@@ -68,6 +68,7 @@ def command(
     if answer:
         reports = [take_answer_file(base, answer)]
         tell(reports[0], quietly=as_json)
+        planned(base)  # so that the next offer counts exactly what is left
     elif client is None:
         _prepare(base, planned(base, afresh=again)[0], as_json)
         return

@@ -32,7 +32,7 @@ class Offer:
         turns = plural(self.size.turns, "turn")
         if self.size.exact:
             return f"{turns}, about {self.size.tokens:,} tokens"
-        return f"about {turns}, {round(self.size.tokens, -3):,} tokens"
+        return f"about {turns} and {round(self.size.tokens, -3):,} tokens"
 
 
 def clients_for(base: KnowledgeBase) -> list[str]:
@@ -53,9 +53,11 @@ def is_wanted(base: KnowledgeBase) -> bool:
     return bool(base.ledger.progress()) and consent_of(base).choice != "never"
 
 
-def current_offer(base: KnowledgeBase) -> Offer | None:
+def current_offer(base: KnowledgeBase, *, exact_if_quick: bool = False) -> Offer | None:
     """None if there is no client or no new turn, or the person has turned the offer off."""
-    if not is_wanted(base) or not (clients := clients_for(base)) or not (size := unread_size(base)).turns:
+    if not is_wanted(base) or not (clients := clients_for(base)):
+        return None
+    if not (size := unread_size(base, exact_if_quick=exact_if_quick)).turns:
         return None
     consent = consent_of(base)
     allowed = consent.choice == "always" and consent.client == clients[0] and not agent_variable()

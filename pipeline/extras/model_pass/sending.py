@@ -35,7 +35,7 @@ def send(base: KnowledgeBase, plan: DistillPlan, client: Client, on_part: Callab
     with base.locked():
         note_call(base)
     try:
-        return distill_with(base, plan, client, took)
+        distill_with(base, plan, client, took)
     except (ForgeError, OSError) as error:
         said = [explain(error)]
         unused = [exchange.answer for exchange in client.exchanges[len(taken) :] if exchange.answer.strip()]
@@ -46,3 +46,5 @@ def send(base: KnowledgeBase, plan: DistillPlan, client: Client, on_part: Callab
         if any(exchange.tokens for exchange in client.exchanges):
             said.append(client.cost())
         raise ForgeError(" ".join(said)) from None
+    planned(base)  # or the next offer, being an estimate, could count turns that no packet would hold
+    return taken

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 import msgspec
 from msgspec import Struct
 
+from pipeline.instructions.loading import files_in_play
 from pipeline.store.base import KnowledgeBase
 from pipeline.store.events import Batch, Call, Turn
 from pipeline.store.files import identity
@@ -19,11 +20,12 @@ from pipeline.text.literal import estimate_tokens
 if TYPE_CHECKING:
     from pipeline.stages.distill.steps import DistillPlan
 
-_EXACT_UP_TO = 1 << 20
-"""Bytes of ledger. Building the packets of a larger one would hold up the run."""
-_FRAME_TOKENS = 5000
+_QUICK_TO_PLAN = 4 << 20
+"""Bytes of ledger."""
+_FRAME_TOKENS = 4000
+_MOST_FILE_TOKENS = 12_000
 _TURN_LENGTH = 900
-_FAILURE_TOKENS = 12
+_FAILURE_TOKENS, _MOST_FAILURE_TOKENS = 40, 3500
 
 
 class Size(Struct):
@@ -37,18 +39,17 @@ class Size(Struct):
     journal: tuple[int, int] | None = None
 
 
-def unread_size(base: KnowledgeBase) -> Size:
+def unread_size(base: KnowledgeBase, *, exact_if_quick: bool = False) -> Size:
     size, journal = base.cache.load("unread", Size), identity(base.journal.path)
     end = base.ledger.end()
-    if size and (size.end, size.journal) == (end, journal):
-        return size
-    if size is None or size.answered != _answered(base) or not base.ledger.log.holds(size.end):
-        if end.offset <= _EXACT_UP_TO:
-            return planned(base)[1]
-        size = Size(answered=_answered(base))
-    _add(size, [batch for _, batch in base.ledger.between(size.end, end)], base)
-    size.end, size.journal = end, journal
-    base.cache.save("unread", size)
+    if size is None or (size.end, size.journal) != (end, journal):
+        if size is None or size.answered != _answered(base) or not base.ledger.log.holds(size.end):
+            size = Size(answered=_answered(base))
+        _add(size, [batch for _, batch in base.ledger.between(size.end, end)], base)
+        size.end, size.journal = end, journal
+        base.cache.save("unread", size)
+    if exact_if_quick and size.turns and not size.exact and end.offset <= _QUICK_TO_PLAN:
+        return planned(base)[1]
     return size
 
 
@@ -88,5 +89,12 @@ def _add(size: Size, batches: list[Batch], base: KnowledgeBase) -> None:
         texts = [text for text in turns.values() if text]
         size.exact = False
         size.turns += len(texts)
-        size.tokens = size.tokens or _FRAME_TOKENS
-        size.tokens += sum(map(estimate_tokens, set(texts))) + _FAILURE_TOKENS * len(errors)
+        size.tokens = size.tokens or _frame_tokens(base)
+        failures = min(_FAILURE_TOKENS * len(errors), _MOST_FAILURE_TOKENS)
+        size.tokens += sum(map(estimate_tokens, set(texts))) + failures
+
+
+def _frame_tokens(base: KnowledgeBase) -> int:
+    """What a packet holds besides the history."""
+    files = files_in_play(base.project, set(sessions_by_agent(base)))
+    return _FRAME_TOKENS + min(sum(map(estimate_tokens, {file.text for file in files})), _MOST_FILE_TOKENS)

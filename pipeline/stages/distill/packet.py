@@ -25,7 +25,7 @@ _KNOWN_TOKENS = 3_500
 _HEADING_TOKENS = 8
 _MOST_FAILURES = 1_500
 _RULE_LENGTH = 200
-_FENCE = "====="
+FENCE = "====="
 
 
 @dataclass(frozen=True)
@@ -81,7 +81,7 @@ def build_packet(base: KnowledgeBase, material: Material, places: list[Place], *
     schema = json.dumps(SCHEMA, separators=(",", ":"))
     read_to = {name_of(place.transcript): place.event.line for place in places}
     return Packet(
-        text="\n".join([instructions, _FENCE, *record, _FENCE, "", closing, "", schema, ""]),
+        text="\n".join([instructions, FENCE, *record, FENCE, "", closing, "", schema, ""]),
         key=PacketKey(packet_id, events, list(known), read_to, afresh, files),
         sessions=len({place.transcript.source.session for place in places}),
         turns=len(typed),
