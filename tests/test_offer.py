@@ -72,7 +72,9 @@ def test_run_and_queue_end_with_the_offer_until_it_is_answered(talked):
     for args in (["run"], ["queue"], ["queue", "--json"]):
         done = talked.cli(*args)
         (line,) = done.stderr.splitlines()
-        assert int(re.search(r"about 5 turns and ([\d,]+) tokens", line)[1].replace(",", "")) == pytest.approx(tokens, 0.3)
+        assert int(re.search(r"about 5 turns and ([\d,]+) tokens", line)[1].replace(",", "")) == pytest.approx(
+            tokens, 0.3
+        )
         assert line.endswith("insight-forge distill --with claude")
     assert json.loads(done.stdout)
     assert not client.calls
@@ -106,7 +108,7 @@ def test_the_default_client_wrote_most_sessions_and_another_vendor_is_named(talk
     FakeClient("codex", FINDS)
     said = talked.cli("run").stderr
     assert "--with codex" in said
-    assert "Your Claude Code sessions would go to another vendor" in said
+    assert "Your Claude Code sessions would go to another vendor, OpenAI." in said
     FakeClient("claude", FINDS)
     said = talked.cli("run").stderr
     assert "--with claude" in said
@@ -236,7 +238,9 @@ def test_a_model_command_is_the_default_client_and_never_a_program_of_the_projec
 async def test_the_app_opens_with_the_offer_and_only_d_then_y_sends(talked):
     client = FakeClient("claude", FINDS)
     async with seated(talked, (80, 24)) as seat:
-        await seat.sees("can find more", "through claude", "5 turns", "tokens", "D Distill", "X Never", "Never push to the main")
+        await seat.sees(
+            "can find more", "through claude", "5 turns", "tokens", "D Distill", "X Never", "Never push to the main"
+        )
         await seat.press("enter", "escape", "y", "y", "enter", "W")
         await seat.sees("From your project")
         await seat.press(*["space"] * 40, "b", "y", "enter", "escape")
@@ -375,3 +379,21 @@ async def test_the_demo_takes_its_stored_answer_through_the_checks_and_starts_no
         await seat.press("slash", *"floats", "enter")
         await seat.sees("Rewrites AGENTS.md:")
     assert not client.calls
+
+
+async def test_a_line_that_the_model_rewrote_shows_where_it_differs(world):
+    opening = "Before each release of the shop, send the notes"
+    world.write("CLAUDE.md", f"# Shop\n\n- {opening} by fax.\n")
+    world.claude(days_ago=0).user("we gave up the fax, release notes go by e-mail now")
+    world.run()
+    line = {"ref": "CLAUDE.md:3", "quote": "by fax"}
+    given = f"'rule': '{opening} by e-mail.', 'evidence': cite('notes go by e-mail')"
+    lesson = f"{{{given}, 'edit': 'overrule', 'line': {line}}}"
+    FakeClient("claude", f"{CITES}answer = {{'lessons': [{lesson}]}}")
+    async with seated(world, (80, 24)) as seat:
+        await seat.press("D")
+        await seat.sees("y Send")
+        await seat.press("y")
+        await seat.sees("1 conflict", "Rewrites CLAUDE.md:3, which you have overruled")
+        await seat.click("4 Conflicts  L")
+        await seat.sees("…fax.", "≠  …e-mail.")

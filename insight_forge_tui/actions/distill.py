@@ -182,6 +182,12 @@ def _call(
 
 def _result(reports: list["Report"], client: "Client") -> BannerChanged:
     problems = [problem for report in reports for problem in report.problems]
-    keys = {"preview": f"{plural(len(problems), 'remark')} from the checks"} if problems else {}
+    keys = {"first": "Top of the queue"}
+    if any(report.conflicts for report in reports):
+        keys["conflicts"] = "Conflicts"
+    if any(report.findings for report in reports):
+        keys["audit"] = "Findings"
+    if problems:
+        keys["preview"] = plural(len(problems), "remark")
     text = [("✓ ", "good"), (" ".join(report.summary() for report in reports), ""), (f" {client.cost()}", "muted")]
     return BannerChanged(text, keys | {"later": "Close"}, problems)

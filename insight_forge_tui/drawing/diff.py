@@ -72,19 +72,21 @@ def _blocks(rows: list[_Row]) -> Iterator[tuple[list[_Row], list[_Row]]]:
             continue
         removed, added = ([row for row in run if row.sign == sign] for sign in "-+")
         for old, new in zip(removed, added, strict=False):
-            _mark_words(old, new)
+            old.spans, new.spans = marked_words(old.text, new.text)
         yield removed, added
 
 
-def _mark_words(old: _Row, new: _Row) -> None:
-    if max(len(old.text), len(new.text)) > _LONGEST_COMPARED:
-        return
-    before, after = _WORDS.findall(old.text), _WORDS.findall(new.text)
-    old.spans, new.spans = [], []
+def marked_words(old: str, new: str) -> tuple[Line, Line]:
+    """Both texts, with the words that differ standing out."""
+    if max(len(old), len(new)) > _LONGEST_COMPARED:
+        return [(old, "removed")], [(new, "added")]
+    before, after = _WORDS.findall(old), _WORDS.findall(new)
+    removed, added = [], []
     for tag, a, b, c, d in SequenceMatcher(str.isspace, before, after, autojunk=False).get_opcodes():
         suffix = "" if tag == "equal" else "-word"
-        old.spans.append(("".join(before[a:b]), f"removed{suffix}"))
-        new.spans.append(("".join(after[c:d]), f"added{suffix}"))
+        removed.append(("".join(before[a:b]), f"removed{suffix}"))
+        added.append(("".join(after[c:d]), f"added{suffix}"))
+    return removed, added
 
 
 def _side_by_side(page: Page, removed: list[_Row], added: list[_Row], digits: int) -> None:

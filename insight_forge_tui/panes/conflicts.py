@@ -2,7 +2,8 @@
 
 from functools import partialmethod
 
-from insight_forge_tui.drawing.lesson import draw_rule, mention_count
+from insight_forge_tui.drawing.diff import marked_words
+from insight_forge_tui.drawing.lesson import LONGEST_RULE, mention_count
 from insight_forge_tui.drawing.lines import Line, dotted, fit, with_code
 from insight_forge_tui.drawing.page import Page
 from insight_forge_tui.drawing.quotes import draw_quotes
@@ -13,6 +14,24 @@ from pipeline.stages.review.verdicts import Outcome
 from pipeline.store.base import KnowledgeBase
 from pipeline.store.records import Conflict, Resolution, Side
 from pipeline.text.literal import one_line
+
+_LONG_OPENING = 20
+
+
+def _from_first_difference(rules: list[str]) -> list[str]:
+    """A model rewrites as little of a line as it can, so both sides may open alike."""
+    differs = next((at for at, (old, new) in enumerate(zip(*rules, strict=False)) if old != new), min(map(len, rules)))
+    start = rules[0].rfind(" ", 0, differs) + 1
+    return [f"…{rule[start:]}" for rule in rules] if start > _LONG_OPENING else rules
+
+
+def _compared(old: str, new: str) -> list[Line]:
+    """Where the two are mostly the same, the words that differ are marked."""
+    sides = marked_words(old, new)
+    shared = sum(len(text) for text, style in sides[0] if not style.endswith("-word"))
+    if 2 * shared < max(len(old), len(new)):
+        return [with_code(old, "strong"), with_code(new, "strong")]
+    return [[(text, style if style.endswith("-word") else "strong") for text, style in side] for side in sides]
 
 
 class ConflictsPane(Pane[Conflict]):
@@ -32,19 +51,21 @@ class ConflictsPane(Pane[Conflict]):
         return lesson.rule if lesson else side.rule
 
     def row(self, item: Conflict, width: int) -> list[Line]:
-        old, new = (with_code(one_line(self._rule(side)[:400])) for side in (item.old, item.new))
+        rules = [one_line(self._rule(side)[:400]) for side in (item.old, item.new)]
+        old, new = map(with_code, _from_first_difference(rules))
         return [[(f"{item.id:<4} ", "faint"), *fit(old, max(1, width // 2 - 7)), ("  ≠  ", "warn"), *new]]
 
     def describe(self, page: Page, item: Conflict) -> None:
         sides = page.split(60)
-        self._describe_side(sides[0], item.old, "Old", f"· press {self.key('reject')} to keep it", "info")
-        self._describe_side(sides[1], item.new, "New", f"· press {self.key('accept')} to take it", "accent")
+        old, new = _compared(*(one_line(self._rule(side), LONGEST_RULE) for side in (item.old, item.new)))
+        self._describe_side(sides[0], item.old, old, "Old", f"· press {self.key('reject')} to keep it", "info")
+        self._describe_side(sides[1], item.new, new, "New", f"· press {self.key('accept')} to take it", "accent")
         page.join(sides)
 
-    def _describe_side(self, page: Page, side: Side, title: str, hint: str, style: str) -> None:
+    def _describe_side(self, page: Page, side: Side, rule: Line, title: str, hint: str, style: str) -> None:
         lesson = self.lists.state.observations.get(side.observation)
         page.heading(title, hint, f"strong {style}")
-        draw_rule(page, self._rule(side))
+        page.text(rule)
         place = f"{side.file}:{side.line}" if side.file else ""
         about = [place, side.timestamp[:10], mention_count(lesson) if lesson else ""]
         page.text(dotted((part, "muted") for part in about))

@@ -36,6 +36,8 @@ class Agent:
     name: str
     """In stored records and on the command line, and the name of its program."""
     title: str
+    vendor = ""
+    """Whose model its `call` reaches, unless the person has set it up otherwise."""
     home_variable: str
     default_home: str
     folder_variables: tuple[str, ...] = ()

@@ -17,6 +17,7 @@ _SHELL = ("CLAUDE_CODE_CHILD_SESSION", "CLAUDE_CODE_SESSION_ID")
 class Claude(Agent):
     name = "claude"
     title = "Claude Code"
+    vendor = "Anthropic"
     home_variable = "CLAUDE_CONFIG_DIR"
     default_home = "~/.claude"
     optional_parts = ("audit", "hooks", "skill", "permissions", "call", "recorder")

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 class Codex(Agent):
     name = "codex"
     title = "Codex"
+    vendor = "OpenAI"
     home_variable = "CODEX_HOME"
     default_home = "~/.codex"
     optional_parts = ("audit", "hooks", "skill", "call", "recorder")

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from pipeline.agents.registry import having, title_of
+from pipeline.agents.registry import AGENTS, having, title_of
 from pipeline.caller import agent_variable
 from pipeline.clients.finding import COMMAND, installed_clients
 from pipeline.config import config_path, load_config
@@ -70,7 +70,8 @@ def other_vendor(base: KnowledgeBase, client: str) -> str:
     others = [title_of(agent) for agent, _ in sessions_by_agent(base).most_common() if agent != client]
     if not others or client == COMMAND:
         return ""
-    return f"Your {' and '.join(others)} sessions would go to another vendor, that of {title_of(client)}."
+    vendor = AGENTS[client].vendor or f"that of {title_of(client)}"
+    return f"Your {' and '.join(others)} sessions would go to another vendor, {vendor}."
 
 
 def _has_model_command(base: KnowledgeBase) -> bool:
