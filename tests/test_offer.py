@@ -92,7 +92,9 @@ def test_a_known_offer_builds_no_packet_and_reads_no_settings(talked, command):
     talked.cli("run")
     done = subprocess.run([COMMAND[0], "-Ximporttime", *COMMAND[1:], command], cwd=talked.root, capture_output=True)
     assert b"distill --with claude" in done.stderr
-    assert not [name for name in (b"stages.distill", b"pydantic", b"clients.client") if name in done.stderr]
+    assert not [
+        name for name in (b"stages.distill", b"pydantic", b"filelock", b"clients.client") if name in done.stderr
+    ]
 
 
 def test_the_estimate_counts_only_what_is_new_even_without_its_cache(talked):
@@ -397,3 +399,30 @@ async def test_a_line_that_the_model_rewrote_shows_where_it_differs(world):
         await seat.sees("1 conflict", "Rewrites CLAUDE.md:3, which you have overruled")
         await seat.click("4 Conflicts  L")
         await seat.sees("…fax.", "≠  …e-mail.")
+
+
+async def test_a_finding_leads_to_its_lesson_and_undo_asks_before_it_takes_the_answer_back(world):
+    world.write("CLAUDE.md", "# Shop\n\n- Always ask before you run a command.\n")
+    for _ in range(2):
+        world.claude(days_ago=0).user("stop asking me before you run the tests")
+    world.run()
+    lesson = {"rule": "Always ask before you run a command, except the tests.", "edit": "friction"}
+    lesson["line"] = {"ref": "CLAUDE.md:3", "quote": "Always ask"}
+    FakeClient("claude", f"{CITES}answer = {{'lessons': [{lesson} | {{'evidence': cite('stop asking me')}}]}}")
+    async with seated(world) as seat:
+        await seat.press("D")
+        await seat.sees("y Send")
+        await seat.press("y")
+        await seat.sees("Distilled")
+        await seat.settle()
+        await seat.press("A")
+        await seat.sees("Press y to see the lesson")
+        await seat.press("y")
+        await seat.sees("Rewrites CLAUDE.md:3, which causes this")
+        await seat.press("z")
+        await seat.sees("Take it back")
+        assert world.lesson("except the tests")
+        await seat.press("y")
+        await seat.settle()
+        assert "Distilled:" not in seat.text
+    assert not [lesson for lesson in world.state.observations.values() if "except the tests" in lesson.rule]

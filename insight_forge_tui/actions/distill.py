@@ -7,7 +7,14 @@ from typing import TYPE_CHECKING
 from insight_forge_tui.backend import Backend, describe_failure
 from insight_forge_tui.drawing.lines import safe, with_code
 from insight_forge_tui.drawing.page import Page
-from insight_forge_tui.messages import BannerChanged, Changed, ConfirmationRequested, Preview, ProblemFound
+from insight_forge_tui.messages import (
+    BannerChanged,
+    Changed,
+    ConfirmationRequested,
+    Preview,
+    ProblemFound,
+    VerdictRequested,
+)
 from pipeline.clients.finding import label_of
 from pipeline.errors import ForgeError
 from pipeline.extras.model_pass.consent import Consent, set_consent
@@ -117,6 +124,19 @@ def show_dropped(backend: Backend, problems: list[str]) -> None:
             page.warning(problem)
 
     backend.post(ConfirmationRequested("What the checks found", lambda _: Preview(write)))
+
+
+def offer_to_undo(backend: Backend) -> None:
+    """The key may have been meant for a verdict from before the answer arrived, so this asks."""
+    from pipeline.stages.review.apply import undo
+
+    text = "The latest change is the model's answer. To have it again would take another call: `distill --again`."
+
+    def take_back() -> None:
+        backend.post(VerdictRequested(undo, lambda _: backend.post(BannerChanged())))
+
+    asked = Preview(lambda page: page.text(text), "Take it back", take_back)
+    backend.post(ConfirmationRequested("Undo the answer?", lambda _: asked))
 
 
 def turn_off(backend: Backend) -> None:

@@ -177,6 +177,8 @@ class RulesPane(Pane[RulesItem]):
         proposed = ", ".join(f"{fix.id} for {fix.target}" for fix in fixes)
         contested = not fixes and any(key in self.lists.state.conflicts for key in finding.related)
         advice = f"Press {self.key('accept')} to see both sides and settle it." if contested else finding.advice
+        if finding.kind == "friction":
+            advice = f"Press {self.key('accept')} to see the lesson that would reword it."
         page.fields({"Advice": advice, "See also": ", ".join(finding.related), "Proposed": proposed})
         if finding.evidence:
             page.heading("Evidence", plural(len(finding.evidence), "quote"))
@@ -208,6 +210,8 @@ class RulesPane(Pane[RulesItem]):
         if isinstance(subject, Receipt):
             applied = state.proposals.get(subject.proposal)
             return [applied.entry] if applied and applied.entry in state.entries else []
+        if isinstance(subject, Finding) and subject.kind == "friction":
+            return list(subject.related)
         related = subject.related if isinstance(subject, Finding) else ()
         return [*(key for key in related if key in state.conflicts), *(fix.id for fix in self._fixes(item))]
 

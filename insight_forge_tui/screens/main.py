@@ -60,7 +60,11 @@ class MainScreen(ReviewScreen, inherit_bindings=False):
         from pipeline.stages.review.apply import next_undo, undo
 
         latest = next_undo(self.backend.lists.state, self.backend.lists.author)
-        if await self.on_verdict_requested(VerdictRequested(undo)) and latest:
+        if latest and latest[1].action == "distill":
+            from insight_forge_tui.actions.distill import offer_to_undo
+
+            offer_to_undo(self.backend)
+        elif await self.on_verdict_requested(VerdictRequested(undo)) and latest:
             restored = {record.id for record in latest[1].before}
             if self.showing == "diffs" and latest[1].action in ("accept", "resolve"):
                 await self.go_back()  # the diff can outlast the verdict that led to it, as a run's proposal

@@ -164,7 +164,8 @@ class ReviewScreen(Screen[None], inherit_bindings=False):
             self._banner = Banner()
             await self.mount(self._banner, after=self._tabs)
         usable = [name for name in banner.keys if not keys.is_taken(name, self.remapped)]
-        self._banner.show(banner.text, [key_chip(self.key(name), banner.keys[name], name) for name in usable])
+        chips = [key_chip(self.key(name), banner.keys[name], f"press('{name}')") for name in usable]
+        self._banner.show(banner.text, chips)
         self._banner.display = bool(banner.text) and self.showing == "staging"
 
     def in_background(self, work: Callable[[], object], group: str = "default") -> None:

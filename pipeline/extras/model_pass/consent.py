@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Literal
 
 import msgspec
-from filelock import FileLock
 from msgspec import Struct
 
 from pipeline import clock
@@ -14,7 +13,7 @@ from pipeline.clients.finding import label_of
 from pipeline.config import config_path
 from pipeline.errors import ForgeError
 from pipeline.store.base import KnowledgeBase
-from pipeline.store.files import read_if_present, write_whole
+from pipeline.store.files import lock_on, read_if_present, write_whole
 
 FEWEST_TURNS = 20
 _ALL_PROJECTS = "all"
@@ -50,7 +49,7 @@ def consent_of(base: KnowledgeBase) -> Consent:
 def set_consent(base: KnowledgeBase, consent: Consent, *, everywhere: bool = False) -> None:
     """A choice for all projects replaces their own, except that a project's "never" stays."""
     _path().parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(_path().with_suffix(".lock")):
+    with lock_on(_path().with_suffix(".lock")):
         given = _read()
         if everywhere:
             given = {key: kept for key, kept in given.items() if kept.choice == "never"} | {_ALL_PROJECTS: consent}
