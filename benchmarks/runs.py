@@ -4,11 +4,12 @@ import argparse
 import shutil
 import statistics
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from benchmarks.histories import one_long_transcript
 from benchmarks.measure import Scratch, bare_loop, median, peak_megabytes, scratch, warm
+from benchmarks.other_agents import WRITERS
 from insight_forge_tui.demo.transcripts import ClaudeScript, CodexScript
 
 
@@ -63,13 +64,18 @@ def _stored_bytes(place: Scratch) -> int:
 
 
 def nothing_new(transcripts: int = 5000) -> float:
-    """The hardest case: every transcript on disk is this project's."""
+    """The hardest case: every transcript on disk is this project's. All agents have equally many."""
+    writers = list(WRITERS.values())
     with scratch() as place:
         start = datetime(2026, 1, 1, tzinfo=UTC)
         for number in range(transcripts):
-            kind, home = (ClaudeScript, ".claude") if number % 2 else (CodexScript, ".codex")
-            session = kind(place.home / home, f"session {number}", place.project, start)
-            session.user(f"look into ticket {number}").ran("make test", "ok").agent("Done.")
+            prompt, turn = f"look into ticket {number}", number % (len(writers) + 2)
+            if turn < len(writers):
+                writers[turn](place.home, place.project, str(number), start + timedelta(minutes=number), prompt)
+            else:
+                kind, home = (ClaudeScript, ".claude") if turn % 2 else (CodexScript, ".codex")
+                session = kind(place.home / home, f"session {number}", place.project, start)
+                session.user(prompt).ran("make test", "ok").agent("Done.")
         place.output("run", "--active-grace", 0)
         if not place.output("run").startswith(b"Nothing new"):
             raise RuntimeError("the second run found something new")

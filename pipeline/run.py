@@ -11,7 +11,6 @@ from dataclasses import dataclass, field
 import msgspec
 
 from pipeline import __version__, clock
-from pipeline.agents.registry import AGENTS
 from pipeline.extras.instincts.registry import others_stamp
 from pipeline.instructions.loading import encode, files_in_play
 from pipeline.stages.harvest.collect import Harvest, ReportProgress, collect, has_drifted
@@ -189,14 +188,13 @@ def left_out(found: Found, most: int | None = None) -> str:
 
 
 def nothing_found(base: KnowledgeBase, selection: Selection, elsewhere: int) -> str:
-    folders = ", ".join(map(str, search_folders(selection)))
+    folders = ", ".join(str(folder) for folder in search_folders(selection) if folder.exists()) or "any agent's folder"
     if selection.folders:
-        return f"No transcripts (.jsonl or .jsonl.zst) in {folders}. Check the path given to --from."
-    homes = " or ".join(agent.home_variable for agent in AGENTS.values())
+        return f"No transcripts in {folders}. Check the path given to --from."
     others = f" ({elsewhere} there belong to other folders)" if elsewhere else ""
     return (
         f"No transcripts of {base.project.main} in {folders}{others}. "
-        f"Try --project DIR, --fuzzy-cwd or --from PATH, or set {homes}."
+        f"Try --project DIR, --fuzzy-cwd or --from PATH. `insight-forge doctor` lists the folders searched."
     )
 
 

@@ -184,5 +184,5 @@ def _accepted_but_unwritten(base: KnowledgeBase, agent: str) -> list[Entry]:
 
 def _is_foreign(target: str, agent: str) -> bool:
     """Whether a file is for other agents. One that is named for none is the default agent's."""
-    owners = [name for name, own in AGENTS.items() if target.rpartition("/")[2] in own.instruction_names]
+    owners = [name for name, own in AGENTS.items() if own.is_own_file(target)]
     return agent not in (owners or [DEFAULT])
