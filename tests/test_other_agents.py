@@ -4,7 +4,7 @@ import json
 import shutil
 import sqlite3
 from contextlib import closing
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from hashlib import sha256
 from itertools import count
 from pathlib import Path
@@ -16,12 +16,14 @@ from pipeline import clock
 from pipeline.agents.registry import AGENTS
 from pipeline.agents.templates import Template, typed_command
 from pipeline.caller import agent_variable
+from pipeline.extras.forget.sessions import forget
 from pipeline.instructions.loading import label, loaded_files
 from pipeline.stages.audit.activity import Activity
 from pipeline.stages.audit.report import audit
 from pipeline.stages.harvest.discover import Selection
 from pipeline.stages.propose.targets import default_targets
 from pipeline.stages.review.status import diagnose
+from tests.test_identity import lived_in, opened
 from tests.test_watch import Watching
 
 RULE = "From now on, always use pnpm, never npm."
@@ -182,6 +184,29 @@ def test_a_database_is_read_in_the_middle_of_a_write_and_an_undone_prompt_is_wea
         world.run()
     turns = [(turn.text, turn.rewound) for _, turn in world.history().turns()]
     assert turns == [("add a page", False), ("always use yarn", True), (RULE, False)]
+
+
+def test_a_new_repository_at_the_same_path_gets_no_earlier_session_of_a_database(tmp_path):
+    old = lived_in(tmp_path / "app")
+    WRITERS["opencode"](Path.home(), old.root, "old", datetime.now(UTC) - timedelta(hours=1), "the old plan")
+    shutil.rmtree(old.root)
+    old.root.mkdir()
+    old.git("init")
+    WRITERS["opencode"](Path.home(), old.root, "new", datetime.now(UTC) + timedelta(hours=1), "the new plan")
+    new = opened(old.root)
+    new.run()
+    assert new.turns() == ["the new plan"]
+
+
+@each_agent
+def test_a_forgotten_session_is_not_read_again(world, say, agent):
+    say(agent, "a", "write to Ottoline")
+    say(agent, "b", "add a page")
+    world.run()
+    forget(world.base, [session for session in world.state.sessions if session.endswith("-a")])
+    say(agent, "a", "tell Ottoline more")
+    world.run()
+    assert world.turns() == ["add a page"] and b"Ottoline" not in world.stored_bytes()
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])

@@ -67,6 +67,16 @@ def test_refusals_interrupts_and_edits(world, tmp_path, client, refused):
     assert {call.subagent for _, call in world.history().calls() if call.command == "ls src"} <= {True}
 
 
+@pytest.mark.parametrize("client", ["opencode-1.19.5", "opencode-2.2.5", "gemini", "copilot", "pi"])
+def test_guards_replay_over_commands_and_edits(world, tmp_path, client):
+    world.run(folders=(unpacked(client, tmp_path),))
+    world.cli("guards", "add", "-", stdin="rule: Never use npm.\nnever: {command: npm, instead: {command: pnpm}}\n")
+    world.cli("guards", "add", "-", stdin="rule: Leave src alone.\nnever: {edit: 'src/**'}\n")
+    broken = {guard["rule"]: guard["broken"] for guard in world.json("guards")}
+    expected = {"gemini": (1, 2), "copilot": (2, 1)}.get(client, (1, 1))  # a second session; a second attempt
+    assert (broken["Never use npm."], broken["Leave src alone."]) == expected
+
+
 def test_a_template_that_is_gone_gives_no_lesson_in_pi(world, tmp_path, isolated):
     shutil.rmtree(isolated / ".pi")
     world.run(folders=(unpacked("pi", tmp_path),))

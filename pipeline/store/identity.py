@@ -57,15 +57,18 @@ class Identity:
     def former_folders(self) -> list[Path]:
         return list(map(Path, self._card.former))
 
-    def claims(self, transcript: str, cwd: str) -> bool | None:
-        """True if it is from a former folder, False if from an earlier repository at this path, else None."""
+    def claims(self, transcript: str, cwd: str, written: int = 0) -> bool | None:
+        """True if it is from a former folder, False if from an earlier repository at this path, else None.
+
+        `written` is the time of a session that shares its file with others.
+        """
         card = self._card
         if not (card.former or card.since):
             return None
         if transcript in card.foreign:
             return False
         try:
-            changed, folder = os.stat(transcript).st_ctime_ns, Path(os.path.realpath(cwd))
+            changed, folder = written or os.stat(transcript).st_ctime_ns, Path(os.path.realpath(cwd))
         except (OSError, ValueError):
             return None
         if any(folder.is_relative_to(root) and changed <= until for root, until in card.former.items()):

@@ -19,6 +19,7 @@ class Pi(Agent):
     folder_variables = ("PI_CODING_AGENT_SESSION_DIR",)
     optional_parts = ("audit",)
     shell_variables = ("PI_CODING_AGENT",)
+    session_variable = "PI_SESSION_ID"
     definitions = (("skill", ".agents/skills/{}/SKILL.md"), ("command", ".agents/skills/{}/SKILL.md"))
 
     def transcript_folders(self) -> list[Path]:

@@ -182,7 +182,11 @@ def _keep_own(base: KnowledgeBase, selection: Selection, found: Found, further: 
         if path in read_before:
             found.paths[path] = agent
         elif launch := launches.get(path):
-            claim = by_remote[path] if path in by_remote else base.identity.claims(file_of(path), launch.cwd)
+            written = 0
+            if path != file_of(path):
+                with _noting_failure(file_of(path), found):
+                    written = AGENTS[agent].stamp(path)[1]
+            claim = by_remote[path] if path in by_remote else base.identity.claims(path, launch.cwd, written)
             if claim or (claim is None and membership[launch] == "own"):
                 found.paths[path] = agent
                 continue
