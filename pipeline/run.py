@@ -188,13 +188,14 @@ def left_out(found: Found, most: int | None = None) -> str:
 
 
 def nothing_found(base: KnowledgeBase, selection: Selection, elsewhere: int) -> str:
-    folders = ", ".join(str(folder) for folder in search_folders(selection) if folder.exists()) or "any agent's folder"
+    searched = search_folders(selection)
+    folders = ", ".join(map(str, [folder for folder in searched if folder.exists()] or searched))
     if selection.folders:
         return f"No transcripts in {folders}. Check the path given to --from."
     others = f" ({elsewhere} there belong to other folders)" if elsewhere else ""
     return (
         f"No transcripts of {base.project.main} in {folders}{others}. "
-        f"Try --project DIR, --fuzzy-cwd or --from PATH. `insight-forge doctor` lists the folders searched."
+        f"Try --project DIR, --fuzzy-cwd, --from PATH, or `insight-forge doctor`."
     )
 
 

@@ -7,9 +7,9 @@ import yaml
 
 from pipeline.agents.claude import CLAUDE
 from pipeline.agents.codex import CODEX
+from pipeline.agents.registry import having
 from pipeline.errors import ForgeError
 from pipeline.hooks import settings, skill
-from pipeline.hooks.setup import AGENTS
 
 LOCAL = ".claude/settings.local.json"
 THEIRS = {"hooks": [{"type": "command", "command": "say done"}]}
@@ -17,11 +17,11 @@ SETTINGS = {"env": {"API_KEY": "sk-secret", "NAME": "Zoë"}, "hooks": {"Stop": [
 
 
 def install(world, everywhere=False):
-    return settings.install(world.base, AGENTS, everywhere=everywhere)
+    return settings.install(world.base, having("hooks"), everywhere=everywhere)
 
 
 def uninstall(world, everywhere=False):
-    return settings.uninstall(world.project, AGENTS, everywhere=everywhere)
+    return settings.uninstall(world.project, having("hooks"), everywhere=everywhere)
 
 
 def states(world):
@@ -80,7 +80,7 @@ def test_one_broken_file_is_named_and_nothing_changes(world, broken):
 def test_a_link_in_the_project_is_refused_but_one_in_the_home_is_followed(world, tmp_path):
     (elsewhere := tmp_path / "dotfiles").mkdir()
     (world.root / ".claude").symlink_to(elsewhere)
-    for attempt in (install, lambda world: skill.install(world.project, AGENTS, everywhere=False)):
+    for attempt in (install, lambda world: skill.install(world.project, having("hooks"), everywhere=False)):
         with pytest.raises(ForgeError, match="symbolic link"):
             attempt(world)
     assert list(elsewhere.iterdir()) == []
@@ -130,13 +130,13 @@ def test_the_skill_is_user_invoked_and_may_give_no_verdict(world):
 
 def test_an_edited_skill_is_never_lost_unasked(world):
     name = ".agents/skills/insight-forge/SKILL.md"
-    skill.install(world.project, AGENTS, everywhere=False)
+    skill.install(world.project, having("hooks"), everywhere=False)
     original = world.read(name)
     world.write(name, original.replace("\n", "\r\n"))
-    skill.install(world.project, AGENTS, everywhere=False)
+    skill.install(world.project, having("hooks"), everywhere=False)
     world.write(name, original.replace("five best", "ten best"))
     for action in (skill.install, skill.uninstall):
         with pytest.raises(ForgeError, match="edited"):
-            action(world.project, AGENTS, everywhere=False)
-    skill.install(world.project, AGENTS, everywhere=False, force=True)
+            action(world.project, having("hooks"), everywhere=False)
+    skill.install(world.project, having("hooks"), everywhere=False, force=True)
     assert world.read(name) == original

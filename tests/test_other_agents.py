@@ -445,3 +445,16 @@ def test_the_audit_names_what_an_agent_misses_and_reads_its_files(world, say):
         (".cursor/rules/plain.md", "Rename it plain.mdc."),
     }
     assert "conflict" in {finding.kind for finding in findings}
+
+
+def test_a_rule_in_githubs_folder_is_no_spare_copy(world):
+    for name in ("CLAUDE.md", ".github/copilot-instructions.md"):
+        world.write(name, "- Never log the contents of a prompt.\n")
+    assert audit(world.base, Activity(world.base)).findings == []
+
+
+@pytest.mark.parametrize("folder", [".cursor", ".github"])
+def test_an_agents_md_in_another_tools_folder_is_not_audited(world, folder):
+    world.write("CLAUDE.md", "- Keep functions short.\n")
+    world.write(f"{folder}/AGENTS.md", "- Always start the database first.\n")
+    assert audit(world.base, Activity(world.base)).findings == []

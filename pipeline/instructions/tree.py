@@ -5,11 +5,13 @@ import re
 from collections import defaultdict
 from pathlib import Path
 
+from pipeline.agents.registry import AGENTS
 from pipeline.git import ignored_folders
 from pipeline.instructions.loading import INSTRUCTION_NAMES, RULES_FOLDERS
 from pipeline.text.lazy import regex
 
 _AGENTS_OWN = {name.partition("/")[0] for name in (*INSTRUCTION_NAMES, *RULES_FOLDERS) if "/" in name}
+_PROJECT_FOLDERS = {agent.project_folder for agent in AGENTS.values()}
 _BUILT = regex(r"\.git|\.insight-forge|\.?venv|node_modules|__pycache__|dist|out|target|coverage|tmp")
 # A folder whose name has one of these words holds test data, text to be copied elsewhere, or other people's code.
 _SAMPLES = regex(
@@ -55,7 +57,11 @@ class FileTree:
         """The file is a fixture, a template, vendored code, part of a skill, or in another tool's hidden folder."""
         folders = path.split("/")[:-1]
         at = next((at for at, name in enumerate(folders) if name in _AGENTS_OWN), None)
-        if at is not None and (at == len(folders) - 1 or "/".join(folders[at : at + 2]) in RULES_FOLDERS):
+        if at is not None and (
+            "/".join(folders[at:]) in _PROJECT_FOLDERS
+            or "/".join(folders[at : at + 2]) in RULES_FOLDERS
+            or path.split("/", at)[-1] in INSTRUCTION_NAMES
+        ):
             folders = folders[:at]
         skills = (self.root.joinpath(*folders[: depth + 1], "SKILL.md") for depth in range(len(folders)))
         return any(name.startswith(".") or _SAMPLES.search(name) for name in folders) or any(

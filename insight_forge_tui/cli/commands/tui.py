@@ -51,9 +51,10 @@ def command(project: Project, selection: Selection, watch: bool, demo: bool) -> 
         if (first := _choose(project)) is None:
             return 0
         project, picked = first, first is not project
+    config = load_config()  # before the demo hides the home folder
     with demo_project() if demo else nullcontext(project) as opened:
         while True:
-            app = ForgeApp(KnowledgeBase.open(opened), selection, load_config(), watch=watch, demo=demo)
+            app = ForgeApp(KnowledgeBase.open(opened), selection, config, watch=watch, demo=demo)
             if picked:
                 app.call_later(app.notify, f"Opened {visible(str(opened.root))}", timeout=3, markup=False)
             chosen = app.run()

@@ -115,7 +115,9 @@ def _duplicate(earlier: RuleSentence, later: RuleSentence) -> Finding | None:
     for kept, spare in (fuller_first, fuller_first[::-1]):
         same_people = spare.source.audience in (kept.source.audience, "local")
         reaches = spare.readers <= kept.readers and kept.source.scope in ("", spare.source.scope)
-        if same_people and reaches and says_all(kept.body, spare.body):
+        # GitHub's reviews and editor extensions read the files in .github, and perhaps no other.
+        stays = spare.source.name.startswith(".github/") and spare.source is not kept.source
+        if same_people and reaches and not stays and says_all(kept.body, spare.body):
             detail = f"Repeats {kept.place}: {quoted(kept.text)}"
             keeps_its_reason = spare.gist == spare.body or stance(spare.body).core <= stance(kept.body).core
             if spare.whole == kept.whole and spare.block != kept.block:
