@@ -154,5 +154,6 @@ class ForgeApp(App["Listed | None"]):
         for binding in offered(self.review.pane):
             if binding not in keys.LISTS[:8] and binding.action != "palette":
                 hint = f"{binding.tooltip} ({self.review.key(binding.action)})"
-                yield SystemCommand(binding.description, hint, partial(self.review.action_press, binding.action))
+                label = self.review.pane.label(binding)
+                yield SystemCommand(label, hint, partial(self.review.action_press, binding.action))
         yield SystemCommand("Theme", "Choose among all themes", self.action_change_theme)

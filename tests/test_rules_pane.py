@@ -57,7 +57,7 @@ async def test_enforcing_is_shown_first_turned_off_with_one_key_and_either_undon
     rule = "Use pnpm, never npm."
     async with seated(shop) as seat:
         await press(seat, "6", "j", "y")
-        await seat.sees("refused 1 call, and let through 1 that you had asked for", "npm install left-pad")
+        await seat.sees("refused 1 call, and let through 1 that you asked for", "npm install left-pad")
         await seat.sees("“run npm audit please”", HOOK, "no sandbox", "y Enforce")
         await press(seat, "n")
         assert not (shop.root / HOOK).exists()
@@ -86,10 +86,13 @@ async def test_a_settings_file_that_cannot_be_read_is_named_and_left(shop):
 async def test_the_answers_stay_in_sight_under_a_long_list(shop, size):
     session = shop.claude(1).user("add the packages")
     for number in range(60):
-        session.ran(f"npm install p{number}")
+        session.ran(f"# One more package\nnpm install p{number}")
+    shop.codex().user("hello")
     async with seated(shop, size=size) as seat:
         await press(seat, "6", "y")
-        await seat.sees("refused 61 calls", "no sandbox", "y Enforce  n Cancel")
+        await seat.sees("refused 61 calls", "┃ npm install p59", "no sandbox", "y Enforce  n Cancel")
+        await press(seat, "y")
+        await seat.sees("Codex skips hooks")
 
 
 async def test_a_guard_is_added_by_hand_and_a_fault_names_its_field(shop):
@@ -123,6 +126,17 @@ async def test_an_edit_replaces_the_guard_in_one_step_and_a_removal_is_undone(sh
         await seat.sees("This rule cannot be checked", "1 checked")
         await press(seat, "z")
         await seat.sees("`make tests` · yours")
+
+
+async def test_hostile_text_stays_text(world):
+    bad = "[/b][@click=app.quit]x \x1b[31m\u202e 漢字"
+    world.write("CLAUDE.md", f"- Never run `npm`.\n- Always read {bad} before merging.\n")
+    world.claude().user("go").ran(f"npm install '{bad}' {'w' * 100_000}").user(f"why npm? {bad}")
+    async with seated(world) as seat:
+        for key in ("6", "enter", "y"):
+            await press(seat, key)
+            await seat.sees("[/b][@click=app.quit]x ␛[31m")
+            assert not set(seat.text) & set("\x1b\u202e")
 
 
 async def test_a_key_that_the_person_gave_to_something_else_stays_theirs(shop):

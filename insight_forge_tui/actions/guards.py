@@ -5,9 +5,15 @@ from typing import Any
 
 from insight_forge_tui.backend import Backend
 from insight_forge_tui.drawing.lesson import draw_rule
-from insight_forge_tui.drawing.lines import with_code
 from insight_forge_tui.drawing.page import Page
-from insight_forge_tui.messages import ChoiceRequested, ConfirmationRequested, FormRequested, Preview, VerdictRequested
+from insight_forge_tui.messages import (
+    ChoiceRequested,
+    ConfirmationRequested,
+    FormRequested,
+    Preview,
+    ProblemFound,
+    VerdictRequested,
+)
 from pipeline.agents.registry import AGENTS
 from pipeline.hooks import enforcing
 from pipeline.stages.audit.scorecards import Scorecard
@@ -92,8 +98,9 @@ def turn_off(base: KnowledgeBase, guard_id: str) -> Outcome:
 def offer_to_enforce(backend: Backend, guard: library.GuardInForce, replay: Replay) -> None:
     def enforce(base: KnowledgeBase) -> Outcome:
         steps = enforcing.enforce(base, library.find_guard(base, guard.id))
-        notes = (AGENTS[step.agent].hooks.after_install for step in steps)
-        return Outcome(" ".join([f"Enforced {guard.id}.", *filter(None, notes)]))
+        for note in filter(None, (AGENTS[step.agent].hooks.after_install for step in steps)):
+            backend.post(ProblemFound(note))
+        return Outcome(f"Enforced {guard.id}.")
 
     def prepare(_option: str) -> Preview:
         files = [backend.label(path) for path in enforcing.files_to_write(backend.base)]
@@ -114,7 +121,7 @@ def _draw_preview(page: Page, guard: library.GuardInForce, replay: Replay, files
         "after": f"sent the agent back in {plural(len(stops), 'turn')}",
         "on_error": f"given the agent the rule after {plural(len(stops), 'call')}",
     }.get(guard.check.kind, f"refused {plural(len(stops), 'call')}")
-    aside = f"and let through {len(asked)} that you had asked for" if asked else "none that you had asked for"
+    aside = f"and let through {len(asked)} that you asked for" if asked else "none that you asked for"
     writes = "This guard into your own list, outside the repository."
     if files:
         writes += f" A hook into {' and '.join(files)}: keep it out of git."
@@ -134,4 +141,5 @@ def _draw_preview(page: Page, guard: library.GuardInForce, replay: Replay, files
 
 
 def _draw_call(page: Page, cited: Evidence, style: str) -> None:
-    page.line([(cited.timestamp[:10].ljust(11), "muted"), ("┃ ", style), *with_code(one_line(cited.quote[:400]))])
+    command = " ".join(line for line in cited.quote.splitlines() if not line.startswith("#")) or cited.quote
+    page.line([(cited.timestamp[:10].ljust(11), "muted"), ("┃ ", style), (one_line(command[:400]), "")])

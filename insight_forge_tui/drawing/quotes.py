@@ -87,7 +87,7 @@ def _draw_conversation(page: Page, lists: ReviewLists, cited: Evidence, style: s
             page.line([*lead, (said, "muted")])
         if moment.detail not in ("", "ok", "unknown"):
             failed = moment.speaker != "you"
-            text = one_line(moment.detail[:600].removeprefix("failed: "))
+            text = one_line(moment.detail[:600].removeprefix("failed: ").removeprefix("ok: "))
             detail = [(f"✗ {text}", "bad") if failed else (text, "faint")]
             lines = wrap(detail, page.width - 8) if page.full else [detail]
             for line in lines:

@@ -106,7 +106,8 @@ def _facts(card: Scorecard, key: Callable[[str], str]) -> dict[str, str | Line]:
     if guard := card.guard:
         facts["Guard"] = [*with_code(described(guard.check)), (f" · {_ORIGINS[guard.origin]}", "muted")]
         if guard.enforced:
-            said = f"has stepped in {plural(len(card.replay.interventions), 'time')}"
+            times = len(card.replay.interventions)
+            said = f"has stepped in {plural(times, 'time')}" if times else "has not stepped in yet"
             facts["Hook"] = dotted([(f"● on since {guard.enforced[:10]}", "accent"), (said, "")])
         else:
             would = f"would have stepped in {plural(len(card.replay.stops), 'time')}"

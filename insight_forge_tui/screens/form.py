@@ -47,10 +47,10 @@ class Form(ModalScreen[Outcome]):
             area.move_cursor(area.document.end)
         self.set_focus(next(iter(self._areas.values())))
         chips = [key_chip(self._key(b.action), b.description, b.action) for b in keys.FORMS]
-        if self._multiline:
-            chips.append(key_chip("ctrl+j", "New line"))
         if len(self._areas) > 1:
             chips.append(key_chip("tab", "Next field"))
+        if self._multiline:
+            chips.append(key_chip("ctrl+j", "New line"))
         self.query_one(Bar).show(chips)
 
     def key_ctrl_j(self) -> None:
