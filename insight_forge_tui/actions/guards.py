@@ -126,16 +126,15 @@ def _draw_preview(page: Page, guard: library.GuardInForce, replay: Replay, files
     if files:
         writes += f" A hook into {' and '.join(files)}: keep it out of git."
     draw_rule(page, one_line(guard.rule, 150))
-    page.gap()
     page.fields({"Checks": described(guard.check), "Would have": f"{would}, {aside}", "Writes": writes})
     page.warning(enforcing.NO_SANDBOX)
     if asked:
-        page.heading("You had asked", "so it steps aside")
+        page.heading("You had asked", "· it steps aside for these")
     for case in asked[: -_MOST_QUOTES - 1 : -1]:
         _draw_call(page, case.cite(), "info")
         page.line([(" " * 12, ""), (f"“{one_line(case.request.quote if case.request else '', 200)}”", "muted")])
     if stops:
-        page.heading("Would have stepped in", f"latest {_MOST_QUOTES}" if len(stops) > _MOST_QUOTES else "")
+        page.heading("Would have stepped in", f"· the latest {_MOST_QUOTES}" if len(stops) > _MOST_QUOTES else "")
     for cited in stops[: -_MOST_QUOTES - 1 : -1]:
         _draw_call(page, cited, "bad")
 
