@@ -104,6 +104,15 @@ def test_a_models_lesson_crystallizes_by_its_checked_sessions_and_not_by_its_str
     assert [entry.rule for entry in world.state.entries.values()] == ["Keep guides current."] * entries
 
 
+@pytest.mark.parametrize("ending", ["fails with `till error: it is asleep`", "says `till not awake`"])
+def test_an_error_that_a_rule_quotes_is_not_taken_for_a_command(world, ending):
+    for _ in range(2):
+        world.claude().user("test it").ran("shoptest all", "till error: it is asleep, till not awake", 1)
+    world.run()
+    packet, rule = prepare(world), f"Avoid `shoptest all`; it {ending}."
+    assert answer(world, packet, {"rule": rule, "evidence": [cite(packet, "it is asleep")]}).problems == []
+
+
 def test_a_lesson_need_share_no_word_with_its_evidence(shop):
     packet = prepare(shop)
     answer(shop, packet, prose(packet, rule="Write simple sentences."))

@@ -12,6 +12,7 @@ from pipeline.text.words import terms
 _ADDRESS = re.compile(r"\b[a-z]+://[^\s`'\"<>)]*[\w/]")
 _CODE = re.compile(r"`([^`]+)`")
 _MESSAGE = re.compile(r"(?=.*\b(?:no|not|cannot|denied|failed|unknown|unexpected|invalid)\b)[\w: ]+")
+_CITED_ERROR = re.compile(r"\b(?:fail|abort|exit|stop)\w* with `[^`|;&$]+`")
 _PROGRAM = re.compile(r"(?:^|[|;&] *)([a-z][\w.-]*)(?= |$)")
 _QUOTED = re.compile(r"`[^`]*`|\"[^\"]*\"|“[^”]*”")
 _RUN = 3
@@ -38,7 +39,8 @@ class Grounding:
         for address in _ADDRESS.findall(rule):
             if address not in trusted:
                 return f"its evidence does not name {one_line(address, 60)}"
-        commands = (code for code in _CODE.findall(rule) if " " in code and not _MESSAGE.fullmatch(code))
+        spans = _CODE.findall(_CITED_ERROR.sub("", rule))
+        commands = (code for code in spans if " " in code and not _MESSAGE.fullmatch(code))
         for program in (name for command in commands for name in _PROGRAM.findall(command)):
             named = re.compile(rf"(?<![\w.-]){re.escape(program)}(?![\w-])")
             if not (named.search(self._said_or_run) or named.search(written)):
