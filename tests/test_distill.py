@@ -104,7 +104,9 @@ def test_a_models_lesson_crystallizes_by_its_checked_sessions_and_not_by_its_str
     assert [entry.rule for entry in world.state.entries.values()] == ["Keep guides current."] * entries
 
 
-@pytest.mark.parametrize("ending", ["fails with `till error: it is asleep`", "says `till not awake`"])
+@pytest.mark.parametrize(
+    "ending", ["fails with `till error: it is asleep`", "says `till not awake`", "gives `illegal option -- A`"]
+)
 def test_an_error_that_a_rule_quotes_is_not_taken_for_a_command(world, ending):
     for _ in range(2):
         world.claude().user("test it").ran("shoptest all", "till error: it is asleep, till not awake", 1)

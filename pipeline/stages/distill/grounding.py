@@ -11,7 +11,9 @@ from pipeline.text.words import terms
 
 _ADDRESS = re.compile(r"\b[a-z]+://[^\s`'\"<>)]*[\w/]")
 _CODE = re.compile(r"`([^`]+)`")
-_MESSAGE = re.compile(r"(?=.*\b(?:no|not|cannot|denied|failed|unknown|unexpected|invalid)\b)[\w: ]+")
+_MESSAGE = re.compile(
+    r"(?=.*\b(?:no|not|cannot|denied|failed|unknown|unexpected|invalid|illegal|unrecognized|error|fatal)\b)[\w:' -]+"
+)
 _CITED_ERROR = re.compile(r"\b(?:fail|abort|exit|stop)\w* with `[^`|;&$]+`")
 _PROGRAM = re.compile(r"(?:^|[|;&] *)([a-z][\w.-]*)(?= |$)")
 _QUOTED = re.compile(r"`[^`]*`|\"[^\"]*\"|“[^”]*”")
