@@ -20,7 +20,7 @@ _LONG_OPENING = 20
 
 def _from_first_difference(rules: list[str]) -> list[str]:
     """A model rewrites as little of a line as it can, so both sides may open alike."""
-    differs = next((at for at, (old, new) in enumerate(zip(*rules, strict=False)) if old != new), min(map(len, rules)))
+    differs = next((at for at, (old, new) in enumerate(zip(*rules, strict=False)) if old != new), 0)
     start = rules[0].rfind(" ", 0, differs) + 1
     return [f"…{rule[start:]}" for rule in rules] if start > _LONG_OPENING else rules
 
