@@ -1,6 +1,8 @@
 """Tells a rule that was planted in a transcript from one that comes from the person's words or the agent's commands."""
 
 import re
+from collections.abc import Iterable
+from itertools import islice
 
 from pipeline.stages.distill.form import PacketKey
 from pipeline.stages.distill.material import Material
@@ -17,6 +19,7 @@ _MESSAGE = re.compile(
 _CITED_ERROR = re.compile(r"\b(?:fail|abort|exit|stop)\w* with `[^`|;&$]+`")
 _PROGRAM = re.compile(r"(?:^|[|;&] *)([a-z][\w.-]*)(?= |$)")
 _QUOTED = re.compile(r"`[^`]*`|\"[^\"]*\"|“[^”]*”")
+_FIRST_UNSPACED = "\u3040"
 _RUN = 3
 """So many content words in a row are wording, and no coincidence."""
 
@@ -50,11 +53,20 @@ class Grounding:
         # A rule may quote an error, but what it demands must not be taken from one.
         prose, known = _QUOTED.sub(" ", rule), set(terms(trusted))
         echoed = {word for run in _runs(prose) & self._foreign for word in run} - known
-        if len(echoed) >= max(_RUN, len(set(terms(prose)) - known) / 2):
+        if _size(echoed) >= max(_RUN, _size(set(terms(prose)) - known) / 2):
             return "its words come from output or a paste"
         return ""
 
 
+def _size(words: Iterable[str]) -> float:
+    """In words. A script without spaces gives a term for each character, and some four of those make a word."""
+    return sum(0.25 if len(word) <= 2 and word[0] >= _FIRST_UNSPACED else 1 for word in words)
+
+
 def _runs(text: str) -> set[tuple[str, ...]]:
     words = terms(text)
-    return {words[at : at + _RUN] for at in range(len(words) - _RUN + 1)}
+    runs: set[tuple[str, ...]] = set()
+    for start in range(len(words)):
+        ends = range(start + _RUN, min(start + 4 * _RUN, len(words)) + 1)
+        runs.update(islice((words[start:end] for end in ends if _size(words[start:end]) >= _RUN), 1))
+    return runs

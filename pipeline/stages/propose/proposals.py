@@ -105,7 +105,8 @@ def _edits(change: Change, entry: Entry, files: _Files) -> list[_Edit]:
     """Where a model placed the lesson, if that place is still there, and for each agent that would miss it."""
     lacking = [not index.covering(entry.rule) for index in files.in_force]
     source = change.state.observations.get(entry.from_staging)
-    if source and source.also_in:
+    placement = (source and source.placement) or Placement()
+    if source and source.also_in and not placement.replaced:
         everywhere = zip(habit_targets(change.project, agents_in_use(change.state)), lacking, strict=True)
         return [(target, Addition()) for target in dict.fromkeys(target for target, lacks in everywhere if lacks)]
     personal = bool(source and source.personal) or is_machine_specific(entry.rule)
@@ -114,7 +115,6 @@ def _edits(change: Change, entry: Entry, files: _Files) -> list[_Edit]:
         targets = [target for target, lacks in zip(targets, lacking, strict=True) if lacks]
     if not any(lacking):
         return []
-    placement = (source and source.placement) or Placement()
     first: _Edit
     if (line := placement.replaced) and files.has(line):
         first = line.file, Sharpening(old=line.text, line=line.number)
