@@ -7,10 +7,12 @@ import subprocess
 import sys
 import time
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import NamedTuple
 
 from benchmarks.measure import PROGRAM, scratch
 from insight_forge_tui.demo.transcripts import ClaudeScript
+from pipeline.store.files import lock_on
 
 
 class Timings(NamedTuple):
@@ -28,6 +30,15 @@ class Timings(NamedTuple):
 
 def add_turn(session: ClaudeScript) -> None:
     session.user("add a basket page").ran("cat src/basket.js", "const total = price * count;\n" * 700).agent("Done.")
+
+
+def _await_background_runs(home: Path) -> None:
+    """The hook's runs go on during the measurement, as they would in use, and must end before their folder goes."""
+    while any(home.rglob("background/*.waiting")):
+        time.sleep(0.5)
+    for path in home.rglob("background/*.lock"):
+        with lock_on(path):
+            pass
 
 
 def measure_hook(megabytes: int = 200, repeats: int = 30) -> Timings:
@@ -56,6 +67,7 @@ def measure_hook(megabytes: int = 200, repeats: int = 30) -> Timings:
             bare, unchanged = timed(sys.executable, "-c", "pass"), timed(*hook)
             add_turn(session)
             rounds.append((bare, unchanged, timed(*hook)))
+        _await_background_runs(place.home)
     return Timings(first_sight, *map(statistics.median, zip(*rounds, strict=True)))
 
 

@@ -30,6 +30,8 @@ class RunOptions:
     selection: Selection = field(default_factory=Selection)
     rebuild: bool = False
     include_subagents: bool = False
+    unattended: bool = False
+    """Nobody reads the report, so what is said only once is left for a later run to say."""
 
 
 @dataclass
@@ -77,7 +79,8 @@ def run(base: KnowledgeBase, options: RunOptions, progress: ReportProgress = lam
             report.waiting = settled.waiting
         elif base.ledger.progress() or base.state.seq:
             _advance(base, options, harvest, report)
-        report.notices += base.take_notices() + _notices(base, options.selection, harvest)
+        if not options.unattended:
+            report.notices += base.take_notices() + _notices(base, options.selection, harvest)
         return report
 
 

@@ -8,6 +8,7 @@ import pytest
 from pipeline import clock
 from pipeline.agents.registry import AGENTS
 from pipeline.caller import AGENT_VARIABLES
+from pipeline.hooks.background import OFF_VARIABLE
 from tests.world import World
 
 NOW = datetime(2027, 3, 1, 12, tzinfo=UTC)
@@ -52,6 +53,7 @@ def isolated(tmp_path_factory, monkeypatch):
         monkeypatch.setenv(variable, str(home / folder))
     for variable in ("NO_COLOR", "EDITOR", "VISUAL", "CLAUDE_PROJECT_DIR", *AGENT_VARIABLES):
         monkeypatch.delenv(variable, raising=False)
+    monkeypatch.setenv(OFF_VARIABLE, "1")  # a hook's run would race with the test
     monkeypatch.chdir(home)
     monkeypatch.setattr(clock, "now", lambda: NOW)
     return home

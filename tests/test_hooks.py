@@ -231,6 +231,9 @@ def test_the_briefing_shows_what_waits_and_what_sank(used, monkeypatch):
     snooze(used.base, [used.lesson("pnpm").id], days=3)
     assert brief(used.base).text() == ""
     pass_days(monkeypatch, 20)
+    assert "Stale ideas" not in brief(used.base).text()
+    used.claude(days_ago=0).user("add a till")
+    used.run()
     text = brief(used.base).text()
     assert "last review 20 days ago" in text and "Back from snooze (1)" in text and "Stale ideas (1)" in text
     assert "\x1b" not in text

@@ -4,6 +4,7 @@ from pipeline.errors import ForgeError
 from pipeline.extras.forget.sessions import forget
 from pipeline.extras.notes import ideas
 from pipeline.extras.notes.recording import record_note
+from pipeline.stages.mature.advance import stale_day
 from pipeline.stages.review.apply import undo
 from pipeline.stages.review.verdicts import reject
 from tests.outside import pass_days
@@ -70,7 +71,7 @@ def test_a_bad_note_is_refused_and_creates_nothing(world, text):
 
 def test_the_life_of_an_idea(world, monkeypatch):
     def stage():
-        return ideas.stage_of(world.lesson("replica"))
+        return ideas.stage_of(world.lesson("replica"), stale_day(world.state))
 
     idea = note(world, IDEA, "idea")
     assert stage() == "open" and world.queue() == []

@@ -31,6 +31,7 @@ def test_a_new_line_in_an_instruction_file_covers_a_weak_lesson(noted):
 def test_a_weak_lesson_goes_stale(noted, monkeypatch):
     later = clock.now() + timedelta(days=14)
     monkeypatch.setattr(clock, "now", lambda: later)
+    noted.claude(days_ago=0).user("add a checkout page")
     noted.run()
     assert noted.lesson("replica").stale
 

@@ -55,8 +55,9 @@ def tags(lists: ReviewLists, lesson: Observation) -> list[Span]:
     """What sets a lesson apart from one that simply awaits a verdict."""
     if is_idea(lesson):
         from pipeline.extras.notes.ideas import stage_of
+        from pipeline.stages.mature.advance import stale_day
 
-        stage = stage_of(lesson)
+        stage = stage_of(lesson, stale_day(lists.state))
         return [(f"{stage} idea", {"dropped": "bad", "adopted": "good", "stale": "faint"}.get(stage, "code"))]
     found = {
         ("rejected", "bad"): lesson.verdict == "rejected",

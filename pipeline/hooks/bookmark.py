@@ -1,4 +1,4 @@
-"""How far the hooks have looked into a session. It holds counts and no text, and losing it only costs time."""
+"""How far the hooks have looked into a session. It holds no text of the session, and losing it only costs time."""
 
 import json
 import os
@@ -46,6 +46,11 @@ class Bookmark:
         self.config_time = 0
         self.least_tool_turns = 0
         self.least_user_messages = 0
+        self.root = ""
+        self.forge = ""
+        """With `root`, the session's project. The folder need not exist."""
+        self.size_at_run = 0
+        """The transcript's size when a background run was last asked for."""
         self._saved = self._load()
 
     def _fields(self) -> dict[str, object]:

@@ -6,11 +6,13 @@ from dataclasses import dataclass
 from pipeline import clock
 from pipeline.agents.registry import AGENTS, DEFAULT
 from pipeline.extras.notes.ideas import IDEA, stage_of
+from pipeline.hooks.background import last_failure
 from pipeline.instructions.loading import instructions_in_force, label, loaded_files
 from pipeline.stages.audit.dating import RuleDates
 from pipeline.stages.guards.library import guards_in_force
 from pipeline.stages.guards.replay import Replayer
 from pipeline.stages.harvest.history import History
+from pipeline.stages.mature.advance import stale_day
 from pipeline.stages.mature.conflicts import contested, open_conflicts
 from pipeline.stages.propose.proposals import pending_proposals
 from pipeline.stages.review import queue
@@ -47,6 +49,7 @@ class Briefing:
     days_since_review: int | None
     days_since_run: int | None
     broken_rules: list[BriefingItem]
+    background_failure: str
 
     def text(self) -> str:
         """Empty when nothing needs saying."""
@@ -70,6 +73,8 @@ class Briefing:
             lines.append(f"{plural(self.proposals, 'diff')} to accept or reject.")
         if (self.days_since_run or 0) >= _RUN_DUE_DAYS:
             lines.append(f"Sessions were last read {self.days_since_run} days ago.")
+        if self.background_failure:
+            lines.append(f"The last background run failed: {self.background_failure}")
         if not lines:
             return ""
         days = self.days_since_review
@@ -85,7 +90,8 @@ def brief(base: KnowledgeBase) -> Briefing:
     undecided = [lesson for lesson in queue.undecided(state, author) if not queue.is_snoozed(lesson, today)]
     due = [lesson for lesson in undecided if lesson.snoozed_until]
     waiting = queue.short_queue(state, author)
-    stale_ideas = [idea for idea in undecided if idea.category == IDEA and stage_of(idea) == "stale"]
+    stale_from = stale_day(state)
+    stale_ideas = [idea for idea in undecided if idea.category == IDEA and stage_of(idea, stale_from) == "stale"]
     questions = [node for node in state.nodes.values() if _is_open_question(node)]
     last_review = next_undo(state, author)
     last_run = base.path(".last_run")
@@ -103,6 +109,7 @@ def brief(base: KnowledgeBase) -> Briefing:
         days_since_review=clock.days_since(last_review[1].at) if last_review else None,
         days_since_run=clock.days_since(last_run.read_text("ascii", "replace")) if last_run.is_file() else None,
         broken_rules=_broken_rules(base),
+        background_failure=_short(last_failure(str(base.project.forge)), 300),
     )
 
 

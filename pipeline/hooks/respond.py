@@ -5,10 +5,15 @@ import os
 import time
 
 from pipeline.agents.registry import AGENTS
+from pipeline.hooks.background import start_run
 from pipeline.hooks.bookmark import Bookmark
 from pipeline.hooks.guarding import guard
 from pipeline.hooks.new_lines import scan_new_lines
 from pipeline.text.markers import find_markers
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from pipeline.project import Project
 
 PAYLOAD_LIMIT = 16 << 20
 _LAG_POLLS = 10
@@ -73,6 +78,9 @@ def respond(call: HookCall) -> str:
         if event != "SubagentStop":
             _read_thresholds(call, bookmark)
         _catch_up(call, path, bookmark)
+        if event == "Stop":
+            _keep_current(call, path, bookmark)
+        bookmark.save()
         due = event == "Stop" and not call.continued and bookmark.substantial and not bookmark.captured
         if due and bookmark.claim_reflection():
             return json.dumps({"decision": "block", "reason": REFLECTION})
@@ -92,7 +100,30 @@ def _catch_up(call: HookCall, path: str, bookmark: Bookmark) -> None:
         from pipeline.hooks.session import store_markers
 
         bookmark.unstored = not store_markers(call, path)
-    bookmark.save()
+
+
+def _keep_current(call: HookCall, path: str, bookmark: Bookmark) -> None:
+    """Start a run if the transcript has grown. The project is looked up once in a session, since that is slow."""
+    if (size := os.path.getsize(path)) == bookmark.size_at_run:
+        return
+    try:
+        if not bookmark.forge:
+            project = project_of(call, call.text("cwd"))
+            bookmark.root, bookmark.forge = str(project.root), str(project.forge)
+        start_run(bookmark.root, bookmark.forge)
+        bookmark.size_at_run = size
+    except Exception as error:  # the hook's other work goes on
+        call.problems.append(f"no run was started: {error}")
+
+
+def project_of(call: HookCall, cwd: str) -> "Project":
+    from pathlib import Path
+
+    from pipeline.project import Project, enclosing_checkout, real_path
+
+    folder = real_path(Path(call.project or cwd))
+    root = folder if call.project else enclosing_checkout(folder) or folder
+    return Project.locate(root, Path(call.forge) if call.forge else None)
 
 
 def _read_thresholds(call: HookCall, bookmark: Bookmark) -> None:

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from pipeline.agents.registry import AGENTS
 from pipeline.errors import ForgeError, explain
-from pipeline.hooks.respond import HookCall
-from pipeline.project import Project, enclosing_checkout, real_path
+from pipeline.hooks.background import start_run
+from pipeline.hooks.respond import HookCall, project_of
 from pipeline.store.base import KnowledgeBase
 
 _LOCK_WAIT_SECONDS = 0.5
@@ -28,6 +28,10 @@ def greet(call: HookCall) -> str:
         answer["systemMessage"] = briefing
     if context := model_context(base, call.agent):
         answer["hookSpecificOutput"] = {"hookEventName": "SessionStart", "additionalContext": context}
+    try:  # for sessions that no hook saw, such as another agent's
+        start_run(str(base.project.root), str(base.project.forge))
+    except OSError as error:
+        call.problems.append(f"no run was started: {error}")
     return json.dumps(answer) if answer else ""
 
 
@@ -48,7 +52,5 @@ def store_markers(call: HookCall, transcript: str) -> bool:
 
 
 def _existing_base(call: HookCall, cwd: str) -> KnowledgeBase | None:
-    folder = real_path(Path(call.project or cwd))
-    root = folder if call.project else enclosing_checkout(folder) or folder
-    project = Project.locate(root, Path(call.forge) if call.forge else None)
+    project = project_of(call, cwd)
     return KnowledgeBase(project, lock_wait=_LOCK_WAIT_SECONDS) if project.forge.is_dir() else None

@@ -3,6 +3,7 @@ import click
 from insight_forge_tui.cli.options import json_option, with_base
 from insight_forge_tui.cli.output import say, say_json
 from pipeline.extras.notes import ideas
+from pipeline.stages.mature.advance import stale_day
 from pipeline.store.base import KnowledgeBase
 from pipeline.text.literal import one_line
 
@@ -24,7 +25,8 @@ def command(base: KnowledgeBase, adopt: str, drop: str, keep: str, everything: b
     """
     verdicts = [(act, typed) for act, typed in ((ideas.adopt, adopt), (ideas.drop, drop), (ideas.keep, keep)) if typed]
     messages = [act(base, typed).message for act, typed in verdicts]
-    staged = [(idea, ideas.stage_of(idea)) for idea in ideas.ideas(base.state)]
+    stale_from = stale_day(base.state)
+    staged = [(idea, ideas.stage_of(idea, stale_from)) for idea in ideas.ideas(base.state)]
     shown = [(idea, stage) for idea, stage in staged if everything or stage not in ("adopted", "dropped")]
     if as_json:
         say_json(

@@ -4,9 +4,8 @@ from typing import Literal
 
 from msgspec import structs
 
-from pipeline import clock
 from pipeline.errors import ForgeError
-from pipeline.stages.mature.advance import STALE_AFTER_DAYS, is_stale
+from pipeline.stages.mature.advance import is_stale
 from pipeline.stages.review import verdicts
 from pipeline.stages.review.lookup import find_lesson
 from pipeline.store.base import KnowledgeBase
@@ -17,15 +16,16 @@ IDEA = "idea"
 Stage = Literal["open", "stale", "resurfaced", "adopted", "dropped"]
 
 
-def stage_of(idea: Observation) -> Stage:
+def stage_of(idea: Observation, stale_from: str) -> Stage:
+    """`stale_from` is the project's `stale_day`."""
     if not idea.alive:
         return "dropped"
     if idea.verdict == "accepted":
         return "adopted"
-    if is_stale(idea):
+    if is_stale(idea, stale_from):
         return "stale"
     # Old enough to be stale, but noted, kept or mentioned again since.
-    return "resurfaced" if clock.days_since(idea.timestamp) >= STALE_AFTER_DAYS else "open"
+    return "resurfaced" if "" < idea.timestamp[:10] <= stale_from else "open"
 
 
 def ideas(state: State) -> list[Observation]:

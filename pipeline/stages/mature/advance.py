@@ -16,10 +16,12 @@ from pipeline.stages.mature.related import link_related, near_any, related_lesso
 from pipeline.stages.mature.signals import AWAITS_SESSIONS, Signals
 from pipeline.stages.mining.rulebook import Rulebook
 from pipeline.store.change import Change
+from pipeline.store.journal import State
 from pipeline.store.records import Conflict, Entry, Observation, derive
 from pipeline.text.stance import StanceIndex
 
 STALE_AFTER_DAYS = 14
+_LONGEST_PAUSE_DAYS = 36500
 _TURNS = "your turns in every session, for the opposite or an exception"
 _COMMANDS = "the commands of every session, for a time that it worked"
 
@@ -46,7 +48,7 @@ def mature(
     files = [(agent, f.path, f.text, f.loaded_lines) for agent in agents for f in loaded_files(change.project, agent)]
     artifacts = Artifacts(change.project.root)
     setting = f"{__version__} {zlib.crc32(ascii([files, artifacts.stamp()]).encode()):08x}"
-    last_setting, _, last_day = state.facts.matured.rpartition(" ")
+    last_setting = state.facts.matured.rpartition(" ")[0]
     state.facts.matured = f"{setting} {clock.day()}"
     resting = not afresh and last_setting == setting
     if parsed and not resting:
@@ -62,9 +64,9 @@ def mature(
             lesson = derive(lesson, covered_by=covered_by(lesson, instructions()))
         if lesson != state.observations[lesson.id]:
             due.add(change.put(lesson).id)
-    for lesson in [state.observations[key] for key in (due if last_day == clock.day() else state.observations)]:
-        if lesson.alive and lesson.stale != is_stale(lesson):
-            change.put(derive(lesson, stale=not lesson.stale))
+    stale_from = stale_day(state)
+    for lesson in [o for o in state.observations.values() if o.stale != is_stale(o, stale_from) and o.alive]:
+        change.put(derive(lesson, stale=not lesson.stale))
     result = Maturing()
     moved = [o for o in map(state.observations.__getitem__, due) if _standing(o) != _standing(before.get(o.id))]
     if moved or not resting:
@@ -110,8 +112,14 @@ def _with_counter_evidence(lesson: Observation, counter: Counterevidence) -> Obs
     return derive(lesson, against=against, searched=_COMMANDS if lesson.form == "failed-command" else _TURNS)
 
 
-def is_stale(observation: Observation) -> bool:
-    return clock.days_since(max(observation.last_referenced, observation.kept_on)) >= STALE_AFTER_DAYS
+def stale_day(state: State) -> str:
+    """What last came up on this day or before is stale. Counted from the latest session, so a pause ages nothing."""
+    pause = max(0, clock.days_since(max((session.date for session in state.sessions.values()), default="")))
+    return clock.day(-min(pause, _LONGEST_PAUSE_DAYS) - STALE_AFTER_DAYS)
+
+
+def is_stale(observation: Observation, stale_from: str) -> bool:
+    return "" < max(observation.last_referenced, observation.kept_on)[:10] <= stale_from
 
 
 def covered_by(observation: Observation, instructions: list[StanceIndex[Instruction]]) -> str:

@@ -9,7 +9,7 @@ from pipeline.agents.protocol import file_of
 from pipeline.instructions.loading import InstructionFile, agents_in_use, loaded_files
 from pipeline.stages.harvest.collect import has_drifted
 from pipeline.stages.harvest.discover import Found, Selection, discover, search_folders
-from pipeline.stages.mature.advance import is_stale
+from pipeline.stages.mature.advance import is_stale, stale_day
 from pipeline.stages.mature.conflicts import open_conflicts
 from pipeline.stages.mining.markers import is_marker
 from pipeline.stages.propose.proposals import pending_proposals
@@ -44,13 +44,14 @@ class MarkerStatuses:
     def __init__(self, state: State) -> None:
         self._applied = {p.entry for p in state.proposals.values() if p.state == "applied" and p.kind.writes_text}
         self._proposed = {proposal.entry for proposal in pending_proposals(state)}
+        self._stale_from = stale_day(state)
 
     def of(self, lesson: Observation) -> MarkerStatus:
         if lesson.verdict == "rejected":
             return "rejected"
         if lesson.covered_by or lesson.promoted_to in self._applied:
             return "applied"
-        undecided = lesson.alive and lesson.verdict == "pending" and not is_stale(lesson)
+        undecided = lesson.alive and lesson.verdict == "pending" and not is_stale(lesson, self._stale_from)
         return "pending" if undecided or lesson.promoted_to in self._proposed else "archived"
 
 
