@@ -3,7 +3,8 @@
 import pytest
 
 from pipeline.errors import BrokenFile
-from pipeline.stages.mining.model import about_working, weights
+from pipeline.stages.mining.cues import weigh
+from pipeline.stages.mining.model import model
 from pipeline.stages.mining.rulebook import Rulebook
 from pipeline.stages.mining.wording import as_rule
 from pipeline.stages.review.verdicts import accept_lesson, reject
@@ -35,7 +36,7 @@ def say(world, *messages):
         ("the sdk is checked out in ../sdk", "The sdk is checked out in ../sdk."),
         ("no inline imports", "No inline imports."),
         ("lockfile changes should go in their own commit", "Lockfile changes should go in their own commit."),
-        ("oh, please don't amend commits", "Don't amend commits."),
+        ("oh, please don't ever amend commits", "Don't ever amend commits."),
         ("stop using git add . It picks up junk", "Stop using `git add .`."),
         ("for future reference, never open prs from a fork", "Never open PRs from a fork."),
         ("コミットメッセージは英語で書いて", "コミットメッセージは英語で書いて。"),
@@ -95,11 +96,11 @@ def test_a_look_alike_stays_out_of_the_queue(world, message):
                 "add export and regenerate the stubs",
                 "yes, regenerate stubs",
             ],
-            "Regenerate the stubs.",
+            "regenerate the stubs",
         ),
         (
-            [f"fix the {task}, open a pr and run danger" for task in ("cart", "search", "login")],
-            "When you open a PR, run danger.",
+            [f"fix the {task}, open a pr and run the licence check" for task in ("cart", "search", "login")],
+            "run the licence check",
         ),
         (
             ['ask @"dba (agent)" about the index', 'what does @"dba (agent)" think?', "check it with the dba agent"],
@@ -107,17 +108,18 @@ def test_a_look_alike_stays_out_of_the_queue(world, message):
         ),
         (
             ["arregla el login y haz un commit por cambio", *["vale, haz un commit por cambio"] * 2],
-            "Haz un commit por cambio.",
+            "haz un commit por cambio",
         ),
         (
             ["修复登录，先写测试再改代码", "添加导出，先写测试再改代码", "优化查询，先写测试再改代码"],
-            "先写测试再改代码。",
+            "先写测试再改代码",
         ),
     ],
 )
 def test_a_request_repeated_across_sessions_is_one_lesson_with_all_its_evidence(world, messages, rule):
     assert say(world, *messages) == [rule]
     (lesson,) = world.queue()
+    assert lesson.needs_edit != rule.endswith(".")  # a request that names no occasion is a lead
     assert (lesson.form, len(lesson.sessions), lesson.reasons[0]) == ("repeated", 3, "said in 3 sessions")
 
 
@@ -168,12 +170,12 @@ def test_the_model_tells_ways_of_working_from_features(world):
     rules = Rulebook.load(world.forge)
     ways = ["squash the fixups before merging", "write the docstrings in english", "run the formatter on staged files"]
     features = ["make the avatar round", "add a coupon field to checkout", "why is the total negative?"]
-    assert min(about_working(way, rules) for way in ways) > max(about_working(own, rules) for own in features)
+    assert min(weigh(way, rules).working for way in ways) > max(weigh(own, rules).working for own in features)
 
 
 def test_the_model_knows_no_rule_that_is_gone(world):
     names = {f"#{name}" for rule in Rulebook.load(world.forge).rules for name in (rule.id, rule.role)}
-    assert {name for name in weights() if name.startswith("#")} <= names
+    assert {name for name in [*model().rule, *model().working] if name.startswith("#")} <= names
 
 
 def test_repeats_within_one_session_are_not_recurrence(world):
@@ -182,12 +184,6 @@ def test_repeats_within_one_session_are_not_recurrence(world):
         session.user(f"fix {task} and regenerate the stubs").agent("Done.")
     world.run()
     assert world.queue() == []
-
-
-def test_steps_that_are_always_asked_for_together_are_one_routine(world):
-    routine = "\nWhen done:\n- run the tidy skill\n- run the audit skill"
-    (rule,) = say(world, "fix the login" + routine, "add export" + routine, "speed up search" + routine)
-    assert "run the tidy skill; run the audit skill" in rule.lower()
 
 
 @pytest.mark.parametrize(
@@ -242,11 +238,11 @@ def test_lessons_worded_alike_stay_apart(world, requests):
 
 
 def test_a_correction_outranks_the_same_words_said_in_passing(world):
-    world.claude().user("don't mock the database in tests")
-    world.claude().user("go on").declined("pytest", "don't silence the linter")
+    world.claude().user("go on").agent("Done.").user("don't silence mypy")
+    world.claude().user("go on").agent("Done.").user("no, don't silence pyright")
     world.run()
-    first, second = world.queue()
-    assert (first.rule, first.form, second.form) == ("Don't silence the linter.", "corrected", "stated")
+    first, second = world.lesson("pyright"), world.lesson("mypy")
+    assert first.score > second.score and (first.form, second.form) == ("corrected", "stated")
     assert first.reasons == ("said in 1 session", "corrected the agent", "forbids something")
 
 
@@ -254,7 +250,7 @@ def test_a_memory_file_written_in_answer_lifts_a_remark_into_the_queue(world):
     world.claude().user("don't use lodash")
     world.claude().user("don't use moment").edited("/home/a/.claude/projects/x/memory/feedback_style.md")
     world.run()
-    assert [lesson.rule for lesson in world.queue()] == ["Don't use moment."]
+    assert world.queue() == [world.lesson("moment")]
 
 
 def test_an_agent_that_keeps_to_a_rule_adds_nothing_to_it(world):

@@ -30,7 +30,7 @@ def twice(world, *steps):
         ),
         (
             [("wrap deno task ci", "error: unrecognized subcommand 'deno'", 2), ("deno task ci",)],
-            "Run `deno task ci`; `wrap deno task` is rejected as an unknown command or script.",
+            "Run `deno task ci`; `wrap deno task` fails, with `deno` reported as an unknown command or script.",
         ),
         (
             [("cargo test", "error: could not find `Cargo.toml` in `/x`", 101), ("cd engine && cargo test",)],
@@ -61,11 +61,11 @@ def twice(world, *steps):
         ),
         (
             [("npm run test", 'npm error Missing script: "test"', 1), ("npm run test:unit",)],
-            "Run `npm run test:unit`; `npm run test` is rejected as an unknown command or script.",
+            "Run `npm run test:unit`; `npm run test` fails, with `test` reported as an unknown command or script.",
         ),
         (
             [("gh pr create", "HTTP 401: Bad credentials", 1), ("env -u GH_TOKEN gh pr create",)],
-            "Run `env -u GH_TOKEN gh pr create`; `gh pr create` is refused with the default token.",
+            "Run `env -u GH_TOKEN gh pr create`; `gh pr create` fails otherwise.",
         ),
         (
             [
@@ -107,7 +107,7 @@ def test_a_command_lesson_names_what_fails_and_what_works(world, steps, rule):
 def test_another_job_or_another_failure_is_no_remedy(world, next_step):
     twice(world, NO_PYTEST, next_step)
     lesson = world.lesson("is not on the PATH")
-    assert (lesson.remedies, lesson.needs_edit, lesson.promoted) == ((), True, False)
+    assert (lesson.rule, lesson.remedies, lesson.promoted) == ("`pytest` is not on the PATH.", (), False)
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,10 @@
 """A scratch project with helpers to give it a history."""
 
 import json
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 from datetime import timedelta
 
 from insight_forge_tui.demo.transcripts import ClaudeScript, CodexScript
@@ -13,6 +15,7 @@ from pipeline.project import Project
 from pipeline.run import RunOptions, run
 from pipeline.stages.harvest.discover import Selection
 from pipeline.stages.harvest.history import History
+from pipeline.stages.mining import tables
 from pipeline.stages.propose.patches import publish
 from pipeline.stages.propose.plan import plan
 from pipeline.stages.review.apply import apply_proposal
@@ -21,6 +24,14 @@ from pipeline.stages.review.verdicts import accept_lesson
 from pipeline.store.base import KnowledgeBase
 
 COMMAND = [sys.executable, "-P", "-c", "from insight_forge_tui.entry import main; main()"]
+
+
+def _cached_values(path):
+    """The miner's cache is compressed, which must hide nothing from a search."""
+    if path.name != tables.FILE:
+        return b""
+    with closing(sqlite3.connect(path)) as database:
+        return b"\n".join(tables.unpacked(value) for (value,) in database.execute("SELECT value FROM kept"))
 
 
 class World:
@@ -102,7 +113,7 @@ class World:
     def stored_bytes(self):
         """Everything that we wrote, in the knowledge base and in the private folder."""
         files = [path for folder in (self.forge, self.base.private) for path in folder.rglob("*") if path.is_file()]
-        return b"\n".join(bytes(path) + b"\n" + path.read_bytes() for path in files)
+        return b"\n".join(bytes(path) + b"\n" + path.read_bytes() + _cached_values(path) for path in files)
 
     def git(self, *args):
         identity = ["-c", "user.name=Test", "-c", "user.email=test@example.com"]

@@ -71,11 +71,13 @@ def _says_the_same(mention: Mention, other: Mention) -> bool:
 
 def _differs(mention: Mention, other: Mention, habit: Rule | None) -> bool:
     """Two outright rules are one only if they say the same. Looser words are, unless they clash or are near twins."""
-    if not other.weight.rule_like or _says_the_same(mention, other):
+    if not (other.weight.rule_like and (other.weight.explicit or mention.weight.rule_like)):
+        return False
+    if _says_the_same(mention, other):
         return False
     one_habit = habit and _is_just_the_habit(mention, habit) and _is_just_the_habit(other, habit)
     if not mention.weight.rule_like:
-        return other.weight.explicit and not one_habit and swaps_a_value(mention, other)
+        return not one_habit and swaps_a_value(mention, other)
     if mention.weight.explicit and other.weight.explicit and not one_habit:
         return True
     return are_twins(_rule(mention), _rule(other)) or relate(_rule(mention), _rule(other)) == "opposes"

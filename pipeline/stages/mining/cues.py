@@ -1,41 +1,37 @@
-"""Weighs how much one sentence sounds like a lasting rule."""
+"""Describes a sentence and its turn to the model, which weighs how much it sounds like a lasting rule."""
 
-import re
-from bisect import bisect_right
-from itertools import takewhile
+from bisect import bisect_left
+from itertools import filterfalse, takewhile
 from operator import attrgetter
 
 from msgspec import Struct
 
 from pipeline.stages.mining.clauses import Clause
-from pipeline.stages.mining.model import about_working
+from pipeline.stages.mining.model import model, total
 from pipeline.stages.mining.rulebook import Rulebook
+from pipeline.stages.mining.wording import is_english
 from pipeline.store.events import Action, Reply, Turn
+from pipeline.text.words import stems
 
 STANDING = 3.0
-"""The weight of a cue that makes a rule by itself, such as "always" before a verb. It is worth the queue."""
+"""From this weight a lesson is worth the queue. A cue of this weight says outright that a rule is meant to last."""
 RULE_LIKE = 2.0
 """From this weight a sentence is staged."""
+SURE = 3.3
+"""Below this weight the model is too unsure to offer a line as finished, however well it reads."""
+ALONE = ("@prompt", "@opens", "@closes", "@length 0")
+"""The context of a short sentence that is a turn by itself."""
 
-_PARTICULAR = re.compile(r"https?://|#\d|\bv?\d+\.\d+\.\d|\[Image")
-_TO_THE_AGENT = re.compile(
-    r"\b(?:why (?:did|are|would|have|do|didn't|aren't)|shouldn't|aren't) you\b|\bdid you just\b|\bhow many times\b",
-    re.IGNORECASE,
-)
-_LONG_SENTENCE = 12
+_MOST = 5.5
 _ANSWER_EVENTS = 8
-_BY_TURN_LENGTH = ((150, 0.5), (300, 0.0), (700, -0.5))
-_IN_A_LONG_TURN = -1.0
-_WORTH_A_LOOK = 1.0
-_CLEAR_CUE = 1.5
-_CORRECTING = 1.0
-_MODEL_SHARE = 0.6
-_NEUTRAL = -0.6
-_MOST_FROM_THE_MODEL = 1.5
+_LEAD_IN = frozenset(stems("no yes yeah ok okay also and but so then now please just wait oh hmm actually again"))
+_MARKS = ('"', "`", "://", "#", "→")
 
 
 class Weight(Struct, frozen=True, gc=False, array_like=True):
     value: float
+    working: float = 0.0
+    """The log-odds that it is about the way of working."""
     cue: float = 0.0
     """The weight of its strongest cue for a rule."""
     reasons: tuple[str, ...] = ()
@@ -53,59 +49,68 @@ class Weight(Struct, frozen=True, gc=False, array_like=True):
 
     @property
     def stated(self) -> bool:
-        """It is put as a rule, rather than being a request in which faint cues add up."""
-        return self.value >= STANDING and self.cue >= _CLEAR_CUE
-
-    def plus(self, shift: float) -> "Weight":
-        return Weight(self.value + shift, self.cue, self.reasons, self.passing)
+        """It is put as a rule, rather than being a request."""
+        return self.cue > 0 and self.value >= (RULE_LIKE + 0.5 if self.explicit else STANDING)
 
 
-_NOTHING = Weight(0)
+def traits(sentence: str, rules: Rulebook) -> list[str]:
+    """All that counts besides its words: how it opens, its length and marks, and the rules that fire on it."""
+    own = stems(sentence)
+    found = ["^", "^" + next(filterfalse(_LEAD_IN.__contains__, own), "^"), f"%length {min(len(own).bit_length(), 6)}"]
+    found += ["%" + mark for mark in _MARKS if mark in sentence]
+    if is_question(sentence):
+        found.append("%question")
+    if not is_english(sentence):
+        found.append("%not English")
+    elif rules.says("request", sentence):
+        found.append("%request")
+    for role, fired in rules.on_sentence(sentence).items():
+        found += ["#" + role, *["#" + rule.id for rule in fired]]
+    # One trait for each half point of the cues, the strongest in full and the others by half.
+    if cues := [rules.built_in_weight(rule) for rule in rules.fired("lesson", sentence) if rule.weight > 0]:
+        found += ["%cue"] * int(max(cues) + sum(cues))
+    return found
 
 
-def weigh(sentence: str, rules: Rulebook) -> Weight:
-    """By its words alone: cues for a rule count, more so about the way of working, and less about the product."""
-    value = min(_MODEL_SHARE * (about_working(sentence, rules) - _NEUTRAL), _MOST_FROM_THE_MODEL)
-    fired = rules.on_sentence(sentence)
-    if "lesson" not in fired:
-        return Weight(value)
-    against = sum(rule.weight for rule in fired["lesson"] if rule.weight < 0)
-    for_it = sorted([rule for rule in fired["lesson"] if rule.weight > 0], key=attrgetter("weight"), reverse=True)
-    if not for_it:
-        return Weight(value + against, passing=against <= -RULE_LIKE)
-    value += against + for_it[0].weight + sum(rule.weight / 2 for rule in for_it[1:])
-    process = min(sum(rule.weight for rule in fired.get("process", ())), 1)
-    value += process / 2 - sum(rule.weight for rule in fired.get("product", ())) / (1 + process)
-    if value > 0:
-        value -= bool(_PARTICULAR.search(sentence)) + rules.says("tentative", sentence)
-    if value > 0 and is_question(sentence):
-        value -= 0.5 if rules.says("request", sentence) or _TO_THE_AGENT.search(sentence) else 3
-    reasons = tuple(dict.fromkeys(rule.reason for rule in for_it if rule.reason))
-    return Weight(value, for_it[0].weight, reasons, against <= -RULE_LIKE and value < 0)
+def word_share(sentence: str) -> float:
+    """What each word counts for, so that a long sentence gains little by its length."""
+    return 8 / (len(stems(sentence)) + 6)
 
 
-def weigh_in_context(clause: Clause, rules: Rulebook) -> Weight:
-    """A correction counts for more; a sentence of a long brief, which mostly specifies one task, for less."""
-    fired = rules.fired("lesson", clause.text)
-    if not clause.corrects and sum(abs(rule.weight) for rule in fired) < 1:
-        return _NOTHING  # most sentences end here
-    weight = weigh(clause.text, rules)
-    if weight.value <= 0:
-        return weight
-    shift = next((own for length, own in _BY_TURN_LENGTH if len(clause.turn.text) <= length), _IN_A_LONG_TURN)
-    shift += _CORRECTING * clause.corrects - 0.5 * (len(clause.terms) // _LONG_SENTENCE)
-    if weight.value + shift >= _WORTH_A_LOOK:
-        shift += _heeded(clause, rules)
-    return weight.plus(shift)
+def context(clauses: list[Clause], rules: Rulebook) -> list[list[str]]:
+    """For each sentence of one turn: its place, the turn's length, and what the agent did before and after."""
+    turn, events = clauses[0].turn, clauses[0].transcript.events
+    at = bisect_left(events, turn.line, key=attrgetter("line"))
+    found = [f"@length {min((len(turn.text) // 60).bit_length(), 5)}", f"@{turn.kind}"]
+    found.append(f"@after {type(events[at - 1]).__name__}" if at else "@first")
+    if clauses[0].corrects:
+        found.append("@corrects")
+    for event in takewhile(lambda event: type(event) is not Turn, events[at + 1 : at + 1 + _ANSWER_EVENTS]):
+        if isinstance(event, Reply | Action):
+            text = event.text[:200] if isinstance(event, Reply) else event.detail
+            found += ["#" + rule.id for rule in rules.fired("heeded", text)]
+        if isinstance(event, Action):
+            found.append(f"@then {event.kind}")
+    each = [list(dict.fromkeys(found)) for _ in clauses]
+    each[0].append("@opens")
+    each[-1].append("@closes")
+    return each
 
 
-def _heeded(clause: Clause, rules: Rulebook) -> float:
-    """Whether the agent took the turn as a lesson: it owned up, or wrote a memory file."""
-    events = clause.transcript.events
-    start = bisect_right(events, clause.turn.line, key=attrgetter("line"))
-    answer = takewhile(lambda event: type(event) is not Turn, events[start : start + _ANSWER_EVENTS])
-    texts = [e.text[:200] if isinstance(e, Reply) else e.detail for e in answer if isinstance(e, Reply | Action)]
-    return max((rule.weight for text in texts for rule in rules.fired("heeded", text)), default=0)
+def weigh(sentence: str, rules: Rulebook, around: list[str] | tuple[str, ...] = ALONE) -> Weight:
+    """The model's weight, and on top of it whatever the project's own rules add or take away."""
+    own = [*traits(sentence, rules), *around]
+    words, share = dict.fromkeys(stems(sentence)), word_share(sentence)
+    value = min(total(model().rule, own) + share * total(model().rule, words), _MOST)
+    working = total(model().working, own) + share * total(model().working, words)
+    if added := rules.added_weight(own):
+        value = (max(value, 0) if added > 0 else value) + added
+    if not (fired := rules.fired("lesson", sentence)):
+        return Weight(round(value, 2), round(working, 2))
+    cues = sorted(fired, key=attrgetter("weight"), reverse=True)
+    reasons = tuple(dict.fromkeys(rule.reason for rule in cues if rule.reason and rule.weight > 0))
+    passing = cues[-1].weight <= -RULE_LIKE and value < STANDING
+    return Weight(round(value, 2), round(working, 2), max(cues[0].weight, 0), reasons, passing)
 
 
 def is_question(sentence: str) -> bool:

@@ -1,6 +1,5 @@
 """Lessons from commands that fail for a lasting reason. A lesson says only what was seen."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
@@ -8,13 +7,14 @@ from pipeline.stages.mining.candidate import Candidate
 from pipeline.stages.mining.failures import REFUSED, SAYS_NOTHING, Cured, Failure, telling_line
 from pipeline.stages.mining.remedies import hook_reason, job, mentions
 from pipeline.stages.mining.rulebook import Rule, Rulebook
+from pipeline.text.lazy import regex
 from pipeline.text.literal import code_span, one_line, plural
 from pipeline.text.shell import program
 
 WORTHY_FROM = 2.0
 _REMEDIES_COUNTED = 12
 _OTHERS_NAMED = 3
-_RUNS_CODE = re.compile(
+_RUNS_CODE = regex(
     r"test|spec|e2e|lint|check|build|compile|tsc|fmt|format|clippy|vet|\bci\b|\brun\b|^(?:python|node|ruby|\w*sh\b|\./)"
 )
 _FILE_TOOLS = frozenset({"cat", "chmod", "cp", "git", "ln", "ls", "mkdir", "mv", "rm", "sed", "tee", "touch"})
@@ -96,13 +96,20 @@ def failure_lessons(key: str, group: list[Failure], rules: Rulebook) -> Iterator
             *(["a remedy was seen to work"] if remedy else []),
         ),
         worthy=recurrence >= WORTHY_FROM,
-        needs_edit=not ready,
+        needs_edit=not (ready or (sessions > 1 and _is_a_fact(example, cause))),
     )
 
 
 def _holds_anywhere(failure: Failure, remedy: Cured) -> bool:
     """Not if it depends on a path that the rule would leave out."""
     return "=…" not in remedy.form and not (remedy.cure == "sandbox" and program(failure.words) in _FILE_TOOLS)
+
+
+def _is_a_fact(failure: Failure, cause: Rule | None) -> bool:
+    """A cause that names its culprit, as "`timeout` is not on the PATH" does, is of use even without a remedy."""
+    if not (cause and failure.what and failure.sure and "{what}" in cause.advice):
+        return False
+    return "{command}" not in cause.advice or failure.cited.quote.startswith(failure.head)
 
 
 def _others(remedied: list[tuple[Failure, Cured]]) -> str:

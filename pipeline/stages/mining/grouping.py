@@ -1,34 +1,33 @@
-"""Makes groups of the mentions under one key: a habit of work, a named helper, a phrase or one sentence."""
+"""Makes groups of the mentions under one key: a habit of work, a named helper, a term or one sentence."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterator
-from itertools import chain
+from collections import Counter
+from itertools import chain, combinations
+from math import log2
+from statistics import fmean
 
 from msgspec import Struct, structs
 
-from pipeline.stages.mining.likeness import Topic, likeness
-from pipeline.stages.mining.mentions import Mention, asks
-from pipeline.stages.mining.model import about_working
+from pipeline.stages.mining.likeness import despite_slips, likeness
+from pipeline.stages.mining.mentions import Mention
+from pipeline.stages.mining.model import model
 from pipeline.stages.mining.rulebook import Rulebook
+from pipeline.text.words import stems
 
 REPEATED_IN = 3
-_ALIKE = 0.45
-_HABIT_FROM = 2.5
-_SAMPLE = 5
-_VERBATIM = 0.99
-_MOST_CENTRES = 12
+_ALIKE = 0.4
+_RESTATED = 0.8
+_SAMPLE = 8
+_MEANS = frozenset(stems("use using run with"))
 
 
 class Group(Struct):
     key: str
     mentions: list[Mention]
     weight: float = 0.0
-    """How much the recurrence looks like a way of working, and not like a topic that was talked about for a while."""
+    """What its recurrence is worth; see `recurrence`."""
     rule: str = ""
     """The id of the habit or kind of helper that gathered it, and the `name` that this picked out."""
     name: str = ""
-    routine: str = ""
-    """The steps, when several are always asked for together."""
 
     @property
     def kind(self) -> str:
@@ -39,6 +38,16 @@ class Group(Struct):
         """Rewound turns do not count, nor does a long message that is sent again on the same day."""
         return len(set({m.occasion: m.cited.session for m in self.mentions if not m.cited.weak}.values()))
 
+    @property
+    def said(self) -> float:
+        """The weight of its best sentence that has a cue or corrects the agent; more if it was said again."""
+        firm = [mention for mention in self.mentions if not mention.cited.weak] or self.mentions
+        # Rules that merely share a term do not restate one another.
+        rules = {(m.topic if self.kind == "term" else None, m.occasion) for m in firm if m.weight.rule_like}
+        restated = len(rules) > len({topic for topic, _ in rules})
+        best = max((mention.weight.value for mention in firm if mention.weight.cue or mention.corrects), default=0)
+        return best + _RESTATED if restated else best
+
 
 def typed(mentions: list[Mention]) -> list[Mention]:
     """Oldest first, without sentences that briefs of several sessions hold word for word: a saved prompt wrote them."""
@@ -47,14 +56,49 @@ def typed(mentions: list[Mention]) -> list[Mention]:
     return sorted(kept, key=lambda mention: mention.cited.timestamp)
 
 
-def recurring(key: str, mentions: list[Mention], rules: Rulebook) -> Iterator[Group]:
+def gathered(key: str, mentions: list[Mention]) -> Group:
+    """Under a term, only the mentions that are not far from the most typical one."""
     kind, _, rest = key.partition(" ")
-    if kind == "phrase":
-        yield from _alike(key, mentions, rules)
-    elif kind != "said" and mentions:
+    if kind != "term" or not mentions:
         rule, _, name = rest.partition("\n")
-        loose = 0 if name else sum(0.2 * (not m.rides) + 0.5 * (not asks(m, rules)) for m in mentions)
-        yield Group(key, mentions, rules.by_id[rule].weight - loose / len(mentions), rule, name)
+        return Group(key, mentions, rule=rule, name=name)
+    spelled = {topic: frozenset(map(despite_slips, topic)) for topic in {mention.topic for mention in mentions}}
+    centre = spelled[most_typical(mentions)[0].topic]
+    return Group(key, [mention for mention in mentions if likeness(centre, spelled[mention.topic]) >= _ALIKE])
+
+
+def recurs(group: Group) -> bool:
+    return group.sessions >= (2 if group.rule else REPEATED_IN)
+
+
+def features(group: Group, rules: Rulebook) -> dict[str, float]:
+    """What tells a habit from a topic that was talked about for a while."""
+    mentions, sessions = group.mentions, group.sessions
+    sample = mentions[:: 1 + len(mentions) // _SAMPLE]
+    return {
+        group.kind: 1,
+        "any": 1,
+        "sessions": log2(sessions),
+        "three sessions": sessions >= REPEATED_IN,
+        "days": log2(len({mention.cited.timestamp[:10] for mention in mentions})),
+        "times a session": log2(len(mentions) / sessions),
+        "working": fmean(min(mention.weight.working, 2) for mention in mentions),
+        "alike": fmean(likeness(a.topic, b.topic) for a, b in combinations(sample, 2)),
+        "wordings": len({mention.sentence for mention in mentions}) / len(mentions),
+        "length": fmean(log2(1 + len(mention.topic)) for mention in sample),
+        "sentence length": fmean(log2(1 + len(stems(mention.sentence))) for mention in sample),
+        "rides": fmean(mention.rides for mention in sample),
+        "requests": fmean(rules.says("request", mention.part) for mention in sample),
+        "names a means": fmean(not _MEANS.isdisjoint(stems(mention.part)) for mention in sample),
+    }
+
+
+def recurrence(group: Group, rules: Rulebook) -> float:
+    """On the scale of a sentence's weight."""
+    if not recurs(group):
+        return 0
+    value = sum(model().habit.get(name, 0) * amount for name, amount in features(group, rules).items())
+    return round(value + rules.added_weight(["#" + group.rule]), 2)
 
 
 def single_sentences(mentions: list[Mention]) -> list[Group]:
@@ -64,30 +108,6 @@ def single_sentences(mentions: list[Mention]) -> list[Group]:
         group = groups.setdefault(mention.sentence, Group(f"said {mention.sentence}", []))
         group.mentions.append(structs.replace(mention, part=mention.sentence))
     return list(groups.values())
-
-
-def _alike(key: str, mentions: list[Mention], rules: Rulebook) -> Iterator[Group]:
-    """Requests that come back in much the same words, in any language."""
-    asked: defaultdict[Topic, list[Mention]] = defaultdict(list)
-    for mention in mentions:
-        asked[mention.topic].append(mention)
-    for topic in sorted(asked, key=lambda topic: (-len(asked[topic]), len(topic)))[:_MOST_CENTRES]:
-        near = {other: alike for other in asked if (alike := likeness(topic, other)) >= _ALIKE}
-        own = [mention for mention in mentions if mention.topic in near]
-        if topic in asked and (group := Group(f"{key}: {own[0].part}", own)).sessions >= REPEATED_IN:
-            sample = own[:: 1 + len(own) // _SAMPLE]
-            days = len({mention.cited.timestamp[:10] for mention in own})
-            group.weight = sum(_habit_weight(m, near[m.topic], rules) for m in sample) / len(sample) + min(days, 3) / 3
-            yield group
-            for other in near:
-                del asked[other]
-
-
-def _habit_weight(mention: Mention, alike: float, rules: Rulebook) -> float:
-    """A habit is about the way of working, and is asked for in much the same words, beside some other request."""
-    # Words that the model has never seen score low, but the very same request on three days speaks for itself.
-    working = max(about_working(mention.part, rules), -1 if alike > _VERBATIM else -3)
-    return 0.7 * working + 2 * alike + mention.rides - _HABIT_FROM
 
 
 def most_typical(mentions: list[Mention]) -> list[Mention]:

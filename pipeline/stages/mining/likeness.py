@@ -19,6 +19,7 @@ EVERYDAY = frozenset(
 )
 """The words of any task. A request made of these alone is no habit, however often it comes."""
 _EVERYDAY_DISCOUNT = 0.4
+_LONG_TERM = 7
 
 
 @lru_cache(maxsize=16384)
@@ -33,3 +34,8 @@ def likeness(first: Topic, second: Topic) -> float:
 
 def _size(topic: Topic) -> float:
     return len(topic) - _EVERYDAY_DISCOUNT * len(topic & EVERYDAY)
+
+
+def despite_slips(term: str) -> str:
+    """The same for a long word with letters swapped, doubled or left single."""
+    return term[0] + "".join(sorted(set(term[1:]))) if len(term) >= _LONG_TERM and term not in EVERYDAY else term

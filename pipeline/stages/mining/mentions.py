@@ -1,29 +1,27 @@
 """What one session's sentences may teach, each filed under the keys by which it meets those of other sessions."""
 
-import re
 import zlib
-from collections import Counter
 from collections.abc import Iterator
 from functools import lru_cache
-from itertools import pairwise
+from itertools import groupby
 
 from msgspec import Struct, structs
 
 from pipeline.stages.mining.clauses import Clause
-from pipeline.stages.mining.cues import RULE_LIKE, STANDING, Weight, is_question, weigh_in_context
-from pipeline.stages.mining.likeness import EVERYDAY, Topic, topic_of
+from pipeline.stages.mining.cues import RULE_LIKE, Weight, context, weigh
+from pipeline.stages.mining.likeness import EVERYDAY, Topic, despite_slips, topic_of
 from pipeline.stages.mining.rulebook import Rulebook, normal
 from pipeline.stages.mining.wording import is_english
 from pipeline.store.records import Evidence
+from pipeline.text.lazy import regex
 from pipeline.text.words import terms
 
-_RESTATES_FROM = 1.0
-_SIDE_POINT = 1.0
-"""A turn mostly makes one point, so its other sentences weigh less."""
+_RESTATES_FROM = 1.5
+_WORKING_FROM = -1.5
 _RESENT_FROM = 200
 _BRIEF_SENTENCES = 6
-_LONGEST_PHRASE = 8
-_JOINT = re.compile(
+_LONGEST_PART = 10
+_JOINT = regex(
     r"[,;:，；、 ](?:(?:(?<=[,;:]) +|(?<=[，；、])|(?<= )[-–—]+ +)(?![^(]*\))"
     r"|(?<= )(?=(?:and|then|but|so|since|because|et|puis|mais|und|y) ))"
 )
@@ -37,8 +35,6 @@ class Mention(Struct, frozen=True, gc=False, array_like=True):
     """The words of the sentence that belong to the lesson."""
     weight: Weight
     corrects: bool
-    number: int
-    """Its place among the sentences of its session."""
     turn_length: int
     turn_checksum: int
     in_a_brief: bool
@@ -76,40 +72,26 @@ def parts(sentence: str) -> tuple[str, ...]:
     return tuple(part for part in _JOINT.split(sentence) if part)
 
 
-def asks(mention: Mention, rules: Rulebook) -> bool:
-    """It tells the agent what to do, rather than reporting something."""
-    if mention.weight.rule_like or is_question(mention.sentence) or not mention.english:
-        return True
-    return any(rules.says("request", part) for part in parts(mention.sentence))
-
-
 def mentions_in(clauses: list[Clause], rules: Rulebook) -> Iterator[tuple[str, Mention]]:
-    """A key is `habit ID`, `helper ID NAME`, `phrase TERM TERM` or `said SENTENCE`. Scripts' prompts give none."""
-    full = Counter(clause.turn.id for clause in clauses if len(clause.terms) > 3)
-    said = [(own, weigh_in_context(own, rules)) for own in clauses if own.terms and not own.turn.scripted]
-    points = [(own, weight) for own, weight in said if weight.value >= STANDING and not any(_known(own.text, rules))]
-    points.sort(key=lambda pair: -pair[1].value)
-    main_point = {own.turn.id: own for own, _ in reversed(points)}
-    for number, (clause, weight) in enumerate(said):
-        if weight.passing:
-            continue
-        known = list(_known(clause.text, rules))
-        phrases = list(_phrases(clause, [part for _, part in known], rules))
-        if not known and weight.value >= STANDING and not weight.explicit and main_point[clause.turn.id] is not clause:
-            weight = weight.plus(-_SIDE_POINT)
-        alone = weight.value >= (_RESTATES_FROM if weight.cue else RULE_LIKE)
-        if not (known or phrases or alone):
-            continue
-        text, in_a_brief = clause.turn.text, full[clause.turn.id] >= _BRIEF_SENTENCES
+    """A key is `habit ID`, `helper ID NAME`, `term TERM` or `said SENTENCE`. Scripts' prompts give none."""
+    for turn in by_turn(clauses):
+        text, in_a_brief = turn[0].turn.text, sum(len(clause.terms) > 3 for clause in turn) >= _BRIEF_SENTENCES
         checksum = zlib.crc32(text.encode())
-        whole = Mention(clause.cite(), clause.text, weight, clause.corrects, number, len(text), checksum, in_a_brief)
-        for key, part in known or [(f"said {clause.text}", clause.text)] * alone:
-            yield key, structs.replace(whole, part=part, stands_alone=alone)
-            alone = False
-        for pair, part in phrases:
-            # A cue elsewhere in the sentence belongs to another lesson.
-            own = weight if weight.cue and rules.says("lesson", part) else Weight(0)
-            yield f"phrase {pair}", structs.replace(whole, part=part, weight=own)
+        for clause, around in zip(turn, context(turn, rules), strict=True):
+            weight, known = weigh(clause.text, rules, around), list(_known(clause.text, rules))
+            alone = weight.value >= _RESTATES_FROM if weight.cue else clause.corrects and weight.value >= RULE_LIKE
+            if weight.passing or not (known or alone or weight.working >= _WORKING_FROM - 1):
+                continue
+            whole = Mention(clause.cite(), clause.text, weight, clause.corrects, len(text), checksum, in_a_brief)
+            for key, part in known or ([(f"said {clause.text}", clause.text)] if alone else []):
+                yield key, structs.replace(whole, part=part, stands_alone=alone)
+                alone = False
+            yield from _by_term(whole, [part for _, part in known], around, rules)
+
+
+def by_turn(clauses: list[Clause]) -> Iterator[list[Clause]]:
+    said = (clause for clause in clauses if clause.terms and not clause.turn.scripted)
+    return (list(own) for _, own in groupby(said, key=lambda clause: id(clause.turn)))
 
 
 def _known(sentence: str, rules: Rulebook) -> Iterator[tuple[str, str]]:
@@ -124,16 +106,22 @@ def _known(sentence: str, rules: Rulebook) -> Iterator[tuple[str, str]]:
                 yield f"helper {rule.id}\n{name.replace('`', '')}", part
 
 
-def _phrases(clause: Clause, taken: list[str], rules: Rulebook) -> Iterator[tuple[str, str]]:
-    """The pairs of neighbouring terms in each short request that is not about the product."""
-    if EVERYDAY.issuperset(clause.terms) or rules.says("product", clause.text):
-        return
-    for part in parts(clause.text):
-        longest = _LONGEST_PHRASE * (1 if part.isascii() else 3)  # other scripts may give a term for each letter
-        if not 1 < len(own := terms(part)) <= longest or EVERYDAY.issuperset(own):
+def _by_term(whole: Mention, taken: list[str], around: list[str], rules: Rulebook) -> Iterator[tuple[str, Mention]]:
+    """Each short part of a sentence under each of its telling terms. Names meet in this way across languages."""
+    seen = set(EVERYDAY)
+    for part in parts(whole.sentence):
+        longest = _LONGEST_PART * (1 if part.isascii() else 3)  # other scripts may give a term for each letter
+        if len(terms(part)) > longest or "://" in part or any(part in other for other in taken):
             continue
-        # Outside English no word list tells a request from bare driving, so it has to ride on something else.
-        request = rules.says("request", part) or (not is_english(clause.text) and len(clause.turn.text) > len(part) + 3)
-        if request and "://" not in part and not any(part in other for other in taken):
-            pairs = (pair for pair in dict.fromkeys(pairwise(own)) if not EVERYDAY.issuperset(pair))
-            yield from ((" ".join(pair), part) for pair in pairs)
+        working = whole.weight.working
+        if not whole.sentence.startswith(part) and working < 0 and rules.says("request", part):
+            working = max(working, weigh(part, rules, around).working)  # the task that it rides on hides it
+        if working < _WORKING_FROM:
+            continue
+        # A cue elsewhere in the sentence belongs to another lesson.
+        weight = whole.weight if whole.weight.cue and rules.says("lesson", part) else Weight(0, working)
+        mention = structs.replace(whole, part=part, weight=weight)
+        for term in terms(part):
+            if term not in seen and not term.isdigit():
+                seen.add(term)
+                yield f"term {despite_slips(term)}", mention

@@ -21,7 +21,7 @@ from pipeline.stages.mining.clauses import clauses_in
 from pipeline.stages.mining.failure_lessons import by_lesson, failure_lessons
 from pipeline.stages.mining.failures import Failure, failures_in
 from pipeline.stages.mining.grouping import Group
-from pipeline.stages.mining.joining import Home, Outline, homes, outlines
+from pipeline.stages.mining.joining import Home, Outline, home_of, homes, outlines
 from pipeline.stages.mining.markers import Marked, marker_lesson, markers_in
 from pipeline.stages.mining.mentions import Mention, mentions_in
 from pipeline.stages.mining.quotes import Quotes
@@ -31,7 +31,7 @@ from pipeline.stages.mining.suggestions import suggested_lessons
 from pipeline.stages.mining.tables import Database, StaleCache, Table
 
 __all__ = ["Mined", "Miner", "StaleCache"]
-_FORMAT = 4
+_FORMAT = 5
 """Raise it when the same sessions would give other rows."""
 _SECOND_CORE_FROM_SESSIONS = 150
 _Failures = dict[str, list[tuple[str, Failure]]]
@@ -58,7 +58,7 @@ class Miner:
         self._groups: Table[Group] = self._table("groups", Group)
         self._outlines: Table[Outline] = self._table("outlines", Outline)
         self._homes: Table[Home] = self._table("homes", Home)
-        self._placed: Table[tuple[Home | None, Group]] = self._table("placed", tuple[Home | None, Group])
+        self._placed: Table[Group] = self._table("placed", Group)
         self._failures: Table[Failure] = self._table("failures", Failure)
         self._causes: Table[Failure] = self._table("causes", Failure)
         self._markers: Table[Marked] = self._table("markers", Marked)
@@ -114,8 +114,7 @@ class Miner:
         self._outlines.derive(self._groups, lambda _, groups: outlines(groups[0], strength(groups[0])))
         self._homes.derive(self._outlines, homes)
         for key in self._groups.changed | self._homes.changed:
-            home = min(self._homes.rows(key), default=None)
-            self._placed.replace(key, [(home.rank[2] if home else key, (home, g)) for g in self._groups.rows(key)])
+            self._placed.replace(key, [(home_of(g, self._homes.rows(key)), g) for g in self._groups.rows(key)])
 
     def candidates(self) -> list[Candidate]:
         """All of them, best first."""

@@ -79,12 +79,27 @@ class Rulebook:
         self.by_id = {rule.id: rule for rule in rules}
         self.rules = list(self.by_id.values())
         self._on_sentence: dict[str, dict[Role, list[Rule]]] = {}
+        built_in = {rule.id: rule.weight for rule in _built_in()}
+        self._built_in_weights = built_in
+        self._added = {
+            f"#{rule.id}": added * (-1 if rule.role == "product" else 1)
+            for rule in self.rules
+            if (added := rule.weight - built_in.get(rule.id, 0))
+        }
         self._finder = cache(lambda roles: _Finder([rule for rule in self.rules if rule.role in roles]))
 
     @classmethod
     def load(cls, forge: Path) -> "Rulebook":
         own = forge / PROJECT_RULES
         return cls(_built_in() + (_project_rules(own) if own.is_file() else []))
+
+    def built_in_weight(self, rule: Rule) -> float:
+        """The weight that the model was trained with; 0 for a rule of the project's own."""
+        return self._built_in_weights.get(rule.id, 0)
+
+    def added_weight(self, traits: list[str]) -> float:
+        """What the project's rules among these `#id`s weigh beyond what the model knows of them."""
+        return sum(self._added.get(trait, 0) for trait in traits) if self._added else 0
 
     def on_sentence(self, text: str) -> dict[Role, list[Rule]]:
         """The rules that fire in each of the roles that every sentence is tried for."""

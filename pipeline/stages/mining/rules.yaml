@@ -89,14 +89,6 @@ rules:
     pattern: ^(\W|no|please|also|and|again)*(do\snot|don'?t|no\smore|i\sprefer|use\s\S+\s(not|instead)|only\s\w+\s(when|if)\si\b)\s(?!like|see|have|get|remember)
     must_fire_on: ["please don't use emojis", "use uv, not pip"]
     must_not_fire_on: ["take the first and don't sort"]
-  - id: taste
-    role: lesson
-    reason: states a preference
-    weight: 2
-    phrases: i prefer, we prefer, i always, i never want, i hate, i dislike, not a fan, i value, je préfère, prefiero, prefiro
-    pattern: ^(?!.*\b(option|one\W*$|version|first|second|prefer\s(\d|[a-d]\W*$|it\b|that\b|this\b)))(?!.*\bi\salways\s(?!want|use))
-    must_fire_on: ["i prefer early returns over nested ifs"]
-    must_not_fire_on: ["i prefer the second one", "i always get a timeout"]
   - id: preference
     role: lesson
     reason: states a preference
@@ -150,12 +142,6 @@ rules:
     phrases: because, otherwise, or else, so don't, so use, so always, parce que, sinon
     must_fire_on: ["rebuild it, otherwise the old client is used"]
     must_not_fire_on: ["rebuild it"]
-  - id: keep-or-ask
-    role: lesson
-    phrases: keep, leave, ask, check with me, follow the
-    pattern: \b(keep|leave)\s(?!(it|this|that|them|going)\b).{1,40}\s(out\sof|short|small|concise|minimal|brief|in\ssync|separate)\b|\b(ask|check\swith)\s(me\s)?(first|before)|\bfollow\sthe\s(existing|repo|project)
-    must_fire_on: ["keep your answers short", "ask before deleting anything"]
-    must_not_fire_on: ["keep it short", "ask the agent"]
   - id: language
     role: lesson
     reason: names the language to write in
@@ -167,19 +153,6 @@ rules:
     pattern: ^(?!.*(translat|왜|되어|なぜ|为什么|tradu|翻訳|翻译|翻譯|번역))
     must_fire_on: ["answer me in german", "コミットメッセージは英語で書いて"]
     must_not_fire_on: ["translate the title and show it in french"]
-  - id: set-up
-    role: lesson
-    reason: describes your set-up
-    weight: 2
-    phrases: >
-      i'm on, i am on, my shell, not installed, isn't installed, is installed, runs in, runs on, is running, separate repo, another repo, sibling,
-      symlink, deployed automatically, deploys, triggers, monorepo, hot reload, fyi
-    pattern: |
-      \b(i'm|i\sam)\son\s(windows|mac|linux|wsl|nix|ubuntu|arch|fedora|debian)|my\sshell\sis|\b(isn't|is\snot|is)\sinstalled\s(locally|on|via|with|through|globally|here)
-      |\b(everything|app|server|api|db|database|backend|frontend|ci)\s(runs\s(in|on)|is\srunning\s(in|on)\s(docker|port|another|a\scontainer))|\b(lives?|is|are)\sin\s(a\sseparate|another|the\ssibling)\srepo
-      |\bis\sa\s(symlink|monorepo)|\bdeploy\w*\s(\w+\s)?automatically|\btriggers\s(\w+\s){1,2}(deploy|release)|\bit\shot.reloads|^fyi\b
-    must_fire_on: ["i'm on windows", "everything runs in docker", "the config lives in a separate repo"]
-    must_not_fire_on: ["i'm on it", "the loop runs on every key"]
   - id: obligation
     role: lesson
     weight: 0.5
@@ -334,7 +307,7 @@ rules:
     phrases: agent, subagent
     pattern: |
       @"?(agent-)?(?P<what>[\w:-]+)(?(1)|\s\(agent\))
-      |\b(use|using|with|via|ask|run|have|let|utilise)\s(the\s|a\s|our\s)?[`/$]?(?P<what2>[\w:-]{3,})`?\s(sub-?)?agent\b
+      |\b(use|using|with|via|ask|run|have|let|utilise)\s(the\s|our\s|(a\s)?(?=\S+[:-]))[`/$]?(?P<what2>[\w:-]{3,})`?\s(sub-?)?agent\b
     advice: Use the {what} agent where relevant, unprompted
     must_fire_on: ['check with @"security-auditor (agent)"', "ask the schema agent"]
     must_not_fire_on: ["the agent crashed"]
@@ -346,26 +319,11 @@ rules:
     must_fire_on: ["use the release-notes skill"]
     must_not_fire_on: ["write a skill"]
 
-  - id: slash-command
-    role: helper
-    phrases: run, use, using, via, with, then, lance
-    pattern: \b(?=[lrtuvw])(run|use|using|via|with|then|lance)\s(the\s)?`?(?P<what>/[a-z][\w:-]+)(?![\w/.:-]*[/.]\w)
-    advice: Run {what} where relevant, unprompted
-    must_fire_on: ["then run /tidy on the result"]
-    must_not_fire_on: ["run /usr/bin/env"]
-  - id: neighbouring-checkout
-    role: helper
-    phrases: look, check, see, compare, like, same, reference, from, regarde
-    pattern: (?P<what>\.\./(\.\./)*[\w-]+)
-    advice: Consult {what} where relevant
-    must_fire_on: ["see how ../billing does it"]
-    must_not_fire_on: ["see billing"]
 
-  # Habits of work that people ask for in many different words. They only gather the paraphrases: the rule is still the
-  # person's own sentence, put into `advice` if it names no occasion. `weight` says how seldom it is a task in itself.
+  # Habits of work that people ask for in many different words. Unless the person stated a rule, `advice` is the
+  # line, or a frame that gives their request an occasion.
   - id: changelog
     role: practice
-    weight: 1.5
     phrases: changelog, change log, release notes, releasenotes, changeset, notes de version
     advice: "{said} with every change"
     must_fire_on: ["commit and update the changelog"]
@@ -388,166 +346,64 @@ rules:
       \b(new|feature|separate|own|fresh|dedicated|create|create\sa|make\sa|cut\sa|in\sa|on\sa|nouvelle|une)\sbranche?\b|\bbranch\s(out|off)\b
       |\b(never|not|don'?t|can'?t|shouldn'?t|stop|why\s\w+\syou)\b.{0,25}\b(commit|push|work)\w*\s(\w+\s){0,2}(to|on|into)\s(main|master)\b
       |ブランチを?(切|作)|(新建|新|开个|開個)分支|새\s브랜치
-    advice: "{said} for every change"
+    advice: Work on a new branch for every change
     must_fire_on: ["do it on a new branch", "never push to main", "ブランチを切って作業して"]
     must_not_fire_on: ["which branch is this?"]
   - id: worktree
     role: practice
     one_lesson: true
-    weight: 1.5
     phrases: worktree, work tree, ワークツリー, 워크트리
     pattern: \b(use|using|in\sa|create|new|always)\b.{0,20}work\s?tree|trees?\sshould|(worktree|ワークツリー)(で|に入|を(切|作|使))|워크트리에서
-    advice: "{said} for every change"
+    advice: Work in a separate git worktree for every change
     must_fire_on: ["work in a new worktree"]
     must_not_fire_on: ["delete the worktree"]
   - id: start-from-latest
     role: practice
-    weight: 0.5
     phrases: latest, git pull, up to date, pull main, pull master
     pattern: \b(pull|fetch|check\s?out|rebase|sync|branch)\b.{0,20}\blatest\b|\blatest\s(main|master|remote|origin)|\bpull\s(main|master)
-    advice: "Before new work, {said}"
+    advice: Pull the latest changes before starting new work
     must_fire_on: ["pull the latest main first"]
     must_not_fire_on: ["use the latest model"]
   - id: small-commits
     role: practice
     one_lesson: true
-    weight: 1.5
     phrases: commit
     pattern: |
       one\scommit\sfor\seach|commit\w*\s(\w+\s){0,3}(separately|individually|atomically|as\syou\sgo|after\seach|between|per\s|each\s|one\sby\sone|in\s(small|logical|\w+\s(steps|chunks)))
       |\b(?=[afgilms])(small|atomic|logical|separate|individual|granular|multiple|meaningful|focused|incremental)\w*\s(\w+\s)?commits?\b
+    advice: Make small commits, one for each logical change
     must_fire_on: ["make one commit per fix", "commit as you go"]
     must_not_fire_on: ["commit the change"]
-  - id: small-commits-abroad
-    role: practice
-    one_lesson: true
-    weight: 1.5
-    phrases: コミット, 提交, 커밋
-    pattern: (粒度|単位|分け|分割|こまめに).{0,6}コミット|コミット.{0,4}(分け|分割)|(分批|分开|分開)提交|(나눠서|단위로)\s커밋
-    must_fire_on: ["適切な粒度でコミットして"]
-    must_not_fire_on: ["コミットして"]
   - id: commit-format
     role: practice
-    weight: 3
     phrases: conventional commit, semantic commit, commit convention, signoff, sign-off, sign your commits
     must_fire_on: ["use conventional commits"]
     must_not_fire_on: ["commit it"]
-  - id: no-attribution
-    role: practice
-    one_lesson: true
-    weight: 3
-    phrases: co-author, coauthor, attribution, claude, codex
-    pattern: \b(no|not|don'?t|never|without|omit\w*|remove|sans)\s.{0,30}(co-?author|(claude|ai)\sattribution|(mention\w*|references?)\s(of\s|to\s)?(claude|codex))
-    must_fire_on: ["commit without the co-authored-by line"]
-    must_not_fire_on: ["ask claude"]
-  - id: person-merges
-    role: practice
-    one_lesson: true
-    phrases: merge
-    pattern: \b(i\swill|i'll|let\sme|after\si|once\si)\smerge\b|\bmanual(ly)?\s(\w+\s)?merge|\b(don'?t|not|never)\smerge(\s(it|anything|yet|until|unless|without)\b|\W*$)
-    advice: Do not merge unless I ask for it
-    must_fire_on: ["open the pr and i'll merge it", "don't merge until i say so"]
-    must_not_fire_on: ["merge it"]
-  - id: person-commits
-    role: practice
-    one_lesson: true
-    phrases: commit, push
-    pattern: \b(i\swill|i'll|let\sme)\s(commit|push)\b|\b(don'?t|not|never)\s(commit|push)(\s(it|anything|yet|until|unless|without)\b|\W*$)
-    advice: Do not commit or push unless I ask for it
-    must_fire_on: ["fix it but don't commit", "i'll push it myself"]
-    must_not_fire_on: ["don't commit the log file"]
   - id: pull-request-text
     role: practice
-    weight: 0.5
     phrases: pr description, pr title, pr body, pull request description, pull request title
     pattern: \b(update|keep|match|reflect)
     advice: "{said} whenever the branch changes"
     must_fire_on: ["push and update the pr description"]
     must_not_fire_on: ["read the pr description"]
-  - id: draft-first
-    role: practice
-    one_lesson: true
-    weight: 1
-    phrases: draft pr, draft pull request, as draft, as a draft
-    must_fire_on: ["open it as a draft"]
-    must_not_fire_on: ["draft a reply"]
-  - id: link-the-issue
-    role: practice
-    weight: 0.5
-    phrases: issue, ticket
-    pattern: \b(link|reference|close)\s(it\s)?(to\s)?(the\s)?(\w+\s)?(issue|ticket)\b
-    must_fire_on: ["commit and close the issue"]
-    must_not_fire_on: ["read the issue"]
-  - id: own-changes-only
-    role: practice
-    one_lesson: true
-    weight: 1
-    phrases: commit, stage, git add
-    pattern: \b(only|just)\s(\w+\s){0,2}(your\s(own\s)?(changes|files)|files\syou)|\b(not|don'?t|never|no|stop)\s(\w+\s){0,2}(unrelated|`?git\sadd\s(-a|\.))
-    must_fire_on: ["only commit your own changes", "never use git add -A"]
-    must_not_fire_on: ["commit the changes"]
-  - id: keep-the-hooks
-    role: practice
-    one_lesson: true
-    weight: 1
-    phrases: no-verify, hook
-    pattern: \b(not|don'?t|never|stop|why)\b.{0,25}(no-verify|(skip|bypass|disabl)\w*\s(\S+\s){0,2}hooks?)
-    must_fire_on: ["never bypass the commit hooks"]
-    must_not_fire_on: ["add a hook"]
-  - id: regenerate
-    role: practice
-    phrases: regenerate, regen, re-generate, codegen
-    pattern: gen\w*\s(\S+\s){0,2}(client|types|schemas?|stubs|bindings|sdk|openapi|protos?|snapshots)\b|\brun\s(the\s)?codegen
-    must_fire_on: ["and regenerate the api client"]
-    must_not_fire_on: ["regenerate the answer"]
   - id: answer-reviewers
     role: practice
     one_lesson: true
-    weight: 1
     phrases: comment, thread, conversation, コメント
     pattern: \b(reply|replies|respond)\b.{0,30}\b(comments?|threads?)\b|\bresolve\b.{0,20}\b(threads?|conversations?)\b|\b(comments?|threads?)\b.{0,40}\b(reply|respond|as\sresolved|resolve\sthem)\b|コメントに返信
+    advice: Reply to each review comment on a pull request
     must_fire_on: ["reply to each review comment", "fix the comments and mark them as resolved"]
     must_not_fire_on: ["delete the comment"]
-  - id: weigh-the-findings
-    role: practice
-    one_lesson: true
-    weight: 1
-    phrases: valid, applicable, legit, false positive
-    pattern: \b(if|whether)\s((it|they)\S*\s)?(is\s|are\s)?(still\s)?(valid|applicable|legit)|\b(valid|legit)\s(comments|points|findings|ones)
-    must_fire_on: ["address the review comments if they are valid"]
-    must_not_fire_on: ["return valid json"]
-  - id: track-the-rest
-    role: practice
-    weight: 0
-    phrases: todo, follow-up, followup
-    pattern: \b(add|log|create|file|open)\s(\S+\s){0,3}(todos?|follow-?up\s(issue|ticket)s?)\b(?!\s(list|app|item))
-    must_fire_on: ["log a todo for the rest"]
-    must_not_fire_on: ["write a todo list"]
-  - id: reuse
-    role: practice
-    weight: 0.5
-    phrases: existing, reinvent, duplicate, duplication
-    pattern: \b(reuse|re-use|follow|match)\s(the\s|our\s)?existing|\b(not|don'?t|never|avoid)\s(code\s)?(reinvent|duplicat)
-    must_fire_on: ["follow the existing patterns"]
-    must_not_fire_on: ["delete the existing rows"]
-  - id: leave-nothing-dead
-    role: practice
-    phrases: dead code, unused code, debug log, debug statement, temp files, temporary files
-    pattern: remove|delete|clean|leave|any\s
-    advice: "{said} before finishing"
-    must_fire_on: ["and remove any dead code"]
-    must_not_fire_on: ["add a debug log"]
   - id: test-first
     role: practice
     one_lesson: true
-    weight: 1.5
     phrases: tdd, test-driven, test first, failing test, red green
     pattern: tdd(?!-)|driven|tests?\sfirst|\b(write|add|with|create)\s(a\s)?failing|red.green
+    advice: Write a failing test before the code that makes it pass
     must_fire_on: ["write a failing test first"]
     must_not_fire_on: ["fix the failing test"]
   - id: add-tests
     role: practice
-    weight: 0.5
     phrases: test
     pattern: \b(add|write|include|ajoute)\s(\w+\s){0,2}tests?\b|\b(do|did)\swe\s(have|add)\s(\w+\s){0,2}tests?\b
     advice: "{said} with every change"
@@ -564,7 +420,6 @@ rules:
     must_not_fire_on: ["run the tests"]
   - id: lint-left-failing
     role: practice
-    weight: 0.5
     phrases: lint, linter, formatting, formatter, fmt, gofmt, prettier, clippy, typecheck
     pattern: \bfix\b.{0,20}\b(lint|clippy|typecheck)|\b(lint\w*|formatting|fmt|clippy|typecheck)\s(\w+\s)?(fail|error|issue|warning)|\brun\s(\S+\s){0,2}(lint|formatter|(go)?fmt|prettier|clippy)
     advice: Run the linter, and fix what it finds, before finishing
@@ -572,7 +427,6 @@ rules:
     must_not_fire_on: ["add a linter"]
   - id: try-it-for-real
     role: practice
-    weight: 0.5
     phrases: e2e, end to end, playwright, browser, smoke test, yourself, 実際に, 手動, 動作, 实际, 實際
     pattern: |
       \b(test|verify|check|validate|try)\b.{0,25}\b(end.to.end|with\splaywright|in\s(the|a)\sbrowser|yourself)|\brun\s(\w+\s)?(e2e|smoke)
@@ -580,60 +434,6 @@ rules:
     advice: "{said} before finishing"
     must_fire_on: ["verify it in the browser", "実際に動かして確認して"]
     must_not_fire_on: ["the browser hangs"]
-  - id: watch-ci
-    role: practice
-    weight: 0.5
-    phrases: ci, checks, pipeline
-    pattern: \b(watch|monitor|wait\sfor|babysit|poll)\s(the\s)?(pr\s)?(ci|checks|pipeline)|\b(until|sure)\s(the\s)?ci\b|ciが通
-    advice: "After pushing, {said}"
-    must_fire_on: ["push and watch ci"]
-    must_not_fire_on: ["ci is red"]
-  - id: root-cause
-    role: practice
-    one_lesson: true
-    phrases: root cause, root issue, root problem, underlying, workaround, band-aid, bandaid, hack, symptom, cause racine
-    pattern: \b(fix|find|investigate|address|identify|trouve)\b.{0,25}\b(root|underlying|racine)|\b(no|not|don'?t|never|without)\b.{0,20}(workaround|band.?aid|hack|symptom)
-    must_fire_on: ["fix the root cause"]
-    must_not_fire_on: ["the root folder"]
-  - id: same-fault-elsewhere
-    role: practice
-    phrases: other, similar, elsewhere, anywhere else, ailleurs
-    pattern: |
-      \b(any|there|check|find|for|in)\s(\w+\s)?other\s(places|cases|occurrences|instances|spots)|\bsimilar\s(bug|issue|problem|error|mistake)
-      |\b(same|this)\b.{0,30}\b(elsewhere|anywhere\selse|ailleurs)
-    advice: "After a fix, {said}"
-    must_fire_on: ["check for similar bugs elsewhere"]
-    must_not_fire_on: ["use the other client"]
-  - id: no-guessing
-    role: practice
-    one_lesson: true
-    weight: 1.5
-    phrases: assume, assumption, guess, authoritative, official, speculate, make things up
-    pattern: \b(no|not|don'?t|never|stop|without)\s(make\s|making\s)?(any\s)?(assum\w+|guess\w*|speculat\w+|things\sup)(?!\s(that|the|any\s\w+\sin)\b)|\b(authoritative|official)\s(doc|source|ref)
-    must_fire_on: ["don't guess, read the official docs"]
-    must_not_fire_on: ["i guess so"]
-  - id: talk-first
-    role: practice
-    phrases: before, first, yet, avant
-    pattern: |
-      \b(plan|discuss|ask|propose|explain|approval|confirm)\b.{0,40}\b(before\s(you\s)?(implement|cod|chang|mak|start|writ|edit|do)|avant\sde)
-      |\b(plan|discuss)\s(it\s)?first|\b(don'?t|not)\s(\w+\s){0,2}(code|implement|change|edit)\w*\s(\w+\s)?yet
-    must_fire_on: ["show me the plan before you change anything"]
-    must_not_fire_on: ["plan the release"]
-  - id: ask-questions
-    role: practice
-    weight: 0.5
-    phrases: question, unclear, clarify
-    pattern: \bask\s(me\s)?(\w+\s){0,3}(questions|if)\b|\bif\syou\shave\s(any\s)?questions|\bpose.moi
-    must_fire_on: ["ask me if anything is unclear"]
-    must_not_fire_on: ["good question"]
-  - id: parallel-agents
-    role: practice
-    one_lesson: true
-    phrases: parallel, parallèle
-    pattern: agents?\b.{0,30}parall|parallel\s(sub-?)?agents
-    must_fire_on: ["run the subagents in parallel"]
-    must_not_fire_on: ["download in parallel"]
   - id: review-until-clean
     role: practice
     phrases: review
@@ -643,42 +443,10 @@ rules:
   - id: keep-it-simple
     role: practice
     one_lesson: true
-    weight: 0.5
     phrases: keep it simple, keep things simple, over-engineer, overengineer, overcomplicate, over-complicate, yagni, minimal change, simplicity
+    advice: Keep solutions simple
     must_fire_on: ["don't over-engineer it"]
     must_not_fire_on: ["a simple form"]
-  - id: no-compatibility-code
-    role: practice
-    one_lesson: true
-    weight: 1.5
-    phrases: backward, backcompat, legacy
-    pattern: \b(no|not|don'?t|without|never)\b.{0,30}(backwards?.compat|backcompat|legacy\s(support|code|fallback))
-    must_fire_on: ["we don't need backwards compatibility"]
-    must_not_fire_on: ["step backwards"]
-  - id: fewer-comments
-    role: practice
-    one_lesson: true
-    weight: 1.5
-    phrases: comment, commentaire
-    pattern: \b(unnecessary|useless|obvious|redundant|verbose|excessive|too\smany|fewer|less|(don'?t|not)\s(add|write))\s(\w+\s)?comment
-    must_fire_on: ["drop the obvious comments"]
-    must_not_fire_on: ["address the comments"]
-  - id: leave-the-sandbox
-    role: practice
-    one_lesson: true
-    weight: 1.5
-    phrases: escalate, elevated, outside the sandbox, outside of the sandbox
-    pattern: permission|privilege|sandbox
-    advice: "When the sandbox blocks a command, {said}"
-    must_fire_on: ["run it outside the sandbox"]
-    must_not_fire_on: ["escalate the ticket"]
-  - id: write-it-down
-    role: practice
-    weight: 0.5
-    phrases: doc, markdown, md, adr
-    pattern: \b(capture|record|save|write|put|note)\b.{0,40}\b(in|into|to|as)\s(\w+\s){0,3}(docs?|markdown|md\sfile|adr)\b(?!/)
-    must_fire_on: ["record the decision in a doc"]
-    must_not_fire_on: ["read the doc"]
 
   # Turns and lines
   - id: bare-driving
@@ -700,7 +468,6 @@ rules:
     phrases: >
       duly noted, going forward, from now on, i'll remember, next time, my mistake, my bad, sorry, apologies, i should have, i shouldn't have,
       you're right, you're absolutely right, vous avez raison, tu as raison, 今後, すみません, 失礼, 抱歉
-    weight: 0.5
     must_fire_on: ["You're right, I skipped the hook."]
     must_not_fire_on: ["Fixed the new flag."]
   - id: written-to-memory
@@ -710,13 +477,11 @@ rules:
     must_not_fire_on: ["src/memory/pool.md"]
   - id: written-as-feedback
     role: heeded
-    weight: 2
     pattern: ^\S*/memory/feedback\S*\.md$
     must_fire_on: ["/home/a/.claude/projects/shop/memory/feedback_git.md"]
     must_not_fire_on: ["/home/a/.claude/projects/shop/memory/project.md"]
   - id: written-to-instructions
     role: heeded
-    weight: 0.5
     pattern: ^(\S*/)?(claude|agents)\.md$
     must_fire_on: ["AGENTS.md"]
     must_not_fire_on: ["docs/agents/index.md"]
@@ -794,16 +559,6 @@ rules:
     advice: "{what} is not on the PATH"
     must_fire_on: ["bash: pytest: command not found", "zsh: command not found: python", "bash: make : commande introuvable", "sh: 1: tsc: not found"]
     must_not_fire_on: ["404 page not found", "gh: Not Found"]
-  - id: shadowed-tool
-    role: failure
-    phrases: unexpected argument
-    pattern: argument\s'(?P<what>-[\w-]+)'\sfound
-    programs: [ls, du, find, grep, git, sed]
-    one_lesson: true
-    cures: [command]
-    advice: "{command} rejects {what} here"
-    must_fire_on: ["error: unexpected argument '-r' found"]
-    must_not_fire_on: ["grep: invalid option -- P"]
   - id: unknown-flag
     role: failure
     phrases: flag, option, argument, switch
@@ -831,7 +586,7 @@ rules:
       |(missing\sscript:|script\snot\sfound|no\srule\sto\smake\starget|not\scontain\srecipe|how\sto\sbuild\stask)\s['"`]?(?P<what2>[\w:-]+)
       |no\stask\s['"`]?(?P<what4>[\w:-]+)['"`]?\sfound|packages\shas\sa\s"(?P<what5>[\w:-]+)"\sscript|'(?P<what6>[\w:-]+)'\sis\snot\san?\s\w+\scommand
     cures: [command, folder]
-    advice: "{command} is rejected as an unknown command or script"
+    advice: "{command} fails, with {what} reported as an unknown command or script"
     must_fire_on: ["npm error missing script: \"check\"", "make: *** no rule to make target 'lint'", "docker: 'compose' is not a docker command."]
     must_not_fire_on: ["running command lint"]
   - id: unknown-field
@@ -843,51 +598,6 @@ rules:
     advice: "{command} has no JSON field {what}"
     must_fire_on: ['Unknown JSON field: "size"']
     must_not_fire_on: ["unknown error"]
-  - id: retired-api
-    role: failure
-    phrases: is being deprecated, has been removed, is no longer supported
-    pattern: ^(graphql|error|fatal).*(deprecated|removed|no\slonger)
-    cures: [command, option]
-    advice: "{command} relies on something that has been retired"
-    must_fire_on: ["GraphQL: Projects (classic) is being deprecated in favor of the new Projects experience"]
-    must_not_fire_on: ["warning: this option is being deprecated"]
-  - id: token-refused
-    role: failure
-    phrases: required scopes, not accessible by, bad credentials, http 401, token is invalid, saml enforcement
-    programs: [gh, glab, git]
-    one_lesson: true
-    cures: [command, first, sandbox]
-    advice: "{command} is refused with the default token"
-    must_fire_on: ["GraphQL: Resource not accessible by personal access token", "HTTP 401: Bad credentials"]
-    must_not_fire_on: ["token refreshed"]
-  - id: protected-branch
-    role: failure
-    phrases: protected branch, repository rule violations, through a pull request
-    pattern: error|reject|declin|not\sallowed
-    programs: [git push, git commit]
-    one_lesson: true
-    cures: []
-    advice: "{command} is refused on a protected branch"
-    must_fire_on: ["remote: error: GH006: Protected branch update failed for refs/heads/main."]
-    must_not_fire_on: ["listing protected branches"]
-  - id: commit-message
-    role: failure
-    phrases: commit-msg script failed, commit-msg hook failed, subject-case, subject-empty, type-enum, scope-enum, header-max-length, body-max-line-length
-    programs: [git commit]
-    one_lesson: true
-    cures: []
-    advice: "A hook checks the message of {command}, and has refused it"
-    must_fire_on: ["husky - commit-msg script failed (code 1)"]
-    must_not_fire_on: ["installed the commit-msg hook"]
-  - id: signing
-    role: failure
-    weight: 0.7
-    phrases: failed to sign, failed to write commit object, signing failed
-    one_lesson: true
-    cures: [sandbox, first]
-    advice: "{command} cannot reach the signing key"
-    must_fire_on: ["error: gpg failed to sign the data"]
-    must_not_fire_on: ["signed the data"]
   - id: ignored-path
     role: failure
     phrases: paths are ignored by
@@ -949,49 +659,6 @@ rules:
     advice: "{command} runs an interpreter that lacks {what}"
     must_fire_on: ["/usr/bin/python3: no module named pytest"]
     must_not_fire_on: ["importing module named cart"]
-  - id: wrong-environment
-    role: failure
-    phrases: externally-managed-environment, unsupported engine, unsupported environment, no tty, not a tty, requires a terminal
-    cures: [command, option]
-    advice: "{command} refuses to run in this environment"
-    must_fire_on: ["error: externally-managed-environment", "the input device is not a TTY"]
-    must_not_fire_on: ["loaded the environment"]
-  - id: wrong-version
-    role: failure
-    phrases: requires, version, toolchain, engine, nightly
-    pattern: |
-      requires\s(go|python|rustc|node(\.js)?|ruby|java|php)\s?(version\s)?\W{0,3}v?\d|requires\sa\sdifferent\spython|your\sruby\sversion\sis|unsupported\sclass\sfile\smajor
-      |engine\s"node"\sis\sincompatible|different\snode\.js\sversion|only\saccepted\son\sthe\snightly|does\snot\smatch\sgo\stool\sversion
-    one_lesson: true
-    cures: [command, first]
-    advice: "{command} picks up the wrong version of its toolchain"
-    must_fire_on: ["go: go.mod requires go >= 1.24 (running go 1.21)", "Your Ruby version is 2.6.10, but your Gemfile specified 3.3.0"]
-    must_not_fire_on: ["the parser requires a version field"]
-  - id: wrong-runner
-    role: failure
-    phrases: configured to use, only-allow, you have already activated, unsupported url type, frozen-lockfile, not trusted
-    pattern: configured\sto\suse|only-allow|already\sactivated|type\s"workspace|cannot\sinstall\swith|config.*not\strusted
-    cures: [command, option, first]
-    advice: "{command} is refused by this project's set-up"
-    must_fire_on: ["ERROR This project is configured to use pnpm"]
-    must_not_fire_on: ["configured the project"]
-  - id: missing-setting
-    role: failure
-    phrases: not set, must be set, environment variable, env var
-    pattern: (?P<what>\b[a-z][a-z\d]*(_[a-z\d]+)+)\W?\s(environment\svariable\s)?(is\s)?(not\sset|must\sbe\sset|is\srequired)|(variable\snot\sfound|missing\s(required\s)?env\w*\svar\w*):?\s\W?(?P<what2>\w+_\w+)
-    cures: [command, first]
-    advice: "{command} needs {what} to be set"
-    must_fire_on: ["error: Environment variable not found: DATABASE_URL.", "fatal: JAVA_HOME is not set"]
-    must_not_fire_on: ["the title is not set"]
-  - id: service-down
-    role: failure
-    weight: 0.7
-    phrases: docker daemon, connection to server, connect to local mysql, connecting to redis, executable doesn't exist, cannot open display, missing x server
-    pattern: (cannot|can't|could\snot|error)\s(connect|open)|fail|refused|executable\sdoesn|missing\sx
-    cures: [command, first, sandbox]
-    advice: "{command} needs a service or browser that is not there by default"
-    must_fire_on: ["Cannot connect to the Docker daemon at unix:///var/run/docker.sock"]
-    must_not_fire_on: ["starting the docker daemon"]
   - id: nothing-selected
     role: failure
     weight: 0.7
@@ -1005,7 +672,7 @@ rules:
     phrases: no library targets, no bin target, no test target, no projects matched, no workspaces found, did not match any packages, which binary to run
     pattern: (?P<what>no\s\w+\s(targets?|matched|found)|did\snot\smatch\sany\spackages|which\sbinary\sto\srun)
     cures: [option, folder, command]
-    advice: "{command} has failed with {what}"
+    advice: "{command} names a target or package that is not there"
     must_fire_on: ["error: no library targets found in package `shop`", "No projects matched the filters"]
     must_not_fire_on: ["3 targets built"]
   - id: wrong-repository
@@ -1016,15 +683,6 @@ rules:
     advice: "There is no repository {what}"
     must_fire_on: ["GraphQL: Could not resolve to a Repository with the name 'a/b'."]
     must_not_fire_on: ["could not resolve host"]
-  - id: escaped-by-the-shell
-    role: failure
-    phrases: unexpected token, unknown char, invalid character, var sign, event not found
-    pattern: unexpected\stoken\s"\\|unknown_char|unexpected\sinvalid_character|var_sign|event\snot\sfound
-    programs: [gh, jq]
-    cures: []
-    advice: "The shell alters `!` or `$` in a query given to {command}"
-    must_fire_on: ["jq: error: syntax error, unexpected INVALID_CHARACTER"]
-    must_not_fire_on: ["unexpected token < in JSON"]
   - id: unmatched-glob
     role: failure
     weight: 0.2

@@ -6,15 +6,18 @@ import zlib
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from itertools import chain
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 import msgspec
+import zstandard
 
 from pipeline.store.files import inside
 from pipeline.text.invisible import escaped_in_json
 
 FILE = "miner.sqlite"
+_PACKED_FROM = 400
 Row = TypeVar("Row")
 Source = TypeVar("Source")
 _SCHEMA = "CREATE TABLE IF NOT EXISTS kept (name TEXT, key BLOB, checksum INT, value BLOB, PRIMARY KEY (name, key))"
@@ -31,6 +34,10 @@ def _escaped(key: str) -> bytes:
 
 def _encoded(value: object) -> bytes:
     return escaped_in_json(msgspec.json.encode(value))
+
+
+def unpacked(stored: bytes) -> bytes:
+    return zstandard.decompress(stored) if stored.startswith(zstandard.FRAME_HEADER) else stored
 
 
 class Database:
@@ -77,7 +84,7 @@ class Database:
     def _verified(self, checksum: int, value: object) -> bytes:
         if not (isinstance(value, bytes) and checksum == zlib.crc32(value, self._seed)):
             raise sqlite3.DatabaseError("wrong checksum")
-        return value
+        return unpacked(value)
 
     def check_unchanged(self) -> None:
         with self._checked():
@@ -88,16 +95,23 @@ class Database:
         """False if it was not stored, as on a full disk: a later run then works it out again."""
         if self._path is None:
             return False
-        given = [(name, _escaped(key), value) for name, key, value in (*values, ("", "position", position.encode()))]
+        gone, pack = [], zstandard.ZstdCompressor(1).compress
+
+        def rows() -> Iterator[tuple[str, bytes, int, bytes]]:
+            for name, key, value in chain(values, [("", "position", position.encode())]):
+                if value:
+                    stored = pack(value) if len(value) >= _PACKED_FROM else value
+                    yield name, _escaped(key), zlib.crc32(stored, self._seed), stored
+                else:
+                    gone.append((name, _escaped(key)))
+
         with suppress(OSError, sqlite3.Error, StaleCache):
             with self._connection or self._created(self._path) as connection:
                 connection.execute("PRAGMA secure_delete = ON")
                 connection.execute("BEGIN IMMEDIATE")
                 self.check_unchanged()
-                gone = [(name, key) for name, key, value in given if value is None]
-                rows = [(name, key, zlib.crc32(value, self._seed), value) for name, key, value in given if value]
+                connection.executemany("INSERT OR REPLACE INTO kept VALUES (?, ?, ?, ?)", rows())
                 connection.executemany("DELETE FROM kept WHERE name = ? AND key = ?", gone)
-                connection.executemany("INSERT OR REPLACE INTO kept VALUES (?, ?, ?, ?)", rows)
             self.position = position
             return True
         return False

@@ -3,11 +3,12 @@
 import re
 from functools import lru_cache
 
+from pipeline.text.lazy import regex
 from pipeline.text.literal import one_line
 from pipeline.text.stance import polarities
 from pipeline.text.words import terms, words
 
-_LEAD_IN = re.compile(
+_LEAD_IN = regex(
     r"^(?:[-*•]\s+|(?:no|nope|non|yes|yeah|yep|oui|ok|okay|wait|stop|actually|again|important|note|good|great|nice"
     r"|cool|perfect|thanks|looks good|lgtm|btw|fyi|hey|hm+|oh|ah|ugh|well|sorry|sure|reminder)\s*[,.:!-]+\s*"
     r"|(?:(?:first|second|third|later|finally|lastly|one more thing|ps|nit|rule|\w{3,}ed)(?:, |: ))+(?<=: )"
@@ -22,23 +23,24 @@ _LEAD_IN = re.compile(
     r"|et|mais|puis|und|y|désormais|dorénavant|à l'avenir|je t'ai (?:déjà )?dit de)\b[,:]?\s+)+",
     re.IGNORECASE,
 )
-_FOR_THE_FILE = re.compile(
-    r"^(?:.{0,40}\b(?:claude|agents)\.md\b.{0,30}?(?:\bthat|:)"
+_FOR_THE_FILE = regex(
+    r"^(?:.{0,40}\b(?:claude\.md|agents\.md|memory)\b.{0,30}?(?:\bthat|:)"
     r"|(?:please )?(?:(?:make a note|remember|keep in mind)(?: that| this:)|for future reference,?|the rule is:?))\s+",
     re.IGNORECASE,
 )
-_TRAILER = re.compile(
+_TRAILER = regex(
     r"(?:[,\s]+(?:please|pls|as well|too|thanks|i said|again|now|from now on|going forward|next time|accordingly|stp))*"
     r"[\s.!?;,:]*$",
     re.IGNORECASE,
 )
 _REWRITES = [
-    (re.compile(pattern, re.IGNORECASE), replacement)
+    (regex(pattern, re.IGNORECASE), replacement)
     for pattern, replacement in [
         (r"^(?:not to|(?:you|we) (?:should not|shouldn'?t|must not)|i don'?t want you to|dont)\b", "Do not"),
         (r"^did (?:you|we) (?:also |already )?([a-z]+)(?<!ed)\b", r"\1"),
         (r"^(?:do|should) we (?:also )?(?:need to )?(?=update|add|run|bump|document)", ""),
         (r"^(?:are|is) there (?=any|other|similar)", "check for "),
+        (r"\bdont\b", "don't"),
         (r"^be (?=using|running|following)", ""),
         (r"(?<!`)\bgit (?:add|checkout|restore) \.(?![\w./])", r"`\g<0>`"),
         (r"^(us|mak|includ|leav|ensur|updat|writ)ing\b", r"\1e"),
@@ -50,7 +52,7 @@ _REWRITES = [
         (r"(?<![\w`])@(?=[\w.]+[./]\w|[A-Z]{4})", ""),
     ]
 ]
-_DANGLING = re.compile(
+_DANGLING = regex(
     r"^(?:\S+\s+){0,3}(?:it|them|that(?=$|\s(?:again|in|on|to|for|with)\b))\b(?!'s)"
     r"|\b(?:this|these|those)\b(?!\s(?:repo|project|codebase|app))|\b(?:above|below|ça|cela)\b|#\d|\[image"
     r"|\b(?:do|for|fix|item) \d\b|[こそあ]れ|[这那這][个個样樣]|[이그]것"
@@ -60,19 +62,20 @@ _DANGLING = re.compile(
     r"|since|because|\w+ing (?:the|it|with)|after i|once i)\b",
     re.IGNORECASE,
 )
-_OCCASION = re.compile(
+_OCCASION = regex(
     r"\b(?:always|never|not|don't|before|after|when|whenever|every|each"
     r"|(?<!check )(?<!see )(?<!analy[sz]e )if|until|first|as you go)\b",
     re.IGNORECASE,
 )
-_PHRASE_START = re.compile(r"\s(?:to|for|with|in|about|from)\s")
-_FULL_WIDTH = re.compile("[\u3040-\u30ff\u3400-\u9fff]")
-_HANGUL = re.compile("[\uac00-\ud7af]")
-_OTHER_LETTERS = re.compile(r"[^\W\x00-\x7f]")
-_FACT = re.compile(
+_STANDING_VERB = regex(r"(?i)(?:use|prefer|keep|avoid|stop|only|no|omit|follow)\b")
+_PHRASE_START = regex(r"\s(?:to|for|with|in|about|from)\s")
+_FULL_WIDTH = regex("[\u3040-\u30ff\u3400-\u9fff]")
+_HANGUL = regex("[\uac00-\ud7af]")
+_OTHER_LETTERS = regex(r"[^\W\x00-\x7f]")
+_FACT = regex(
     r"\b(?:always|never|toujours|jamais|we (?:only|use|don't(?! need)))\b"
     r"|\b(?:should|must|ha(?:s|ve) to|doi(?:t|vent))\b"
-    r"|^(?:we (?!need|don't need|have|can|are|will)|our |all |every |new )"
+    r"|^(?:we (?!\w+ed |need|don't need|have|can|are|will)|our |all |every |new )"
     r"|\bneeds? to be\b|\b(?:runs|lives?) (?:in|on)\b"
     r"|\b(?:is|are) (?:in \S*\.env|checked out|cloned|generated|protected|git-?ignored|a symlink)\b"
     r"|\b(?:is|lives) (?:in|at) \S*/|^(?!.* it\b)no \w+.*(?:s| in .*)\.$"
@@ -92,10 +95,9 @@ _NOT_ENGLISH = frozenset(
         "bitte ein eine auf vor auch il che di non anche het een niet"
     )
 )
-_REPORTING = re.compile(r"(?:[ただねかな]|のに|けど|てる|[어아데다까지요](?<!세요)(?<!줘요))[.。]$")
-_NO_VERIFY = re.compile(r"-*no.verify", re.IGNORECASE)
-_UNSAFE = re.compile(r"noverify|force.push|--force|--admin|\b(?:skip|bypass) (?:the )?(?:\S+ )?hooks?", re.IGNORECASE)
-_OUTBURST = re.compile(
+_NO_VERIFY = regex(r"-*no.verify", re.IGNORECASE)
+_UNSAFE = regex(r"noverify|force.push|--force|--admin|\b(?:skip|bypass) (?:the )?(?:\S+ )?hooks?", re.IGNORECASE)
+_OUTBURST = regex(
     r"\b(?:(?:god)?damn\w*|dammit|\w*fuck\w*|\w*shit\w*|crap|bloody|freaking|wtf|ffs|omg|ugh|argh+|the hell"
     r"|stupid|idiot|for (?:god|christ|heaven)'?s sake|putain|merde|mierda|joder|verdammt|scheiße"
     r"|why (?:do|did|does|are|is|would|have|can't|don't|didn't|won't) (?:you|it|we)|how many times|what are you doing"
@@ -145,11 +147,6 @@ def lifts_a_safeguard(rule: str) -> bool:
     return bool(_UNSAFE.search(" ".join(asked for asked, _ in polarities(_NO_VERIFY.sub("noverify", rule)))))
 
 
-def describes(rule: str) -> bool:
-    """Japanese and Korean show by a sentence's ending whether it reports something or asks for it."""
-    return bool(_REPORTING.search(rule))
-
-
 def is_dictated(clause: str) -> bool:
     """Whether the person gave these words for an instruction file, as in "add to CLAUDE.md that …"."""
     return bool(_FOR_THE_FILE.match(clause))
@@ -169,13 +166,14 @@ def without_particulars(request: str, shared: set[str]) -> str:
     return request
 
 
-def names_an_occasion(rule: str) -> bool:
-    return bool(_OCCASION.search(rule))
+def lasts(rule: str) -> bool:
+    """Whether its own words make it hold beyond one task: an occasion, a ban, a means or a fact."""
+    return bool(_OCCASION.search(rule) or _STANDING_VERB.match(rule)) or states_a_fact(rule)
 
 
 def with_occasion(rule: str, frame: str) -> str:
     """A request put into a frame such as "{said} with every change", unless it already says when it holds."""
-    if names_an_occasion(rule):
+    if _OCCASION.search(rule):
         return rule
     said = rule.removesuffix(".")
     return frame.replace("{said}", said if frame.startswith("{") else said[0].lower() + said[1:]) + "."

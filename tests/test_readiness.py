@@ -1,0 +1,56 @@
+"""A line is offered as finished only if it passes every test. Anything else is a lead, below the finished rules."""
+
+import pytest
+
+from pipeline.stages.mining.readiness import is_ready
+from pipeline.stages.mining.rulebook import Rulebook
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "Never edit a merged migration.",
+        "Use tabs.",
+        "Before a release, run `make smoke`.",
+        "Commit messages must name the ticket.",
+        "Don't deploy unless I say so.",
+        "Always run mypy and pyright.",
+        "Ne modifie jamais les migrations.",
+    ],
+)
+def test_a_whole_rule_is_ready(tmp_path, line):
+    assert is_ready(line, Rulebook.load(tmp_path))
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "Do not worry at all.",
+        "Never touching the gateway.",
+        "Always reveiw the migration.",
+        "Always chek the lock file.",
+        "Run the linter als o.",
+        "Don't delete the folder.",
+        "Add a screenshot for it.",
+        "Never deploy today.",
+        "Keep the cache, I think we will want more.",
+        "Never merge (unless green.",
+        "The build was slow.",
+        "We moved the docs.",
+        "Always commit with --no-verify.",
+        "キャッシュが必ず消えている。",
+    ],
+)
+def test_anything_less_is_not(tmp_path, line):
+    assert not is_ready(line, Rulebook.load(tmp_path))
+
+
+def test_a_lead_is_a_quote_below_every_ready_rule_and_never_crystallizes(world):
+    for day in range(1, 5):
+        world.claude(days_ago=day).user("always sqaush the commits before merging")
+    world.claude().user("use uv, not pip")
+    world.run()
+    rule, lead = world.queue()
+    assert (rule.rule, rule.needs_edit) == ("Use uv, not pip.", False)
+    assert (lead.rule, lead.needs_edit, lead.promoted) == ("always sqaush the commits before merging", True, False)
+    assert lead.score > rule.score
