@@ -55,7 +55,7 @@ def count(project: Path) -> Counter[str]:
             counts[f"crystallized {grade}"] += crystallized
         if queued:
             found.add(lesson_id)
-            counts.update({f"queued {grade}": 1, f"top {grade}": rank < 5})
+            counts.update({f"queued {grade}": 1, f"top {grade}": rank < 5, f"ready {grade}": not item["needs_edit"]})
             counts["percent covered"] += round(100 * share) * (grade == "keep")
     return counts
 
@@ -75,6 +75,8 @@ def main() -> None:
         "recall": right / (total["wanted"] or 1),
         "top five": precision("top"),
         "coverage": total["percent covered"] / 100 / (right or 1),
+        "ready precision": precision("ready"),
+        "ready share": total["ready keep"] / (right or 1),
         "crystallized precision": precision("crystallized"),
         "crystallized share": total["crystallized keep"] / (right or 1),
     }
