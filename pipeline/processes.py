@@ -12,6 +12,8 @@ from typing import TypeVar
 import msgspec
 
 Result = TypeVar("Result")
+SECOND_CORE_FROM_SESSIONS = 150
+"""Work on fewer does not repay a fork."""
 
 
 def usable_cores() -> int:

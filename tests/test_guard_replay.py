@@ -140,3 +140,13 @@ def test_a_replay_follows_new_events_and_a_changed_task(world):
     assert outcomes(world, RUFF) == "broken kept"
     world.write("Makefile", "ci:\n\truff check\n")
     assert outcomes(world, RUFF) == "kept kept"
+
+
+def test_a_replay_on_two_cores_gives_each_session_its_own_and_follows_a_changed_task(world, monkeypatch):
+    monkeypatch.setattr("pipeline.stages.guards.replay.SECOND_CORE_FROM_SESSIONS", 1)
+    world.write("Makefile", "ci:\n\tpytest\n")
+    for steps in (["ruff check"], ["make ci"], []):
+        play(world.claude(), ["+a.py", *steps, "git commit"])
+    assert outcomes(world, RUFF) == "kept broken broken"
+    world.write("Makefile", "ci:\n\truff check\n")
+    assert outcomes(world, RUFF) == "kept kept broken"

@@ -51,7 +51,7 @@ class Pattern:
         """The one word by which a configuration file would name it."""
 
     def may_be_in(self, lowered: str) -> bool:
-        return self.key in lowered and all(needle in lowered for needle in self.needles)
+        return self.key in lowered and all(map(lowered.__contains__, self.needles))
 
     def found_in(self, call: Call) -> Command | None:
         steps = (

@@ -2,8 +2,8 @@
 
 import re
 
-MAY_WRITE = r">(?!&| ?/(?:dev|tmp)/)|\btee |(?:sed|perl) -(?!n )|apply_patch|-content|out-file"
-"""Found in every command line, in lower case, that surely writes a file."""
+MAY_WRITE = r">(?!&| ?/(?:dev|tmp)/)|tee (?<!\wtee )|sed -(?!n )|perl -(?!n )|apply_patch|-content|out-file"
+"""Found in every command line, in lower case, that surely writes a file. A literal opens each branch, for speed."""
 
 
 def literal_in(glob: str) -> str:

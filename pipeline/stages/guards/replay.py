@@ -8,9 +8,10 @@ from operator import attrgetter, itemgetter
 from typing import NamedTuple, cast
 from zlib import crc32
 
+from pipeline.processes import SECOND_CORE_FROM_SESSIONS, beside
 from pipeline.stages.guards.commands import pattern
 from pipeline.stages.guards.evaluator import Evaluator, Outcome, in_order
-from pipeline.stages.guards.replay_cache import ReplayCache, Row
+from pipeline.stages.guards.replay_cache import BySession, ReplayCache, Row
 from pipeline.stages.guards.requests import brings_up
 from pipeline.stages.guards.tasks import Tasks
 from pipeline.stages.harvest.history import History, Transcript
@@ -21,6 +22,14 @@ from pipeline.store.records import Evidence
 from pipeline.text.literal import plural
 
 _TURNS_TO_COMPLAIN = 2
+_Due = list[tuple["_Session", list[Guarded]]]
+
+
+class _Replayed(NamedTuple):
+    rows: list[dict[str, list[Row]]]
+    """For each session, by guard."""
+    files: dict[str, str]
+    """The task files that they rest on."""
 
 
 class Case(NamedTuple):
@@ -179,19 +188,34 @@ class Replayer:
         wanted = {guard.id: guard for guard in guards}
         fresh = {key: Replay() for key in wanted if key not in self._known}
         cached = {key: self._cache.of(wanted[key]) for key in fresh}
-        changed = False
+        self._bring_up_to_date([(wanted[key], own) for key, own in cached.items()])
         for session in self._sessions if fresh else ():
-            due = [wanted[key] for key, own in cached.items() if own.get(session.key, (0,))[0] != session.stamp]
-            for key, rows in session.rows(due, self._root, self._tasks).items() if due else ():
-                cached[key][session.key], changed = (session.stamp, rows), True
             for key, own in cached.items():
                 fresh[key].cases += [session.case(row, wanted[key].check) for row in own[session.key][1]]
             for cited in session.notices:
                 for key in fresh.keys() & cited.quote.split(", "):
                     fresh[key].interventions.append(cited)
-        if changed:
-            self._cache.save(self._tasks.files)
         for replay in fresh.values():
             replay.cases.sort(key=attrgetter("event.time"))
         self._known |= fresh
         return {key: self._known[key] for key in wanted}
+
+    def _bring_up_to_date(self, cached: list[tuple[Guarded, BySession]]) -> None:
+        due: _Due = []
+        for session in self._sessions:
+            if guards := [guard for guard, own in cached if own.get(session.key, (0,))[0] != session.stamp]:
+                due.append((session, guards))
+        if not due:
+            return
+        first, second = due[::2], due[1::2]
+        with beside(lambda: self._replayed(second), _Replayed, worthwhile=len(due) >= SECOND_CORE_FROM_SESSIONS) as end:
+            rows, _ = self._replayed(first)
+            others, files = end()
+        for (session, _), by_guard in zip(first + second, rows + others, strict=True):
+            for guard, own in cached:
+                if guard.id in by_guard:
+                    own[session.key] = session.stamp, by_guard[guard.id]
+        self._cache.save(self._tasks.files | files)
+
+    def _replayed(self, due: _Due) -> _Replayed:
+        return _Replayed([session.rows(guards, self._root, self._tasks) for session, guards in due], self._tasks.files)
