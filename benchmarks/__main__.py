@@ -33,6 +33,7 @@ def targets(corpus: Path, tenfold: Path) -> None:
     row("Stored for a short session with no lesson", "5 KB", f"{stored / 1000:.1f} KB", "")
     ratio_row("`run` with nothing new, 5,000 transcripts", 1, "T", empty, runs.nothing_new())
     ratio_row("`projects`, 50 projects of 20 sessions", 3, "T", empty, runs.listing())
+    ratio_row("`search` over the corpus", 3, "T", empty, runs.searching(corpus))
     ratio_row("`tui` usable, 10,000 observations", 2, "T", empty, start)
     for key, times in app.key_to_repaint().items():
         ratio_row(f"Key to repaint, same size: {key}", 3, "× a bare move", *times)

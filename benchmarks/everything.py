@@ -38,6 +38,8 @@ def _commands(place: Scratch, folder: Path) -> dict[str, float]:
     entry = json.loads(place.output("show", first, "--json"))["entry"]
     proposal = next(item["id"] for item in json.loads(place.output("proposals", "--json")) if item["entry"] == entry)
     times["accept, a proposal"] = place.time("accept", proposal)
+    timed("summary")
+    timed("search", "test")
     timed("snooze", second)
     timed("reject", second)
     timed("undo")

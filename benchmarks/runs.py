@@ -5,6 +5,7 @@ import shutil
 import statistics
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from pathlib import Path
 
 from benchmarks.histories import one_long_transcript
@@ -100,6 +101,13 @@ def listing(projects: int = 50, sessions: int = 20) -> float:
         if len(place.output("projects").splitlines()) != projects:
             raise RuntimeError("not every project was listed")
         return median(lambda: place.time("projects"), 9)
+
+
+def searching(folder: Path) -> float:
+    """The slower of a rare word and one that most turns hold."""
+    with scratch() as place:
+        place.output("run", "--from", folder)
+        return max(median(partial(place.time, "search", word, "--json")) for word in ("rebase", "the"))
 
 
 def huge_transcript_megabytes(corpus: Path, size: int = 2 * 10**9) -> float:

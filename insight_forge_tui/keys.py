@@ -28,6 +28,8 @@ EVERYWHERE = [
     _hidden("z", "undo", "Undo", "Take back the latest verdict, even one from an earlier launch"),
     _hidden("S", "triage", "Triage stale", "Go through the stale lessons one at a time"),
     _hidden("N", "note", "Note", "Write down a rule, an insight or an idea"),
+    _hidden("F", "find", "Search", "Search everything that you typed to your agents"),
+    _hidden("M", "summary", "Summary", "Show the accepted rules and their reasons, for a commit or pull request"),
     _hidden("D", "distill", "Distill", "Have a model find and word lessons; it shows the size and asks first"),
     _hidden("R", "harvest", "Read transcripts", "Read new transcripts now"),
     _hidden("w", "watch", "Watch", "Start or stop following running agents"),
@@ -54,6 +56,7 @@ LISTS = [
     _key("o", "follow", "Links", "Follow a link to a node, lesson, entry, conflict or proposal"),
 ]
 _PAGE = _hidden("E", "evidence_page", "Evidence page", "Open the conversations behind it as an HTML page")
+_LESSON = _key("plus", "make_lesson", "Make lesson", "Make a lesson with this as its evidence")
 STAGING = [
     _key("y", "accept", "Accept", "Accept the lesson and see its diff; adopt an idea"),
     _key("n", "reject", "Reject", "Reject the lesson, or all marked ones"),
@@ -101,6 +104,13 @@ PROPOSALS = [
     _key("n", "reject", "Reject", "Reject this diff; its entry stays"),
     _key("e", "edit", "Edit", "Edit the rule, the draft or the banned command"),
     _key("t", "target", "Target", "Choose another file, or scope the rule to paths"),
+    _key("h", "heading", "Heading", "Choose the heading that the rule goes under"),
+    _key("l", "lines", "Lines", "Edit the added lines as Markdown"),
+]
+SEARCH = [_LESSON]
+SIMILAR = [
+    _key("y", "accept", "Add as evidence", "Add the turn to the new lesson's evidence"),
+    _key("n", "reject", "Skip", "Leave the turn out"),
 ]
 RULES = [
     _key("y", "accept", "Enforce", "Enforce the rule, after seeing what that would have stopped; see a finding's fix"),
@@ -130,10 +140,13 @@ GROUPS = {
     "Conflicts": CONFLICTS,
     "Proposals": PROPOSALS,
     "Rules": RULES,
+    "Search": SEARCH,
+    "Similar turns": SIMILAR,
     "The offer of a model pass": OFFER,
     "Editing": FORMS,
 }
 DEFAULTS = {binding.action: binding.key for group in GROUPS.values() for binding in group}
+_GIVING_WAY = ("unsure", "rules", "find", "summary", "make_lesson", "heading", "lines")
 _NAMES = {"enter": "enter", "backspace": "bksp", "pagedown": "pgdn", "pageup": "pgup"}
 
 
@@ -152,12 +165,17 @@ def remap_fault(remapped: dict[str, str]) -> str:
     for title, group in GROUPS.items():
         taken: dict[str, str] = {}
         for binding in group if group in (FORMS, OFFER) else EVERYWHERE + LISTS + group:
-            if binding.action in ("unsure", "rules") and is_taken(binding.action, remapped):  # as the offer's keys do
+            if gives_way(binding.action, remapped):
                 continue
             for key in _keys(binding.action, remapped):
                 if (other := taken.setdefault(key, binding.action)) != binding.action:
                     return f"`{format_key(key)}` would be both `{other}` and `{binding.action}` in {title}"
     return ""
+
+
+def gives_way(name: str, remapped: dict[str, str]) -> bool:
+    """Whether a binding is off because its key is taken. Settings that are older than the binding then still work."""
+    return name in _GIVING_WAY and is_taken(name, remapped)
 
 
 def is_taken(name: str, remapped: dict[str, str]) -> bool:

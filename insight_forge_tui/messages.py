@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from textual.message import Message
 
@@ -9,6 +10,9 @@ from insight_forge_tui.drawing.lines import Line
 from insight_forge_tui.drawing.page import Page
 from pipeline.stages.review.verdicts import Outcome
 from pipeline.store.base import KnowledgeBase
+
+if TYPE_CHECKING:
+    from pipeline.stages.review.search import Hit
 
 Post = Callable[[Message], object]
 Then = Callable[[Outcome], object]
@@ -78,6 +82,12 @@ class LinkRequested(ScreenRequest):
 @dataclass
 class DiffsRequested(ScreenRequest):
     proposals: tuple[str, ...]
+
+
+@dataclass
+class SimilarRequested(ScreenRequest):
+    lesson_id: str
+    hits: "list[Hit]"
 
 
 @dataclass

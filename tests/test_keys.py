@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from insight_forge_tui import keys
-from insight_forge_tui.panes import conflicts, entries, proposals, rules, staging, stale, tree
+from insight_forge_tui.panes import conflicts, entries, proposals, rules, search, staging, stale, tree
 from insight_forge_tui.screens.form import Form
 from insight_forge_tui.screens.main import MainScreen
 
@@ -27,7 +27,7 @@ def test_the_page_lists_every_binding():
 
 def test_every_binding_has_its_action_and_one_id_has_one_set_of_keys():
     panes = [staging.StagingPane, stale.StaleTriage, tree.TreePane, entries.EntriesPane]
-    panes += [conflicts.ConflictsPane, proposals.ProposalsPane, rules.RulesPane]
+    panes += [conflicts.ConflictsPane, proposals.ProposalsPane, rules.RulesPane, search.SearchPane, search.SimilarPane]
     owners = [(pane, pane.KEYS + keys.LISTS) for pane in panes] + [
         (MainScreen, keys.EVERYWHERE + keys.OFFER),
         (Form, keys.FORMS),

@@ -90,6 +90,7 @@ def test_a_snooze_ends(world, monkeypatch):
 def test_stale_is_a_flag_and_keeping_clears_it(world):
     world.claude(days_ago=14).user(PUSH)
     world.claude(days_ago=13).user(PNPM)
+    world.claude(days_ago=0).user("add a basket page")
     world.run()
     assert [o.id for o in queue.stale_queue(world.state, world.base.author)] == [world.lesson("push").id]
     assert len(world.queue()) == 2

@@ -36,8 +36,10 @@ OPEN_TO_AGENTS: dict[str, tuple[str, ...]] = {
     "rules check": (),
     "rules propose": (),
     "run": ("--all-projects",),
+    "search": (),
     "show": (),
     "status": (),
+    "summary": (),
     "watch": (),
 }
 

@@ -70,9 +70,7 @@ def with_selection(callback: Callback) -> Callback:
     @click.option("--from", "folders", multiple=True, type=click.Path(path_type=Path), metavar="PATH",
                   help="Read just the transcripts under PATH, as this project's. Repeatable.")  # fmt: skip
     @click.option("--agent", type=click.Choice(list(AGENTS)), help="Read only this agent's sessions.")
-    @click.option(
-        "--since", type=_moment, metavar="DATE", help="Read only sessions active since this ISO date or time."
-    )
+    @click.option("--since", type=moment, metavar="DATE", help="Read only sessions active since this ISO date or time.")
     @click.option("--fuzzy-cwd", is_flag=True, help="Also read sessions started in a parent folder.")
     @click.option("--exclude-session", "excluded", multiple=True, metavar="ID",
                   help="Skip sessions whose id starts with ID. Repeatable.")  # fmt: skip
@@ -84,7 +82,7 @@ def with_selection(callback: Callback) -> Callback:
     return selected
 
 
-def _moment(text: str) -> datetime:
+def moment(text: str) -> datetime:
     try:
         return datetime.fromisoformat(text).astimezone()
     except (ValueError, OverflowError):

@@ -20,7 +20,7 @@ class FilterInput(Input):
     def __init__(self, pane: Pane[Any]) -> None:
         super().__init__(
             pane.search,
-            placeholder="Type to filter; enter keeps it, esc clears it",
+            placeholder=pane.PROMPT,
             compact=True,
             select_on_focus=False,
         )

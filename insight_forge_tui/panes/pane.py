@@ -58,6 +58,7 @@ class Pane(Widget, Generic[Item], can_focus=True):
     """Also the name of its group in `keys.GROUPS`."""
     KEYS: ClassVar[list[Binding]]
     TALL_ROWS = False
+    PROMPT = "Type to filter; enter keeps it, esc clears it"
     BINDINGS = [*keys.LISTS]  # noqa: RUF012
     views: Sequence[Listing[Item]]
 
@@ -71,6 +72,7 @@ class Pane(Widget, Generic[Item], can_focus=True):
         super().__init__()
         self.backend, self.post, self.lists = backend, backend.post, backend.lists
         self.key = key
+        self.remapped: dict[str, str] = {}
         self.can_go_back = False
         self.view = 0
         self.search = ""
@@ -196,6 +198,8 @@ class Pane(Widget, Generic[Item], can_focus=True):
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         item = self.current
+        if keys.gives_way(action, self.remapped):
+            return False
         if action == "back":
             return bool(self.expanded or self.search or self.can_go_back)
         if action in ("next_view", "previous_view"):

@@ -1,5 +1,6 @@
 """Pane 5: the diffs. Accepting one here is the only way in which the app writes to an instruction file."""
 
+from insight_forge_tui.backend import in_thread
 from insight_forge_tui.drawing.diff import SPLIT_FROM, draw_diff
 from insight_forge_tui.drawing.lesson import draw_against, mention_count
 from insight_forge_tui.drawing.lines import Line, dotted, spread, with_code
@@ -8,19 +9,22 @@ from insight_forge_tui.drawing.quotes import draw_quotes
 from insight_forge_tui.drawing.record import backtest_line
 from insight_forge_tui.messages import ChoiceRequested, FormRequested, StatusRequested
 from insight_forge_tui.panes.pane import Listing, Pane, rewording
+from pipeline.errors import ForgeError, explain
+from pipeline.instructions.loading import shown
 from pipeline.stages.propose.plan import plan, rule_text
 from pipeline.stages.propose.proposals import lesson_of
-from pipeline.stages.propose.targets import default_targets, target_choices
+from pipeline.stages.propose.targets import default_targets, nested_targets, target_choices
 from pipeline.stages.review import editing, verdicts
 from pipeline.stages.review.apply import apply_proposal
 from pipeline.stages.review.lists import ReviewLists
 from pipeline.stages.review.shown import remember_shown
 from pipeline.store.base import KnowledgeBase
+from pipeline.store.proposal_kinds import Addition
 from pipeline.store.records import Proposal
 from pipeline.text.literal import one_line
 
 _BESIDE = 36
-_OTHER_FILE, _SOME_PATHS = "\0file", "\0paths"
+_OTHER_FILE, _SOME_PATHS, _NEW_HEADING = "\0file", "\0paths", "\0heading"
 
 
 class ProposalsPane(Pane[Proposal]):
@@ -81,6 +85,9 @@ class ProposalsPane(Pane[Proposal]):
             return
         diff, evidence = sides = page.split(SPLIT_FROM + 3 + _BESIDE, _BESIDE)
         draw_diff(diff, planned.diff())
+        if self.check_action("heading", ()) and self.check_action("lines", ()):  # a narrow key bar has no room
+            hints = [(self.key("heading"), "key"), (" chooses the heading  ", "muted"), (self.key("lines"), "key")]
+            diff.line([*hints, (" edits the lines", "muted")])
         evidence.heading("Evidence", mention_count(lesson))
         draw_quotes(evidence, self.lists, lesson.evidence)
         if lesson.against or (backtest and backtest.wrong):
@@ -95,7 +102,9 @@ class ProposalsPane(Pane[Proposal]):
         return [item.entry, lesson.id] if lesson else []
 
     def can(self, action: str, item: Proposal) -> bool:
-        return {"target": item.kind.free_target, "edit": item.kind.writes_text}.get(action, True)
+        adds = isinstance(item.kind, Addition)
+        offered = {"target": item.kind.free_target, "edit": item.kind.writes_text, "heading": adds, "lines": adds}
+        return offered.get(action, True)
 
     def action_accept(self) -> None:
         proposal_id, seal = self._seen
@@ -111,10 +120,48 @@ class ProposalsPane(Pane[Proposal]):
 
     def action_edit(self) -> None:
         proposal, kind = self.selected, self.selected.kind
+        if kind.own_lines():
+            self.action_lines()
+            return
         fields = {kind.text_label: kind.wording(rule_text(self.lists.state, proposal))}
         self.post(FormRequested(f"Edit {proposal.id}", fields, rewording(proposal.id), multiline=kind.verbatim))
 
-    def action_target(self) -> None:
+    def action_lines(self) -> None:
+        proposal = self.selected
+
+        def save(base: KnowledgeBase, lines: str) -> verdicts.Outcome:
+            return editing.edit(base, proposal.id, lines=lines)
+
+        try:
+            fields = {"Markdown, written as it is": editing.added_lines(self.lists.project, self.lists.state, proposal)}
+        except (ForgeError, OSError) as error:
+            self.post(StatusRequested(explain(error)))
+        else:
+            self.post(FormRequested(f"The lines for {proposal.target}", fields, save, multiline=True))
+
+    def action_heading(self) -> None:
+        proposal = self.selected
+
+        def save(base: KnowledgeBase, heading: str) -> verdicts.Outcome:
+            return editing.edit(base, proposal.id, heading=heading)
+
+        def choose(heading: str) -> None:
+            if heading == _NEW_HEADING:
+                self.post(FormRequested("A new heading", {"Its title": ""}, save))
+            else:
+                self.decide(save, heading)
+
+        try:
+            sections = editing.headings(self.lists.project, proposal)
+        except (ForgeError, OSError) as error:
+            self.post(StatusRequested(explain(error)))
+            return
+        choices = {"": "Where it fits best", _NEW_HEADING: "A new heading…"}
+        choices |= {own.title: f"{'  ' * (own.level - 1)}{'#' * own.level} {shown(own.title)}" for own in sections}
+        current = proposal.kind.heading if isinstance(proposal.kind, Addition) else ""
+        self.post(ChoiceRequested(f"Under which heading of {proposal.target}?", choices, choose, current))
+
+    async def action_target(self) -> None:
         proposal = self.selected
 
         def save_target(base: KnowledgeBase, target: str) -> verdicts.Outcome:
@@ -136,6 +183,8 @@ class ProposalsPane(Pane[Proposal]):
         project, state = self.lists.project, self.lists.state
         personal = default_targets(project, state, personal=True)
         choices = {name: f"{name} (personal)" if name in personal else name for name in target_choices(project, state)}
+        nested = await in_thread(lambda: nested_targets(project, state))
+        choices |= {name: f"{name} (for that folder)" for name in nested if name not in choices}
         choices |= {_SOME_PATHS: "A rules file for some paths only…", _OTHER_FILE: "Another file…"}
         self.post(ChoiceRequested(f"Where should {proposal.id} go?", choices, retarget, proposal.target))
 

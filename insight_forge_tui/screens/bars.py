@@ -61,6 +61,8 @@ def key_bar(pane: Pane[Any], lists: ReviewLists) -> Sides:
     """The most needed keys come first, because a narrow terminal drops the last."""
     staging = pane.TITLE == "Staging"
     due = {"undo": lists.state.undo_stack, "triage": staging and lists.stale, "distill": staging, "note": staging}
+    latest = next(reversed(lists.state.undo_stack.values()), None)
+    due["summary"] = latest is not None and latest.action == "apply" and not pane.current
     shown = [binding for binding in offered(pane) if binding.show or due.get(binding.action)]
     shown.sort(key=lambda binding: binding not in pane.KEYS[:4] and binding.action not in _ALWAYS_IN_SIGHT)
     chips = [key_chip(pane.key(b.action), pane.label(b), f"press('{b.action}')") for b in shown]

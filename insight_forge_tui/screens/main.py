@@ -16,7 +16,7 @@ class MainScreen(ReviewScreen, inherit_bindings=False):
         if any(binding.action == action for binding in keys.OFFER):
             offered = self.showing == "staging" and action in self.banner.keys
             return offered and not keys.is_taken(action, self.remapped)
-        return action != "rules" or not keys.is_taken(action, self.remapped)
+        return not keys.gives_way(action, self.remapped)
 
     def read(self, *, quietly: bool = False, may_send: bool = False) -> None:
         """Read new transcripts, then offer the model pass."""
@@ -77,6 +77,18 @@ class MainScreen(ReviewScreen, inherit_bindings=False):
         elif self.showing != "stale":
             await self._switch("staging")
             await self._enter("stale", tuple(lesson.id for lesson in self.backend.lists.stale))
+
+    async def action_find(self) -> None:
+        if self.showing != "search":
+            self.status = ("", "")
+            await self._enter("search")
+        self.pane.set_expanded(False)
+        await self.on_filter_requested()
+
+    def action_summary(self) -> None:
+        from insight_forge_tui.actions.summary import offer_summary
+
+        offer_summary(self.backend, self.app.copy_to_clipboard)
 
     def action_note(self) -> None:
         from insight_forge_tui.actions.notes import note

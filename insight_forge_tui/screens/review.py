@@ -31,6 +31,8 @@ _PANES = {
     "conflicts": "conflicts.ConflictsPane",
     "proposals": "proposals.ProposalsPane",
     "rules": "rules.RulesPane",
+    "search": "search.SearchPane",
+    "similar": "search.SimilarPane",
     "stale": "stale.StaleTriage",
     "diffs": "proposals.DiffStep",
 }
@@ -133,6 +135,14 @@ class ReviewScreen(Screen[None], inherit_bindings=False):
             if not self.pane.current:
                 await self.go_back()
 
+    async def on_similar_requested(self, request: messages.SimilarRequested) -> None:
+        from insight_forge_tui.panes.search import SimilarPane
+
+        await self._enter("similar")
+        if isinstance(pane := self.pane, SimilarPane):
+            pane.lesson_id, pane.offered = request.lesson_id, request.hits
+            pane.relist()
+
     async def on_link_requested(self, request: messages.LinkRequested) -> None:
         """Go to a linked record, asking which if there are several."""
         from insight_forge_tui.drawing.links import link_labels
@@ -210,7 +220,7 @@ class ReviewScreen(Screen[None], inherit_bindings=False):
         with self.app.batch_update():
             self.status = f"✓ {one_line(outcome.message, 400)}", "good"
             self.reload()
-            if self.showing == "diffs" and not self.pane.current:
+            if self.showing in ("diffs", "similar") and not self.pane.current:
                 await self.go_back()
             elif self.showing == "conflicts" and self.back_stack and not self.pane.current:
                 await self.go_back(reveal=False)  # to the next lesson, not after the settled one into another view
@@ -232,6 +242,7 @@ class ReviewScreen(Screen[None], inherit_bindings=False):
                 pane_class = getattr(import_module(f"insight_forge_tui.panes.{module}"), kind)
                 self._panes[name] = pane_class(self.backend, self.key)
                 await self.mount(self._panes[name], after=self._tabs)
+            self._panes[name].remapped = self.remapped
             self.pane.display = False
             self.showing = name
             if self._banner:

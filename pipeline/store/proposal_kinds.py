@@ -44,6 +44,10 @@ class Kind(Struct, frozen=True, kw_only=True, omit_defaults=True, tag_field="act
         """What stands for it in a list."""
         return self.wording(text)
 
+    def own_lines(self) -> str:
+        """The person's Markdown, to be written in place of the line that `plan` inserts."""
+        return ""
+
     def wording(self, text: str) -> str:
         """The text that it is about."""
         return text
@@ -54,6 +58,8 @@ class Addition(Kind, frozen=True, kw_only=True, tag="add"):
     """The section for the rule, which is made if the file has none that is open. Empty for the best fit."""
     after: str = ""
     """The list item or paragraph for it to follow. While the file has it, it comes before `heading`."""
+    lines: str = ""
+    """The person's own Markdown, which is written as it is in place of the rule's line."""
 
     does = "Adds a rule to"
     tone = "good"
@@ -61,8 +67,14 @@ class Addition(Kind, frozen=True, kw_only=True, tag="add"):
 
     def plan(self, files: Files, target: str, text: str) -> str:
         rule = files.literal(text)
-        files.insert(target, rule, files.literal(self.heading), self.after)
+        files.insert(target, rule, self.heading, self.after)
         return rule
+
+    def own_lines(self) -> str:
+        return self.lines
+
+    def gist(self, text: str, reason: str) -> str:
+        return self.lines.lstrip("-*+ ") or text
 
 
 class _OfWrittenRule(Kind, frozen=True, kw_only=True):

@@ -19,6 +19,8 @@ from pipeline.store.records import EntryStatus
 @click.option("--counter", metavar="TEXT", help="A concrete case in which an entry does not hold.")
 @click.option("--target", metavar="FILE", help="A proposal's file, or `personal`.")
 @click.option("--paths", multiple=True, metavar="GLOB", help="Put a proposal in a rules file for these paths.")
+@click.option("--heading", metavar="TEXT", help="The heading for a proposal's rule. It is made if the file lacks it.")
+@click.option("--lines", metavar="TEXT", help="The Markdown that a proposal adds, exactly as it should be written.")
 @with_base
 def command(
     base: KnowledgeBase,
@@ -28,6 +30,8 @@ def command(
     counter: str | None,
     target: str | None,
     paths: tuple[str, ...],
+    heading: str | None,
+    lines: str | None,
 ) -> None:
     """Change a lesson, entry or proposal. With no option, it opens the rule in $EDITOR.
 
@@ -36,9 +40,10 @@ def command(
       insight-forge edit O03 --rule "Use pnpm, never npm."
       insight-forge edit H01 --counter "The docs folder still builds with npm."
       insight-forge edit P01 --target personal
+      insight-forge edit P01 --heading Testing
       insight-forge edit P01 --paths "web/**"
     """
-    if (rule, status, counter, target, paths) == (None, None, None, None, ()):
+    if not paths and {rule, status, counter, target, heading, lines} == {None}:
         if not sys.stdin.isatty():
             raise ForgeError("There is no terminal for an editor. Pass --rule, --status, --counter or --target.")
         try:
@@ -48,5 +53,6 @@ def command(
         if rule is None:
             say("Not changed.")
             return
+    texts = {"rule": rule, "counter": counter, "target": target, "heading": heading, "lines": lines}
     with showing_changed_diffs(base):
-        say(edit(base, record_id, rule=rule, status=status, counter=counter, target=target, paths=paths).message)
+        say(edit(base, record_id, status=status, paths=paths, **texts).message)

@@ -10,6 +10,7 @@ from msgspec import structs
 from pipeline.stages.lessons.merge import DISTILLED, with_evidence
 from pipeline.stages.mining.wording import as_rule
 from pipeline.store.journal import State, Transaction
+from pipeline.store.proposal_kinds import Addition
 from pipeline.store.records import (
     NOT_EXPLORED,
     AnyRecord,
@@ -192,6 +193,8 @@ class _Eraser:
             return proposal
         if not left.stays:
             return None
+        if isinstance(kind := proposal.kind, Addition) and kind.lines and not left.allows(kind.lines):
+            proposal = structs.replace(proposal, kind=structs.replace(kind, lines=""))
         return proposal if left.allows(proposal.text) else derive(proposal, text="")
 
     def _conflict(self, conflict: Conflict) -> Conflict | None:

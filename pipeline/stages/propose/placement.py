@@ -12,6 +12,7 @@ from pipeline.instructions.markdown import Outline, Section, SectionBlock, State
 from pipeline.instructions.phrasing import EMPHATIC, IMPERATIVE
 from pipeline.stages.propose.topics import GENERAL, Fit, Subject, names_rules
 from pipeline.text.lazy import regex
+from pipeline.text.literal import markdown_literal
 
 # "`make test` - runs the tests", "Feature", "[Guide](guide.md)", "[ ] Tests pass"
 _CATALOGUE_ITEM = regex(r"\W{0,2}`[^`]+`\W{0,2}(?: ?[-–—:→(]| for |$)|\[|[^:]{1,30}: `[^`]+`\W*$|[!-~]+(?: \S+)?$")
@@ -47,6 +48,14 @@ def place(
         if is_fitting and section is not file.top and (insertion := _at_end(file, section, rule)):
             return insertion
     return _new_section(file, [section for fit, section in fitting if fit == Fit.GENERAL], subject, rule)
+
+
+def open_headings(outline: Outline, lines: list[str]) -> list[Section]:
+    """The sections that `place` can be sent to by name."""
+    named: dict[tuple[str, ...], Section] = {}
+    for section in _OpenParts(outline, lines, None).sections[1:]:
+        named.setdefault(tuple(_bare(section.title)), section)
+    return [section for section in named.values() if section.title]
 
 
 class _OpenParts:
@@ -160,7 +169,7 @@ def _under_heading(file: _OpenParts, heading: str, subject: Subject, rule: str) 
     """In the open section of that name, or else in a new one."""
     section = next((s for s in file.sections[1:] if _bare(s.title) == _bare(heading)), None)
     if section is None:
-        return _new_section(file, [], subject, rule, heading)
+        return _new_section(file, [], subject, rule, markdown_literal(heading))
     blocks = file.blocks(section)
     if block := next((b for b in blocks if _lists_like_rules(file, b, section, subject)), None):
         return _next_item(block, file.lines, rule)

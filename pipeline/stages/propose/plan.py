@@ -14,6 +14,7 @@ from pipeline.instructions.loading import (
 from pipeline.project import Project
 from pipeline.stages.propose.diffs import unified
 from pipeline.stages.propose.editor import Editor
+from pipeline.stages.propose.own_lines import write_own_lines
 from pipeline.stages.propose.tool_grants import require_same_grants
 from pipeline.stages.propose.warnings import warnings_for
 from pipeline.store.change import FileEdit
@@ -82,6 +83,8 @@ def plan(project: Project, state: State, proposal: Proposal) -> Plan:
     """Raises ForgeError, with the reason, if the proposal no longer fits its file."""
     editor = Editor(project, proposal)
     rule = proposal.kind.plan(editor, proposal.target, rule_text(state, proposal))
+    if markdown := proposal.kind.own_lines():
+        rule = write_own_lines(editor, markdown)
     steps = list(reversed(editor.steps.values()))  # the target is edited last, and shown first
     for edit, record in steps:
         if edit.path.suffix != ".yaml":

@@ -67,6 +67,18 @@ def target_choices(project: Project, state: State) -> list[str]:
     return list(dict.fromkeys(default_targets(project, state) + existing + personal))
 
 
+def nested_targets(project: Project, state: State) -> list[str]:
+    """The instruction files in subfolders that an agent in use would load there. It walks the whole project."""
+    from pipeline.instructions.tree import FileTree
+
+    if project.root == Path.home():
+        return []
+    tree = FileTree(project.root)
+    names = {name for agent in agents_in_use(state) for name in AGENTS[agent].instruction_names}
+    found = (path for path in tree.named(*names) if "/" in path and path.endswith(_SUFFIXES))
+    return [path for path in found if os.path.isfile(project.root / path) and not tree.is_foreign(path)]
+
+
 def is_loaded(project: Project, state: State, target: str) -> bool:
     """Whether an agent in use loads the file, or would once it exists, at the start or for some paths."""
     path, agents = resolve_target(project, target), agents_in_use(state)

@@ -1,19 +1,28 @@
-"""A person's edits to wording, status, counter clause and target."""
+"""A person's edits to wording, status, counter clause, target, heading and lines."""
+
+import re
 
 from msgspec import structs
 
 from pipeline.errors import ForgeError
 from pipeline.instructions.loading import RULES_FOLDERS
+from pipeline.instructions.markdown import Section, outline
+from pipeline.project import Project
 from pipeline.stages.mature.counter import check_counter_clause
 from pipeline.stages.mature.entries import refute
 from pipeline.stages.mining.rulebook import Rulebook
+from pipeline.stages.propose.editor import read_target
+from pipeline.stages.propose.own_lines import rule_line
+from pipeline.stages.propose.placement import open_headings
 from pipeline.stages.propose.plan import plan, rule_text
-from pipeline.stages.propose.targets import PERSONAL, default_targets, is_loaded
+from pipeline.stages.propose.splices import lines_of
+from pipeline.stages.propose.targets import PERSONAL, default_targets, is_loaded, resolve_target
 from pipeline.stages.review.lookup import find, find_entry, find_lesson
 from pipeline.stages.review.verdicts import Outcome, deciding, put_lesson, require_pending
 from pipeline.store.base import KnowledgeBase
 from pipeline.store.change import Change
 from pipeline.store.journal import State
+from pipeline.store.proposal_kinds import Addition
 from pipeline.store.records import NOT_EXPLORED, EntryStatus, Observation, Proposal, pin
 from pipeline.text.invisible import without_invisible
 from pipeline.text.literal import one_line
@@ -34,11 +43,15 @@ def edit(
     counter: str | None = None,
     target: str | None = None,
     paths: tuple[str, ...] = (),
+    heading: str | None = None,
+    lines: str | None = None,
 ) -> Outcome:
     """Change the given parts of a lesson, an entry or a proposal, as one undoable step."""
     with deciding(base, "edit") as change:
         record = find(change.state, record_id)
         if rule is not None:
+            if isinstance(record, Proposal) and record.kind.own_lines():
+                record = change.put(pin(record, kind=structs.replace(record.kind, lines="")))
             if isinstance(record, Proposal) and record.kind.verbatim:
                 change.put(pin(record, text=redact(without_invisible(rule))))
             elif isinstance(record, Proposal) and (record.text or not record.entry):
@@ -48,6 +61,8 @@ def edit(
         if status is not None or counter is not None:
             _edit_entry(change, record.id, status, counter)
         remark = _retarget(change, record.id, target, paths) if target is not None or paths else ""
+        if heading is not None or lines is not None:
+            _edit_addition(change, record.id, heading, lines)
         change.label = f"Edited {record.id}"
     return Outcome(f"{change.label}.{remark}")
 
@@ -56,6 +71,17 @@ def wording(state: State, record_id: str) -> str:
     """The text that `edit(rule=...)` would replace."""
     record = find(state, record_id)
     return rule_text(state, record) if isinstance(record, Proposal) else find_lesson(state, record_id).rule
+
+
+def headings(project: Project, proposal: Proposal) -> list[Section]:
+    """The sections of its target that a rule may go under."""
+    lines = lines_of(read_target(resolve_target(project, proposal.target)))
+    return open_headings(outline("".join(lines)), lines)
+
+
+def added_lines(project: Project, state: State, proposal: Proposal) -> str:
+    """The text that `edit(lines=...)` would replace: the rule's own lines, without a new heading."""
+    return proposal.kind.own_lines() or rule_line(plan(project, state, proposal).splices[0])
 
 
 def tidy_rule(text: str) -> str:
@@ -85,6 +111,23 @@ def _edit_entry(change: Change, record_id: str, status: EntryStatus | None, coun
     entry = change.put(pin(entry, status=status) if status else entry)
     if entry.kind == "claim" and entry.status == "refuted":
         refute(change, entry)
+
+
+def _edit_addition(change: Change, record_id: str, heading: str | None, lines: str | None) -> None:
+    """An empty heading stands for the best fit, and empty lines for the rule as it is worded."""
+    proposal = change.state.proposals.get(record_id)
+    if proposal is None or not isinstance(kind := proposal.kind, Addition):
+        raise ForgeError("Only a diff that adds a rule has a heading and lines. See `insight-forge proposals`.")
+    require_pending(proposal)
+    if max(len(heading or ""), len(lines or "")) > RULE_LIMIT:
+        raise ForgeError(f"That is over the limit of {RULE_LIMIT} characters. Shorten it.")
+    if heading is not None:
+        title = re.sub(r"^#+ ", "", one_line(without_invisible(heading)))
+        kind = structs.replace(kind, heading=redact(title), after="")
+    if lines is not None:
+        tidy = "\n".join(line.rstrip() for line in without_invisible(lines).splitlines())
+        kind = structs.replace(kind, lines=redact(tidy.strip("\n")))
+    plan(change.project, change.state, change.put(pin(proposal, kind=kind)))  # raises if it does not fit
 
 
 def _retarget(change: Change, record_id: str, target: str | None, paths: tuple[str, ...]) -> str:

@@ -84,6 +84,15 @@ class ReviewLists:
         return dict(bound)
 
     @cached_property
+    def lessons_quoting(self) -> dict[str, list[Observation]]:
+        """The lessons that quote each event, without the miner's weak finds."""
+        quoting = defaultdict(list)
+        for lesson in (lesson for lesson in self.lessons if lesson.worthy or not lesson.untouched):
+            for event in {cited.event for cited in lesson.evidence}:
+                quoting[event].append(lesson)
+        return dict(quoting)
+
+    @cached_property
     def ages(self) -> tuple[int, int]:
         """Of the newest and the oldest session, in days."""
         dates = [session.date for session in self.state.sessions.values() if session.date] or [""]

@@ -5,10 +5,19 @@ from pathlib import Path
 
 from pipeline.instructions.loading import label
 from pipeline.stages.review.lists import ReviewLists
+from pipeline.stages.review.summary import is_shared
 from pipeline.store.records import Observation, Proposal
 from pipeline.text.literal import plural
 
-_DONE = {"accept": "accepted", "keep": "kept", "resolve": "resolved", "edit": "edited", "drop-quote": "edited"}
+_DONE = {
+    "accept": "accepted",
+    "keep": "kept",
+    "resolve": "resolved",
+    "edit": "edited",
+    "drop-quote": "edited",
+    "add-quote": "edited",
+    "pick": "made",
+}
 
 
 def recap(lists: ReviewLists, since: int) -> list[str]:
@@ -27,6 +36,8 @@ def recap(lists: ReviewLists, since: int) -> list[str]:
         elif done.action in _DONE:
             verdicts[_DONE[done.action]] += 1
     lines = [f"Wrote {plural(count, 'change')} to {name}." for name, count in written.items()]
+    if any(is_shared(lists.project, name) for name in written):
+        lines.append("For a commit message or pull request: insight-forge summary")
     if verdicts:
         lines.insert(0, f"Reviewed: {', '.join(f'{count} {word}' for word, count in verdicts.items())}.")
     waiting = {"lesson": len(lists.queue), "conflict": len(lists.conflicts), "proposal": len(lists.proposals)}
