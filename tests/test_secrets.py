@@ -28,16 +28,19 @@ PASSWORD_FORMS = [
     "gh secret set MAIL -b '{}'", "curl -s \\\n  -u ops:{} example.com", "aws rds modify --master-user-password {}",
     "creds: ops / {}", "log in with ops / {}", "password: |\n  {}", "ssh-keygen -t ed25519 -N '{}'", "requirepass {}",
     "kubectl create secret generic db --from-literal=pg={}", "twine upload -u ops -p {}", "net user ops {} /add",
+    "7z x -p{} dump.7z", "net use Z: /user:ops {}", "requests.get(url, auth=('ops', '{}'))",
 ]  # fmt: skip
 KEY_FORMS = [
     "change the access token to {}", "the key for the maps service is {}", "new token below:\n{}",
     "fly deploy --token {}",
     "stripe listen --api-key {}", "MAPS_KEY: {}", "la clé API est {}", "mi clave: {}", "der Schlüssel ist {}",
     "вот токен {}", "密钥是{}", "APIキーは {} です", "토큰: {}", "curl -su {}: example.com", "credentials are ops / {}",
+    "sqlplus -S ops/{}@db", "jdbc:oracle:thin:ops/{}@db:1521", "git clone https://{}@example.com/shop.git",
 ]  # fmt: skip
 PASSWORDS = ["Marm0set77qz", "Winter2031!", "b@dger-Fell9"]
 KEY = "v8Rk" + "2mQx7Lp4Zt9w"
 READABLE = [
+    "git clone ssh://deploy-bot-2031@example.com/shop", "sqlplus ops/$DB_PASSWORD@db", "7z x -p$ZIP_PASS dump.7z",
     "Hash every password with argon2id, never sha256 or md5.", "Passwords need 12+ characters; use PBKDF2-HMAC-SHA512.",
     "Never log the password or the token, see docs/security/oauth2.md.", "Keep the API key in ~/.config/shop/key2.json",
     "The token bug came in with 4f9c2ab1, and the password reset with 9fceb02d0ae598e95dc970b74767f19372d61af8.",
