@@ -2,6 +2,7 @@ import pytest
 
 from pipeline.instructions.loading import instructions_in_force
 from pipeline.instructions.markdown import imports_of, outline, possible_imports
+from pipeline.stages.guards.library import guards_in_force
 
 
 @pytest.mark.parametrize(
@@ -17,6 +18,11 @@ from pipeline.instructions.markdown import imports_of, outline, possible_imports
         ("Avoid\r\n-----\r\n- Global state", "Avoid global state"),
         ("<rules>\nDon't:\n- Skip hooks.\n</rules>", "Do not skip hooks."),
         ("- ❌ Use floats for money.", "Do not use floats for money."),
+        ("<forbidden_actions>\n- Skip hooks.\n</forbidden_actions>", "Do not skip hooks."),
+        ("<do-not>\n\n- Skip hooks.\n\n</do-not>", "Do not skip hooks."),
+        ("## À éviter\n\n- `make nuke`", "Avoid `make nuke`"),
+        ("## Verboten\n\n- Skip hooks.", "Do not skip hooks."),
+        ("Comandos prohibidos:\n\n- `make nuke`", "Avoid `make nuke`"),
     ],
 )
 def test_a_ban_above_is_part_of_the_rule(text, meaning):
@@ -34,6 +40,9 @@ def test_a_ban_above_is_part_of_the_rule(text, meaning):
         "## Don't\n\n- Mock the clock.\n  - Use the fake one instead.",
         "Don't:\n\n- Mock the clock.\n\nDo:\n\n- Run the linter.",
         "## Avoid\n\n- Globals\n\n## Tests\n\n- Run the linter.",
+        "<never>\n- Skip hooks.\n</never>\n\n- Run the linter.",
+        "## Interdit\n\n- Ne jamais lancer `make nuke`.",
+        "## 禁止事项\n\n- 不要提交密钥",
     ],
 )
 def test_other_rules_keep_their_sense(text):
@@ -46,6 +55,22 @@ def test_rules_in_force_are_found_by_their_meaning(world):
     index = instructions_in_force(world.base.project, "claude")
     assert index.covering("Do not squash the release branch.")
     assert not index.covering("Squash the release branch.")
+
+
+@pytest.mark.parametrize(
+    ("text", "in_force"),
+    [
+        ("## Retired rules\n\n### Git\n\n- Never use `yarn`.\n", False),
+        ("## Conventions that no longer apply\n\n- Never use `yarn`.\n", False),
+        ("- ~~Never use `yarn`.~~ (lifted in May)\n", False),
+        ("## Deprecated tools\n\n- Never use `yarn`.\n", True),
+        ("## Retired rules\n\n- Sign tags.\n\n## Tools\n\n- Never use `yarn`.\n", True),
+    ],
+)
+def test_a_rule_that_has_ended_covers_no_lesson_and_has_no_guard(world, text, in_force):
+    world.write("CLAUDE.md", text)
+    assert bool(instructions_in_force(world.base.project, "claude").covering("Never use `yarn`.")) == in_force
+    assert bool(guards_in_force(world.base)) == in_force
 
 
 def test_code_holds_no_rule_and_no_import():

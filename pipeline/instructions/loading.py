@@ -59,7 +59,7 @@ class InstructionFile:
         return [
             statement
             for statement in self.outline.statements
-            if (last is None or statement.end <= last) and not statement.is_example
+            if (last is None or statement.end <= last) and statement.in_force
         ]
 
     def imported(self, name: str) -> Path:

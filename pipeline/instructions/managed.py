@@ -7,9 +7,9 @@ from typing import NamedTuple
 from pipeline.instructions.markdown import Markup, Outline, without_code
 from pipeline.text.lazy import regex
 
-_OPENS = frozenset({"begin", "start", "starts", ">>>"})
-_CLOSES = frozenset({"end", "ends", "stop", "<<<", "/"})
-_WORD = regex(r">>>|<<<|(?<=<!--) ?/|[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+_OPENS = frozenset({"begin", "start", "starts", ">>>", "[[[", "#region"})
+_CLOSES = frozenset({"end", "ends", "stop", "<<<", "/", "#endregion"})
+_WORD = regex(r">>>|<<<|\[\[\[(?!end)|#(?:end)?region|(?<=<!--) ?/|[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _INLINE_MARK = regex(r"<!--[^<>]{1,200}-->|^\[(?://|comment)\]: .*")
 _HEADING_MARK = regex(r"^\W*(?:BEGIN|START|END)\b|\b(?:BEGIN|START|END)\W*$|>>>|<<<")
 _TAG = regex(r"<(/?)([\w:-]+)")
@@ -29,6 +29,11 @@ _NOTICE_IN_PROSE = regex(
     r"|generated (?:from|.*(?:not edit|overwrit))))",
     re.IGNORECASE,
 )
+_SECTION_NOTICE_IN_PROSE = regex(
+    r"\W*_?(?:(?:note|warning|important)\W+)?(?:do not (?:edit|modify) this section"
+    r"|(?:this|the following) section (?:is|was) (?:auto\w*[- ]?generated|generated (?:by|from|auto)|managed by))",
+    re.IGNORECASE,
+)
 _HEAD_LINES = 12
 _MOST_OPEN = 50
 
@@ -44,7 +49,9 @@ class Span(NamedTuple):
 
 def closed_spans(outline: Outline, line_count: int) -> list[Span]:
     spans = [*_comment_pairs(outline, line_count), *_tag_pairs(outline)]
-    return spans + [span for span in _marked_sections(outline, line_count) if not _within(spans, span.start)]
+    sections = [*_marked_sections(outline, line_count), *_announced_sections(outline, line_count)]
+    retired = [Span(section.start, section.end, managed=False) for section in outline.sections if section.is_retired]
+    return spans + [span for span in sections if not _within(spans, span.start)] + retired
 
 
 def generated_notice(outline: Outline, line_count: int) -> str:
@@ -120,6 +127,14 @@ def _tag_pairs(outline: Outline) -> Iterator[Span]:
             elif waiting.get(name):
                 # Tools put their own name in the tag: `<acme-guidelines>`, not `<rules>`.
                 yield Span(waiting[name].pop(), markup.end, managed="-" in name or ":" in name)
+
+
+def _announced_sections(outline: Outline, line_count: int) -> Iterator[Span]:
+    """Sections whose first words say that a tool writes them."""
+    for own in outline.sections[1:]:
+        if any(not s.marker and _SECTION_NOTICE_IN_PROSE.match(s.text[:300]) for s in own.statements[:1]):
+            after = (s.start for s in outline.sections if s.start > own.start and s.level <= max(own.level, 2))
+            yield Span(own.start, next(after, line_count))
 
 
 def _marked_sections(outline: Outline, line_count: int) -> Iterator[Span]:

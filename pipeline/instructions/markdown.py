@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cache, cached_property, lru_cache
 from typing import TYPE_CHECKING
 
-from pipeline.instructions.phrasing import standing_alone
+from pipeline.instructions.phrasing import is_ban_lead, is_retired, standing_alone
 from pipeline.text.lazy import regex
 
 if TYPE_CHECKING:
@@ -19,6 +19,8 @@ _IMPORT = regex(r"(?<!\S)[*_]{0,3}" + _AFTER_AT.pattern)
 _MAY_HIDE_AN_IMPORT = regex(r"[`<>\\]|~~~|^(?:    |\t|---)", re.MULTILINE)
 _LONE_TAG = regex(r"</?[a-zA-Z][\w:-]*(?: [^<>]*)?>\s*")
 _CODE_SPAN = regex(r"(?<!`)(`++).*?(?<!`)\1(?!`)")
+_TAG_NAME = regex(r"<(/?)([\w-]++)[^<>]*(?<!/)>")
+_STRUCK = regex(r"[*_]{0,3}~~(?:[^~]|~(?!~))+~~[*_.]*(?: ?\([^()]*\)\.?)?")
 _LONGEST_STATEMENT = 20_000
 _LONGEST_TITLE = 40
 
@@ -37,12 +39,12 @@ class Statement:
     breaks: list[int] = field(default_factory=list)
     """Where in `text` a space stands for the end of a line."""
     leads: tuple[str, ...] = ()
-    """The items and the paragraph that introduce it, nearest first."""
+    """The items, the paragraph and a tag such as `<forbidden>` that introduce it, nearest first."""
     headings: tuple[str, ...] = ()
     """The headings over it, nearest first."""
     has_children: bool = False
-    is_example: bool = False
-    """It stands in an `<example>` tag."""
+    in_force: bool = True
+    """False if it is struck through, or stands in an `<example>` tag or under "Retired rules"."""
 
     @cached_property
     def meaning(self) -> str:
@@ -79,6 +81,10 @@ class Section:
     def headings(self) -> tuple[str, ...]:
         """Its title, then those of the sections that hold it."""
         return (self.title, *self.parent.headings) if self.parent else ()
+
+    @cached_property
+    def is_retired(self) -> bool:
+        return any(map(is_retired, self.headings))
 
 
 @dataclass
@@ -190,6 +196,7 @@ class _Reader:
         self.marker = ""
         self.lead: Statement | None = None
         self.in_example = False
+        self.banning_tag = ""
 
     def read(self, token: "Token", content: str) -> None:
         if token.type == "list_item_close":
@@ -224,7 +231,7 @@ class _Reader:
         while parent.parent and parent.level >= level:
             parent = parent.parent
         self.outline.sections.append(Section(" ".join(title.split()), level, start, end, parent))
-        self.lead = None
+        self.lead, self.banning_tag = None, ""
 
     def _open_block(self, kind: str, start: int, end: int) -> None:
         section = self.outline.sections[-1]
@@ -243,6 +250,8 @@ class _Reader:
             self.outline.unclosed = markup.start
         elif re.match(r"</?[\w-]*example", markup.text):
             self.in_example = markup.text[1] != "/"
+        elif (tag := _TAG_NAME.match(markup.text)) and is_ban_lead(name := re.sub("[_-]", " ", tag[2])):
+            self.banning_tag = "" if tag[1] else name
 
     def _add(self, content: str, start: int) -> None:
         section = self.outline.sections[-1]
@@ -253,9 +262,10 @@ class _Reader:
             statement.prefix = line[: max(0, line.rfind(first))]
             statement.indent = len(line) - len(line.lstrip())
             statement.headings = section.headings
-            statement.is_example = self.in_example or first.startswith("<example")
-            self.in_example = statement.is_example and "</example" not in statement.text
-            statement.leads = tuple(lead.text for lead in above)
+            is_example = self.in_example or first.startswith("<example")
+            self.in_example = is_example and "</example" not in statement.text
+            statement.in_force = not (is_example or section.is_retired or _STRUCK.fullmatch(statement.text))
+            statement.leads = tuple(filter(None, (*(lead.text for lead in above), self.banning_tag)))
             if self.marker:
                 statement.marker, self.marker, self.items[-1] = self.marker, "", statement
                 if above:

@@ -46,12 +46,23 @@ _BANS_OBJECTS = regex(
 _BANS_THINGS = regex(
     rf"(?:(?:\w+ ){{0,3}}to |always )?avoid(?: doing)?(?: {_THESE}(?: \w+)?)?|(?:\w+ )?anti-?patterns?(?: to avoid)?"
     r"|bad(?: practices)?|wrong|(?:(?:\w+ ){1,4}(?:is|are) )?(?:strictly )?"
-    r"(?:forbidden|prohibited|banned|disallowed|not allowed|not permitted|off[- ]limits)(?: \w+)?|禁止(?:事项|事項)?",
+    r"(?:forbidden|prohibited|banned|disallowed|not allowed|not permitted|off[- ]limits)(?: \w+)?"
+    r"|(?:\w+ )?(?:[àa] éviter|[àa] ne (?:pas|jamais) faire|interdit(?:e?s?|ions)|(?:pro|proh)ibid[oa]s?|(?:a )?evitar"
+    r"|vietat[oi]|da evitare|verbote?ne?|verbote|(?:zu )?vermeiden|запрещено|нельзя)"
+    r"|(?:禁止|严禁)(?:事项|事項)?|不要做|やってはいけないこと|금지(?: ?사항)?",
     re.IGNORECASE,
 )
 _ALLOWS = regex(r"\b(?:do|dos|always|instead|good|correct|right|allowed|exceptions?|prefer\w*|ask)\b", re.I)
 _SAYS_ITS_OWN_SIDE = regex(
-    r"\W*(?:avoid|no|always|prefer|only)\b|✅|.*\b(?:never|do not|don['’]t|must|should|instead(?! of))\b", re.IGNORECASE
+    r"\W*(?:avoid|no|always|prefer|only|ne|pas|não|non|не)\b|✅"
+    r"|.*\b(?:never|do not|don['’]t|must|should|instead(?! of)|jamais|nunca|nicht|nie|niemals|keine?n?|никогда)\b"
+    r"|.*(?:不要|禁止|ない|금지|말 것)",
+    re.IGNORECASE,
+)
+_RETIRED = regex(
+    r"\W*(?:deprecated|obsolete|outdated|retired|superseded|former) (?:rules|instructions|guidelines)\b"
+    r"|.*\b(?:rules|instructions|guidelines|conventions)\b.*\bno longer (?:appl|in force|valid)",
+    re.IGNORECASE,
 )
 _LONGEST_LEAD = 200
 
@@ -85,6 +96,11 @@ def standing_alone(text: str, leads: Iterable[str], *, listed: bool) -> str:
 def is_ban_lead(lead: str) -> bool:
     words = _lead_words(lead)
     return any(pattern.fullmatch(words) for pattern in (_BANS_ACTIONS, _BANS_THINGS, _BANS_OBJECTS))
+
+
+def is_retired(title: str) -> bool:
+    """Whether a heading says that the rules under it have ended."""
+    return _RETIRED.match(title[:_LONGEST_LEAD]) is not None
 
 
 def _lead_words(lead: str) -> str:

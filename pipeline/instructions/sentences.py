@@ -147,7 +147,7 @@ def sentences_in(files: list[Surveyed]) -> list[RuleSentence]:
 
 def _written(source: Surveyed) -> Iterator[RuleSentence]:
     for statement in source.file.outline.statements:
-        if statement.is_example or KEEP_MARK in statement.text:
+        if not statement.in_force or KEEP_MARK in statement.text:
             continue
         whole, offset = shown_text(statement), 0
         for text in _sentences(statement, whole):
