@@ -143,6 +143,20 @@ def test_a_lesson_goes_where_the_model_put_it(bakery, fields, target, expected):
     assert pending_proposals(bakery.state) == []
 
 
+@pytest.mark.parametrize(
+    ("rule", "written"),
+    [
+        ("**Trays**: stack them by size, **biggest below**.", None),
+        ("**Stack `trays`.** The biggest go below.", None),
+        ("**Trays @a.md**: stack them in src/**/*.py", "**Trays `@a.md**`: stack them in `src/**/*.py`"),
+    ],
+)
+def test_a_rule_keeps_its_bold_words_and_gains_no_other_markup(bakery, rule, written):
+    tell(bakery, rule=rule, file="CLAUDE.md", line=line(5, "Preheat"))
+    bakery.adopt(rule)
+    assert f"\n- {written or rule}\n" in bakery.read("CLAUDE.md")
+
+
 def test_an_agent_that_loads_another_file_gets_the_lesson_too(bakery):
     bakery.write("AGENTS.md", "# Bakery\n\n- Sweep the floor.\n")
     bakery.codex().user("Add a door.")

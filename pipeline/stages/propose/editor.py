@@ -31,6 +31,9 @@ from pipeline.text.relation import relate
 from pipeline.text.words import common_ends
 
 _ROOM_FOR_HEADING = 40
+# Bold words hide nothing, and many files open each rule with them. A glob's asterisks do not match.
+_BOLD = re.compile(r"(?<!\S)\*\*([\w`][^*]*(?<![\s/]))\*\*(?![*/@])")
+_BOLD_MARK = "⁂"
 
 
 class Editor:
@@ -42,12 +45,15 @@ class Editor:
         """One for each file, in the order of their first edits."""
 
     def literal(self, text: str, old: str = "") -> str:
-        """The rule as inert Markdown. A small change to the person's own line keeps that line's links and emphasis."""
+        """The rule as inert Markdown, bold words aside. A small change to a line keeps its links and emphasis."""
         head, tail = common_ends(old, text)
         changed = text[head : len(text) - tail].strip()
         if old and markdown_literal(changed) == changed and set(imports_in(text)) <= set(imports_in(old)):
             return one_line(text)
-        return markdown_literal(text)
+        if _BOLD_MARK in text:
+            return markdown_literal(text)
+        marked = _BOLD.sub(rf"{_BOLD_MARK}\1{_BOLD_MARK}", text)
+        return markdown_literal(marked).replace(_BOLD_MARK, "**")
 
     def insert(self, target: str, rule: str, heading: str = "", after: str = "") -> None:
         path = resolve_target(self._project, target)
