@@ -54,3 +54,9 @@ def test_a_lead_is_a_quote_below_every_ready_rule_and_never_crystallizes(world):
     assert (rule.rule, rule.needs_edit) == ("Use uv, not pip.", False)
     assert (lead.rule, lead.needs_edit, lead.promoted) == ("always sqaush the commits before merging", True, False)
     assert lead.score > rule.score
+
+
+@pytest.mark.parametrize("said", ["always wrap lines at 100 columns", "always add an index on foreign key columns"])
+def test_an_absolute_that_is_restated_is_queued_however_unlike_a_rule_its_words_are(world, said):
+    world.learn(said)
+    assert [{cited.quote for cited in lesson.evidence} for lesson in world.queue()] == [{said}]

@@ -23,6 +23,8 @@ ALONE = ("@prompt", "@opens", "@closes", "@length 0")
 """The context of a short sentence that is a turn by itself."""
 
 _MOST = 5.5
+_LEAST_FOR_AN_ABSOLUTE, _LEAST_ABOUT_THE_PRODUCT = 2.55, 2.25
+"""Whatever its other words, an order that opens with "always" or "never" is staged, and queued once it is restated."""
 _ANSWER_EVENTS = 8
 _LEAD_IN = frozenset(stems("no yes yeah ok okay also and but so then now please just wait oh hmm actually again"))
 _MARKS = ('"', "`", "://", "#", "→")
@@ -103,6 +105,8 @@ def weigh(sentence: str, rules: Rulebook, around: list[str] | tuple[str, ...] = 
     words, share = dict.fromkeys(stems(sentence)), word_share(sentence)
     value = min(total(model().rule, own) + share * total(model().rule, words), _MOST)
     working = total(model().working, own) + share * total(model().working, words)
+    if ("^alway" in own or "^never" in own) and "#absolute" in own and "#one-off" not in own:
+        value = max(value, _LEAST_ABOUT_THE_PRODUCT if "#product" in own else _LEAST_FOR_AN_ABSOLUTE)
     if added := rules.added_weight(own):
         value = (max(value, 0) if added > 0 else value) + added
     if not (fired := rules.fired("lesson", sentence)):
