@@ -86,10 +86,10 @@ def test_any_order_of_updates_ends_where_one_from_scratch_does(tmp_path, rules, 
     assert any(counter.values())
 
 
-def test_failures_found_on_a_second_core_are_the_same(rules, monkeypatch):
+def test_lessons_found_on_a_second_core_are_the_same(rules, monkeypatch):
     history = History([session(name, 1, SAID[:2], RUN) for name in "abc"])
     alone = Miner(None, rules).update(history)
-    monkeypatch.setattr("pipeline.stages.mining.miner._SECOND_CORE_FROM_SESSIONS", 1)
+    monkeypatch.setattr("pipeline.stages.mining.miner.SECOND_CORE_FROM_SESSIONS", 1)
     assert Miner(None, rules).update(history) == alone and any(lesson.remedies for lesson in alone.changed)
 
 

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from pipeline import __version__
-from pipeline.processes import beside
+from pipeline.processes import SECOND_CORE_FROM_SESSIONS, beside
 from pipeline.stages.harvest.history import History, Transcript
 from pipeline.stages.mining.candidate import Candidate
 from pipeline.stages.mining.clauses import clauses_in
@@ -33,7 +33,7 @@ from pipeline.stages.mining.tables import Database, StaleCache, Table
 __all__ = ["Mined", "Miner", "StaleCache"]
 _FORMAT = 6
 """Raise it when the same sessions would give other rows."""
-_SECOND_CORE_FROM_SESSIONS = 150
+_Mentions = dict[str, list[tuple[str, Mention]]]
 _Failures = dict[str, list[tuple[str, Failure]]]
 
 
@@ -89,9 +89,9 @@ class Miner:
         def failed() -> _Failures:
             return {session: list(failures_in(transcripts, rules)) for session, transcripts in sessions.items()}
 
-        with beside(failed, _Failures, worthwhile=len(sessions) >= _SECOND_CORE_FROM_SESSIONS) as finished:
-            for session, transcripts in sessions.items():
-                self._digest(session, transcripts)
+        large = len(sessions) >= SECOND_CORE_FROM_SESSIONS
+        self._digest_all(sessions, large)
+        with beside(failed, _Failures, worthwhile=large) as finished:
             self._group_statements()
             lessons.derive(self._placed, lambda key, placed: _keyed(statement_lessons(key, placed, rules)))
             for session, failures in finished().items():
@@ -101,13 +101,22 @@ class Miner:
         lessons.derive(self._markers, lambda key, marked: _keyed([marker_lesson(key, marked)]))
         return Mined(self._best_first(lessons.changed), sorted(key for key in lessons.changed if not lessons.rows(key)))
 
-    def _digest(self, session: str, transcripts: list[Transcript]) -> None:
-        rules = self.rules
-        clauses = [clause for transcript in transcripts for clause in clauses_in(transcript, rules)]
-        self._mentions.replace(session, mentions_in(clauses, rules))
-        self._markers.replace(session, markers_in(transcripts))
-        self._lessons.replace(session, _keyed(suggested_lessons(transcripts, rules, self._include_subagents)))
-        self.quotes.replace(session, transcripts, clauses)
+    def _digest_all(self, sessions: dict[str, list[Transcript]], large: bool) -> None:
+        rules, names = self.rules, list(sessions)
+        clauses = {name: [c for own in sessions[name] for c in clauses_in(own, rules)] for name in names}
+
+        def mentioned(some: list[str]) -> _Mentions:
+            return {name: list(mentions_in(clauses[name], rules)) for name in some}
+
+        # The other process gets two thirds of the weighing, since this one fills the other tables too.
+        with beside(lambda: mentioned(names[1::3] + names[2::3]), _Mentions, worthwhile=large) as finished:
+            for name, transcripts in sessions.items():
+                self._markers.replace(name, markers_in(transcripts))
+                self._lessons.replace(name, _keyed(suggested_lessons(transcripts, rules, self._include_subagents)))
+                self.quotes.replace(name, transcripts, clauses[name])
+            mentions = mentioned(names[::3]) | finished()
+        for name in names:
+            self._mentions.replace(name, mentions[name])
 
     def _group_statements(self) -> None:
         self._groups.derive(self._mentions, lambda key, said: ((g.key, g) for g in groups_of(key, said, self.rules)))
@@ -126,7 +135,7 @@ class Miner:
         return sorted(found, key=lambda c: (-c.score, c.evidence[0].timestamp, c.evidence[0].line, c.key))
 
     def save(self, position: str) -> None:
-        """Call it once the update's results are stored. Until then, the cache on disk is as it was."""
+        """Until it is called, the cache on disk is as it was. Store `position` with the update's results too."""
         if self._database.save(position, (value for table in self._tables for value in table.unsaved())):
             for table in self._tables:
                 table.forget_saved()
