@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from typing import NamedTuple
 
 from msgspec import Struct, field
@@ -10,7 +10,7 @@ from msgspec import Struct, field
 from pipeline import __version__, clock
 from pipeline.extras.instincts.registry import register
 from pipeline.instructions.loading import Parsed
-from pipeline.processes import beside
+from pipeline.processes import SECOND_CORE_FROM_SESSIONS, beside
 from pipeline.stages.harvest.changes import LedgerIndex
 from pipeline.stages.harvest.history import History
 from pipeline.stages.lessons.merge import Placed, stage
@@ -27,7 +27,6 @@ from pipeline.store.base import KnowledgeBase
 from pipeline.store.files import write_whole
 from pipeline.store.journal import State
 
-_SECOND_CORE_FROM_SESSIONS = 150
 Inputs = Callable[[KnowledgeBase, State], str]
 """Names everything that a digest depended on, so that the next run can tell whether it is still current."""
 
@@ -86,52 +85,50 @@ def _attempt(
     history, rules = History(batches), miner.rules
     touched = {batch.source.session for batch in batches}
     removed = touched - history.sessions.keys()
-    large = len(history.sessions) >= _SECOND_CORE_FROM_SESSIONS
+    large = len(history.sessions) >= SECOND_CORE_FROM_SESSIONS
     with beside(lambda: draft_tree(history, rules), list[NodeDraft], worthwhile=large) as finished:
         mined = miner.update(history, removed)
         drafts = finished()
-    changed = {*mined.gone, *(candidate.key for candidate in mined.changed)}
-    with base.change("rebuild" if rebuild else "run") as change:
-        state = change.state
-        if base.ledger.end() != index.end or (last.token and state.facts.token != last.token):
+    changed, counter = {*mined.gone, *(candidate.key for candidate in mined.changed)}, Counterevidence(miner)
+    # A miner that started afresh has no open database, so another process can save it meanwhile, searches included.
+    if apart := large and not last.token:
+        counter.search_ahead(mined.changed)
+    token = f"{__version__} {os.urandom(6).hex()}"
+    with base.locked(), ExitStack() as stack:
+        if base.ledger.end() != index.end or (last.token and base.state.facts.token != last.token):
             return None
-        if rebuild:
-            discard_derived(change)
-        now = _Digested(
-            f"{__version__} {os.urandom(6).hex()}", state.reviewed, index, placed=last.placed, parsed=last.parsed
-        )
-        # A verdict bears on the rank of every lesson, and on where any candidate may go.
-        reviewed = not last.token or now.reviewed != last.reviewed
-        if changed or reviewed:
-            placed = Placed(wordings=last.placed.wordings) if reviewed else last.placed
-            now.placed = stage(change, miner.candidates(), changed, placed)
-        staged = [lesson for key, lesson in state.observations.items() if key not in change.base.observations]
-        now.links = grow_tree(change, history, drafts, last.links, removed)
-        del drafts  # the change has its own copy of each node
-        now.attended = {k: v for k, v in last.attended.items() if k not in touched} | attended_sessions(history)
-        index_sessions(change, history, removed)
-        matured = mature(change, now.attended, Counterevidence(miner), rules, now.parsed, afresh=reviewed)
-        credit_sessions(change)
-        proposals, proposing = 0, reviewed or _proposable(state) != _proposable(change.base)
-        if proposing:
-            from pipeline.stages.propose.proposals import propose_all
+        saved = stack.enter_context(beside(lambda: miner.save(token), type(None), worthwhile=apart))
+        with base.change("rebuild" if rebuild else "run") as change:
+            state = change.state
+            if rebuild:
+                discard_derived(change)
+            now = _Digested(token, state.reviewed, index, placed=last.placed, parsed=last.parsed)
+            # A verdict bears on the rank of every lesson, and on where any candidate may go.
+            reviewed = not last.token or now.reviewed != last.reviewed
+            if changed or reviewed:
+                placed = Placed(wordings=last.placed.wordings) if reviewed else last.placed
+                now.placed = stage(change, miner.candidates(), changed, placed)
+            staged = [lesson for key, lesson in state.observations.items() if key not in change.base.observations]
+            now.links = grow_tree(change, history, drafts, last.links, removed)
+            del drafts  # the change has its own copy of each node
+            now.attended = {k: v for k, v in last.attended.items() if k not in touched} | attended_sessions(history)
+            index_sessions(change, history, removed)
+            matured = mature(change, now.attended, counter, rules, now.parsed, afresh=reviewed)
+            credit_sessions(change)
+            proposals, proposing = 0, reviewed or _proposable(state) != _proposable(change.base)
+            if proposing:
+                from pipeline.stages.propose.proposals import propose_all
 
-            proposals = len(propose_all(change))
-        notes = [f"Staged {o.id} as {o.type} ({o.form})." for o in staged if o.worthy]
-        log_run(change, sessions, matured.notes + notes)
-        state.facts.digested, state.facts.token = inputs(base, state), now.token
-    with base.locked():
-        current = base.ledger.log.holds(index.end)  # or a session has been forgotten meanwhile
-        # A miner that started afresh has no open database, which must not be shared with another process.
-        apart = large and not last.token
-        with beside(lambda: miner.save(now.token) if current else None, type(None), worthwhile=apart) as saved:
-            if proposing or state.entries != change.base.entries:
-                from pipeline.stages.propose.patches import publish
+                proposals = len(propose_all(change))
+            notes = [f"Staged {o.id} as {o.type} ({o.form})." for o in staged if o.worthy]
+            log_run(change, sessions, matured.notes + notes)
+            state.facts.digested, state.facts.token = inputs(base, state), token
+        if proposing or state.entries != change.base.entries:
+            from pipeline.stages.propose.patches import publish
 
-                publish(base)
-            saved()
-        if current:  # saved last, so that a run that is killed before this point is done over in full
-            base.cache.save("digested", now)
+            publish(base)
+        saved()
+        base.cache.save("digested", now)  # saved last, so that a run that is killed before this is done over in full
     return Gains(len(staged), len(matured.entries), len(matured.conflicts), proposals)
 
 

@@ -98,8 +98,10 @@ def without_ids(state):
 
 
 @pytest.mark.parametrize("seed", range(SEEDS))
-def test_incremental_runs_end_where_one_run_does(world, tmp_path, seed):
+def test_incremental_runs_end_where_one_run_does(world, tmp_path, monkeypatch, seed):
     dice = random.Random(seed)
+    if seed % 4 == 0:
+        monkeypatch.setattr("pipeline.derive.SECOND_CORE_FROM_SESSIONS", 1)
     unwritten = write_history(world, dice)
     folders = {"folders": tuple({path.parent for path in unwritten})}
     while unwritten:
@@ -115,6 +117,7 @@ def test_incremental_runs_end_where_one_run_does(world, tmp_path, seed):
             world.reopen()
         if dice.random() < 0.7 or not unwritten:
             world.run(**folders)
+    monkeypatch.setattr("pipeline.derive.SECOND_CORE_FROM_SESSIONS", 1000)
     scratch = World(tmp_path / "scratch")
     scratch.run(**folders)
     ours, expected = without_ids(world.reopen().state), without_ids(scratch.state)

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from functools import cache
 
 from pipeline.errors import ForgeError
+from pipeline.stages.mining.candidate import Candidate
 from pipeline.stages.mining.miner import Miner
 from pipeline.stages.mining.rulebook import Rulebook
 from pipeline.store.records import NOT_EXPLORED, Evidence, Observation
@@ -23,6 +24,12 @@ class Counterevidence:
     def __init__(self, miner: Miner) -> None:
         self._quotes = miner.quotes
         self._worked = cache(miner.quotes.worked)
+
+    def search_ahead(self, candidates: list[Candidate]) -> None:
+        """Makes the miner search now for what `against` will ask it once these are lessons."""
+        for candidate in candidates:
+            if candidate.worthy and candidate.form != "failed-command":
+                self._quotes.said_against(candidate.rule)
 
     def may_have_changed(self, observation: Observation) -> bool:
         """Whether the last update can have changed what `against` gives for a lesson that is itself unchanged."""
