@@ -63,7 +63,18 @@ def test_a_workflow_of_three_sessions_becomes_a_command(world):
     assert evolve(world) == {}
     release(world, 3)
     text = evolve(world)[".claude/commands/lint-test-commit.md"].text
-    assert text.endswith("1. `npm run lint`\n2. `make test`\n3. `git commit …`\n")
+    assert text.endswith("1. `npm run lint`\n2. `make test`\n3. `git commit -m …`\n")
+
+
+def test_a_task_that_fills_every_session_leaves_no_argument_in_a_command(world):
+    steps = ["CASE=cart pytest -q tests/test_cart.py", "ruff check .", "git push origin fix-cart", "gh pr checks 412"]
+    for _ in range(4):
+        world.claude().user("go on with the cart").ran(" && ".join(steps) + " --repo=shop/web").agent("Done.")
+    world.run()
+    (draft,) = evolve(world, "command").values()
+    assert draft.text.endswith(
+        "1. `CASE=… pytest -q …`\n2. `ruff check .`\n3. `git push …`\n4. `gh pr checks … --repo=…`\n"
+    )
 
 
 def test_a_request_that_merely_recurs_stays_out_until_accepted(world):

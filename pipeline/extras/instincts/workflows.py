@@ -2,12 +2,12 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from pipeline.stages.harvest.history import History, Transcript
 from pipeline.store.events import Call, Turn
-from pipeline.text.shell import command_head, simple_commands
+from pipeline.text.shell import command_head, simple_commands, without_environment
 
 LEAST_SESSIONS = 3
 _LENGTHS = range(3, 7)
@@ -20,6 +20,8 @@ _NO_STEP = re.compile(
     r"|gh|git|node|python3?"
 )
 _LONGEST_COMMAND = 100
+_OPTION = re.compile(r"-[A-Za-z]{1,9}|--[a-z-]*")
+_WHOLE_PROJECT = (".", "./...")
 
 
 @dataclass(frozen=True)
@@ -27,7 +29,7 @@ class Workflow:
     names: tuple[str, ...]
     """Each step's program and subcommand."""
     commands: tuple[str, ...]
-    """Each step as it was usually run; its name and "…" where the arguments vary."""
+    """Each step with its usual options, and "…" for each argument."""
     sessions: tuple[str, ...]
 
 
@@ -64,12 +66,23 @@ def _turns(transcript: Transcript) -> Iterator[list[tuple[str, str]]]:
                 name = command_head(words)
                 if name and not _NO_STEP.fullmatch(name) and not (steps and steps[-1][0] == name):
                     cut = "<<" in event.command and words[-1].startswith("-")  # its value was a here-document
-                    steps.append((name, " ".join(map(_quoted, words)) + (" …" if cut else "")))
+                    steps.append((name, _without_arguments(name, [*words, "…"] if cut else words)))
     yield steps
 
 
-def _quoted(word: str) -> str:
-    return f'"{word}"' if " " in word else word
+def _without_arguments(name: str, words: Sequence[str]) -> str:
+    """One task can fill many sessions, so a branch, file or number is left out however often it recurs."""
+    variables = len(words) - len(without_environment(tuple(words)))
+    kept = [f"{word.partition('=')[0]}=…" for word in words[:variables] if "=" in word] + [words[variables]]
+    for word in words[variables + 1 :]:
+        option, equals, _ = word.partition("=")
+        if word in name.split() or word in _WHOLE_PROJECT:
+            kept.append(word)
+        elif _OPTION.fullmatch(option):
+            kept.append(f"{option}=…" if equals else option)
+        elif kept[-1] != "…":
+            kept.append("…")
+    return " ".join(kept)
 
 
 def _usual(name: str, commands: list[str]) -> str:
