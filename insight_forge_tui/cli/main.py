@@ -13,6 +13,15 @@ from pipeline import __version__
 from pipeline.errors import ForgeError, explain
 
 _SHARED_OPTIONS = ("--project", "--forge-dir")
+SECTIONS = {
+    "Every day": ("tui", "run", "queue", "show", "accept", "reject", "undo"),
+    "Review in more detail": ("proposals", "edit", "snooze", "conflicts", "resolve", "evidence", "status"),
+    "Find more lessons": ("distill", "search", "note", "ideas", "watch", "rules"),
+    "Check the rules that you have": ("audit", "guards", "challenge", "council"),
+    "Inside your agents": ("hooks", "skill", "briefing", "captured", "hook"),
+    "Across projects and people": ("projects", "instincts", "bundle"),
+    "Upkeep": ("doctor", "forget", "completion"),
+}
 
 
 class Commands(click.Group):
@@ -24,6 +33,13 @@ class Commands(click.Group):
             return None
         command: click.Command = import_module(f"insight_forge_tui.cli.commands.{cmd_name}").command
         return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, self.list_commands(ctx)))
+        for title, names in SECTIONS.items():
+            found = {name: command for name in names if (command := self.get_command(ctx, name))}
+            with formatter.section(title):
+                formatter.write_dl([(name.ljust(width), own.get_short_help_str(200)) for name, own in found.items()])
 
     def resolve_command(
         self, ctx: click.Context, args: list[str]
@@ -48,7 +64,7 @@ class Commands(click.Group):
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
 @click.version_option(__version__, prog_name="insight-forge")
 def cli() -> None:
-    """Turn what you keep telling Claude Code and Codex into reviewed diffs to CLAUDE.md and AGENTS.md.
+    """Turn what you keep telling your coding agents into reviewed diffs to CLAUDE.md and AGENTS.md.
 
     With no command, it does `run`. Every command takes --project DIR and --forge-dir DIR.
 
