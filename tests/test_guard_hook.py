@@ -1,6 +1,7 @@
 """Enforcing: what the hook says, that it agrees with the replay, and that it never traps or blocks by mistake."""
 
 import json
+import os
 import random
 import shutil
 from collections import Counter
@@ -11,6 +12,7 @@ import pytest
 from pipeline.hooks import judging
 from pipeline.stages.guards.enforced import enforced_path
 from pipeline.stages.review.apply import undo
+from pipeline.store.repository import birth_time
 from tests.guarding import CHANGELOG, CHECK, GENERATED, GLOBS, LINT, NEWS, PNPM, Live, enforced, replayed
 from tests.world import World
 
@@ -158,6 +160,47 @@ def test_a_clone_replays_a_guard_and_does_not_enforce_it(world, tmp_path):
     assert not Live(clone.claude()).user("go").run("npm ci")
     clone.cli("run")
     assert [(own["enforced"], own["broken"]) for own in clone.json("guards")] == [(False, 1)]
+
+
+def is_refused(world):
+    return bool(Live(world.claude()).user("go").run("npm ci"))
+
+
+@pytest.mark.parametrize("git", [True, False])
+def test_enforcing_follows_a_move_and_does_not_pass_to_the_next_project_at_the_path(world, tmp_path, git):
+    if git:
+        world.git("init")
+    enforced(world, PNPM)
+    world.root.rename(tmp_path / "moved")
+    world.root.mkdir()
+    if git:
+        world.git("init")
+    session = Live(world.claude(cwd=tmp_path / "moved")).user("go")
+    assert session.run("npm ci") and not is_refused(world)  # before any command has seen the move
+    moved, successor = World(tmp_path / "moved"), World(world.root)
+    assert [own["enforced"] for own in moved.json("guards")] == [True] and successor.json("guards") == []
+    assert is_refused(moved) and not is_refused(successor)
+
+
+def test_enforcing_outlasts_git_init_and_a_move_to_another_disk(world, tmp_path):
+    enforced(world, PNPM)
+    shutil.copytree(world.root, tmp_path / "moved")
+    shutil.rmtree(world.root)
+    moved = World(tmp_path / "moved")
+    assert is_refused(moved)
+    moved.git("init")
+    assert is_refused(moved)
+    moved.cli("run")
+    assert is_refused(moved)
+
+
+def test_a_new_folder_with_a_deleted_ones_inode_enforces_nothing(world):
+    enforced(world, PNPM)
+    os.utime(enforced_path(world.root), (1, 1))
+    if not birth_time(world.root):
+        pytest.skip("the file system keeps no birth times")
+    assert not is_refused(world)
+    assert [own["enforced"] for own in world.json("guards")] == [False]
 
 
 @pytest.mark.parametrize("fault", ["command", "payload", "list", "transcript"])

@@ -8,7 +8,7 @@ import re
 
 from pipeline.hooks.bookmark import claim, make_room, session_file
 from pipeline.stages.guards.hints import MAY_WRITE, has_words
-from pipeline.state_folder import file_name, state_folder
+from pipeline.state_folder import project_key, state_folder
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -46,7 +46,7 @@ def _find_enforced(cwd: str, folder: str) -> tuple[str, str]:
     checkout = os.path.realpath(cwd) if cwd and os.path.isdir(folder) else ""
     while checkout:
         for root in (checkout, main_checkout(checkout)):
-            if root and os.path.isfile(path := os.path.join(folder, file_name(os.path.normcase(root)))):
+            if root and os.path.isfile(path := os.path.join(folder, project_key(root))):
                 return checkout, path
         checkout = parent if (parent := os.path.dirname(checkout)) != checkout else ""
     return "", ""

@@ -19,6 +19,7 @@ from pipeline.errors import BrokenFile
 from pipeline.places import data_home
 from pipeline.project import FORGE_FOLDER, Project
 from pipeline.sampling import sample
+from pipeline.state_folder import project_key, state_folder
 from pipeline.store.events import Progress
 from pipeline.store.files import lock_on, write_whole
 from pipeline.store.log import Log, Position
@@ -37,6 +38,8 @@ class Card(Struct, frozen=True, kw_only=True):
     """The knowledge base's path within the repository, which may have several."""
     mark: str = ""
     """The fingerprint of the project's folder. Empty if the private folder is older than cards."""
+    key: str = ""
+    """The name under which the hook looks for the enforced guards."""
     former: dict[str, int] = {}
     """Folders that the project has left, and the last moment at which it may still have been there."""
     copied_from: tuple[str, ...] = ()
@@ -114,6 +117,7 @@ class _FolderSearch:
             remote=project.remote(),
             token=self.repository.token(),
             place=self.repository.relative(project.forge),
+            key=project_key(str(project.main)),
         )
 
     @cached_property
@@ -122,7 +126,9 @@ class _FolderSearch:
 
     def is_current(self, card: Card) -> bool:
         here = self.here
-        if (card.root, card.remote, card.token) != (here.root, here.remote, here.token) or not card.mark:
+        if (card.root, card.remote, card.token, card.key) != (here.root, here.remote, here.token, here.key):
+            return False
+        if not card.mark:
             return False
         return bool(card.token) or (self.repository.git_dir is None and _same_journal(self.folder, self.project.forge))
 
@@ -144,7 +150,9 @@ class _FolderSearch:
                 shutil.copytree(source / "edits", self.folder / "edits", dirs_exist_ok=True)
         if not card.token or any(self._shares_token(other) for other in self.cards.values()):
             card = structs.replace(card, token=self.repository.new_token())
-        card = structs.replace(card, mark=folder_fingerprint(self.project.main))
+        card = structs.replace(card, mark=folder_fingerprint(self.project.main), key=project_key(card.root))
+        for folder in own:
+            _move_enforced(self.cards[folder].key, card.key)
         write_whole(self.folder / _CARD_FILE, msgspec.json.encode(card), durable=True)
         for folder in others:  # what they back up is in our own logs
             for kept in [*folder.glob("rebuilds/*"), *folder.glob("*.set-aside")]:
@@ -242,6 +250,14 @@ class _FolderSearch:
         if card.root == here.root:  # it may be a second knowledge base of this project
             return card.forge == here.forge or bool(card.token)
         return here.root in card.former
+
+
+def _move_enforced(old_key: str, new_key: str) -> None:
+    folder = Path(state_folder("guards"))
+    if old_key and new_key:
+        with suppress(FileNotFoundError):
+            os.replace(folder / old_key, folder / new_key)
+            os.utime(folder / new_key)  # a list that is older than its folder counts as another project's
 
 
 def projects_folder() -> Path:

@@ -6,9 +6,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from pipeline.state_folder import TOKEN_FILE, repository_around
 from pipeline.store.files import write_whole
-
-_TOKEN_FILE = "insight-forge-id"
 
 
 @dataclass(frozen=True)
@@ -17,15 +16,12 @@ class Repository:
 
     @classmethod
     def around(cls, folder: Path) -> "Repository":
-        """Links are not followed, since an unpacked archive can point at any repository."""
-        if os.path.isdir(folder / "worktrees") and os.path.isfile(folder / "HEAD"):  # bare
-            return cls(folder)
-        git_dirs = (parent / ".git" for parent in (folder, *folder.parents))
-        return cls(next((d for d in git_dirs if os.path.isfile(d / "HEAD") and not d.is_symlink()), None))
+        git_dir = repository_around(str(folder))[1]
+        return cls(Path(git_dir) if git_dir else None)
 
     def token(self) -> str:
         """A random id in git's own folder, where it moves along, is never cloned and outlasts `git clean`."""
-        if self.git_dir is None or not os.path.isfile(path := self.git_dir / _TOKEN_FILE) or path.is_symlink():
+        if self.git_dir is None or not os.path.isfile(path := self.git_dir / TOKEN_FILE) or path.is_symlink():
             return ""
         return path.read_text(encoding="ascii", errors="replace").strip()
 
@@ -33,7 +29,7 @@ class Repository:
         """Empty if there is no repository, or we may not write to it."""
         if self.git_dir:
             with suppress(OSError):
-                write_whole(self.git_dir / _TOKEN_FILE, os.urandom(16).hex().encode(), durable=True)
+                write_whole(self.git_dir / TOKEN_FILE, os.urandom(16).hex().encode(), durable=True)
         return self.token()
 
     def relative(self, path: Path) -> str:
@@ -46,15 +42,15 @@ def creation_time(folder: Path) -> int:
     """When the repository in `folder`, or else the folder, was made, in nanoseconds; 0 if unknown."""
     with suppress(OSError):
         return (folder / ".git" / "description").stat().st_mtime_ns  # git writes it once
-    return _birth_time(folder)
+    return birth_time(folder)
 
 
 def folder_fingerprint(folder: Path) -> str:
     """Differs for a folder that was deleted and made again, though it often gets the same inode."""
-    return f"{folder.stat().st_ino}:{_birth_time(folder)}"
+    return f"{folder.stat().st_ino}:{birth_time(folder)}"
 
 
-def _birth_time(folder: Path) -> int:
+def birth_time(folder: Path) -> int:
     with suppress(OSError, AttributeError):
         if sys.platform != "linux":
             return int(folder.stat().st_birthtime * 1e9)
@@ -62,8 +58,8 @@ def _birth_time(folder: Path) -> int:
         import struct
 
         # Python does not expose statx(2), the only call that gives a birth time on Linux.
-        current_folder, birth_time, answer = -100, 0x800, ctypes.create_string_buffer(256)
-        ctypes.CDLL(None).statx(current_folder, bytes(folder), 0, birth_time, answer)
+        current_folder, wanted, answer = -100, 0x800, ctypes.create_string_buffer(256)
+        ctypes.CDLL(None).statx(current_folder, bytes(folder), 0, wanted, answer)
         seconds, nanoseconds = struct.unpack_from("qI", answer, 80)
         return int(seconds * 10**9 + nanoseconds)
     return 0

@@ -9,7 +9,7 @@ import msgspec
 
 from pipeline.stages.guards.commands import pattern
 from pipeline.stages.guards.hints import literal_in
-from pipeline.state_folder import file_name, state_folder
+from pipeline.state_folder import BY_INODE, project_key, state_folder
 from pipeline.store.checks import Check, Guarded
 
 
@@ -39,7 +39,20 @@ class _File(msgspec.Struct):
 
 
 def enforced_path(main: Path) -> str:
-    return os.path.join(state_folder("guards"), file_name(os.path.normcase(main)))
+    """A list that a deleted folder has left under this name is removed."""
+    path = os.path.join(state_folder("guards"), project_key(str(main)))
+    if is_left_over(path, main):
+        Path(path).unlink(missing_ok=True)
+    return path
+
+
+def is_left_over(path: str, main: Path) -> bool:
+    """Whether the list is older than the folder, which then only has the inode of the one that it was made for."""
+    if not (os.path.basename(path).startswith(BY_INODE) and os.path.isfile(path)):
+        return False
+    from pipeline.store.repository import birth_time
+
+    return birth_time(main) > os.stat(path).st_mtime_ns
 
 
 def read_enforced(path: str) -> dict[str, Enforced]:
