@@ -48,9 +48,10 @@ class RunReport:
     """What the person should know: unreadable files, skipped lines, a restored knowledge base."""
 
     def summary(self) -> str:
-        found = [(self.staged, "new observation"), (self.conflicts, "conflict"), (self.proposals, "proposal")]
+        found = [(self.staged, "new lesson"), (self.conflicts, "conflict"), (self.proposals, "diff")]
         parts = [plural(count, noun) for count, noun in found if count]
-        parts += [f"{self.crystallized} crystallized"] * bool(self.crystallized)
+        if self.crystallized:
+            parts.insert(1 if self.staged else 0, f"{self.crystallized} confirmed")
         if not self.sessions and not parts:
             return "Nothing new."
         lead = f"Read {plural(self.sessions, 'session')}" if self.sessions else "From what was read before"

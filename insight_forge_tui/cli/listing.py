@@ -8,6 +8,7 @@ import click
 
 from insight_forge_tui.cli.output import pick, say, say_diff, styled, warn
 from pipeline.stages.review.queue import shown_rule
+from pipeline.stages.review.wording import how_often
 from pipeline.store.base import KnowledgeBase
 from pipeline.store.journal import State
 from pipeline.store.records import Conflict, Evidence, Flag, Observation, Side
@@ -78,17 +79,16 @@ def say_receipt(receipt: "Receipt") -> None:
         say(f"  {receipt.chart()}", fg="cyan")
 
 
-def say_flags(flags: Sequence[Flag], empty: Sequence[str]) -> None:
+def say_flags(flags: Sequence[Flag]) -> None:
     for flag in flags:
         say(f"  {flag.axis}: “{one_line(flag.quote.quote)}”", fg="yellow")
         _say_source(flag.quote)
-    if empty:
-        say(f"  Nothing found on: {', '.join(empty)}", dim=True)
 
 
 def say_lesson_line(lesson: Observation) -> None:
-    marks = [f"crystallized as {lesson.promoted_to}" if lesson.promoted else "staged", *lesson.reasons[:1]]
+    marks = [how_often(lesson)] if lesson.evidence else list(lesson.reasons[:1])
     optional = {
+        "confirmed": lesson.promoted,
         "less certain": lesson.unsure and not lesson.worthy,
         "stale": lesson.stale,
         "lead: word it to accept": lesson.needs_edit,

@@ -11,6 +11,7 @@ from pipeline.stages.mature.related import described, related_lessons
 from pipeline.stages.review.lists import ReviewLists
 from pipeline.stages.review.queue import is_snoozed, is_undecided, shown_rule
 from pipeline.stages.review.verdicts import why_unusable
+from pipeline.stages.review.wording import how_often, kind_name, nothing_against, why_confirmed, why_listed
 from pipeline.store.records import Observation
 from pipeline.text.literal import one_line, plural
 
@@ -24,7 +25,6 @@ PROVENANCE = {
     "ai-executed": "seen in tool results",
     "ai-suggested": "the agent's idea",
 }
-_FORMS = {"stated": "said", "corrected": "corrected", "repeated": "asked", "failed-command": "failed"}
 
 
 def humanize(name: str) -> str:
@@ -77,20 +77,21 @@ def tags(lists: ReviewLists, lesson: Observation) -> list[Span]:
 def mention_count(lesson: Observation) -> str:
     if not lesson.evidence:
         return f"{'imported' if lesson.origin == 'import' else 'noted'} {ago(lesson.timestamp)}".strip()
-    verb, count = _FORMS.get(lesson.form, "noted"), len(lesson.evidence)
-    return f"{verb} once" if count == 1 else f"{verb} {count}× in {plural(len(lesson.sessions), 'session')}"
+    return how_often(lesson)
 
 
-def closure(lesson: Observation) -> Line:
-    if lesson.crystallized_via:
-        return [(f"◆ {humanize(lesson.crystallized_via)}", "info"), (f"  {lesson.signal_note}", "")]
-    return [("◇ none yet", "muted"), (f"  {lesson.signal_note}", "")]
+def confirmation(lesson: Observation) -> Line:
+    mark = ("◆ yes", "info") if lesson.crystallized_via else ("◇ not yet", "muted")
+    return [mark, (f"  {why_confirmed(lesson)}", "")]
 
 
 def _headline(page: Page, lists: ReviewLists, lesson: Observation) -> None:
     draw_rule(page, shown_rule(lesson))
-    kind = "" if lesson.type == "unknown" else humanize(lesson.type)
-    about = [kind, PROVENANCE[lesson.provenance], "personal" if lesson.personal or lesson.also_in else ""]
+    about = [
+        kind_name(lesson.type),
+        PROVENANCE[lesson.provenance],
+        "personal" if lesson.personal or lesson.also_in else "",
+    ]
     page.text(dotted([*((part, "muted") for part in about), *tags(lists, lesson)]))
     page.gap()
     if conflict := lists.contested.get(lesson.id):
@@ -124,10 +125,10 @@ def _details(page: Page, lists: ReviewLists, lesson: Observation, backtest: "Bac
     page.fields(
         {
             "Edit": _edit(lesson),
-            "Why here": "; ".join(lesson.reasons),
+            "Why here": "; ".join(why_listed(lesson)),
             "Mentions": mentions,
             "Backtest": backtest_line(backtest) if lesson.evidence else "",
-            "Closure": "" if is_idea(lesson) else closure(lesson),
+            "Confirmed": "" if is_idea(lesson) else confirmation(lesson),
             "Related": "; ".join(map(described, related_lessons(lists.state, lesson))),
             "Already in": lesson.covered_by,
             "Context": "" if lesson.evidence else one_line(lesson.context, 400),
@@ -147,10 +148,12 @@ def _evidence(page: Page, lists: ReviewLists, lesson: Observation) -> None:
 def draw_against(page: Page, lists: ReviewLists, lesson: Observation, backtest: "Backtest | None") -> None:
     """With the times that the backtest says it would have been wrong."""
     quotes = {cited.event: cited for cited in (*(backtest.wrong if backtest else ()), *lesson.against)}.values()
-    page.heading("Against", plural(len(quotes), "quote") if quotes else "")
+    tested = len(quotes) - len({cited.event for cited in lesson.against})
+    counts = [plural(len(quotes), "quote") if quotes else "", f"{tested} from the backtest" if tested else ""]
+    page.heading("Against", ", ".join(filter(None, counts)))
     draw_quotes(page, lists, sorted(quotes, key=lambda cited: cited.timestamp), style="warn")
     if not quotes:
-        page.text(f"None found. Searched {lesson.searched}." if lesson.searched else "Not searched yet.", "muted")
+        page.text(nothing_against(lesson), "muted")
 
 
 def draw_lesson(page: Page, lists: ReviewLists, lesson: Observation, backtest: "Backtest | None") -> None:

@@ -32,12 +32,11 @@ def backtest_line(backtest: "Backtest | None", *, dated: bool = False) -> Line:
     from pipeline.stages.mature.counter import MOST_KEPT
 
     first = f"first seen {ago(backtest.first_said)}" if dated else ""
-    later = backtest.later_sessions
-    again = f"recurred in {plural(later, 'session')}" if later else "has not recurred"
+    again = (backtest.recurrence(), "") if backtest.later_sessions else ("has not come up again", "muted")
     saved = f"would have saved {plural(backtest.failed_calls, 'failed call')}" if backtest.failed_calls else ""
     more = "+" if len(backtest.wrong) >= MOST_KEPT else ""
     wrong = f"would have been wrong {len(backtest.wrong)}{more}×" if backtest.wrong else ""
-    return dotted([(first, "muted"), (again, "" if later else "muted"), (saved, "good"), (wrong, "warn")])
+    return dotted([(first, "muted"), again, (saved, "good"), (wrong, "warn")])
 
 
 def instinct_fields(instinct: "Instinct | None") -> dict[str, Line]:
@@ -85,15 +84,12 @@ def _period(period: "Period") -> str:
 def draw_challenge(page: Page, lists: ReviewLists, lesson: Observation) -> None:
     if not lesson.challenged:
         return
-    from pipeline.stages.audit.challenge import empty_axes
-
-    page.heading("Challenge", f"{plural(len(lesson.flags), 'flag')} · {ago(lesson.challenged)}")
+    found = plural(len(lesson.flags), "flag") if lesson.flags else "nothing found in later sessions"
+    page.heading("Challenge", f"{found} · {ago(lesson.challenged)}")
     for axis in dict.fromkeys(flag.axis for flag in lesson.flags):
         page.line([(f"⚑ {axis}", "warn")])
         draw_quotes(page, lists, [flag.quote for flag in lesson.flags if flag.axis == axis], style="warn")
         page.gap()
-    if empty := empty_axes(lesson.flags):
-        page.text(f"Nothing found in later sessions on: {', '.join(empty)}.", "muted")
 
 
 def council_line(verdict: "CouncilVerdict | None") -> Line:

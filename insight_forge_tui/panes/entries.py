@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, cast, get_args
 
 from insight_forge_tui.analyses import EntryAnalysis
 from insight_forge_tui.drawing import record
-from insight_forge_tui.drawing.lesson import PROVENANCE, closure, draw_against, draw_rule, humanize, mention_count
+from insight_forge_tui.drawing.lesson import PROVENANCE, confirmation, draw_against, draw_rule, mention_count
 from insight_forge_tui.drawing.lines import Line, Span, dotted, spread, with_code
 from insight_forge_tui.drawing.page import Page
 from insight_forge_tui.drawing.quotes import draw_quotes
@@ -14,6 +14,7 @@ from pipeline.errors import ForgeError
 from pipeline.stages.mature.entries import quadrant
 from pipeline.stages.review import editing, verdicts
 from pipeline.stages.review.lists import ReviewLists
+from pipeline.stages.review.wording import found_against, kind_name
 from pipeline.store.base import KnowledgeBase
 from pipeline.store.records import ENTRY_PREFIX, NOT_EXPLORED, Entry, EntryStatus
 from pipeline.text.literal import one_line, plural
@@ -21,47 +22,41 @@ from pipeline.text.literal import one_line, plural
 if TYPE_CHECKING:
     from pipeline.stages.audit.backtest import Backtest
 
-QUADRANTS = {
-    "anchored": ("●", "good", "It has proof and a concrete counter clause."),
-    "foggy": ("◐", "info", "Its proof is pending."),
-    "unexamined": ("○", "warn", "It has no counter clause, or was promoted by silence."),
-}
+_QUADRANT_MARKS = {"anchored": "●", "foggy": "◐", "unexamined": "○"}
 _STATUS_STYLE = {"weakened": "warn", "refuted": "bad"}
 
 
-def _quadrant(lists: ReviewLists, entry: Entry) -> Span:
+def _standing(lists: ReviewLists, entry: Entry) -> Span:
+    lesson = lists.state.observations.get(entry.from_staging)
     try:
-        name = quadrant(entry, lists.rules)
-    except (ForgeError, OSError):  # the detail says what is wrong with the rules file
-        return "? unknown", "muted"
-    return f"{QUADRANTS[name][0]} {name}", QUADRANTS[name][1]
+        mark = _QUADRANT_MARKS[quadrant(entry, lists.rules)]
+    except (ForgeError, OSError):  # a run says what is wrong with the rules file
+        mark = "?"
+    return f"{mark} {found_against(lesson, entry)}", "warn" if lesson and lesson.against else "muted"
 
 
 def _headline(page: Page, lists: ReviewLists, entry: Entry) -> None:
     draw_rule(page, entry.rule)
     status = (entry.status, _STATUS_STYLE.get(entry.status, "muted"))
-    page.text(dotted([(humanize(entry.kind), "muted"), status, (PROVENANCE[entry.provenance], "muted")]))
+    about = [(kind_name(entry.kind), "muted"), status, (PROVENANCE[entry.provenance], "muted")]
+    page.text(dotted([*about, _standing(lists, entry)]))
     page.gap()
-    if entry.counter == NOT_EXPLORED:
-        page.warning(f"{NOT_EXPLORED}: nothing says when this does not hold. Editing adds that.")
-        page.gap()
 
 
 def _details(page: Page, lists: ReviewLists, entry: Entry, backtest: "Backtest | None", known: EntryAnalysis) -> None:
     lesson = lists.state.observations.get(entry.from_staging)
     own = [proposal for proposal in lists.state.proposals.values() if proposal.entry == entry.id]
     fields = {
-        "Counter": "" if entry.counter == NOT_EXPLORED else entry.counter,
+        "Limit": "" if entry.counter == NOT_EXPLORED else entry.counter,
         "Tried": entry.hypothesis,
         "Failed as": entry.failure_mode,
         "Refuted if": entry.falsification,
         "Written to": ", ".join(proposal.target for proposal in own if proposal.state == "applied"),
-        "Proposed": ", ".join(f"{p.id} for {p.target}" for p in own if p.state == "pending"),
+        "Diffs": ", ".join(f"{p.id} for {p.target}" for p in own if p.state == "pending"),
     }
     page.fields(
         {
-            "Quadrant": [_quadrant(lists, entry), (f"  {QUADRANTS[quadrant(entry, lists.rules)][2]}", "")],
-            "Closure": closure(lesson) if lesson and lesson.promoted else humanize(entry.crystallized_via or "by hand"),
+            "Confirmed": confirmation(lesson) if lesson and lesson.promoted else "by hand",
             **{label: one_line(value, 2000) for label, value in fields.items()},
             "Council": record.council_line(known.council),
             "Backtest": record.backtest_line(backtest, dated=not page.compact) if lesson and lesson.evidence else "",
@@ -72,9 +67,9 @@ def _details(page: Page, lists: ReviewLists, entry: Entry, backtest: "Backtest |
 
 def _view(kind: str) -> Listing[Entry]:
     return Listing(
-        f"{humanize(kind).capitalize()}s" if kind else "All",
+        f"{kind_name(kind).capitalize()}s" if kind else "All",
         lambda lists: [entry for entry in lists.entries if kind in ("", entry.kind)],
-        f"No {humanize(kind) + 's' if kind else 'entries'} yet\nA lesson becomes an entry when a closure signal fires, "
+        f"No {kind_name(kind) + 's' if kind else 'rules'} yet\nA lesson becomes a rule when your sessions confirm it, "
         "or when you accept it. {staging} shows the lessons.",
     )
 
@@ -86,14 +81,14 @@ class EntriesPane(Pane[Entry]):
 
     def row(self, item: Entry, width: int) -> list[Line]:
         rule = [(f"{item.id:<4} ", "faint"), *with_code(one_line(item.rule[:400]))]
-        standing = _quadrant(self.lists, item)
+        standing = _standing(self.lists, item)
         lesson = self.lists.state.observations.get(item.from_staging)
         flags = len(lesson.flags) if lesson else 0
         if not self.wide:
-            return [spread(rule, [(" ⚑" if flags else "", "warn"), (f" {standing[0]:<12}", standing[1])], width)]
+            return [spread(rule, [(" ⚑" if flags else "", "warn"), (f" {standing[0]:<14}", standing[1])], width)]
         status = (item.status, _STATUS_STYLE.get(item.status, "muted"))
         flagged = (f"⚑ {plural(flags, 'flag')}" if flags else "", "warn")
-        about = [standing, (humanize(item.kind), "muted"), status, flagged]
+        about = [standing, (kind_name(item.kind), "muted"), status, flagged]
         return [rule, [(" " * len(rule[0][0]), ""), *dotted(about)], []]
 
     def describe(self, page: Page, item: Entry) -> None:
@@ -142,17 +137,15 @@ class EntriesPane(Pane[Entry]):
                 counter=None if counter == clause else counter,
             )
 
-        fields = {"Rule": entry.rule, "Counter clause: when does it not hold?": clause}
+        fields = {"Rule": entry.rule, "Limit: when does it not hold?": clause}
         self.post(FormRequested(f"Edit {entry.id}", fields, save))
 
     def action_challenge(self) -> None:
         def work(base: KnowledgeBase) -> str:
-            from pipeline.stages.audit.challenge import challenge
+            from pipeline.stages.audit.challenge import challenge, summary
 
             results = challenge(base, self.backend.analyses.activity)
-            flagged = ", ".join(result.entry.id for result in results if result.flags) or "none"
-            done = f"Challenged {len(results)}; flagged {flagged}. No entry was changed."
-            return done if results else "Only supported entries are challenged, and there is none."
+            return summary(results) if results else "Only supported rules are challenged, and there is none."
 
         self.post(JobRequested("Challenging…", work))
 

@@ -29,7 +29,7 @@ from pipeline.stages.review.shown import remember_shown
 from pipeline.store.records import Proposal
 from pipeline.text.literal import one_line, plural
 
-_FINDING_LABELS = {"accept": "Fix", "reject": "Reject fix"}
+_FINDING_LABELS = {"accept": "Accept", "reject": "Reject"}
 _EMPTY_TEXTS = {
     "Rules": "No rules yet\nEach rule of your instruction files is listed here, with how often the agent keeps it. "
     "{staging} shows lessons that could become the first.",
@@ -179,7 +179,7 @@ class RulesPane(Pane[RulesItem]):
         advice = f"Press {self.key('accept')} to see both sides and settle it." if contested else finding.advice
         if finding.kind == "friction":
             advice = f"Press {self.key('accept')} to see the lesson that would reword it."
-        page.fields({"Advice": advice, "See also": ", ".join(finding.related), "Proposed": proposed})
+        page.fields({"Advice": advice, "See also": ", ".join(finding.related), "Diffs": proposed})
         if finding.evidence:
             page.heading("Evidence", plural(len(finding.evidence), "quote"))
             draw_quotes(page, self.lists, finding.evidence, in_context=page.full, style="warn")

@@ -8,12 +8,16 @@ from insight_forge_tui import keys
 from insight_forge_tui.drawing.page import Page
 from insight_forge_tui.widgets.canvas import PageView
 
-_LESSON_MARKS = "◇ staged   ◆ crystallized   ✦ idea   ▲ in conflict   ✓ accepted   ✗ rejected   ■ marked"
+_LESSON_MARKS = "◇ lesson   ◆ confirmed as a rule   ✦ idea   ▲ in conflict   ✓ accepted   ✗ rejected   ■ marked"
 _LEGENDS = {
     "Staging": _LESSON_MARKS,
     "Tree": "? question   ◆ decision   ◎ experiment   ✗ dead end   ↷ pivot   ★ has a lesson   "
     "← builds on an earlier session   → led to a later one",
-    "Entries": "● anchored   ◐ foggy   ○ unexamined   ⚑ flagged by a challenge",
+    "Entries": "The mark is the rule's quadrant: how well its limits are known, not how good it is.\n"
+    "● It has quotes for it, and a known case in which it does not hold (“anchored”).\n"
+    "◐ It has such a case, but no proof yet (“foggy”).\n"
+    "○ No such case is known, or only silence confirmed it (“unexamined”).\n"
+    "⚑ A challenge found something against it in a later session.",
 }
 
 
@@ -47,4 +51,5 @@ class Help(ModalScreen[None]):
                 page.text([(binding.tooltip, "")], lead=[(f"{names:>12}  ", "key")])
             if title in _LEGENDS:
                 page.gap()
-                page.text(_LEGENDS[title], "muted")
+                for line in _LEGENDS[title].splitlines():
+                    page.text(line, "muted")

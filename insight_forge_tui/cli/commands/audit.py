@@ -21,7 +21,7 @@ _MOST_QUOTES = 3
 def command(project: Project, checking: bool, as_json: bool) -> int:
     """Find dead, doubled, conflicting, unloaded and ignored rules.
 
-    It reads every instruction file that the agents load, proposes a fix for each finding, and shows what each file
+    It reads every instruction file that the agents load, makes a diff for each finding, and shows what each file
     costs and how the applied rules have fared. It never edits an instruction file.
 
     \b
@@ -78,7 +78,7 @@ def _say_finding(finding: Finding) -> None:
     for cited in finding.evidence[-_MOST_QUOTES:]:
         say(f"    {cited.timestamp[:10]} “{one_line(cited.quote, 100)}” {cited.file}:{cited.line}", dim=True)
     proposed = ", ".join(_proposal_ids(finding))
-    say(f"    {finding.advice} Proposed as {proposed}.\n" if proposed else f"    {finding.advice}\n", fg="cyan")
+    say(f"    {finding.advice} Diff: {proposed}.\n" if proposed else f"    {finding.advice}\n", fg="cyan")
 
 
 def _say_costs(report: AuditReport) -> None:

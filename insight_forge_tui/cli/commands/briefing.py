@@ -24,7 +24,7 @@ def command(base: KnowledgeBase, agent: str | None, as_json: bool) -> None:
     if agent and as_json:
         say_json({"context": model_context(base, agent)})
     elif agent:
-        say(model_context(base, agent) or "Nothing: no accepted entry is missing from this agent's files.")
+        say(model_context(base, agent) or "Nothing: no accepted rule is missing from this agent's files.")
     elif as_json:
         say_json(brief(base))
     else:

@@ -18,7 +18,7 @@ _PATH = click.Path(path_type=Path)
 
 @click.group("bundle", no_args_is_help=False)
 def command() -> None:
-    """Turn one request and its tool loop into a redacted JSON file that anyone can verify.
+    """Export one request and its tool loop, redacted and verifiable.
 
     \b
     Examples:

@@ -4,9 +4,8 @@ from insight_forge_tui.cli.listing import flags_json, say_flags
 from insight_forge_tui.cli.options import json_option, with_base
 from insight_forge_tui.cli.output import say, say_json, warn
 from pipeline.stages.audit.activity import Activity
-from pipeline.stages.audit.challenge import Challenge, challenge, empty_axes
+from pipeline.stages.audit.challenge import Challenge, challenge, empty_axes, summary
 from pipeline.store.base import KnowledgeBase
-from pipeline.text.literal import plural
 
 
 @click.command("challenge")
@@ -14,10 +13,10 @@ from pipeline.text.literal import plural
 @json_option
 @with_base
 def command(base: KnowledgeBase, ids: tuple[str, ...], as_json: bool) -> None:
-    """Search later sessions for evidence against each supported entry.
+    """Search later sessions for evidence against your rules.
 
-    The axes are accessibility, performance, security, maintenance, legal and organizational. Unexamined entries come
-    first. It only flags; no entry changes.
+    It looks for complaints and failures that bear on a rule, and lists the rules for which it found any. No rule
+    changes.
 
     \b
     Examples:
@@ -39,12 +38,11 @@ def command(base: KnowledgeBase, ids: tuple[str, ...], as_json: bool) -> None:
 def say_challenges(base: KnowledgeBase, ids: tuple[str, ...]) -> list[Challenge]:
     results = challenge(base, Activity(base), ids)
     for result in results:
-        say(f"{result.entry.id}  {result.entry.rule}", bold=True)
-        searched = f"searched {plural(result.sessions, 'later session')}" if result.sessions else "no later session yet"
-        say(f"  {result.quadrant} · {searched}", dim=True)
-        say_flags(result.flags, empty_axes(result.flags))
+        if result.flags:
+            say(f"{result.entry.id}  {result.entry.rule}", bold=True)
+            say_flags(result.flags)
     if results:
-        say(f"Flagged {sum(bool(result.flags) for result in results)} of {len(results)}. No entry was changed.")
+        say(summary(results))
     else:
-        warn("No supported entry to challenge. Accepting a lesson from `insight-forge queue` makes one.")
+        warn("No rule to challenge. Accepting a lesson from `insight-forge queue` makes one.")
     return results

@@ -11,14 +11,14 @@ from pipeline.store.base import KnowledgeBase
 
 @click.command("council")
 @click.argument("entry_id", metavar="ID")
-@click.option("--force", is_flag=True, help="Hold it although the entry had one in the last 30 days.")
+@click.option("--force", is_flag=True, help="Hold it although the rule had one in the last 30 days.")
 @with_base
 @with_client
 def command(base: KnowledgeBase, entry_id: str, force: bool, client: Client | None, yes: bool) -> None:
-    """Put one entry before five attackers and a prosecutor.
+    """Put one rule before five attackers and a prosecutor.
 
-    It writes their six prompts with the entry's evidence. Only --with sends them, after showing the size and asking.
-    The verdict shows beside the entry and changes nothing.
+    It writes their six prompts with the rule's evidence. Only --with sends them, after showing the size and asking.
+    The verdict shows beside the rule and changes nothing.
 
     \b
     Examples:
@@ -35,4 +35,4 @@ def command(base: KnowledgeBase, entry_id: str, force: bool, client: Client | No
     warn(f"Sending {council.summary()}, through {client.name}.")
     verdict = hold_council(base, council, client, lambda title: warn(f"{title} has answered."))
     say(verdict.text)
-    warn(f"The attacks and this verdict are in {verdict.path.parent}. The entry is unchanged.")
+    warn(f"The attacks and this verdict are in {verdict.path.parent}. The rule is unchanged.")

@@ -45,7 +45,7 @@ def command(
     client: Client | None,
     yes: bool,
 ) -> None:
-    """Have a model find and word lessons, in one call for most projects.
+    """Have a model find and word lessons, mostly in one call.
 
     It reads a redacted packet of your turns, the failed commands and your instruction files. Every citation is checked,
     and its lessons wait in the queue like any other. --with sends it, after showing the size and asking.

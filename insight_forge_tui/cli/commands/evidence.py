@@ -13,9 +13,9 @@ from pipeline.store.base import KnowledgeBase
 @click.option("--open", "in_browser", is_flag=True, help="Also open the page in your browser.")
 @with_base
 def command(base: KnowledgeBase, record_id: str | None, in_browser: bool) -> None:
-    """Write a chat-style HTML page of the conversations behind a lesson.
+    """Write an HTML page of the conversations behind a lesson.
 
-    It prints the page's path. Without an ID, the page holds every entry and the short queue. It is one file, makes no
+    It prints the page's path. Without an ID, the page holds every rule and the short queue. It is one file, makes no
     request, and needs no transcript.
 
     \b

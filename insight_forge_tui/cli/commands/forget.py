@@ -13,7 +13,7 @@ from pipeline.text.literal import plural
 @yes_option
 @with_base
 def command(base: KnowledgeBase, session: str | None, everything: bool, yes: bool) -> None:
-    """Erase a session's text everywhere we put it, and never read it again.
+    """Erase a session's text, and never read it again.
 
     SESSION is its id, or the start of it. This cannot be undone. The transcript itself, and rules that you have
     applied to instruction files, stay.

@@ -10,7 +10,7 @@ from pipeline.agents.registry import having
 @click.option("--forge-dir", default="", metavar="DIR", help="Default: .insight-forge/ in the main checkout.")
 @click.option("--guards", default="", metavar="DIR", help="Only enforce the guards that are listed in this folder.")
 def command(agent: str, project: str, forge_dir: str, guards: str) -> None:
-    """Answer one hook call from an agent; `hooks install` sets this up.
+    """Answer an agent's hook call. `hooks install` sets this up.
 
     It reads the payload on stdin, always exits 0, and reports any trouble on stderr.
 

@@ -12,7 +12,7 @@ from pipeline.store.base import KnowledgeBase
 
 @click.group("hooks", no_args_is_help=False)
 def command() -> None:
-    """Have the agents open with a briefing, capture markers and reflect.
+    """Have the agents brief you, capture markers and reflect.
 
     \b
     Examples:

@@ -9,14 +9,14 @@ from pipeline.text.literal import one_line
 
 
 @click.command("ideas")
-@click.option("--adopt", metavar="ID", help="You have taken it up. No rule is proposed.")
+@click.option("--adopt", metavar="ID", help="You have taken it up. It becomes no rule.")
 @click.option("--drop", metavar="ID", help="You will not.")
 @click.option("--keep", metavar="ID", help="Bring it back to the surface.")
 @click.option("--all", "everything", is_flag=True, help="List adopted and dropped ideas too.")
 @json_option
 @with_base
 def command(base: KnowledgeBase, adopt: str, drop: str, keep: str, everything: bool, as_json: bool) -> None:
-    """List ideas as open, stale or resurfaced; adopt, drop or keep one.
+    """List your ideas, or adopt, drop or keep one.
 
     \b
     Examples:

@@ -23,7 +23,9 @@ _least = click.option("--min-confidence", type=click.FloatRange(0, 1), default=0
 
 @click.group("instincts", no_args_is_help=False)
 def command() -> None:
-    """Lessons with a trigger, domain, confidence and scope, and ways to take them further.
+    """Take lessons to other projects, people and skills.
+
+    An instinct is a lesson with its trigger, domain, confidence and scope.
 
     \b
     Examples:

@@ -14,7 +14,7 @@ from pipeline.store.base import KnowledgeBase
 @click.option("--kind", type=click.Choice(get_args(Kind)), default="insight", show_default=True)
 @with_base
 def command(base: KnowledgeBase, words: tuple[str, ...], kind: Kind) -> None:
-    """Stage an insight, an imperative or an idea.
+    """Write down a rule, an insight or an idea.
 
     It counts as your word only when you type it at a terminal; otherwise it is ai-suggested.
 

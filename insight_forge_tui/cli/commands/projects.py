@@ -14,7 +14,7 @@ _FOLDERS_NAMED = 3
 @json_option
 @with_project
 def command(project: Project, as_json: bool) -> None:
-    """List every project that has transcripts, with what awaits review. It creates nothing.
+    """List your projects, with what awaits review in each. It creates nothing.
 
     \b
     Examples:

@@ -48,4 +48,4 @@ def command(base: KnowledgeBase, as_json: bool) -> None:
         say_plan(planned, tested[planned.proposal.id])
         say()
     if not plans:
-        warn("No pending proposals. Accepting a lesson from `insight-forge queue` makes one.")
+        warn("No diffs are waiting. Accepting a lesson from `insight-forge queue` makes one.")

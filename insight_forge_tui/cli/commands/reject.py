@@ -10,7 +10,7 @@ from pipeline.store.base import KnowledgeBase
 @click.argument("ids", metavar="ID...", nargs=-1, required=True)
 @with_base
 def command(base: KnowledgeBase, ids: tuple[str, ...]) -> None:
-    """Reject lessons, with their entries and proposals, or just a proposal.
+    """Reject lessons with their diffs, or just a diff.
 
     A rejected lesson does not come back in other words.
 

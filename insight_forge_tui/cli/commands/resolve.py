@@ -27,7 +27,7 @@ _WAYS = click.Choice(get_args(Resolution))
 )
 @with_base
 def command(base: KnowledgeBase, conflict_id: str, how: Resolution | None, old_rule: str, new_rule: str) -> None:
-    """Settle a conflict. Any change to a file becomes a proposal.
+    """Settle a conflict. Any change to a file waits as a diff.
 
     \b
     Examples:

@@ -9,7 +9,7 @@ from pipeline.text.literal import plural
 
 @click.group("rules", no_args_is_help=False)
 def command() -> None:
-    """Check and tune the phrase rules that decide what counts as a lesson.
+    """Check and tune the phrases that mark a lesson.
 
     \b
     Examples:

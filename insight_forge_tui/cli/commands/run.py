@@ -23,7 +23,7 @@ from pipeline.store.base import KnowledgeBase
 @click.option("--also", multiple=True, type=click.Path(path_type=Path), metavar="DIR",
               help="Also read sessions started in DIR, such as a removed worktree. Repeatable.")  # fmt: skip
 @click.option("--include-subagents", is_flag=True, help="Also stage rules from subagents' prose, as ai-suggested.")
-@click.option("--challenge", is_flag=True, help="Then search later sessions for evidence against each entry.")
+@click.option("--challenge", is_flag=True, help="Then search later sessions for evidence against each rule.")
 @click.option("--rebuild", is_flag=True, help="Read and derive everything again. Verdicts and edits are kept.")
 @click.option("--all-projects", is_flag=True, help="Do this in every project that has a knowledge base.")
 @yes_option
@@ -40,7 +40,7 @@ def command(
     all_projects: bool,
     yes: bool,
 ) -> int:
-    """Read new transcripts, find lessons and prepare proposals.
+    """Read new transcripts and find lessons.
 
     It never edits an instruction file.
 

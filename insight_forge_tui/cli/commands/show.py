@@ -16,14 +16,12 @@ from insight_forge_tui.cli.output import say, say_fields, say_json
 from pipeline.extras.council.verdict import council_verdict
 from pipeline.stages.audit.activity import Activity
 from pipeline.stages.audit.backtest import Backtest, backtest, backtest_proposal
-from pipeline.stages.audit.challenge import empty_axes
 from pipeline.stages.audit.receipt import Receipt, receipts
 from pipeline.stages.mature.conflicts import contested
-from pipeline.stages.mature.entries import quadrant
 from pipeline.stages.mature.related import described, related_lessons
-from pipeline.stages.mining.rulebook import Rulebook
 from pipeline.stages.propose.plan import plan, rule_text
-from pipeline.stages.review.lookup import find, find_lesson
+from pipeline.stages.review.lookup import find, find_lesson, pending_diffs
+from pipeline.stages.review.wording import how_often, kind_name, nothing_against, why_confirmed, why_listed
 from pipeline.store.base import KnowledgeBase
 from pipeline.store.records import NOT_EXPLORED, Conflict, Entry, Node, Observation, Proposal
 
@@ -33,7 +31,7 @@ from pipeline.store.records import NOT_EXPLORED, Conflict, Entry, Node, Observat
 @json_option
 @with_base
 def command(base: KnowledgeBase, record_id: str, as_json: bool) -> None:
-    """Show a lesson with its evidence, backtest and receipt, or an entry, proposal, conflict or node.
+    """Show a lesson with its evidence, or a diff, conflict or node.
 
     \b
     Examples:
@@ -85,9 +83,9 @@ def _show_lesson(base: KnowledgeBase, record: Observation | Entry, as_json: bool
         say_json(lesson_json(lesson) | {"verdict": lesson.verdict, "details": entry} | _record_json(tested, earned))
         return
     _say_lesson(base, lesson, entry, tested)
-    if lesson.challenged:
-        say(f"\nChallenged on {lesson.challenged[:10]}", bold=True)
-        say_flags(lesson.flags, empty_axes(lesson.flags))
+    if lesson.flags:
+        say(f"\nFound by the challenge of {lesson.challenged[:10]}", bold=True)
+        say_flags(lesson.flags)
     for receipt in earned:
         say_receipt(receipt)
 
@@ -98,22 +96,21 @@ def _record_json(tested: Backtest | None, earned: list[Receipt]) -> dict[str, ob
 
 def _say_lesson(base: KnowledgeBase, lesson: Observation, entry: Entry | None, tested: Backtest) -> None:
     conflict = contested(base.state).get(lesson.id)
+    state = f"lesson {lesson.id}, confirmed as rule {entry.id}" if entry else "not confirmed yet"
     say(f"{entry.id if entry else lesson.id}  {entry.rule if entry else lesson.rule}", bold=True)
     say_fields(
         {
-            "state": f"{lesson.id} crystallized as {entry.id} via {entry.crystallized_via or 'hand'}"
-            if entry
-            else "staged",
-            "type": lesson.type,
+            "state": f"{state}. {why_confirmed(lesson)}".strip(),
+            "kind": kind_name(lesson.type),
             "status": entry.status if entry else "",
             "verdict": lesson.verdict + (f", snoozed until {lesson.snoozed_until}" if lesson.snoozed_until else ""),
-            "provenance": lesson.provenance,
-            "why": lesson.reasons,
+            "source": lesson.provenance,
+            "seen": how_often(lesson),
+            "why listed": why_listed(lesson),
             "backtest": tested.summary(),
             "council": verdict.headline if entry and (verdict := council_verdict(base, entry.id)) else "",
-            "closure": lesson.signal_note,
-            "quadrant": quadrant(entry, Rulebook.load(base.project.forge)),
-            "counter": entry.counter if entry else "",
+            "limit": entry.counter if entry and entry.counter != NOT_EXPLORED else "",
+            "diffs": [f"{diff.id} for {diff.target}" for diff in pending_diffs(base.state, lesson.id)],
             "stale": f"last came up on {lesson.last_referenced}" if lesson.stale else "",
             "conflict": conflict.id if conflict else "",
             "related": "; ".join(map(described, related_lessons(base.state, lesson))),
@@ -125,9 +122,7 @@ def _say_lesson(base: KnowledgeBase, lesson: Observation, entry: Entry | None, t
     say_quotes("Evidence", lesson.evidence)
     say_quotes("What worked", lesson.remedies)
     say_quotes("Against", lesson.against)
+    if not lesson.against:
+        say("\nAgainst", bold=True)
+        say(f"  {nothing_against(lesson)}")
     say_quotes("Where it would have been wrong", [cited for cited in tested.wrong if cited not in lesson.against])
-    if not lesson.against and (entry is None or entry.counter == NOT_EXPLORED):
-        say(
-            f"\nWarning, {NOT_EXPLORED}: no counter-evidence found. Searched {lesson.searched or 'nothing yet'}.",
-            fg="yellow",
-        )

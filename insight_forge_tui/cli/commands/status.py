@@ -5,6 +5,15 @@ from insight_forge_tui.cli.output import say, say_fields, say_json
 from pipeline.stages.review.status import counts, marker_counts
 from pipeline.store.base import KnowledgeBase
 
+_LABELS = {
+    "nodes": "tree nodes",
+    "observations": "lessons",
+    "queue": "to review",
+    "entries": "rules",
+    "proposals": "diffs waiting",
+    "applied": "diffs written",
+}
+
 
 @click.command("status")
 @json_option
@@ -23,4 +32,5 @@ def command(base: KnowledgeBase, as_json: bool) -> None:
         say_json({**places, **counts(base), "markers": markers})
     else:
         say(str(base.project.root), bold=True)
-        say_fields({**counts(base), "markers": [f"{count} {status}" for status, count in markers.items()]})
+        named = {_LABELS.get(name, name): count for name, count in counts(base).items()}
+        say_fields(named | {"markers": [f"{count} {status}" for status, count in markers.items() if count]})

@@ -18,7 +18,7 @@ from pipeline.store.base import KnowledgeBase
 @with_project
 @with_selection
 def command(project: Project, selection: Selection) -> None:
-    """Follow running agents and print each lesson as it joins the queue. Ctrl+C stops.
+    """Follow running agents and print each new lesson. Ctrl+C stops.
 
     It never edits an instruction file.
 

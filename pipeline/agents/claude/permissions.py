@@ -83,7 +83,7 @@ class _Permissions:
             raise ForgeError(f"The settings that can be turned off are {' and '.join(_PLACES)}. Edit it.")
         _parsed(target, text)
         if self.has_setting(text, name):
-            raise ForgeError(f"{target} already sets the attribution. Reject the proposal.")
+            raise ForgeError(f"{target} already sets the attribution. Reject the diff.")
         value = {name.split(".")[1]: ""}
         if not text.strip():
             return text + json.dumps({"attribution": value}, indent=2) + "\n"

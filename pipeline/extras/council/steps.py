@@ -52,7 +52,7 @@ def plan_council(base: KnowledgeBase, typed_id: str, *, force: bool = False, res
     """`resume` takes up a recent council that has no verdict yet, instead of refusing a second one."""
     if not (entry := find_entry(base.state, typed_id)):
         staged = find_lesson(base.state, typed_id).id
-        raise ForgeError(f"{staged} is not crystallized, and a council examines an entry. Accept it first.")
+        raise ForgeError(f"{staged} is not a rule yet. Accept it first.")
     facts = prompts.describe_entry(entry, base.state.observations.get(entry.from_staging))
     earlier = council_folders(base, entry.id)
     if earlier and not force and (age := clock.days_since(date_of(last := earlier[-1]))) < REST_DAYS:

@@ -18,7 +18,7 @@ from pipeline.text.literal import plural, visible
 from pipeline.text.redact import redact
 
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'"
-_NOTHING = "There is no entry or queued lesson to show yet. Run `insight-forge run` first."
+_NOTHING = "There is no rule or queued lesson to show yet. Run `insight-forge run` first."
 _CONTEXT_LENGTH = 400
 """Characters kept at the start of a long message, and on each side of a quote."""
 _SPEAKERS = {"you": "You", "agent": "Agent", "command": "Command", "action": ""}

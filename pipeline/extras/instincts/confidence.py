@@ -64,7 +64,7 @@ def _support(lesson: Observation, author: str) -> Iterator[Reason]:
     if lesson.verdict == "accepted" and lesson.verdict_by == author:
         yield Reason(25, "you accepted it")
     elif lesson.crystallized_via and lesson.evidence:
-        yield Reason(5, f"crystallized by {lesson.crystallized_via}")
+        yield Reason(5, "confirmed as a rule")
 
 
 def _doubts(lesson: Observation, contested: bool, last_session: str) -> Iterator[Reason]:

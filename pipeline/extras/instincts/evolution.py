@@ -110,7 +110,7 @@ def _rule_drafts(
         if kind == "agent" and round(mean, 3) < AGENT_CONFIDENCE:
             continue
         lines = ([] if file else _opening(kind, name, domain)) + [_bullet(instinct) for instinct in fresh]
-        reason = f"From {plural(len(fresh), f'{domain} instinct')}, mean confidence {mean:.2f}."
+        reason = f"From {plural(len(fresh), f'{domain} lesson')}, mean confidence {mean:.2f}."
         yield Draft(kind, name, target, _text(lines), reason, tuple(instinct.lesson.id for instinct in fresh))
 
 

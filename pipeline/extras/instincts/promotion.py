@@ -105,7 +105,7 @@ def _promotion(base: KnowledgeBase, library: Library, copies: list[Instinct]) ->
     if lesson.id in library.own.contested:
         obstacle = "it is one side of an open conflict; resolve that first"
     elif not lesson.promoted:
-        obstacle = f"it is only staged; `insight-forge accept {lesson.id}` crystallizes it"
+        obstacle = f"it is not a rule yet; `insight-forge accept {lesson.id}` makes it one"
     return Promotion(instinct, tuple(copy.project.name for copy in copies), _mean(copies), targets, obstacle)
 
 

@@ -26,12 +26,21 @@ class Backtest:
     """Calls in those sessions that failed, and that the rule tells the agent not to make."""
     wrong: tuple[Evidence, ...]
     """Since then: the person said otherwise or asked for the banned command, or the failing command worked."""
+    only_broken: int = 0
+    """Those of the later sessions in which it was broken, and that its own quotes are not from."""
+
+    def recurrence(self) -> str:
+        """Empty if it has not come up again."""
+        again = self.later_sessions - self.only_broken
+        if not again:
+            return f"broken in {plural(self.only_broken, 'later session')}" if self.only_broken else ""
+        broken = f", broken in {self.only_broken} more" if self.only_broken else ""
+        return f"again in {plural(again, 'later session')}{broken}"
 
     def summary(self) -> str:
         if not self.first_said:
             return "has not come up in any session"
-        again = f"again in {plural(self.later_sessions, 'later session')}" if self.later_sessions else "not since"
-        parts = [f"first came up on {self.first_said[:10]}, {again}"]
+        parts = [f"first came up on {self.first_said[:10]}, {self.recurrence() or 'not since'}"]
         parts += [f"would have saved {plural(self.failed_calls, 'failed call')}"] * bool(self.failed_calls)
         at_least = "at least " * (len(self.wrong) >= MOST_KEPT)
         parts += [f"would have been wrong {at_least}{plural(len(self.wrong), 'time')}"] * bool(self.wrong)
@@ -83,4 +92,5 @@ def _count(
         later_sessions=len(sessions - {first.session}),
         failed_calls=sum(cited.session != first.session for cited in failures),
         wrong=tuple(sorted(wrong.values(), key=lambda cited: cited.timestamp)),
+        only_broken=len(sessions - {cited.session for cited in seen}),
     )

@@ -17,6 +17,7 @@ from pipeline.stages.review.lookup import find_lesson
 from pipeline.store.base import KnowledgeBase
 from pipeline.store.journal import State
 from pipeline.store.records import Entry, Flag, Observation, number
+from pipeline.text.literal import plural
 from pipeline.text.relation import relate
 from pipeline.text.shell import simple_commands
 from pipeline.text.stance import Stance, stance
@@ -89,10 +90,19 @@ def challenge(base: KnowledgeBase, activity: Activity, ids: tuple[str, ...] = ()
     return sorted(results, key=lambda c: (_LEAST_EXAMINED_FIRST.index(c.quadrant), not c.flags, number(c.entry.id)))
 
 
+def summary(results: list[Challenge]) -> str:
+    rules = plural(len(results), "rule")
+    if not (sessions := max((result.sessions for result in results), default=0)):
+        return f"There is no later session to search for {rules}."
+    flagged = ", ".join(result.entry.id for result in results if result.flags)
+    found = f"found something against {flagged}. No rule was changed" if flagged else "found nothing"
+    return f"Searched {plural(sessions, 'later session')} for evidence against {rules}, and {found}."
+
+
 def _entry_id(state: State, typed: str) -> str:
     lesson = find_lesson(state, typed)
     if lesson.promoted_to is None:
-        raise ForgeError(f"{lesson.id} is still staged; only entries are challenged. Accept it first.")
+        raise ForgeError(f"{lesson.id} is not a rule yet. Accept it first.")
     return lesson.promoted_to
 
 

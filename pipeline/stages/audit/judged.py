@@ -48,7 +48,7 @@ class JudgedFindings:
             return None
         if placement.edit == "friction":
             detail = f"Following it leads to what you complained of in {plural(len(lesson.sessions), 'session')}."
-            advice = f"Reword it with `insight-forge accept {lesson.id}`, which proposes the edit."
+            advice = f"Reword it with `insight-forge accept {lesson.id}`, which shows the diff."
             return Finding("friction", line.file, line.number, detail, line.text, advice, (lesson.id,), lesson.evidence)
         if placement.edit != "said":
             return None

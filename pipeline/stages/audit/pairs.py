@@ -84,7 +84,7 @@ def later_statements(state: State, written: list[RuleSentence]) -> Iterator[Find
             rule.line,
             f"On {conflict.new.timestamp[:10]} you said otherwise: {quoted(conflict.new.rule)}",
             rule.text,
-            f"Settle it with `insight-forge resolve {conflict.id}`, which proposes the edit.",
+            f"Settle it with `insight-forge resolve {conflict.id}`, which makes a diff.",
             related=(conflict.id,),
             evidence=lesson.evidence if lesson else (),
         )

@@ -200,7 +200,7 @@ class _FixSaver:
             self._consequences.require_none(plan(change.project, change.state, fix))
         except ForgeError as error:
             cause = _ADVICE_TO_REJECT.sub("", str(error))  # there is no proposal to reject
-            self._problems.append(f"No proposal for {fix.target}: {cause}")
+            self._problems.append(f"No diff for {fix.target}: {cause}")
             return None
         fresh = known or structs.replace(fix, id=change.new_id("P"), created=clock.stamp())
         saved = self._known[fix.subject, fix.choice] = change.put(derive(fresh, kind=fix.kind, reason=fix.reason))

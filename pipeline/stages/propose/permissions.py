@@ -49,7 +49,7 @@ def with_denial(target: str, text: str, command: str) -> str:
     forms = [form for spelling in spellings for form in rules.forms(spelling)]
     missing = [form for form in forms if not rules.forbids(target, text, form.replace(":*", " *"))]
     if not missing:
-        raise ForgeError(f"{target} already forbids `{command}`. Reject the proposal.")
+        raise ForgeError(f"{target} already forbids `{command}`. Reject the diff.")
     return rules.with_rules(text, missing, "\r\n" if "\r\n" in text else "\n")
 
 

@@ -30,7 +30,7 @@ def apply_proposal(base: KnowledgeBase, proposal_id: str, seal: str) -> Outcome:
     with base.change("apply", undoable=True) as change:
         proposal = find(change.state, proposal_id)
         if not isinstance(proposal, Proposal):
-            raise ForgeError(f"{proposal.id} is not a proposal. `insight-forge proposals` lists those.")
+            raise ForgeError(f"{proposal.id} is not a diff. `insight-forge proposals` lists those.")
         require_pending(proposal)
         planned = plan(change.project, change.state, proposal)
         if planned.seal != seal:

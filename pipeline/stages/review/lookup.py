@@ -10,7 +10,7 @@ from pipeline.text.literal import one_line
 
 Found = Observation | Entry | Proposal | Conflict | Node
 _LISTINGS = {
-    "P": "`insight-forge proposals` lists the proposals",
+    "P": "`insight-forge proposals` lists the diffs",
     "X": "`insight-forge conflicts` lists the conflicts",
     "N": "The app's Tree pane shows the nodes",
 }
@@ -32,6 +32,24 @@ def find_entry(state: State, typed: str) -> Entry | None:
     if isinstance(found := find(state, typed), Entry):
         return found
     return state.entries.get(find_lesson(state, typed).promoted_to or "")
+
+
+def pending_diffs(state: State, typed: str) -> list[Proposal]:
+    """The diffs that await a verdict for the lesson with this id."""
+    entry = find_entry(state, typed)
+    return [p for p in state.proposals.values() if entry and p.entry == entry.id and p.state == "pending"]
+
+
+def find_diff(state: State, typed: str) -> Proposal:
+    """By its own id, or by that of a lesson which has just one."""
+    if isinstance(found := find(state, typed), Proposal):
+        return found
+    diffs = pending_diffs(state, typed)
+    if not diffs:
+        raise ForgeError(f"{found.id} has no diff waiting. `insight-forge accept {found.id}` shows one.")
+    if len(diffs) > 1:
+        raise ForgeError(f"{found.id} has {len(diffs)} diffs. Name one: {', '.join(diff.id for diff in diffs)}.")
+    return diffs[0]
 
 
 def find_lesson(state: State, typed: str) -> Observation:

@@ -10,7 +10,7 @@ from pipeline.stages.mature.conflicts import contested, open_conflicts
 from pipeline.stages.propose.proposals import new_proposal, propose_entry
 from pipeline.stages.review.editing import reword, tidy_rule
 from pipeline.stages.review.lookup import find
-from pipeline.stages.review.verdicts import Outcome, deciding, endorse, withdraw
+from pipeline.stages.review.verdicts import Outcome, deciding, endorse, with_diffs, withdraw
 from pipeline.store.base import KnowledgeBase
 from pipeline.store.change import Change
 from pipeline.store.proposal_kinds import Removal, Rewrite
@@ -37,8 +37,7 @@ def resolve(base: KnowledgeBase, conflict_id: str, how: Resolution, old_rule: st
                 raise ForgeError("To scope both, give each rule a wording that says when it holds.")
             proposals = _scope(change, conflict.old, old_rule) + _scope(change, conflict.new, new_rule)
         change.label = f"Resolved {conflict.id} ({how})"
-    made = f"; proposed {', '.join(proposal.id for proposal in proposals)}" if proposals else ""
-    return Outcome(f"{change.label}{made}.", tuple(proposal.id for proposal in proposals))
+    return with_diffs(change.label, proposals)
 
 
 def _lines(change: Change, side: Side) -> list[Instruction]:

@@ -46,6 +46,10 @@ def remember_shown(base: KnowledgeBase, planned: Plan) -> None:
             write_if_changed(path, msgspec.json.encode(_summarize(planned)))
 
 
+def was_shown(base: KnowledgeBase, planned: Plan) -> bool:
+    return _path(base, planned).exists()
+
+
 def changed_since_shown(base: KnowledgeBase, planned: Plan) -> bool:
     """False if it was never shown. It may have fewer lines, as when another rule has brought their heading."""
     stored = read_if_present(_path(base, planned))

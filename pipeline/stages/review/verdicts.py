@@ -42,11 +42,19 @@ def accept_lesson(base: KnowledgeBase, lesson_id: str) -> Outcome:
         require_uncontested(change.state, lesson)
         entry = endorse(change, lesson)
         proposals = propose_entry(change, entry)
-        change.label = f"Accepted {lesson.id} as {entry.id}"
+        change.label = f"Accepted {lesson.id}"
     if not proposals:
         return Outcome(f"{change.label}; your instruction files already say it.")
-    made = ", ".join(f"{proposal.id} for {proposal.target}" for proposal in proposals)
-    return Outcome(f"{change.label}; proposed {made}.", tuple(proposal.id for proposal in proposals))
+    return with_diffs(change.label, proposals)
+
+
+def with_diffs(done: str, proposals: Sequence[Proposal]) -> Outcome:
+    """What was done, and which diffs wait because of it."""
+    if not proposals:
+        return Outcome(f"{done}.")
+    files = " and ".join(dict.fromkeys(proposal.target for proposal in proposals))
+    waiting = f"A diff to {files} awaits" if len(proposals) == 1 else f"{len(proposals)} diffs to {files} await"
+    return Outcome(f"{done}. {waiting} your accept.", tuple(proposal.id for proposal in proposals))
 
 
 def reject(base: KnowledgeBase, ids: Sequence[str]) -> Outcome:

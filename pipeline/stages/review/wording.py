@@ -1,0 +1,46 @@
+"""How the command line and the app say what is known about a lesson, with one count of its sessions."""
+
+import re
+
+from pipeline.store.records import NOT_EXPLORED, Entry, Observation
+from pipeline.text.literal import plural
+
+_VERBS = {"stated": "said", "corrected": "corrected", "repeated": "asked", "failed-command": "failed"}
+_KINDS = {"heuristic": "practice", "unknown": ""}
+_SESSION_COUNT = re.compile(r" in \d+ sessions?")
+_BARE_COUNT = re.compile(r"(?:said|failed \d+ times?) in \d+ sessions?")
+
+
+def kind_name(kind: str) -> str:
+    return _KINDS.get(kind, kind.replace("_", " "))
+
+
+def how_often(lesson: Observation) -> str:
+    """Empty for a lesson without quotes."""
+    verb, count, sessions = _VERBS.get(lesson.form, "noted"), len(lesson.evidence), len(lesson.sessions)
+    if count < 2:
+        return f"{verb} once" if count else ""
+    weak = sessions - len({cited.session for cited in lesson.evidence if not cited.weak})
+    return f"{verb} {count}× in {plural(sessions, 'session')}" + (f" ({weak} scripted or rewound)" if weak else "")
+
+
+def why_listed(lesson: Observation) -> list[str]:
+    """Its reasons without their counts, which are of only some of the quotes."""
+    return [_SESSION_COUNT.sub("", reason) for reason in lesson.reasons if not _BARE_COUNT.fullmatch(reason)]
+
+
+def why_confirmed(lesson: Observation) -> str:
+    """Why it became a rule, or what is missing. The count is left out, since more sessions may have come since."""
+    return _SESSION_COUNT.sub(" in more than one session", lesson.signal_note)
+
+
+def found_against(lesson: Observation | None, entry: Entry) -> str:
+    if lesson and lesson.against:
+        return f"{len(lesson.against)} against"
+    if entry.counter != NOT_EXPLORED:
+        return "has a limit"
+    return "none against" if lesson and lesson.searched else "not searched"
+
+
+def nothing_against(lesson: Observation) -> str:
+    return f"None found. Searched {lesson.searched}." if lesson.searched else "Not searched yet."

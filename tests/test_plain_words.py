@@ -1,0 +1,67 @@
+"""A lesson's id does for its diff, and what is printed speaks of lessons, rules and diffs."""
+
+import re
+
+from msgspec import structs
+
+from insight_forge_tui.cli.main import SECTIONS
+from pipeline.stages.review.verdicts import accept_lesson
+from pipeline.stages.review.wording import how_often, why_confirmed, why_listed
+from tests.test_cli import commands
+
+PUSH = "never push to main, always open a pull request"
+JARGON = re.compile(r"(?i)\b(observations?|entry|entries|heuristic|proposal|crystalli\w+|unexamined|not_explored)\b")
+
+
+def test_help_leads_with_the_daily_commands_and_lists_each_command_once(world):
+    listed = [name for names in SECTIONS.values() for name in names]
+    assert [name for name, _ in commands() if len(name) == 1 and listed.count(name[0]) != 1] == []
+    assert "Show this message and exit.\n\nEvery day:\n  tui " in world.cli("--help").stdout
+
+
+def test_the_first_accept_of_a_lesson_shows_its_diff_and_the_second_writes_it(world):
+    world.write("CLAUDE.md", "# Shop\n")
+    world.learn(PUSH)
+    world.cli("proposals")  # having seen the diff is no verdict on the lesson
+    assert "+- Never push" in world.cli("accept", "O01").stdout and world.read("CLAUDE.md") == "# Shop\n"
+    world.cli("accept", "O01")
+    assert "Never push" in world.read("CLAUDE.md")
+
+
+def test_a_lessons_id_writes_no_diff_that_was_not_shown_as_it_is(world):
+    world.write("CLAUDE.md", "# Shop\n")
+    world.learn(PUSH)
+    accept_lesson(world.base, "O01")
+    assert "+- Never push" in world.cli("accept", "O01").stdout and world.read("CLAUDE.md") == "# Shop\n"
+    with world.base.change("run") as change:
+        change.put(structs.replace(change.state.proposals["P01"], text="Push anywhere."))
+    assert "has changed since it was shown" in world.cli("accept", "O01", code=1).stderr
+    assert world.read("CLAUDE.md") == "# Shop\n"
+
+
+def test_a_lesson_with_two_diffs_writes_neither(world):
+    world.write("CLAUDE.md", "# Shop\n")
+    world.write("AGENTS.md", "# Shop\n")
+    world.codex().user("add a page").agent("Done.")
+    world.learn(PUSH)
+    world.cli("accept", "O01")
+    assert "2 diffs to" in world.cli("accept", "O01").stdout
+    assert world.read("CLAUDE.md") == world.read("AGENTS.md") == "# Shop\n"
+
+
+def test_a_review_at_the_command_line_needs_no_jargon(world):
+    for _ in range(2):
+        world.claude().user("add a page").agent("Done.").user(PUSH)
+    steps = ["run", "queue", "show O01", "accept O01", "challenge", "status", "accept O01", "undo", "reject O01"]
+    printed = "\n".join(world.cli(*step.split()).stdout for step in steps)
+    assert JARGON.findall(printed) == [] and "legal" not in printed
+    assert "None found. Searched your turns in every session" in printed
+
+
+def test_a_lesson_has_one_count_of_sessions_and_says_which_are_weak(world):
+    world.learn(PUSH)
+    lesson = world.lesson("push")
+    more = [structs.replace(lesson.evidence[0], session=name, weak=name == "scripted") for name in ("scripted", "new")]
+    lesson = structs.replace(lesson, evidence=(*lesson.evidence, *more))
+    assert how_often(lesson) == "said 4× in 4 sessions (1 scripted or rewound)"
+    assert not re.search(r"\d", " ".join([*why_listed(lesson), why_confirmed(lesson)]))
