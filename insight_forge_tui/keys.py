@@ -18,7 +18,7 @@ _hidden = partial(_key, show=False)
 EVERYWHERE = [
     _hidden("1", "staging", "Staging", "Go to the lessons that await a verdict"),
     _hidden("2", "tree", "Tree", "Go to the exploration tree"),
-    _hidden("3", "entries", "Entries", "Go to the crystallized entries"),
+    _hidden("3", "entries", "Entries", "Go to the lessons that are confirmed as rules"),
     _hidden("4", "conflicts", "Conflicts", "Go to the open conflicts"),
     _hidden("5", "proposals", "Proposals", "Go to the pending diffs"),
     _hidden("6", "rules", "Rules", "Go to the written rules, least kept first"),
@@ -53,7 +53,7 @@ LISTS = [
     _key("v,right_square_bracket", "next_view", "View", "Show the next view of this pane"),
     _hidden("V,left_square_bracket", "previous_view", "Previous view", "Show the previous view of this pane"),
     _key("slash", "filter", "Filter", "Narrow the list by fuzzy search"),
-    _key("o", "follow", "Links", "Follow a link to a node, lesson, entry, conflict or proposal"),
+    _key("o", "follow", "Links", "Follow a link to a node, lesson, rule, conflict or diff"),
 ]
 _PAGE = _hidden("E", "evidence_page", "Evidence page", "Open the conversations behind it as an HTML page")
 _LESSON = _key("plus", "make_lesson", "Make lesson", "Make a lesson with this as its evidence")
@@ -70,8 +70,8 @@ STAGING = [
     _PAGE,
 ]
 STALE = [
-    _key("y", "accept", "Crystallize", "Make it an entry; its diff waits in Proposals"),
-    _key("n", "reject", "Discard", "Reject it"),
+    _key("y", "accept", "Accept", "Accept the lesson; its diff waits in Proposals"),
+    _key("n", "reject", "Reject", "Reject the lesson"),
     _key("r", "keep", "Keep", "Leave it in staging, no longer stale"),
     _key("s", "snooze", "Snooze", "Hide it for two weeks"),
     _key("e", "edit", "Edit", "Reword the rule"),
@@ -85,23 +85,23 @@ TREE = [
     _key("b", "bundle", "Bundle", "Export the node's turn as a bundle, after seeing its six gates"),
 ]
 ENTRIES = [
-    _key("y", "accept", "Propose", "Accept the entry and see its diff"),
-    _key("n", "reject", "Reject", "Withdraw the entry and its proposals"),
-    _key("e", "edit", "Edit", "Edit the wording and the counter clause"),
+    _key("y", "accept", "Accept", "Accept the rule and see its diff"),
+    _key("n", "reject", "Reject", "Reject the rule and its diffs"),
+    _key("e", "edit", "Edit", "Edit the wording, and say when the rule does not hold"),
     _key("s", "status", "Status", "Set the status"),
-    _key("c", "challenge", "Challenge", "Search later sessions for evidence against the entries"),
-    _key("C", "council", "Council", "Have a model attack the entry; it shows the size and asks first"),
+    _key("c", "challenge", "Challenge", "Search later sessions for evidence against the rules"),
+    _key("C", "council", "Council", "Have a model attack the rule; it shows the size and asks first"),
     _PAGE,
 ]
 CONFLICTS = [
-    _key("y", "accept", "Take new", "Take the new rule and propose retiring the old"),
-    _key("n", "reject", "Keep old", "Keep the old rule and reject the new"),
+    _key("y", "accept", "Accept new", "Accept the new rule, and see the diff that retires the old"),
+    _key("n", "reject", "Reject new", "Reject the new rule and keep the old"),
     _key("e", "edit", "Scope both", "Reword both rules to say when each holds"),
     _key("d", "dismiss", "Dismiss", "They do not contradict each other"),
 ]
 PROPOSALS = [
-    _key("y", "accept", "Write", "Write the diff on screen to its file"),
-    _key("n", "reject", "Reject", "Reject this diff; its entry stays"),
+    _key("y", "accept", "Accept (write)", "Accept the diff on screen, which writes it to its file"),
+    _key("n", "reject", "Reject", "Reject this diff; its lesson stays"),
     _key("e", "edit", "Edit", "Edit the rule, the draft or the banned command"),
     _key("t", "target", "Target", "Choose another file, or scope the rule to paths"),
     _key("h", "heading", "Heading", "Choose the heading that the rule goes under"),
@@ -109,12 +109,14 @@ PROPOSALS = [
 ]
 SEARCH = [_LESSON]
 SIMILAR = [
-    _key("y", "accept", "Add as evidence", "Add the turn to the new lesson's evidence"),
-    _key("n", "reject", "Skip", "Leave the turn out"),
+    _key("y", "accept", "Accept", "Add the turn to the new lesson's evidence"),
+    _key("n", "reject", "Reject", "Leave the turn out"),
 ]
 RULES = [
-    _key("y", "accept", "Enforce", "Enforce the rule, after seeing what that would have stopped; see a finding's fix"),
-    _key("n", "reject", "Turn off", "Stop enforcing the rule; reject a finding's fix"),
+    _key(
+        "y", "accept", "Accept (enforce)", "Enforce the rule, after seeing what that would stop; see a finding's diff"
+    ),
+    _key("n", "reject", "Reject (turn off)", "Stop enforcing the rule; reject a finding's diff"),
     _key("e", "edit", "Edit guard", "Give the rule a guard, or edit the one that it has"),
     _hidden("d", "dismiss", "Remove guard", "Remove a guard that does not fit; the rule stays"),
 ]

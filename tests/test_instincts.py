@@ -141,7 +141,7 @@ def test_weak_or_opposite_lessons_are_not_promoted(project, world):
     world.run()
     assert len(Library(world.base).everywhere(world.lesson("linter"))) == 2
     assert promotions(world) == []
-    with pytest.raises(ForgeError, match="only staged"):
+    with pytest.raises(ForgeError, match="not a rule yet"):
         named_promotion(world.base, Library(world.base), "always-run-the-linter-before-committing")
 
 

@@ -63,7 +63,7 @@ def test_without_an_id_it_holds_every_lesson_until_they_are_forgotten(world):
     assert [tag for tag, _ in Page(write_page(world.base)).tags].count("article") == 2
     forget(world.base, list(world.state.sessions))
     assert b"linter" not in world.stored_bytes()
-    with pytest.raises(ForgeError, match="no entry or queued lesson"):
+    with pytest.raises(ForgeError, match="no rule or queued lesson"):
         write_page(world.base)
 
 

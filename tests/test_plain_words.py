@@ -5,6 +5,7 @@ import re
 from msgspec import structs
 
 from insight_forge_tui.cli.main import SECTIONS
+from insight_forge_tui.keys import GROUPS
 from pipeline.stages.review.verdicts import accept_lesson
 from pipeline.stages.review.wording import how_often, why_confirmed, why_listed
 from tests.test_cli import commands
@@ -47,6 +48,19 @@ def test_a_lesson_with_two_diffs_writes_neither(world):
     world.cli("accept", "O01")
     assert "2 diffs to" in world.cli("accept", "O01").stdout
     assert world.read("CLAUDE.md") == world.read("AGENTS.md") == "# Shop\n"
+    assert "Name one: P01, P02" in world.cli("edit", "O01", "--target", "personal", code=1).stderr
+
+
+def test_a_lessons_id_edits_its_only_diff(world):
+    world.learn(PUSH)
+    world.cli("edit", "O01", "--target", "web/CLAUDE.md", "--heading", "Shipping")
+    (diff,) = world.json("proposals")
+    assert diff["target"] == "web/CLAUDE.md" and "# Shipping" in diff["diff"]
+
+
+def test_y_and_n_are_accept_and_reject_in_every_pane():
+    named = {(key.key, key.description.split()[0]) for group in GROUPS.values() for key in group if key.key in "yn"}
+    assert named == {("y", "Accept"), ("n", "Reject")}
 
 
 def test_a_review_at_the_command_line_needs_no_jargon(world):

@@ -62,7 +62,7 @@ async def test_enforcing_is_shown_first_turned_off_with_one_key_and_either_undon
         await press(seat, "n")
         assert not (shop.root / HOOK).exists()
         await press(seat, "y", "y")
-        await seat.sees("● enforced", "n Turn off")
+        await seat.sees("● enforced", "n Reject (turn off)")
         assert enforced(shop) == [rule]
         assert "--guards" in shop.read(HOOK)
         await press(seat, "e")

@@ -14,13 +14,13 @@ from pipeline.errors import ForgeError, explain
 
 _SHARED_OPTIONS = ("--project", "--forge-dir")
 SECTIONS = {
-    "Every day": ("tui", "run", "queue", "show", "accept", "reject", "undo"),
-    "Review in more detail": ("proposals", "edit", "snooze", "conflicts", "resolve", "evidence", "status"),
-    "Find more lessons": ("distill", "search", "note", "ideas", "watch", "rules"),
+    "Every day": ("tui", "run", "queue", "show", "accept", "reject", "search"),
+    "Review further": ("proposals", "edit", "undo", "snooze", "conflicts", "resolve", "evidence", "summary"),
+    "Find more lessons": ("distill", "note", "ideas", "watch", "rules"),
     "Check the rules that you have": ("audit", "guards", "challenge", "council"),
     "Inside your agents": ("hooks", "skill", "briefing", "captured", "hook"),
     "Across projects and people": ("projects", "instincts", "bundle"),
-    "Upkeep": ("doctor", "forget", "completion"),
+    "Upkeep": ("status", "doctor", "forget", "completion"),
 }
 
 

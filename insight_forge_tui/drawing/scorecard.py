@@ -70,9 +70,14 @@ def draw_scorecard(
     page.gap()
     if card.guard is None:
         page.text(
-            f"This rule cannot be checked: it has no guard. If it is about a command, a file or an error, "
-            f"`{key('edit')}` gives it one. `{key('distill')}` has a model look for guards.",
-            "muted",
+            [
+                ("This rule cannot be checked: it has no guard. ", "muted"),
+                ("If it is about a command, a file or an error, ", "muted"),
+                (key("edit"), "key"),
+                (" gives it one. ", "muted"),
+                (key("distill"), "key"),
+                (" has a model look for guards.", "muted"),
+            ]
         )
     else:
         draw_timeline(page, card.phases, 1 if page.compact else 3)

@@ -47,7 +47,8 @@ class ProposalsPane(Pane[Proposal]):
     def row(self, item: Proposal, width: int) -> list[Line]:
         action = (f"{item.action:<8}", item.kind.tone)
         left = [(f"{item.id:<4} ", "faint"), action, *with_code(self._summary(item))]
-        target = item.target if len(item.target) <= 30 else f"…{item.target[-29:]}"
+        fits = len(item.target) <= max(30, width // 3)
+        target = item.target if fits else f"…/{item.target[-29:].partition('/')[2] or item.target[-28:]}"
         return [spread(left, [(f"  {one_line(target)}", "muted")], width)]
 
     def load(self, lists: ReviewLists, *, asked: bool = True, select: str = "") -> None:

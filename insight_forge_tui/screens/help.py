@@ -11,9 +11,9 @@ from insight_forge_tui.widgets.canvas import PageView
 _LESSON_MARKS = "◇ lesson   ◆ confirmed as a rule   ✦ idea   ▲ in conflict   ✓ accepted   ✗ rejected   ■ marked"
 _LEGENDS = {
     "Staging": _LESSON_MARKS,
-    "Tree": "? question   ◆ decision   ◎ experiment   ✗ dead end   ↷ pivot   ★ has a lesson   "
-    "← builds on an earlier session   → led to a later one",
-    "Entries": "The mark is the rule's quadrant: how well its limits are known, not how good it is.\n"
+    "Tree": "› request   ◆ decision   ◎ experiment   ✗ dead end   ↷ pivot   ± file   ● session   ✓ cure   "
+    "★ has a lesson   ← builds on an earlier session   → led to a later one",
+    "Entries": "The quadrant says how well a rule's limits are known:\n"
     "● It has quotes for it, and a known case in which it does not hold (“anchored”).\n"
     "◐ It has such a case, but no proof yet (“foggy”).\n"
     "○ No such case is known, or only silence confirmed it (“unexamined”).\n"
@@ -51,5 +51,7 @@ class Help(ModalScreen[None]):
                 page.text([(binding.tooltip, "")], lead=[(f"{names:>12}  ", "key")])
             if title in _LEGENDS:
                 page.gap()
-                for line in _LEGENDS[title].splitlines():
-                    page.text(line, "muted")
+                first, *marks = _LEGENDS[title].splitlines()
+                page.text(first, "muted")
+                for line in marks:
+                    page.text(line[2:], "muted", lead=[(line[:2], "")])

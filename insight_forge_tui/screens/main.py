@@ -73,7 +73,7 @@ class MainScreen(ReviewScreen, inherit_bindings=False):
 
     async def action_triage(self) -> None:
         if not self.backend.lists.stale:
-            self.say("Nothing is stale: a staged lesson goes stale after 14 days without a mention.")
+            self.say("Nothing is stale: a lesson goes stale after 14 days without a mention.")
         elif self.showing != "stale":
             await self._switch("staging")
             await self._enter("stale", tuple(lesson.id for lesson in self.backend.lists.stale))

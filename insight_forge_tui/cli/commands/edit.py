@@ -15,12 +15,12 @@ from pipeline.store.records import EntryStatus
 @click.command("edit")
 @click.argument("record_id", metavar="ID")
 @click.option("--rule", metavar="TEXT", help="The new wording.")
-@click.option("--status", type=click.Choice(get_args(EntryStatus)), help="An entry's status.")
-@click.option("--counter", metavar="TEXT", help="A concrete case in which an entry does not hold.")
-@click.option("--target", metavar="FILE", help="A proposal's file, or `personal`.")
-@click.option("--paths", multiple=True, metavar="GLOB", help="Put a proposal in a rules file for these paths.")
-@click.option("--heading", metavar="TEXT", help="The heading for a proposal's rule. It is made if the file lacks it.")
-@click.option("--lines", metavar="TEXT", help="The Markdown that a proposal adds, exactly as it should be written.")
+@click.option("--status", type=click.Choice(get_args(EntryStatus)), help="A rule's status.")
+@click.option("--counter", metavar="TEXT", help="A concrete case in which the rule does not hold.")
+@click.option("--target", metavar="FILE", help="The diff's file, or `personal`.")
+@click.option("--paths", multiple=True, metavar="GLOB", help="Put the rule in a rules file for these paths.")
+@click.option("--heading", metavar="TEXT", help="The heading for the rule. It is made if the file lacks it.")
+@click.option("--lines", metavar="TEXT", help="The Markdown that the diff adds, exactly as it should be written.")
 @with_base
 def command(
     base: KnowledgeBase,
@@ -33,13 +33,13 @@ def command(
     heading: str | None,
     lines: str | None,
 ) -> None:
-    """Change a lesson, entry or proposal. With no option, it opens the rule in $EDITOR.
+    """Reword a lesson, or change its diff. With no option, it opens the rule in $EDITOR.
 
     \b
     Examples:
       insight-forge edit O03 --rule "Use pnpm, never npm."
       insight-forge edit H01 --counter "The docs folder still builds with npm."
-      insight-forge edit P01 --target personal
+      insight-forge edit O03 --target personal
       insight-forge edit P01 --heading Testing
       insight-forge edit P01 --paths "web/**"
     """

@@ -38,7 +38,7 @@ class Signals:
 
     def check(self, observation: Observation) -> Closure:
         if not observation.worthy or observation.needs_edit:
-            return Closure(None, "Too weak or unclear to crystallize by itself; accept it if you want it.")
+            return Closure(None, "Too weak or unclear to become a rule by itself; accept it if you want it.")
         if observation.form == "failed-command":
             return self._empirical(observation)
         if any(cited.source == "user-revised" for cited in observation.evidence):

@@ -61,7 +61,7 @@ class Editor:
         lines = lines_of(before)
         shape = outline("".join(lines))
         if not rule:
-            raise ForgeError(f"{self._proposal.id} has lost its entry. Reject it.")
+            raise ForgeError(f"{self._proposal.id} has lost its lesson. Reject it.")
         if any(relate(said.meaning, rule) == "same" for said in shape.statements):
             raise ForgeError(f"{target} already says this. Reject {self._proposal.id}, or reword it.")
         last_line = _last_loaded_line(self._project, path, before, heading + rule)
@@ -80,7 +80,7 @@ class Editor:
         if not found and any(shown_text(statement) == old for statement in shape.statements):
             raise ForgeError(f"That rule in {target} holds a secret or is not UTF-8. Edit its line by hand.")
         if not found:
-            raise ForgeError(f"{target} no longer holds the rule that this would change. Reject the proposal.")
+            raise ForgeError(f"{target} no longer holds the rule that this would change. Reject the diff.")
         statement = min(found, key=lambda s: abs(s.start + 1 - line)) if line else found[-1]
         _require_unmanaged(target, shape, lines, statement.start, statement.end)
         # Under "Never:", a rule that is worded to stand alone would say its opposite.
@@ -100,7 +100,7 @@ class Editor:
         lines, replaced = [line.rstrip("\r\n") for line in lines_of(before)], old.splitlines()
         start = max((i for i in range(len(lines) + 1) if lines[i : i + len(replaced)] == replaced), default=None)
         if start is None:
-            raise ForgeError(f"{target} no longer holds the text that this would change. Reject the proposal.")
+            raise ForgeError(f"{target} no longer holds the text that this would change. Reject the diff.")
         if path.suffix != ".yaml" and replaced:
             _require_unmanaged(target, outline("".join(lines_of(before))), lines, start, start + len(replaced))
         self._keep(*splice(path, before, start, start + len(replaced), visible(text).splitlines()))
@@ -158,7 +158,7 @@ def _require_unmanaged(target: str, shape: Outline, lines: list[str], start: int
         if span.managed and span.start < end and start < span.end:
             raise ForgeError(
                 f"A tool writes lines {span.start + 1} to {span.end} of {target}, and would undo this. "
-                "Make the change in that tool's source, and reject the proposal."
+                "Make the change in that tool's source, and reject the diff."
             )
 
 

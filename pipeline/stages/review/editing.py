@@ -17,7 +17,7 @@ from pipeline.stages.propose.placement import open_headings
 from pipeline.stages.propose.plan import plan, rule_text
 from pipeline.stages.propose.splices import lines_of
 from pipeline.stages.propose.targets import PERSONAL, default_targets, is_loaded, resolve_target
-from pipeline.stages.review.lookup import find, find_entry, find_lesson
+from pipeline.stages.review.lookup import find, find_diff, find_entry, find_lesson
 from pipeline.stages.review.verdicts import Outcome, deciding, put_lesson, require_pending
 from pipeline.store.base import KnowledgeBase
 from pipeline.store.change import Change
@@ -103,7 +103,7 @@ def reword(change: Change, lesson: Observation, text: str) -> Observation:
 def _edit_entry(change: Change, record_id: str, status: EntryStatus | None, counter: str | None) -> None:
     if not (entry := find_entry(change.state, record_id)):
         cure = "Accept it first."
-        raise ForgeError(f"{record_id} is still staged; only entries have a status and counter clause. {cure}")
+        raise ForgeError(f"{record_id} is not a rule yet, so it has no status or limit. {cure}")
     if counter is not None:
         clause = redact(one_line(counter, RULE_LIMIT)) or NOT_EXPLORED
         check_counter_clause(clause, Rulebook.load(change.project.forge))
@@ -115,8 +115,8 @@ def _edit_entry(change: Change, record_id: str, status: EntryStatus | None, coun
 
 def _edit_addition(change: Change, record_id: str, heading: str | None, lines: str | None) -> None:
     """An empty heading stands for the best fit, and empty lines for the rule as it is worded."""
-    proposal = change.state.proposals.get(record_id)
-    if proposal is None or not isinstance(kind := proposal.kind, Addition):
+    proposal = find_diff(change.state, record_id)
+    if not isinstance(kind := proposal.kind, Addition):
         raise ForgeError("Only a diff that adds a rule has a heading and lines. See `insight-forge proposals`.")
     require_pending(proposal)
     if max(len(heading or ""), len(lines or "")) > RULE_LIMIT:
@@ -132,11 +132,9 @@ def _edit_addition(change: Change, record_id: str, heading: str | None, lines: s
 
 def _retarget(change: Change, record_id: str, target: str | None, paths: tuple[str, ...]) -> str:
     """Returns a remark if the rule would go unread there."""
-    proposal = change.state.proposals.get(record_id)
-    if proposal is None or not proposal.kind.free_target:
-        raise ForgeError(
-            "Only a proposal that adds or moves a rule has a target to change. See `insight-forge proposals`."
-        )
+    proposal = find_diff(change.state, record_id)
+    if not proposal.kind.free_target:
+        raise ForgeError("Only a diff that adds or moves a rule has a target to change. See `insight-forge proposals`.")
     require_pending(proposal)
     if target == PERSONAL:
         target = default_targets(change.project, change.state, personal=True)[0]
