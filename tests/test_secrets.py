@@ -94,6 +94,12 @@ def test_a_known_value_is_removed_from_earlier_and_later_runs(world):
     assert KEY in repr(create_bundle(later.path, 1, "none"))
 
 
+def test_a_note_gives_a_value_away_as_a_turn_does(world):
+    world.learn(f"always seed the shop with {KEY} first")
+    record_note(world.base, f"The seed token is {KEY}", "insight", at_terminal=True)
+    assert KEY.encode() not in world.stored_bytes()
+
+
 def test_a_long_transcript_is_masked_throughout_and_loses_nothing(world, monkeypatch):
     monkeypatch.setattr("pipeline.scrub._EVENTS_AT_ONCE", 2)
     script = world.claude().user(f"try {KEY}")

@@ -17,7 +17,7 @@ from pipeline.store.records import ObservationType, derive
 from pipeline.text.invisible import without_invisible
 from pipeline.text.literal import one_line
 from pipeline.text.markers import LONGEST
-from pipeline.text.redact import redact
+from pipeline.text.redact import redact, remembering_secrets
 
 Kind = Literal["insight", "imperative", "idea"]
 _TYPES: dict[Kind, ObservationType] = {"insight": "claim", "imperative": "heuristic", "idea": "unknown"}
@@ -31,8 +31,10 @@ def record_note(base: KnowledgeBase, text: str, kind: Kind, *, at_terminal: bool
         raise ForgeError(f"The note has {len(text):,} characters, and the limit is {LONGEST:,}. Shorten it.")
     # An agent can run a command in a terminal of its own.
     typed = at_terminal and not calling_session() and not agent_variable()
+    with remembering_secrets():
+        text = one_line(redact(without_invisible(text)))
     with base.change("note", undoable=typed) as change:
-        staged = _stage(change, _candidate(one_line(redact(without_invisible(text))), kind, typed))
+        staged = _stage(change, _candidate(text, kind, typed))
         change.label = f"Noted {staged.observation.id}"
     return staged
 
