@@ -17,7 +17,7 @@ from pipeline.stages.review.resolve import resolve
 from pipeline.stages.review.verdicts import accept_lesson, drop_quote, merge, reject
 from tests.outside import leave_agent
 from tests.striking import count_writes, posix_only, strike
-from tests.test_distill import cite, prepare
+from tests.test_distill import answer, cite, prepare
 
 PNPM = "always use pnpm, never npm"
 TESTS = ("Always run the tests before committing", "Never mock the database in tests")
@@ -169,3 +169,27 @@ def test_forget_erases_a_session_everywhere_and_for_good(world):
     world.run(rebuild=True)
     assert b"zebrafish" not in world.stored_bytes()
     assert len(world.lesson("pnpm").evidence) == 2 and world.state.highest["O"] >= highest
+
+
+def test_a_models_headings_and_guards_go_with_the_session_that_they_came_from(world):
+    world.write("CLAUDE.md", "# Mill\n\n- Leave the old tools alone.\n- Sweep up afterwards.\n")
+    said = "always weigh the sacks before you close a batch"
+    world.learn(said)
+    lesson = world.lesson("weigh the sacks")
+    world.claude().user("tidy up").ran("broom --all", "")
+    world.run()
+    earlier = set(world.state.sessions)
+    world.claude().user(said).ran("ocelotctl sync", "")
+    world.run()
+    packet = prepare(world)
+    placed = {"rule": lesson.rule, "evidence": [cite(packet, said)], "file": "CLAUDE.md", "heading": "Ocelot batches"}
+    guards = [
+        {"kind": "guard", "line": {"ref": f"CLAUDE.md:{line}", "quote": quote}, "guard": f"never: {{command: {tool}}}"}
+        for line, quote, tool in [(3, "old tools", "ocelotctl"), (4, "Sweep up", "broom")]
+    ]
+    answer(world, packet, placed, written=guards)
+    assert b"Ocelot batches" in world.stored_bytes() and len(world.state.guards) == 2
+    forget(world.base, list(world.state.sessions.keys() - earlier))
+    assert b"ocelot" not in world.stored_bytes().lower()
+    assert [guard.check.commands for guard in world.state.guards.values()] == [("broom",)]
+    assert world.lesson("weigh the sacks").id == lesson.id

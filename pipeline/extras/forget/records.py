@@ -1,7 +1,7 @@
 """Takes forgotten sessions out of every version of every record. A lesson that has other support stays."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import takewhile
 from typing import cast
 
@@ -9,6 +9,7 @@ from msgspec import structs
 
 from pipeline.stages.lessons.merge import DISTILLED, with_evidence
 from pipeline.stages.mining.wording import as_rule
+from pipeline.store.checks import Check
 from pipeline.store.journal import State, Transaction
 from pipeline.store.proposal_kinds import Addition
 from pipeline.store.records import (
@@ -34,8 +35,9 @@ _QUOTED_START = 100
 """A proposal's reason quotes at least this much of a longer rule."""
 
 
-def erased(state: State, transactions: list[Transaction]) -> list[Transaction]:
-    eraser = _Eraser(state, [record for done in transactions for record in (*done.before, *done.put)])
+def erased(state: State, transactions: list[Transaction], is_grounded: Callable[[Check], bool]) -> list[Transaction]:
+    """`is_grounded` tells whether all that a guard names still occurs in the project or its other sessions."""
+    eraser = _Eraser(state, [record for done in transactions for record in (*done.before, *done.put)], is_grounded)
     *earlier, last = map(eraser.transaction, transactions)
     # Ids are never reused, so the highest ones must outlive their records.
     return [*earlier, structs.replace(last, highest=state.highest)]
@@ -87,7 +89,7 @@ class _Remains:
 
 
 class _Eraser:
-    def __init__(self, state: State, versions: list[AnyRecord]) -> None:
+    def __init__(self, state: State, versions: list[AnyRecord], is_grounded: Callable[[Check], bool]) -> None:
         self._sessions = set(state.forgotten)
         self._events = {event for record in state.forgotten.values() for event in record.events}
         lessons: defaultdict[str, list[Observation]] = defaultdict(list)
@@ -102,9 +104,16 @@ class _Eraser:
         self._outdated = {
             o.rule[:_QUOTED_START] for i, left in self._remains.items() for o in lessons[i] if not left.allows(o.rule)
         }
+        by_model = {record.check for record in versions if isinstance(record, Guard) and record.origin == "model"}
+        chosen = {own.check for own in state.guards.values() if own.enforced or own.origin != "model"}
+        self._groundless = {check for check in by_model - chosen if not is_grounded(check)}
         self._lesson_of = {record.id: record.from_staging for record in versions if isinstance(record, Entry)}
         self._nodes = {n.id for n in versions if isinstance(n, Node) and n.session_id in self._sessions}
         self._nodes |= {c.node for c in versions if isinstance(c, Conflict) and self._conflict(c) is not c}
+        # The dead end of a recurring failure holds its lesson's words. The next run derives it again from what is left.
+        calls = {cited.event for key in self._remains for o in lessons[key] if o.failing for cited in o.evidence}
+        dead_ends = (n for n in versions if isinstance(n, Node) and n.type == "dead_end")
+        self._nodes |= {n.id for n in dead_ends if n.key.partition(":")[2] in calls}
 
     def _is_involved(self, lesson: Observation) -> bool:
         noted_there = lesson.origin not in ("mined", DISTILLED) and lesson.session_id in self._sessions
@@ -140,6 +149,8 @@ class _Eraser:
                 return None
             case Guard() if record.origin == "model" and not record.file and self._remains.keys() & record.lessons:
                 return None  # the model may have taken its commands from those sessions
+            case Guard() if record.check in self._groundless:
+                return None
             case Session() if record.id in self._sessions:
                 return None
         return record
@@ -158,6 +169,8 @@ class _Eraser:
         )
         if not left.allows(lesson.rule):
             lesson = structs.replace(lesson, rule=left.rule, needs_edit=left.needs_edit, placement=None)
+        elif lesson.placement:  # a model may have named a new heading from any session
+            lesson = structs.replace(lesson, placement=structs.replace(lesson.placement, heading=""))
         lesson = structs.replace(
             derive(lesson, context=left.clean[-1].context if left.clean else ""),
             against=against,
@@ -193,8 +206,9 @@ class _Eraser:
             return proposal
         if not left.stays:
             return None
-        if isinstance(kind := proposal.kind, Addition) and kind.lines and not left.allows(kind.lines):
-            proposal = structs.replace(proposal, kind=structs.replace(kind, lines=""))
+        if isinstance(kind := proposal.kind, Addition):
+            lines = kind.lines if left.allows(kind.lines) else ""
+            proposal = structs.replace(proposal, kind=structs.replace(kind, heading="", lines=lines))
         return proposal if left.allows(proposal.text) else derive(proposal, text="")
 
     def _conflict(self, conflict: Conflict) -> Conflict | None:

@@ -2,17 +2,22 @@
 
 import shutil
 from collections import defaultdict
+from collections.abc import Callable
 from pathlib import Path
 
 import msgspec
 
 from pipeline import clock
+from pipeline.agents.registry import AGENTS
 from pipeline.errors import ForgeError
 from pipeline.extras.forget.records import erased
+from pipeline.instructions.loading import files_in_play
+from pipeline.stages.guards.suggested import Grounds
 from pipeline.stages.harvest.collect import without_forgotten
 from pipeline.stages.harvest.history import History
 from pipeline.stages.propose.patches import publish
 from pipeline.store.base import KnowledgeBase
+from pipeline.store.checks import Check
 from pipeline.store.events import Batch
 from pipeline.store.files import draft_of, read_if_present
 from pipeline.store.handwritten import DERIVED_FOLDERS
@@ -53,16 +58,23 @@ def forget(base: KnowledgeBase, sessions: list[str]) -> None:
                 change.put(Forgotten(id=session, events=tuple(sorted(own[session].union(earlier.events)))))
             change.state.facts.digested = change.state.facts.matured = ""
         base.ledger.rewrite(without_forgotten(batches, base.state))
+        is_grounded = _grounding(base)
         for folder in filter(Path.exists, map(base.path, DERIVED_FOLDERS)):
             shutil.rmtree(folder)
-        base.rewrite_journal(erased(base.state, base.transactions()))
+        base.rewrite_journal(erased(base.state, base.transactions(), is_grounded))
         for draft in list(base.project.forge.rglob(_DRAFTS)):
             draft.unlink(missing_ok=True)
         publish(base, force=True)
         _remove_old_copies(base.private)
         base.handwritten.back_up()
         for folder in orphaned_folders():
-            _forget_in_backup(folder, base.state)
+            _forget_in_backup(folder, base.state, is_grounded)
+
+
+def _grounding(base: KnowledgeBase) -> Callable[[Check], bool]:
+    files = files_in_play(base.project, AGENTS)
+    grounds = Grounds(base.project, History(base.ledger.batches()), "\n".join(file.text for file in files))
+    return lambda check: not grounds.unknown_in(check)
 
 
 def _remove_old_copies(private: Path) -> None:
@@ -72,7 +84,7 @@ def _remove_old_copies(private: Path) -> None:
         leftover.unlink(missing_ok=True)
 
 
-def _forget_in_backup(private: Path, ours: State) -> None:
+def _forget_in_backup(private: Path, ours: State, is_grounded: Callable[[Check], bool]) -> None:
     """A deleted copy of the project, or an earlier rename, can leave a backup that no other `forget` would reach."""
     ledger, journal = (Log(private / name, private / name) for name in ("ledger.jsonl", "journal.jsonl"))
     text = read_if_present(ledger.path) or b""
@@ -85,7 +97,7 @@ def _forget_in_backup(private: Path, ours: State) -> None:
     for transaction in transactions:
         state.replay(transaction)
     batches = without_forgotten(ledger.read(msgspec.json.Decoder(Batch), Position())[0], state)
-    journal.rewrite(encoded(erased(state, transactions))[0], keep_backup=True)
+    journal.rewrite(encoded(erased(state, transactions, is_grounded))[0], keep_backup=True)
     ledger.rewrite(list(map(msgspec.json.encode, batches)), keep_backup=True)
     _remove_old_copies(private)
 

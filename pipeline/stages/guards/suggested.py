@@ -32,15 +32,18 @@ class Grounds:
     def checked(self, fields: dict[str, object]) -> Check:
         """From a guard's fields other than `rule`. ForgeError says what is malformed or occurs nowhere."""
         check = check_from(fields)
-        unknown = [command for command in check.commands if not self._has_command(command)]
-        unknown += [glob for glob in check.globs if glob[0] != "!" and not self._has_path(glob)]
-        if check.text and not any(check.text.lower() in " ".join(call.error.lower().split()) for call in self._calls):
-            unknown.append(check.text)
-        if unknown:
+        if unknown := self.unknown_in(check):
             raise ForgeError(
                 f"The guard names {code_span(unknown[0])}, which is in neither the sessions nor the project."
             )
         return with_usual_edits(check)
+
+    def unknown_in(self, check: Check) -> list[str]:
+        unknown = [command for command in check.commands if not self._has_command(command)]
+        unknown += [glob for glob in check.globs if glob[0] != "!" and not self._has_path(glob)]
+        if check.text and not any(check.text.lower() in " ".join(call.error.lower().split()) for call in self._calls):
+            unknown.append(check.text)
+        return unknown
 
     def _has_command(self, command: str) -> bool:
         wanted = pattern(command)
