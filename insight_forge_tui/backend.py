@@ -99,6 +99,7 @@ class Backend:
                 self.post(Changed())
 
     def harvest(self, *, quietly: bool = False) -> None:
+        from pipeline.hooks.unhooked import unhooked_notices
         from pipeline.run import RunOptions, run
 
         def progress(done: int, total: int) -> None:
@@ -113,6 +114,7 @@ class Backend:
                 if self._history is None:
                     self._read_history()
                 report = run(self.base, RunOptions(self.selection), progress)
+                report.notices += unhooked_notices(self.base.project)
                 self.notices = report.notices
                 found = report.staged or report.crystallized or report.conflicts or report.proposals
                 summary = report.summary() if found or not quietly else ""

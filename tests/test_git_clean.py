@@ -3,6 +3,7 @@
 import pytest
 
 from pipeline.extras.forget.sessions import forget, matching_sessions
+from tests.guarding import PNPM, enforced
 
 HEURISTICS = ".insight-forge/logic/heuristics.md"
 
@@ -64,3 +65,13 @@ def test_forget_reaches_the_copies(known):
     forget(known.base, matching_sessions(known.base, None))
     cleaned(known)
     assert b"pnpm" not in known.stored_bytes() and "A remark." in known.read(HEURISTICS)
+
+
+def test_a_guard_whose_hook_was_cleaned_away_says_so(world):
+    world.learn("always weigh the sacks before you close a batch")
+    (guard,) = enforced(world, PNPM)
+    assert "lacks the hook" not in world.cli("guards").stderr
+    (world.root / ".claude/settings.local.json").unlink()
+    assert f"guards enforce {guard.id}" in world.cli("guards").stderr
+    world.cli("guards", "enforce", guard.id, "--yes")
+    assert "lacks the hook" not in world.cli("guards").stderr

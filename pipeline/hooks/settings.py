@@ -73,6 +73,11 @@ def lacking_guard_hook(project: Project, agents: Sequence[str]) -> list[Path]:
     return [path for agent, path, text in _read_all(project, agents, False) if _with_guard_hook(agent, text) != text]
 
 
+def without_guard_hook(project: Project, agents: Sequence[str]) -> list[Path]:
+    """Unlike `lacking_guard_hook`, it leaves out files whose hook is merely another copy's."""
+    return [path for _, path, text in _read_all(project, agents, False) if not any(_ours(text, guards=True))]
+
+
 def install_guard_hook(project: Project, agents: Sequence[str]) -> list[SetupStep]:
     """Its entries are apart from the other hooks', so that either can come and go alone."""
     found = (

@@ -7,6 +7,7 @@ from insight_forge_tui.cli.options import confirm, json_option, with_base, yes_o
 from insight_forge_tui.cli.output import say, say_json, warn
 from pipeline.agents.registry import AGENTS
 from pipeline.errors import ForgeError
+from pipeline.hooks.unhooked import unhooked_notices
 from pipeline.stages.guards.enforced import enforced_path, read_enforced
 from pipeline.stages.guards.library import GuardInForce, add_guard, find_guard, guards_in_force, remove_guard
 from pipeline.stages.guards.replay import Replay, Replayer
@@ -70,6 +71,8 @@ def list_guards(base: KnowledgeBase, as_json: bool) -> None:
             warn("No session has been read, so nothing was replayed. `insight-forge run` reads them.")
     for key in read_enforced(enforced_path(base.project.main)).keys() - replays.keys():
         warn(f"{key} does nothing while its rule is in no instruction file. `insight-forge guards off {key}` ends it.")
+    for notice in unhooked_notices(base.project):
+        warn(notice)
 
 
 @command.command()
