@@ -24,6 +24,7 @@ OTHERS = {
 AUDITED = {"findings": "A", "files": "A v", "receipts": "A v v", "entry": "3 G", "notes": "V V"}
 
 RULES = {"list": "6", "unchecked": "6 G", "enforce": "6 j y", "enforced": "6 y y", "guard": "6 G e j j enter enter"}
+SEARCHED = {"hits": "F n p m enter", "heading": "5 j h", "lines": "5 j l", "summary": "5 j y M"}
 
 
 class Svg(SingleFileSnapshotExtension):
@@ -71,6 +72,12 @@ async def test_rules(world, snapshot, name, size):
 @pytest.mark.parametrize("name", [*PANES, "rules", "audit"])
 async def test_empty(world, snapshot, name):
     assert await picture(world, (80, 24), (PANES | {"rules": "6", "audit": "A"})[name]) == snapshot(extension_class=Svg)
+
+
+@pytest.mark.parametrize("name", SEARCHED)
+async def test_search(world, snapshot, name):
+    furnish(world)
+    assert await picture(world, (80, 24), SEARCHED[name]) == snapshot(extension_class=Svg)
 
 
 async def test_switching(isolated, snapshot):
