@@ -2,11 +2,11 @@
 
 import pytest
 
-from pipeline.extras.notes.picking import add_quote, node_evidence, pick_lesson
+from pipeline.extras.notes.picking import add_quote, node_evidence, pick_lesson, suggested_rule
 from pipeline.stages.mining.rulebook import Rulebook
 from pipeline.stages.review.apply import undo
 from pipeline.stages.review.search import TypedTurns
-from pipeline.stages.review.verdicts import reject
+from pipeline.stages.review.verdicts import accept_lesson, reject
 from pipeline.store.records import Node
 from tests.reviewing import seated
 
@@ -141,3 +141,27 @@ async def test_a_line_with_markup_and_control_characters_stays_text(world):
         await seat.type("(this [bold")
         await seat.sees("[bold red]gap[/]")
         assert "\x1b" not in seat.text
+
+
+@pytest.mark.parametrize("accepted", [False, True])
+def test_forgetting_a_session_erases_the_lesson_that_was_made_of_its_words(invoices, accepted):
+    cited = typed(invoices).search("looked off")[0].evidence
+    lesson, _ = pick_lesson(invoices.base, cited, "Check that no invoice totals looked off by a cent again.")
+    if accepted:
+        accept_lesson(invoices.base, lesson.id)
+    invoices.cli("forget", cited.session, "--yes")
+    assert FIRST.encode() not in invoices.stored_bytes()
+    invoices.reopen()
+    assert found(invoices, "looked off") == []
+    assert accepted or b"looked off" not in invoices.stored_bytes()
+
+
+def test_a_wording_that_was_only_the_quote_is_forgotten_though_the_lesson_stays(invoices):
+    second, first = (hit.evidence for hit in typed(invoices).search("invoice totals"))
+    lesson, _ = pick_lesson(invoices.base, first, suggested_rule(first))
+    add_quote(invoices.base, lesson.id, second)
+    invoices.run(rebuild=True)
+    assert "looked off" in invoices.state.observations[lesson.id].rule
+    invoices.cli("forget", first.session, "--yes")
+    assert invoices.reopen().state.observations[lesson.id].evidence == (second,)
+    assert b"looked off" not in invoices.stored_bytes()

@@ -7,7 +7,7 @@ from msgspec import structs
 from pipeline import clock
 from pipeline.errors import ForgeError
 from pipeline.stages.harvest.history import History
-from pipeline.stages.lessons.merge import counted, stage_added, with_more_evidence
+from pipeline.stages.lessons.merge import counted, reword_entry, stage_added, with_more_evidence
 from pipeline.stages.mining.candidate import Candidate
 from pipeline.stages.mining.clauses import own_lines
 from pipeline.stages.mining.markers import NOTE
@@ -82,7 +82,9 @@ def pick_lesson(base: KnowledgeBase, cited: Evidence, text: str) -> Picked:
         # The person's own wording wins over the miner's, but never over a verdict or an earlier edit of theirs.
         is_open = lesson.alive and lesson.verdict == "pending"
         if new or (is_open and "rule" not in lesson.pinned and (rule != suggested or not lesson.worthy)):
-            lesson = reword(change, lesson, rule)
+            # A wording that is only the quote is not pinned, so that `forget` erases it with its session.
+            lesson = derive(lesson, rule=rule) if rule == suggested else reword(change, lesson, rule)
+            reword_entry(change, lesson)
             lesson = derive(lesson, needs_edit=candidate.needs_edit, personal=is_machine_specific(rule))
             lesson = derive(lesson, reasons=(_REASON,), type=lesson.type if lesson.promoted else candidate.type)
         if is_open:
