@@ -7,7 +7,9 @@ from pipeline.stages.propose.targets import nested_targets
 from pipeline.stages.review.apply import undo
 from pipeline.stages.review.editing import added_lines, edit
 from pipeline.stages.review.summary import summarize
-from tests.reviewing import seated
+from pipeline.store.proposal_kinds import Removal, Verbatim
+from pipeline.store.records import Proposal
+from tests.reviewing import put, seated
 
 FILE = "# Shop\n\n## 1. Setup\n\n- Run `make` first.\n\n## Git\n\n- Never force-push.\n"
 LINE = "- Always use pnpm, never npm."
@@ -83,6 +85,24 @@ def test_the_summary_has_reasons_but_no_quote_and_nothing_personal_or_committed(
         shop.git("commit", "-m", "Rules")
     assert shop.cli("summary").stdout == ""
     assert shop.cli("summary", "--since", "2027-02-01").stdout == expected
+
+
+def test_the_summary_gives_an_audits_reason_without_a_models_words(shop):
+    audit = {"target": "CLAUDE.md", "prompted_by": "audit"}
+    section, reason = "## Git\n\n- Never force-push.", "The file is over its budget. You called it useless."
+    put(
+        shop,
+        Proposal(id="P08", kind=Removal(old="Run `make` first."), reason="There is no Makefile.", **audit),
+        Proposal(id="P09", kind=Verbatim(old=section), reason=reason, **audit),
+    )
+    shop.apply("P08")
+    shop.apply("P09")
+    assert summarize(shop.project, shop.state).splitlines()[4:] == [
+        "- Remove: Run `make` first.",
+        "  - Why: There is no Makefile.",
+        "- Remove: the text that starts “Git”",
+        "  - Why: The file is over its budget.",
+    ]
 
 
 async def test_in_the_diff(shop):

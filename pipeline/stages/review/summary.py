@@ -12,6 +12,7 @@ from pipeline.instructions.loading import PRIVATE_NAMES
 from pipeline.project import Project
 from pipeline.stages.propose.proposals import lesson_of
 from pipeline.store.journal import State
+from pipeline.store.proposal_kinds import Verbatim
 from pipeline.store.records import Proposal
 from pipeline.text.literal import markdown_literal, one_line, plural
 from pipeline.text.redact import redact
@@ -20,6 +21,7 @@ _VERBS = {
     "add": "Add",
     "remove": "Remove",
     "move": "Move here",
+    "move-section": "Move here",
     "deny": "Ban",
     "rewrite": "Reword",
     "sharpen": "Reword",
@@ -56,11 +58,16 @@ def _last_commit(project: Project, name: str) -> str:
 
 
 def _item(state: State, proposal: Proposal) -> str:
-    kind = proposal.kind
+    kind, verb = proposal.kind, _VERBS.get(proposal.action, "Change")
     reason = proposal.reason if proposal.prompted_by in ("audit", "promotion") else ""
-    gist = kind.gist(proposal.text, reason or kind.noun)
-    lines = [f"- {_VERBS.get(proposal.action, 'Write')}: {markdown_literal(one_line(gist, _LONGEST_GIST))}"]
-    if (why := _counted(state, proposal) or reason) and why != gist:
+    gist = kind.gist(proposal.text, reason)
+    if isinstance(kind, Verbatim):
+        verb = _VERBS.get(proposal.action, "Write") if proposal.text else "Remove"
+        opening = next((line for line in (kind.old or proposal.text).splitlines() if line.strip("-# ")), "")
+        gist = f"the text that starts “{opening.strip('-# ')}”"
+        reason = "".join(reason.partition(". ")[:2])  # a model's words may follow
+    lines = [f"- {verb}: {markdown_literal(one_line(gist, _LONGEST_GIST))}"]
+    if why := _counted(state, proposal) or reason:
         lines.append(f"  - Why: {markdown_literal(why)}")
     return "\n".join(lines)
 
