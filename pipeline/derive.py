@@ -13,6 +13,7 @@ from pipeline.instructions.loading import Parsed
 from pipeline.processes import SECOND_CORE_FROM_SESSIONS, beside
 from pipeline.stages.harvest.changes import LedgerIndex
 from pipeline.stages.harvest.history import History
+from pipeline.stages.lessons.matching import wording_hashes
 from pipeline.stages.lessons.merge import Placed, stage
 from pipeline.stages.lessons.rebuild import discard_derived
 from pipeline.stages.mature.advance import mature
@@ -92,7 +93,10 @@ def _attempt(
     changed, counter = {*mined.gone, *(candidate.key for candidate in mined.changed)}, Counterevidence(miner)
     # A miner that started afresh has no open database, so another process can save it meanwhile, searches included.
     if apart := large and not last.token:
-        counter.search_ahead(mined.changed)
+        worded = [candidate.rule for candidate in mined.changed if not candidate.failing]
+        with beside(lambda: wording_hashes(worded), dict[int, int], worthwhile=True) as hashed:
+            counter.search_ahead(mined.changed)
+            last.placed.wordings = hashed()
     token = f"{__version__} {os.urandom(6).hex()}"
     with base.locked(), ExitStack() as stack:
         if base.ledger.end() != index.end or (last.token and base.state.facts.token != last.token):

@@ -58,9 +58,12 @@ def terms(text: str) -> tuple[str, ...]:
 
 def common_ends(old: Sequence[str], new: Sequence[str]) -> tuple[int, int]:
     """How many items the two share at the start, and how many of the rest at the end."""
-    most = min(len(old), len(new))
-    head = next((i for i in range(most) if old[i] != new[i]), most)
-    return head, next((i for i in range(most - head) if old[-1 - i] != new[-1 - i]), most - head)
+    most, head, tail = min(len(old), len(new)), 0, 0
+    while head < most and old[head] == new[head]:
+        head += 1
+    while head + tail < most and old[-1 - tail] == new[-1 - tail]:
+        tail += 1
+    return head, tail
 
 
 def overlap(first: frozenset[str], second: frozenset[str]) -> float:

@@ -63,9 +63,17 @@ class WordingIndex:
         return [key for other, key in near if relate(other, rule) == "same"]
 
     def _hash(self, rule: str) -> int:
-        if (own := crc32(ascii(rule).encode())) not in self._hashes:
-            self._hashes[own] = crc32(ascii(sorted(keywords(rule))).encode())
+        if (own := _checksum(rule)) not in self._hashes:
+            self._hashes.update(wording_hashes([rule]))
         return self._hashes[own]
+
+
+def wording_hashes(rules: Iterable[str]) -> dict[int, int]:
+    return {_checksum(rule): _checksum(sorted(keywords(rule))) for rule in rules}
+
+
+def _checksum(value: object) -> int:
+    return crc32(ascii(value).encode())
 
 
 class KnownLessons:
