@@ -375,3 +375,19 @@ def test_the_command_sends_nothing_without_consent(shop):
 def test_before_any_run_it_says_what_to_do(world):
     assert "insight-forge run" in world.cli("distill", code=1).stderr
     assert not world.forge.exists()
+
+
+@pytest.mark.parametrize(
+    ("fields", "holds"),
+    [({"strength": "Strong", "edit": "ADD ", "guard": None, "against": None}, True), ({"strength": "high"}, False)],
+)
+def test_a_loosely_written_lesson_never_costs_the_guess_that_it_confirms(world, fields, holds):
+    said, other = "always weigh the sacks before you close a batch", "the trays get stacked by size"
+    world.learn(said)
+    world.claude().user(other)
+    world.run()
+    packet = prepare(world)
+    loose = {"rule": "Weigh the sacks before closing a batch.", "evidence": [cite(packet, said)]} | fields
+    report = answer(world, packet, loose, {"rule": "Stack trays by size.", "evidence": [cite(packet, other)]})
+    assert (not report.problems) == holds
+    assert world.lesson("the sacks").worthy

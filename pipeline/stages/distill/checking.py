@@ -28,6 +28,8 @@ from pipeline.text.stance import stance
 
 RULE_LIMIT = 400
 _BULLET = re.compile(r"^[-*+] ")
+_REF = re.compile(r"\b[TF]\d+\b")
+_CHOICES = ("form", "strength", "edit", "kind")
 _SCORES: dict[Strength, float] = {"strong": 0.86, "fair": 0.7, "unsure": 0.25}
 _Given = TypeVar("_Given")
 
@@ -49,6 +51,8 @@ class Checker:
         self._grounds = Grounds(files.project, material.history, "\n".join(own.file.text for own in files.loaded))
         self.problems: list[str] = []
         """What was dropped, and why."""
+        self.unjudged: set[str] = set()
+        """The events that dropped lessons cite. The model saw something in them, so no guess about them is refuted."""
 
     def lesson(self, position: int, given: object) -> Checked | None:
         name = f"lesson {position}"
@@ -59,6 +63,7 @@ class Checker:
             return self._lesson(name, rule, lesson, position)
         except ForgeError as error:
             self._drop(name, str(error))
+            self.unjudged.update(event for ref in _REF.findall(str(given)) for event in self._key.events.get(ref, ()))
             return None
 
     def written(self, listed: list[object]) -> tuple[list[Remark], list[tuple[WrittenLine, Check]]]:
@@ -172,6 +177,13 @@ class Checker:
 
 
 def _converted(given: object, kind: type[_Given]) -> _Given:
+    """A model that is not held to the schema writes "Strong" for "strong", and null for a field that it leaves out."""
+    if isinstance(given, dict):
+        given = {
+            name: value.strip(" .").lower() if name in _CHOICES and isinstance(value, str) else value
+            for name, value in given.items()
+            if value is not None
+        }
     try:
         return msgspec.convert(given, kind)
     except (msgspec.ValidationError, UnicodeError) as error:

@@ -43,7 +43,7 @@ class Merger:
         self._open = open_lessons(self._state)
         self.result = Merged()
 
-    def merge(self, lessons: list[Checked], shown: set[str], listed: list[str]) -> Merged:
+    def merge(self, lessons: list[Checked], shown: set[str], listed: list[str], unjudged: set[str]) -> Merged:
         """A guess is set aside if the model did not find it, though it was `listed` or all its events were `shown`."""
         named = {known for lesson in lessons for known in lesson.same_as}
         for lesson in lessons:
@@ -54,7 +54,7 @@ class Merger:
                 continue
             if heir := self._worded_from(observation):
                 self._change.put(structs.replace(without_entry(self._change, observation), merged_into=heir))
-            else:
+            elif unjudged.isdisjoint(cited.event for cited in observation.evidence):
                 reasons = (*counted(observation.evidence), "a model took it for no lasting lesson")
                 score = min(observation.score, _SET_ASIDE_SCORE)
                 self._change.put(derive(observation, origin=DISTILLED, worthy=False, score=score, reasons=reasons))

@@ -152,7 +152,7 @@ def _take(base: KnowledgeBase, answer: dict[str, Any], key: PacketKey) -> Report
             if not base.ledger.log.holds(end) or base.ledger.end() != end:
                 continue
             shown = {event for ids in key.events.values() for event in ids}
-            merged = Merger(change).merge(lessons, shown, key.known)
+            merged = Merger(change).merge(lessons, shown, key.known, checker.unjudged)
             _keep_reviews(change, key, remarks)
             for line, check in guards:
                 keep_guard(change, check, rule=line.meaning, file=line.file)
