@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
+from pipeline.state_folder import guards_file
 from pipeline.store.events import Batch
 from pipeline.store.files import draft_of, read_if_present, write_whole
 from pipeline.store.handwritten import DERIVED_FOLDERS
@@ -65,6 +66,7 @@ def scrub(base: "KnowledgeBase", write_views: Callable[[], None]) -> None:
         write_views()
         # What is left is in a comment, or in a file that cannot be parsed.
         _rewrite(readable, base.private, _cleaner(values))
+        _rewrite_guards(Path(guards_file(str(base.project.main))), values)
     write_whole(base.private / _STAMP, stamp)
 
 
@@ -204,6 +206,15 @@ def _rewrite(files: list[Path], private: Path, clean: Clean) -> None:
                 write_whole(path, cleaned, durable=True)
                 if path.parent == private:  # a backup's age tells when its project was last used
                     os.utime(path, ns=(written.st_atime_ns, written.st_mtime_ns))
+
+
+def _rewrite_guards(path: Path, values: set[str]) -> None:
+    """The hook quotes these rules to the agent. It keeps their words in lower case too."""
+    if path.is_file():
+        content = _content(path)
+        cleaned = _cleaned_json(content, _cleaner(values | set(map(str.lower, values))), lambda old, new: None)
+        if cleaned != content:
+            write_whole(path, cleaned, durable=True)
 
 
 def _content(path: Path) -> bytes:

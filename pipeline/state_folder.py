@@ -32,6 +32,11 @@ def project_key(root: str) -> str:
     return f"{BY_INODE}{os.stat(root).st_ino}" if os.path.isdir(root) else ""
 
 
+def guards_file(main: str) -> str:
+    """The list of the guards that are enforced in a project."""
+    return os.path.join(state_folder("guards"), project_key(main))
+
+
 def repository_around(folder: str) -> tuple[str, str]:
     """Its top folder and git's own, or nothing. Links are not followed: an archive can point at any repository."""
     if os.path.isdir(os.path.join(folder, "worktrees")) and os.path.isfile(os.path.join(folder, "HEAD")):  # bare

@@ -1,6 +1,7 @@
 """Secrets that only their context gives away, and ordinary text that looks a little like them."""
 
 import json
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
@@ -11,7 +12,9 @@ from pipeline.extras.bundles.profiles import scrub
 from pipeline.extras.notes.recording import record_note
 from pipeline.places import data_home
 from pipeline.stages.distill.steps import plan_distill, write_packet
+from pipeline.stages.guards.enforced import enforced_path
 from pipeline.text.redact import MASK, redact
+from tests.guarding import Live, enforced
 
 PASSWORD_FORMS = [
     "sign in as ops with password {} and look", "my password on the build box is {}.", "reset her password to `{}`",
@@ -98,6 +101,24 @@ def test_a_note_gives_a_value_away_as_a_turn_does(world):
     world.learn(f"always seed the shop with {KEY} first")
     record_note(world.base, f"The seed token is {KEY}", "insight", at_terminal=True)
     assert KEY.encode() not in world.stored_bytes()
+
+
+def test_a_command_gives_its_value_away_though_it_was_read_before(world):
+    value = "t5Wn" + "8cYq3Hd6Bs1x"
+    script = world.claude().user(f"try {value} on the till").ran(f"export TILL_TOKEN={value}", "")
+    assert value not in repr(create_bundle(script.path, 1))
+    world.run()
+    assert value.encode() not in world.stored_bytes()
+
+
+def test_a_known_value_leaves_the_enforced_guards(world):
+    enforced(
+        world, f"{{rule: Seed with {KEY}., never: {{command: npm}}}}", f"{{rule: No., never: {{command: seed {KEY}}}}}"
+    )
+    world.codex().user("hello").ran(f"export SEED_TOKEN={KEY}", "")
+    world.run()
+    assert KEY.lower() not in Path(enforced_path(world.root)).read_text().lower()
+    assert f"Seed with {MASK}" in Live(world.claude()).user("set it up").run("npm ci")
 
 
 def test_a_long_transcript_is_masked_throughout_and_loses_nothing(world, monkeypatch):

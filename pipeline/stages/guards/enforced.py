@@ -9,7 +9,7 @@ import msgspec
 
 from pipeline.stages.guards.commands import pattern
 from pipeline.stages.guards.hints import literal_in
-from pipeline.state_folder import BY_INODE, project_key, state_folder
+from pipeline.state_folder import BY_INODE, guards_file
 from pipeline.store.checks import Check, Guarded
 
 
@@ -40,7 +40,7 @@ class _File(msgspec.Struct):
 
 def enforced_path(main: Path) -> str:
     """A list that a deleted folder has left under this name is removed."""
-    path = os.path.join(state_folder("guards"), project_key(str(main)))
+    path = guards_file(str(main))
     if is_left_over(path, main):
         Path(path).unlink(missing_ok=True)
     return path

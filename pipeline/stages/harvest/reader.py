@@ -27,15 +27,23 @@ from pipeline.store.events import (
 )
 from pipeline.text.markers import LONGEST, TRUNCATED, find_markers
 from pipeline.text.outline import outline
-from pipeline.text.redact import clip, redact_evident
+from pipeline.text.redact import MASK, clip, redact_evident
 
 REPLY_LIMIT = 500
 TURN_LIMIT = 100_000
 _MOST_PENDING = 256
 _NAMES_A_PROMPT = re.compile(r"(?i)human|user(?![_-]?(?:id|setting))")
 _HOLDS_A_PROMPT = re.compile(rb'"(?:role|kind|promptSource)":\s*"(?:user|human|typed)"')
-# Folders, paths and commands recur, so they are redacted once and share their memory.
-_clip_shared = lru_cache(maxsize=1024)(clip)
+_clip_cached = lru_cache(maxsize=1024)(clip)
+
+
+def _clip_shared(text: str, limit: int) -> str:
+    """Folders, paths and commands recur, so they are redacted once and share their memory.
+
+    One with a secret is redacted each time, since that is how the present reader comes to know the value.
+    """
+    clipped = _clip_cached(text, limit)
+    return clip(text, limit) if MASK in clipped else clipped
 
 
 class Carry(Struct, omit_defaults=True):
