@@ -72,6 +72,6 @@ def test_a_guard_whose_hook_was_cleaned_away_says_so(world):
     (guard,) = enforced(world, PNPM)
     assert "lacks the hook" not in world.cli("guards").stderr
     (world.root / ".claude/settings.local.json").unlink()
-    assert f"guards enforce {guard.id}" in world.cli("guards").stderr
+    assert all(f"guards enforce {guard.id}" in world.cli(command).stderr for command in ("guards", "run"))
     world.cli("guards", "enforce", guard.id, "--yes")
     assert "lacks the hook" not in world.cli("guards").stderr

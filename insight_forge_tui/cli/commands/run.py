@@ -10,6 +10,7 @@ import click
 from insight_forge_tui.cli.offering import end_with_offer
 from insight_forge_tui.cli.options import confirm, with_project, with_selection, yes_option
 from insight_forge_tui.cli.output import say, warn
+from pipeline.hooks.unhooked import unhooked_notices
 from pipeline.project import Project
 from pipeline.run import RunOptions, run
 from pipeline.stages.harvest.collect import ReportProgress
@@ -66,7 +67,7 @@ def command(
     selection = replace(selection, active_grace=active_grace, also=also)
     with _progress_bar() as progress:
         report = run(base, RunOptions(selection, rebuild, include_subagents), progress)
-    for notice in report.notices + base.problems:
+    for notice in report.notices + unhooked_notices(project) + base.problems:
         warn(notice)
     say(report.summary() + (f" {report.waiting} to review: insight-forge tui" if report.waiting else ""))
     if challenge:
