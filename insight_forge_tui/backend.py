@@ -118,6 +118,8 @@ class Backend:
                 self.notices = report.notices
                 found = report.staged or report.crystallized or report.conflicts or report.proposals
                 summary = report.summary() if found or not quietly else ""
+                if report.staged > report.waiting:
+                    summary += f" {report.waiting} to review."
                 # What `doctor` can list later need not interrupt now; with no session, the empty pane explains.
                 minor = [notice for notice in report.notices if "doctor`" in notice or not self.base.state.sessions]
                 summary = " ".join([summary, *minor]) if summary and self.base.state.sessions else summary

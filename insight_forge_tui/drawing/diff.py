@@ -32,13 +32,14 @@ class _Row:
 def draw_diff(page: Page, patch: str) -> None:
     parts = _FILE.split(patch)[1:]
     for before, name, body in zip(parts[::3], parts[1::3], parts[2::3], strict=True):
-        page.heading(name, "new file" if before == "/dev/null" else "")
+        is_new = before == "/dev/null"
+        page.heading(name, "new file" if is_new else "")
         for index, rows in enumerate(_hunks(body)):
             if index:
                 page.line([("   ⋮", "faint")])
             digits = max(3, len(str(max(rows[-1].old, rows[-1].new))))
             for removed, added in _blocks(rows):
-                if page.width >= SPLIT_FROM:
+                if page.width >= SPLIT_FROM and not is_new:
                     _side_by_side(page, removed, added, digits)
                     continue
                 for row in removed if removed is added else removed + added:

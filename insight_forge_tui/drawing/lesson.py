@@ -81,7 +81,7 @@ def mention_count(lesson: Observation) -> str:
 
 
 def confirmation(lesson: Observation) -> Line:
-    mark = ("◆ yes", "info") if lesson.crystallized_via else ("◇ not yet", "muted")
+    mark = ("◆ yes", "info") if lesson.crystallized_via else ("◇ no", "muted")
     return [mark, (f"  {why_confirmed(lesson)}", "")]
 
 
@@ -118,7 +118,7 @@ def _edit(lesson: Observation) -> Line:
 
 def _details(page: Page, lists: ReviewLists, lesson: Observation, backtest: "Backtest | None") -> None:
     mentions: Line = []
-    if lesson.evidence:
+    if lesson.evidence and not page.compact:
         first, last = ago(lesson.evidence[0].timestamp), ago(lesson.evidence[-1].timestamp)
         span = first if first == last else f"first {first}, last {last}"
         mentions = [*sparkline(lists, lesson.evidence, 24 if page.width > 76 else 16), (f"  {span}", "muted")]
@@ -128,7 +128,7 @@ def _details(page: Page, lists: ReviewLists, lesson: Observation, backtest: "Bac
             "Why here": "; ".join(why_listed(lesson)),
             "Mentions": mentions,
             "Backtest": backtest_line(backtest) if lesson.evidence else "",
-            "Confirmed": "" if is_idea(lesson) else confirmation(lesson),
+            "Confirmed": "" if is_idea(lesson) or lesson.needs_edit else confirmation(lesson),
             "Related": "; ".join(map(described, related_lessons(lists.state, lesson))),
             "Already in": lesson.covered_by,
             "Context": "" if lesson.evidence else one_line(lesson.context, 400),

@@ -69,9 +69,8 @@ def _draw_conversation(page: Page, lists: ReviewLists, cited: Evidence, style: s
         return False
     from pipeline.stages.review.context import conversation
 
-    moments = conversation(
-        lists.history, cited, before=3 if page.full else 2 - page.compact, after=2 if page.full else 1
-    )
+    before = 3 if page.full else 0 if page.compact else 2
+    moments = conversation(lists.history, cited, before=before, after=2 if page.full else 1)
     for moment in moments:
         bar = ("┃ ", style) if moment.cited else ("│ ", "rule")
         lead = [bar, (_SPEAKERS[moment.speaker].ljust(6), style if moment.cited else "faint")]

@@ -36,7 +36,7 @@ def backtest_line(backtest: "Backtest | None", *, dated: bool = False) -> Line:
     saved = f"would have saved {plural(backtest.failed_calls, 'failed call')}" if backtest.failed_calls else ""
     more = "+" if len(backtest.wrong) >= MOST_KEPT else ""
     wrong = f"would have been wrong {len(backtest.wrong)}{more}×" if backtest.wrong else ""
-    return dotted([(first, "muted"), again, (saved, "good"), (wrong, "warn")])
+    return dotted([(first, "muted"), again, (wrong, "warn"), (saved, "good")])
 
 
 def instinct_fields(instinct: "Instinct | None") -> dict[str, Line]:
@@ -78,7 +78,7 @@ def _period(period: "Period") -> str:
     if not period.opportunities:
         return "its subject has not come up"
     counts = f"{plural(period.repeats, 'repeat')} by you and {plural(period.violations, 'violation')}"
-    return f"{counts}, in {plural(period.opportunities, 'session')}"
+    return f"{counts}, in {plural(period.opportunities, 'session')} on its subject"
 
 
 def draw_challenge(page: Page, lists: ReviewLists, lesson: Observation) -> None:

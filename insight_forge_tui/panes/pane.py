@@ -134,7 +134,7 @@ class Pane(Widget, Generic[Item], can_focus=True):
     @property
     def low(self) -> bool:
         """Whether the detail has so few lines that it should save them."""
-        return self.detail.size.height < 16 and not self.expanded
+        return self.detail.size.height < 18 and not self.expanded
 
     def watch_has_focus(self, _has_focus: bool) -> None:
         """No style depends on focus, so changing panes need not restyle them."""

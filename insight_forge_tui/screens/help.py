@@ -10,7 +10,7 @@ from insight_forge_tui.widgets.canvas import PageView
 
 _LESSON_MARKS = "◇ lesson   ◆ confirmed as a rule   ✦ idea   ▲ in conflict   ✓ accepted   ✗ rejected   ■ marked"
 _LEGENDS = {
-    "Staging": _LESSON_MARKS,
+    "Staging": f"{_LESSON_MARKS}\n× How often it came up. A lead is a quote or a failure that needs your wording.",
     "Tree": "› request   ◆ decision   ◎ experiment   ✗ dead end   ↷ pivot   ± file   ● session   ✓ cure   "
     "★ has a lesson   ← builds on an earlier session   → led to a later one",
     "Entries": "The quadrant says how well a rule's limits are known:\n"

@@ -16,7 +16,7 @@ from pipeline.text.literal import plural
 if TYPE_CHECKING:
     from pipeline.clients.client import Client
 
-NO_CLIENT = f"With `{'` or `'.join(having('call'))}` or a `model_command`, one call would find more lessons."
+NO_CLIENT = f"With `{'` or `'.join(having('call'))}` or a `model_command`, a model would find more."
 
 
 @dataclass(frozen=True)

@@ -38,7 +38,7 @@ class Period:
     def summary(self) -> str:
         counts = f"{plural(self.repeats, 'repeat')} and {plural(self.violations, 'violation')}"
         rate = f" ({sum(self.by_session) / self.opportunities:.2f} a session)" if self.by_session else ""
-        return f"{counts} in {plural(self.opportunities, 'session')}{rate}"
+        return f"{counts} in {plural(self.opportunities, 'session')} on its subject{rate}"
 
 
 @dataclass(frozen=True)

@@ -38,7 +38,7 @@ class Signals:
 
     def check(self, observation: Observation) -> Closure:
         if not observation.worthy or observation.needs_edit:
-            return Closure(None, "Too weak or unclear to become a rule by itself; accept it if you want it.")
+            return Closure(None, "Too weak or unclear; only your accept confirms it.")
         if observation.form == "failed-command":
             return self._empirical(observation)
         if any(cited.source == "user-revised" for cited in observation.evidence):
@@ -54,7 +54,7 @@ class Signals:
             return Closure("artifact-commitment", f"{artifact} depends on it.")
         if any(weight.explicit and weight.stated for _, weight in said):
             return self._abandonment(observation)
-        return Closure(None, "Not yet stated as a rule in two sessions.")
+        return Closure(None, "It takes your accept, or saying it as a rule twice.")
 
     def _weight(self, cited: Evidence) -> Weight:
         if cited.weak or is_question(cited.quote) or self._rules.says("tentative", cited.quote):
