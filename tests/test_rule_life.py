@@ -161,7 +161,7 @@ def test_challenge_takes_unexamined_entries_first_and_only_supported_ones(world)
     edit(world.base, first, counter="The release job on Windows needs the opposite.")
     edit(world.base, third, status="weakened")
     assert [result["id"] for result in world.json("challenge")] == [second, first]
-    assert "Nothing found on: accessibility, performance" in world.cli("run", "--challenge").stdout
+    assert "against 2 rules, and found nothing." in world.cli("run", "--challenge").stdout
 
 
 def test_show_gives_the_councils_verdict(world):
