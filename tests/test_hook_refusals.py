@@ -67,3 +67,62 @@ def test_a_refused_command_is_not_its_own_remedy(world):
         refuse_in_claude(world, "rtk git status -s", "plain git only: run rtk git status").ran("rtk git status")
     world.run()
     assert world.lesson("hook").needs_edit
+
+
+@pytest.mark.parametrize(
+    ("command", "reason", "worked", "rule"),
+    [
+        ("grep -r -i total .", "refused grep -r -i total . so use rg", "rg total .", "`rg` instead of `grep`"),
+        ("grep -n total .", "search with rg -n", "rg -n total .", "`rg` instead of `grep`"),
+        ("rm -r -f out", "no -r or -f here: use trash", "trash out", "`trash` instead of `rm` with `-r` and `-f`"),
+        ("cat a.txt", "read files with box show", "box show a.txt", "`box show` instead of `cat`"),
+        (
+            "git status",
+            "put box quiet in front",
+            "box quiet git status",
+            "`box quiet git status` instead of `git status`",
+        ),
+        (
+            "python3 a.py",
+            "use the virtual environment",
+            ".venv/bin/python a.py",
+            "`.venv/bin/python` instead of `python3`",
+        ),
+    ],
+)
+def test_a_refusal_names_just_what_was_refused_and_what_worked(world, command, reason, worked, rule):
+    for _ in range(2):
+        refuse_in_claude(world, command, reason).ran(worked)
+    world.run()
+    assert world.lesson("hook").rule == f"Run {rule}, which a hook refuses."
+
+
+@pytest.mark.parametrize("worked", ["box git status", "box show a.txt", "box --quiet lint"])
+def test_a_bare_wrapper_is_no_remedy(world, worked):
+    for _ in range(2):
+        refuse_in_claude(world, "cat a.txt", "commands go through box").ran(worked)
+    world.run()
+    assert world.lesson("hook").needs_edit and not world.lesson("hook").remedies
+
+
+@pytest.mark.parametrize(
+    ("calls", "ending"),
+    [
+        (
+            [(own, f"try again as: box {own}", f"box {own}") for own in ("cargo test", "git status -s", "make site")],
+            " The same goes for `git`, `make`.",
+        ),
+        (
+            [
+                ("grep total .", "old tools are off", "rg total ."),
+                ("pip install rich", "old tools are off", "pip3 install rich"),
+            ],
+            " Likewise, run `pip3 install` for `pip install`.",
+        ),
+    ],
+)
+def test_one_hook_is_one_lesson(world, calls, ending):
+    for command, reason, worked in [calls[0], *calls, *calls]:
+        refuse_in_claude(world, command, reason).ran(worked)
+    world.run()
+    assert world.lesson("hook").rule.endswith(ending)

@@ -230,3 +230,53 @@ def test_an_option_that_was_added_once_is_not_taken_for_the_cure(world):
 def test_an_error_is_not_pinned_on_one_command_of_several(world):
     steps = ("make assets && make site", "error: the schema is out of step", 2), ("make assets && make site --fresh",)
     assert [lesson.needs_edit for lesson in twice(world, *steps)] == [True]
+
+
+@pytest.mark.parametrize(
+    ("worked", "named"),
+    [
+        (".venv/bin/python seed.py", ".venv/bin/python"),
+        ("{root}/.venv/bin/python seed.py", "./.venv/bin/python"),
+        ("PYTHONPATH=lib uv run python3 seed.py", "PYTHONPATH=lib uv run python3"),
+        ("source env/bin/activate && python seed.py", "source env/bin/activate && python"),
+        ("cd api && .venv/bin/python seed.py", "cd api && .venv/bin/python"),
+        ("/home/ann/envs/shop/bin/python seed.py", None),
+    ],
+)
+def test_a_remedy_is_named_as_it_worked_or_is_a_lead(world, worked, named):
+    failed = ("python3 seed.py", "ModuleNotFoundError: No module named 'rich'", 1)
+    (lesson,) = twice(world, failed, (worked.format(root=world.root),))
+    cause = "`python3` runs an interpreter that lacks `rich`."
+    assert lesson.rule == (f"Run `{named}`; {cause}" if named else cause)
+
+
+def test_a_program_of_the_project_is_blamed_by_its_path(world):
+    failed = ("env/bin/python seed.py", "ModuleNotFoundError: No module named 'rich'", 1)
+    (lesson,) = twice(world, failed, ("python3 seed.py",))
+    assert lesson.rule == "Run `python3`; `env/bin/python` runs an interpreter that lacks `rich`."
+
+
+def test_an_option_is_not_condemned_by_an_error_that_another_program_may_have_given(world):
+    (lesson,) = twice(world, ("ls -l src", "error: unexpected argument '-l' found", 2))
+    assert lesson.needs_edit
+
+
+def test_an_option_that_was_replaced_is_named_as_the_cause(world):
+    (lesson,) = twice(world, ("gh pr merge --squash", "GraphQL: not allowed here", 1), ("gh pr merge --rebase",))
+    assert lesson.rule == "Use `gh pr merge --rebase`; `gh pr merge` fails with `--squash`."
+
+
+def test_programs_with_different_forms_of_one_cure_are_each_spelled_out(world):
+    steps = [
+        step
+        for name in ("shfmt", "taplo")
+        for step in ((f"{name} .", f"bash: {name}: command not found", 127), (f"box x {name} -- {name} .",))
+    ]
+    (lesson,) = twice(world, *steps)
+    assert "`box x shfmt -- shfmt`" in lesson.rule and "`box x taplo -- taplo`" in lesson.rule
+
+
+def test_a_path_that_was_then_forced_in_was_not_left_out(world):
+    ignored = ("git add a.py notes", "The following paths are ignored by one of your .gitignore files:\nnotes", 1)
+    (lesson,) = twice(world, ignored, ("git add a.py && git add -f notes",))
+    assert not lesson.remedies

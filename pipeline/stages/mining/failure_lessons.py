@@ -5,7 +5,8 @@ from collections.abc import Iterator
 
 from pipeline.stages.mining.candidate import Candidate
 from pipeline.stages.mining.failures import REFUSED, SAYS_NOTHING, Cured, Failure, telling_line
-from pipeline.stages.mining.remedies import hook_reason, job, mentions
+from pipeline.stages.mining.refusals import hook_reason, mentions, without_echo
+from pipeline.stages.mining.remedies import named
 from pipeline.stages.mining.rulebook import Rule, Rulebook
 from pipeline.text.lazy import regex
 from pipeline.text.literal import code_span, one_line, plural
@@ -19,6 +20,7 @@ _RUNS_CODE = regex(
 )
 _FILE_TOOLS = frozenset({"cat", "chmod", "cp", "git", "ln", "ls", "mkdir", "mv", "rm", "sed", "tee", "touch"})
 """Whether a sandbox stops one of these depends on the path that it is given."""
+_OF_ONE_MACHINE = regex(r"=…|(?:^|[ =])(?:/(?!usr/|bin/|opt/|tmp/\w+(?: |$))|\$(?!HOME|PWD)|\.\./)")
 _UNEXPLAINED = 0.7
 """What a session counts for when neither the cause nor a remedy is known."""
 
@@ -46,6 +48,8 @@ def _shared_cure(failure: Failure, remedy: Cured) -> str:
     if remedy.cure == "sandbox":
         return f"{failure.rule} on a path" if name in _FILE_TOOLS else ""
     wrapped = remedy.cure == "command" and name in cure[1:] and failure.what == name
+    if failure.rule == REFUSED.id and name in cure[1:]:
+        return f"{failure.rule} {cure[0]}"
     if wrapped or (remedy.cure == "first" and failure.what == name):
         return f"{failure.rule} {' '.join(word for word in cure[:2] if word != name)}"
     return ""
@@ -101,21 +105,38 @@ def failure_lessons(key: str, group: list[Failure], rules: Rulebook) -> Iterator
 
 
 def _holds_anywhere(failure: Failure, remedy: Cured) -> bool:
-    """Not if it depends on a path that the rule would leave out."""
-    return "=…" not in remedy.form and not (remedy.cure == "sandbox" and program(failure.words) in _FILE_TOOLS)
+    """Not if it depends on a path that the rule would leave out, or that only one machine has."""
+    return not (
+        _OF_ONE_MACHINE.search(remedy.form) or (remedy.cure == "sandbox" and program(failure.words) in _FILE_TOOLS)
+    )
 
 
 def _is_a_fact(failure: Failure, cause: Rule | None) -> bool:
     """A cause that names its culprit, as "`timeout` is not on the PATH" does, is of use even without a remedy."""
     if not (cause and failure.what and failure.sure and "{what}" in cause.advice):
         return False
+    if failure.what.startswith("-"):  # an alias or a hook may have put another program in its place
+        return failure.what in failure.words and mentions(failure.error, program(failure.words))
     return "{command}" not in cause.advice or failure.cited.quote.startswith(failure.head)
 
 
 def _others(remedied: list[tuple[Failure, Cured]]) -> str:
-    """Names the further programs that a joined lesson's cure helped."""
-    names = list(dict.fromkeys(failure.what for failure, _ in remedied if failure.what == program(failure.words)))
-    return f" The same goes for {', '.join(map(code_span, names[1 : 1 + _OTHERS_NAMED]))}." if names[1:] else ""
+    """For a joined lesson, what worked for the further programs."""
+    example, remedy = remedied[0]
+    refused = example.rule == REFUSED.id
+    cures = {
+        program(own.words): (own.head, cured.form)
+        for own, cured in reversed(remedied)
+        if (refused or own.what == program(own.words)) and _holds_anywhere(own, cured)
+    }
+    names = sorted(cures.keys() - {program(example.words)})[:_OTHERS_NAMED]
+    if not names:
+        return ""
+    wrapper = remedy.form.rpartition(f" {program(example.words)}")[0]
+    if all(cures[name][1] == remedy.form or f"{cures[name][1]} ".startswith(f"{wrapper} {name} ") for name in names):
+        return f" The same goes for {', '.join(map(code_span, names))}."
+    pairs = (f"{code_span(form)} for {code_span(head)}" for head, form in map(cures.__getitem__, names))
+    return f" Likewise, run {', '.join(pairs)}."
 
 
 def _may_be_the_code(failure: Failure) -> bool:
@@ -130,7 +151,7 @@ def _may_be_the_code(failure: Failure) -> bool:
 def _worded(failure: Failure, remedy: Cured | None, known: Rule | None) -> str:
     if failure.rule == REFUSED.id:
         return _worded_refusal(failure, remedy)
-    command = code_span(job(failure.words, failure.what) if failure.what.startswith("-") else failure.head)
+    command = code_span(named(failure.words, failure.what if failure.what.startswith("-") else ""))
     what, advice = code_span(failure.what) if failure.what else "the path", known.advice.rstrip(".") if known else ""
     cause = (advice or "{command} fails otherwise").replace("{command}", command).replace("{what}", what)
     if remedy is None:
@@ -150,14 +171,30 @@ def _worded(failure: Failure, remedy: Cured | None, known: Rule | None) -> str:
     }[remedy.cure]
     if remedy.cure == "without" and failure.what.startswith("-"):
         return f"{cure}, which rejects it."
+    dropped = [word for word in failure.words if word.startswith("--") and not mentions(remedy.cited.quote, word)]
+    if remedy.cure == "option" and not advice and len(dropped) == 1:
+        return f"{cure}; {command} fails with {code_span(dropped[0])}."
     subject = next((name for name in (command, what) if cause.startswith(name) and name in cure), "")
     return f"{cure}; {cause.replace(subject, 'it', 1) if subject else cause}."
 
 
+def _refused_options(failure: Failure) -> list[str]:
+    """Those that the hook's reason names, and that the remedy did not keep."""
+    reason = hook_reason(failure.error)
+    if failure.words[-1][:1] != "-":  # without operands, the command in the reason is the rule rather than an echo
+        reason = without_echo(reason, failure.cited.quote, failure.words)
+    kept = failure.remedy.cited.quote if failure.remedy else ""
+    options = dict.fromkeys(word for word in failure.words if word.startswith("-"))
+    return [option for option in options if mentions(reason, option) and not mentions(kept, option)]
+
+
 def _worded_refusal(failure: Failure, remedy: Cured | None) -> str:
     reason = hook_reason(failure.error)
-    options = [word for word in failure.words if word.startswith("-") and mentions(reason, word)]
-    refused = code_span(" ".join([failure.head, *options]))
+    options = _refused_options(failure)
+    if len(options) > 1:
+        refused = f"{code_span(named(failure.words))} with {' and '.join(map(code_span, options))}"
+    else:
+        refused = code_span(" ".join([named(failure.words), *options]))
     if remedy:
         return f"Run {code_span(remedy.form)} instead of {refused}, which a hook refuses."
     return f"A hook refuses {refused}: {code_span(one_line(reason, 120))}." if reason else f"A hook refuses {refused}."

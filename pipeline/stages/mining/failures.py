@@ -6,17 +6,8 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from pipeline.stages.harvest.history import Transcript
-from pipeline.stages.mining.remedies import (
-    Attempt,
-    Remedy,
-    commands_in,
-    find_allowed,
-    find_remedy,
-    hook_reason,
-    job,
-    mentions,
-    only_reads,
-)
+from pipeline.stages.mining.refusals import find_allowed, hook_reason, mentions, without_echo
+from pipeline.stages.mining.remedies import Attempt, Remedy, commands_in, find_remedy, job, only_reads
 from pipeline.stages.mining.rulebook import Cure, Rule, Rulebook
 from pipeline.store.events import COMMAND_LIMIT, HOOK_REFUSAL, Call
 from pipeline.store.records import Evidence
@@ -69,7 +60,7 @@ def diagnose(transcript: Transcript, position: int, call: Call, rules: Rulebook)
     failed, attempt = (transcript, position, call), None
     if call.error.startswith(HOOK_REFUSAL):
         if attempt := _refused(failed):
-            return f"refused {program(attempt.words)} {_ground(attempt)}", attempt
+            return f"refused {_ground(attempt)}", attempt
     elif matched := rules.matches("failure", call.error):
         if attempt := next(filter(None, (_known(failed, rule, found) for rule, found in matched)), None):
             return " ".join(["failed", *_cause(attempt)]), attempt
@@ -105,9 +96,10 @@ def _refused(failed: _Failed) -> Attempt | None:
 
 
 def _ground(failure: Attempt) -> str:
-    """The same for refusals on one ground. Many hooks repeat the command in their reason."""
-    reason = hook_reason(failure.call.error).replace(failure.call.command, "")
-    return _PARTICULARS.sub("", reason).strip(" .\n") or failure.head
+    """The same for refusals on one ground, whichever command met it."""
+    reason = without_echo(hook_reason(failure.call.error), failure.call.command, failure.words)
+    ground = _PARTICULARS.sub("", reason.replace(failure.head, "")).strip(" .\n")
+    return ground if " " in ground else f"{ground} {failure.head}"  # a bare "blocked" could be any hook's
 
 
 def telling_line(error: str) -> str:

@@ -7,7 +7,7 @@ from itertools import pairwise, takewhile
 
 from pipeline.stages.harvest.history import Transcript
 from pipeline.stages.mining.rulebook import Cure, Rule
-from pipeline.store.events import HOOK_REFUSAL, Action, Call, Turn
+from pipeline.store.events import Action, Call, Turn
 from pipeline.text.lazy import regex
 from pipeline.text.shell import Words, command_head, program, simple_commands, without_environment
 from pipeline.text.words import terms
@@ -33,6 +33,7 @@ _OVERRIDE = regex(
     r"|(?:HUSKY|LEFTHOOK|\w*(?:SKIP|NO_VERIFY|UNAUTHORIZED)\w*)=\S*"
 )
 _PASSING_FOLDER = regex(r"^[/~$]|(?:^|/)\.[.\w]|worktree")
+_PASSING_PATH = regex(r"[/~$]|\.\./")
 _OPTION = regex(r"-[\w-]+(?:[= ][\w,-]+)?")
 _VALUE = regex(r"[a-zA-Z][\w,-]*")
 _TASK_RUNNERS = frozenset({"make", "just", "task", "mise", "npm", "pnpm", "yarn", "bun", "rake", "composer"})
@@ -94,6 +95,18 @@ def job(words: Words, option: str) -> str:
     return " ".join(word.rpartition("/")[2] if word[:1] in "/~" else word for word in before[: script + 1])
 
 
+def as_typed(words: Words) -> str:
+    """The command's head with all that `command_head` leaves out of it, such as the path in `.venv/bin/python`."""
+    bare, head = without_environment(words), command_head(words).split()
+    return " ".join(bare[: bare.index(head[-1], 1) + 1 if head[1:] else 1])
+
+
+def named(words: Words, option: str = "") -> str:
+    """What a lesson calls a command, or the `job` given this option. A path within the project is part of the name."""
+    name, typed = job(words, option) if option else command_head(words), without_environment(words)[0]
+    return name if _PASSING_PATH.match(typed) else " ".join([typed, *name.split(" ")[1:]])
+
+
 def only_reads(words: Words) -> bool:
     return bool(_READING.match(command_head(words)))
 
@@ -106,7 +119,7 @@ def find_remedy(failure: Attempt) -> Remedy | None:
     names.update(filter(None, [_task_of(failure)]))
     # Where the client records no status, a known error shows in the output alone, and so does its absence.
     good = ("ok", "unknown") if failure.rule and failure.call.status == "unknown" else ("ok",)
-    worked = [call for call in _calls_after(failure) if call.status in good and not call.error]
+    worked = [call for call in calls_after(failure) if call.status in good and not call.error]
     # Parsing is the slow part, so it stops at the last call that could be the same job.
     while worked and not any(name in worked[-1].command for name in names):
         worked.pop()
@@ -114,10 +127,10 @@ def find_remedy(failure: Attempt) -> Remedy | None:
         worked = [call for call in worked if any(name in call.command for name in names)]
     for call in worked:
         for words in commands_in(call):
-            if _is_probe(words) and words != failure.words:
+            if is_probe(words) and words != failure.words:
                 continue
             for remedy in _changes(failure, call, words, between):
-                if _overrides(failure, words, remedy):
+                if overrides(failure, words, remedy):
                     break
                 explains = failure.rule is None or remedy.cure in failure.rule.cures
                 if explains and len(remedy.form) <= _LONGEST_FORM and remedy.form != failure.head:
@@ -133,70 +146,40 @@ def find_retry(failure: Attempt) -> Call | None:
     """The next call that worked with most of the same words, whether or not the change can be explained."""
     failed = failure.call
     own = set(terms(failed.command))
-    for call in _calls_after(failure):
+    for call in calls_after(failure):
         changed = call.command != failed.command or call.escalated > failed.escalated
         if call.status == "ok" and not call.error and changed and 2 * len(own & {*terms(call.command)}) >= len(own):
             return call
     return None
 
 
-def hook_reason(error: str) -> str:
-    """Why a hook refused a call, without the copy of the command that Codex adds."""
-    return error.removeprefix(HOOK_REFUSAL).partition(". Command: ")[0].strip()
+def command_remedy(failure: Attempt, call: Call, worked: Words, form: str) -> Remedy:
+    """The command to run, behind whatever else the call did anew: its folder, its set-up and its variables."""
+    folder = _folder(failure.transcript, call, worked)
+    moved = folder and folder != _folder(failure.transcript, failure.call, failure.words) and "-C" not in worked
+    steps = [f"cd {folder}"] if moved else []
+    steps += _new_preparations(failure, call)
+    steps.append(" ".join([*_new_settings(failure, worked), form]))
+    root = failure.transcript.source.cwd
+    whole = " && ".join(steps)
+    return Remedy(call, "command", whole.replace(f"{root}/", "./") if root and not moved else whole)
 
 
-def mentions(text: str, words: str) -> bool:
-    return bool(re.search(rf"(?<![\w/-]){re.escape(words)}(?![\w-])", text))
+def same_job(one: str, other: str) -> bool:
+    return any({one, other} <= family for family in _SAME_JOB)
 
 
-def _named_start(reason: str, words: Words) -> str:
-    """The longest start of the command that the reason spells out."""
-    starts = (" ".join(words[:count]) for count in (3, 2, 1))
-    return next((start for start in starts if mentions(reason, start)), "")
-
-
-def find_allowed(failure: Attempt) -> Remedy | None:
-    """What worked after a hook's refusal, if the hook asked for it or it is another tool for the job.
-
-    Any other change that gets through is a way round the hook, which is no advice to give an agent.
-    """
-    reason, before = hook_reason(failure.call.error), without_environment(failure.words)
-    worked = [call for call in _calls_after(failure) if call.status == "ok" and not call.error]
-    for call in worked:
-        for words in map(without_environment, commands_in(call)):
-            if words == before:
-                return None
-            head, name = command_head(words), program(words)
-            if head == failure.head:
-                asked = [word for word in words if word[:1] == "-" and word not in before and mentions(reason, word)]
-                form = " ".join([head, *asked]) if asked else ""
-            elif name == program(before):
-                form = head if mentions(reason, head) else ""
-            elif any({name, program(before)} <= family for family in _SAME_JOB) and not mentions(reason, name):
-                form = _other_command(before, words)
-            elif mentions(reason, name):
-                form = _other_command(before, words) or _named_start(reason, words)
-            else:
-                form = ""
-            remedy = Remedy(call, "command", form)
-            gentler = "--force-with-lease" in form and not {"--force", "-f"}.isdisjoint(before)
-            another = form and not f"{' '.join(before)} ".startswith(f"{form} ")
-            if another and not _is_probe(words) and (gentler or not _overrides(failure, words, remedy)):
-                return remedy
-    return None
-
-
-def _overrides(failure: Attempt, worked: Words, remedy: Remedy) -> bool:
+def overrides(failure: Attempt, worked: Words, remedy: Remedy) -> bool:
     """Forcing past a safeguard works, but is no advice to give an agent."""
     added = {*worked, *remedy.form.split()} - set(failure.words)
     return any(map(_OVERRIDE.fullmatch, added)) or (failure.head == "git commit" and "-n" in added)
 
 
-def _is_probe(words: Words) -> bool:
+def is_probe(words: Words) -> bool:
     return not _PROBES.isdisjoint(words) or words[:2] == ("command", "-v") or words[-1] == "-h"
 
 
-def _calls_after(failure: Attempt) -> Iterator[Call]:
+def calls_after(failure: Attempt) -> Iterator[Call]:
     """An edit may have cured an unknown error, so the search ends there; it cannot cure a wrong invocation."""
     left = _CALLS_AHEAD_OF_A_KNOWN_CAUSE if failure.rule else _CALLS_AHEAD
     for event in failure.transcript.events[failure.position + 1 : failure.position + 1 + 2 * left]:
@@ -212,39 +195,43 @@ def _changes(failure: Attempt, call: Call, worked: Words, between: list[Words]) 
     before, after, head = without_environment(failure.words), without_environment(worked), failure.head
     if command_head(after) != head:
         keeps_the_option = not failure.what.startswith("-") or failure.what in after
-        if keeps_the_option and (form := _other_command(before, after) or _other_task(failure, after)):
-            yield Remedy(call, "command", form)
+        if keeps_the_option and (form := other_command(before, after) or _other_task(failure, after)):
+            yield command_remedy(failure, call, worked, form)
         return
-    if settings := [word for word in worked[: -len(after)] if word not in failure.words]:
-        yield Remedy(call, "command", " ".join([*map(_portable, settings), head]))
-    if prepared := [words for words in _preparations(call) if words not in _preparations(failure.call)]:
-        yield Remedy(call, "first", " ".join(map(_portable, prepared[0])))
+    if _new_settings(failure, worked):
+        yield command_remedy(failure, call, worked, as_typed(after))
+    moved = after[0] != before[0] and "/" in after[0]
+    if not moved and (prepared := _new_preparations(failure, call)):
+        yield Remedy(call, "first", prepared[0])
     if call.escalated > failure.call.escalated:
         yield Remedy(call, "sandbox")
-    if after[0] != before[0] and "/" in after[0]:
-        yield Remedy(call, "command", " ".join([after[0], *head.split()[1:]]))
+    if moved:
+        yield command_remedy(failure, call, worked, as_typed(after))
     glob = failure.what.rpartition("=")[2]
     if glob and (f'{glob}"' in call.command or f"{glob}'" in call.command):
         yield Remedy(call, "quoting")
     if advised := [own for own in map(command_head, between) if " " in own and own in failure.call.error]:
         yield Remedy(call, "first", advised[0])
-    if not _same_operands(before, after):
+    if moved or not _same_operands(before, after):
         return
     folder = _folder(failure.transcript, call, worked)
     if folder is not None and folder != _folder(failure.transcript, failure.call, failure.words):
         yield Remedy(call, "folder", folder)
+    head = named(after)
     if failure.what.startswith("-"):
-        head = job(before, failure.what)
+        head = named(before, failure.what)
         if any(word.partition("=")[0] == failure.what for word in after) or _runs_another_script(before, after):
             return
     added = [word for word in after if word.startswith("-") and word not in (*before, "--", "-C")]
     # With several new options, or one that names a particular file or test, the cure cannot be told from the task.
-    if added and sum(word.startswith("--") for word in added) <= 1 and (options := _with_values(added, after)):
+    if added and sum(word.startswith("--") for word in added) <= 1 and (options := with_values(added, after)):
         yield Remedy(call, "option", f"{head} {options}")
     elif failure.what and not any(failure.what in word for word in after):
-        yield Remedy(call, "without")
+        others = (words for words in commands_in(call) if command_head(words) == failure.head)
+        if not any(failure.what in word for words in others for word in words):
+            yield Remedy(call, "without")
     elif not added and 0 < len(between) <= (1 if failure.rule else _MOST_STEPS_BETWEEN):
-        yield Remedy(call, "first", command_head(between[0]))
+        yield Remedy(call, "first", named(between[0]))
 
 
 def _runs_another_script(before: Words, after: Words) -> bool:
@@ -252,12 +239,20 @@ def _runs_another_script(before: Words, after: Words) -> bool:
     return command_head(before).rpartition(" ")[2] in _RUNS_ANOTHER and scripts[0] != scripts[1]
 
 
+def _new_settings(failure: Attempt, worked: Words) -> list[str]:
+    return [_portable(word) for word in worked[: -len(without_environment(worked))] if word not in failure.words]
+
+
+def _new_preparations(failure: Attempt, call: Call) -> list[str]:
+    return [" ".join(map(_portable, own)) for own in _preparations(call) if own not in _preparations(failure.call)]
+
+
 def _preparations(call: Call) -> list[Words]:
     """Commands that set the shell up for the rest of the call."""
     return [words for words in simple_commands(call.command) if words[0] in _PREPARING and len(words) > 1]
 
 
-def _other_command(before: Words, after: Words) -> str:
+def other_command(before: Words, after: Words) -> str:
     """The start of `after`, if it is `before` with a wrapper added or dropped, or with another name for the job."""
     name, old, new = program(before), command_head(before), command_head(after)
     if name in after[1:5]:
@@ -265,11 +260,11 @@ def _other_command(before: Words, after: Words) -> str:
         start = command if after[command : command + 1] == (name,) and command else after.index(name, 1)
         wraps = start == 1 or not _WRAPPERS.isdisjoint(after[1:start])
         if wraps and command_head(after[start:]) == old and not only_reads(after):
-            return " ".join([*after[:start], old])
+            return " ".join([*after[:start], as_typed(after[start:])])
     if before[1:2] == after[:1]:
-        return new if command_head(before[1:]) == new and _same_operands(before[1:], after) else ""
-    renamed = name != program(after) and any({name, program(after)} <= family for family in _SAME_JOB)
-    return new if renamed and _same_operands(before, after) else ""
+        return as_typed(after) if command_head(before[1:]) == new and _same_operands(before[1:], after) else ""
+    renamed = name != program(after) and same_job(name, program(after))
+    return as_typed(after) if renamed and _same_operands(before, after) else ""
 
 
 def _task_of(failure: Attempt) -> str:
@@ -282,7 +277,7 @@ def _other_task(failure: Attempt, after: Words) -> str:
     """The project's own task for the job, as `make test` is for `pytest`, or `test:unit` for `test`."""
     task, head = _task_of(failure), command_head(after)
     script = head.partition(" ")[2].removeprefix("run ")
-    return head if task and program(after) in _TASK_RUNNERS and task in re.split("[:_-]", script) else ""
+    return as_typed(after) if task and program(after) in _TASK_RUNNERS and task in re.split("[:_-]", script) else ""
 
 
 def _same_operands(before: Words, after: Words) -> bool:
@@ -298,16 +293,16 @@ def _same_operands(before: Words, after: Words) -> bool:
 def _folder(transcript: Transcript, call: Call, words: Words) -> str | None:
     """Where the call said that the command should run, within the project; None if it did not say."""
     moves = [own[1] for own in simple_commands(call.command) if own[0] == "cd" and len(own) > 1]
-    named = words[2] if words[1:2] == ("-C",) and len(words) > 2 else moves[0] if moves else call.cwd
+    folder = words[2] if words[1:2] == ("-C",) and len(words) > 2 else moves[0] if moves else call.cwd
     root = transcript.source.cwd
-    if root and f"{named}/".startswith(f"{root}/"):
-        named = named.removeprefix(root).strip("/") or "."
-    if not named or _PASSING_FOLDER.search(named):
+    if root and f"{folder}/".startswith(f"{root}/"):
+        folder = folder.removeprefix(root).strip("/") or "."
+    if not folder or _PASSING_FOLDER.search(folder):
         return None
-    return "" if named == "." else named
+    return "" if folder == "." else folder
 
 
-def _with_values(options: list[str], words: Words) -> str:
+def with_values(options: list[str], words: Words) -> str:
     """The options, each long one with the plain word that follows it; "" if any is given more than a plain word."""
     following = dict(pairwise(words))
     valued = {option for option in options if option.startswith("--") and _VALUE.fullmatch(following.get(option, ""))}

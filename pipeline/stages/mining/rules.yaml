@@ -648,7 +648,7 @@ rules:
     weight: 0.5
     phrases: operation not permitted, read-only file system
     cures: [sandbox, command]
-    advice: "{command} writes where the sandbox forbids"
+    advice: "{command} does something that the sandbox forbids"
     must_fire_on: ["unable to create '.git/index.lock': operation not permitted"]
     must_not_fire_on: ["operation complete"]
   - id: missing-module
