@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from itertools import pairwise
 from operator import attrgetter
 from zlib import crc32
@@ -11,6 +11,7 @@ from msgspec import Struct, structs
 
 from pipeline.stages.harvest.history import History
 from pipeline.stages.mining.rulebook import Rulebook
+from pipeline.stages.tree.recurring import RECURRING, recurring_nodes
 from pipeline.stages.tree.session_nodes import NodeDraft, SessionNodes
 from pipeline.store.change import Change
 from pipeline.store.records import Node, derive
@@ -43,28 +44,21 @@ def grow_tree(
 ) -> dict[str, SessionLinks]:
     """Store the nodes of this history's sessions, and return the links of these and the `last` ones."""
     others = {key: links for key, links in last.items() if key not in history.sessions and key not in removed}
-    known = {node.key: node for node in change.state.nodes.values() if node.session_id not in others and node.key}
-    keys = (draft.node.key for draft in drafts)
-    ids = {key: known[key].id if key in known else change.new_id("N") for key in keys}
+    keyed = [node for node in change.state.nodes.values() if node.key]
+    recurring = {node.key: node for node in keyed if node.key.startswith(RECURRING)}
+    known = {node.key: node for node in keyed if node.session_id not in others and node.key not in recurring}
+    ids = _ids(change, [draft.node.key for draft in drafts], known)
     firsts: defaultdict[str, dict[int, str]] = defaultdict(dict)
+    nodes = []
     for draft in drafts:
-        old = known.pop(draft.node.key, None)
-        node = structs.replace(
-            draft.node,
-            id=ids[draft.node.key],
-            children=tuple([ids[child] for child in draft.children]),
-            also_depends_on=old.also_depends_on if old else (),
-        )
-        if old and (old.pinned or old.hidden):
-            own = {*old.pinned, "pinned", "hidden"}.intersection(old.__struct_fields__)
-            node = structs.replace(node, **{name: getattr(old, name) for name in own})
-        if node != old:
-            change.put(node)
+        children = tuple([ids[child] for child in draft.children])
+        nodes.append(node := structs.replace(draft.node, id=ids[draft.node.key], children=children))
         for link in draft.links:
             firsts[node.session_id].setdefault(crc32(link.encode()), node.id)
-    for superseded in known.values():  # such as a request that a rewind has since made a dead end
-        if not superseded.pinned and not superseded.hidden:
-            change.drop(superseded)
+    _replace(change, known.values(), nodes)
+    nodes = list(recurring_nodes(change.state))
+    ids = _ids(change, [node.key for node in nodes], recurring)
+    _replace(change, recurring.values(), [structs.replace(node, id=ids[node.key]) for node in nodes])
     sessions = others | {
         key: SessionLinks(own[0].source.started, list(firsts[key]), list(firsts[key].values()))
         for key, own in history.sessions.items()
@@ -76,6 +70,28 @@ def grow_tree(
     if not last or relinked or linked or change.state.observations != change.base.observations:
         _join(change, sessions)
     return sessions
+
+
+def _ids(change: Change, keys: list[str], known: dict[str, Node]) -> dict[str, str]:
+    """A node keeps its id even if its type changes, as when a rewind makes a request a dead end."""
+    retyped = {key.partition(":")[2]: known[key] for key in sorted(known.keys() - set(keys))}
+    olds = ((key, known.get(key) or retyped.pop(key.partition(":")[2], None)) for key in keys)
+    return {key: old.id if old else change.new_id("N") for key, old in olds}
+
+
+def _replace(change: Change, before: Iterable[Node], nodes: list[Node]) -> None:
+    """Put `nodes` in the place of those `before`, keeping whatever the person edited or deleted by hand."""
+    olds = {node.id: node for node in before}
+    for node in nodes:
+        old = olds.pop(node.id, None)
+        if old and (old.also_depends_on or old.pinned or old.hidden):
+            own = {*old.pinned, "pinned", "hidden", "also_depends_on"}.intersection(old.__struct_fields__)
+            node = structs.replace(node, **{name: getattr(old, name) for name in own})
+        if node != old:
+            change.put(node)
+    for superseded in olds.values():
+        if not superseded.pinned and not superseded.hidden:
+            change.drop(superseded)
 
 
 def _bind(change: Change, unchanged: Collection[str]) -> None:
@@ -90,7 +106,8 @@ def _bind(change: Change, unchanged: Collection[str]) -> None:
     by_file: defaultdict[tuple[str, str], list[Node]] = defaultdict(list)
     nodes = [node for node in state.nodes.values() if node.session_id in sessions and node.key]
     for node in sorted(nodes, key=attrgetter("line", "key")):
-        by_file[node.session_id, node.file].append(node)
+        if not node.key.startswith(RECURRING):
+            by_file[node.session_id, node.file].append(node)
     for lesson in due:
         titles: dict[str, str] = {}
         for cited in lesson.evidence:

@@ -1,18 +1,25 @@
-"""Tells one transcript as a story: each request, and under it what was tried, decided, dropped or redirected."""
+"""The nodes of one transcript: each request, and under it what was tried, decided, dropped or redirected.
 
+A turn is a decision, dead end or pivot only where the transcript leaves little doubt. Any other is a plain request.
+"""
+
+from itertools import takewhile
 from typing import Any
 
 from msgspec import Struct, field, structs
 
 from pipeline.stages.harvest.history import Transcript
+from pipeline.stages.mining.remedies import commands_in
 from pipeline.stages.mining.rulebook import Rulebook
+from pipeline.stages.tree.turns import asks, headline, is_client_command, opens_with, redirects
 from pipeline.store.events import Action, Break, Call, Event, Reply, Turn
 from pipeline.store.records import NOT_EXPLORED, Node, NodeType
 from pipeline.text.literal import one_line, plural
+from pipeline.text.shell import command_head, simple_commands
 
-_TITLE = 80
-_DETAIL = 240
-_HOUSEKEEPING = frozenset({"/clear", "/compact", "/exit", "/model", "/login", "/resume", "/branch", "/plugin", "/copy"})
+TITLE = 80
+DETAIL = 240
+APPROVED_PLAN = "Approved plan: "
 
 
 class NodeDraft(Struct, array_like=True, gc=False):
@@ -28,32 +35,35 @@ class NodeDraft(Struct, array_like=True, gc=False):
 
 class SessionNodes:
     def __init__(self, transcript: Transcript, rules: Rulebook) -> None:
-        self._source = transcript.source
+        self._source, self._events = transcript.source, transcript.events
         self._rules = rules
         self.drafts: list[NodeDraft] = []
         self._request: NodeDraft | None = None
         self._series: dict[str, NodeDraft] = {}
+        self._edited: dict[str, str] = {}
+        """The request for which each file was last edited."""
         self._doing = ""
         self._trigger = ""
-        for event in transcript.events:
+        self._refused: Call | Action | None = None
+        for position, event in enumerate(self._events):
             if type(event) is Call:
                 self._call(event)
             elif type(event) is Turn:
-                self._turn(event)
+                self._turn(event, position)
             elif type(event) is Action:
                 self._action(event)
             elif type(event) is Break:
-                self._trigger = "rewind" if event.kind == "rewind" else "interruption"
+                self._trigger = "rewind" if event.kind == "rewind" else self._trigger or "interruption"
             elif type(event) is Reply and self._request and not event.subagent:
                 self._request.node = structs.replace(self._request.node, status="resolved")
 
     def _add(self, event: Event, kind: NodeType, title: str, *, root: bool = False, **fields: Any) -> NodeDraft:
-        fields.setdefault("provenance", "user" if type(event) is Turn else "ai-executed")
+        fields.setdefault("provenance", "user" if type(event) is Turn and not event.scripted else "ai-executed")
         node = Node(
             id="N0",
             key=f"{kind}:{event.id}",
             type=kind,
-            title=one_line(title[:400], _TITLE),
+            title=one_line(title[:400], TITLE),
             timestamp=event.time,
             session_id=self._source.session,
             file=self._source.name,
@@ -68,65 +78,98 @@ class SessionNodes:
             self._request.children.append(node.key)
         return draft
 
-    def _turn(self, turn: Turn) -> None:
-        if turn.kind == "shell" or (turn.kind == "slash" and " " not in turn.text and turn.text in _HOUSEKEEPING):
+    def _work_after(self, position: int) -> list[Event]:
+        """What the agent did and said between a turn and the next."""
+        following = map(self._events.__getitem__, range(position + 1, len(self._events)))
+        return [event for event in takewhile(lambda e: type(e) is not Turn, following) if type(event) is not Break]
+
+    def _turn(self, turn: Turn, position: int) -> None:
+        if turn.kind == "shell" or is_client_command(turn) or (turn.kind == "slash" and not self._work_after(position)):
             return
-        text = one_line(turn.text[: 2 * _DETAIL], _DETAIL)
-        trigger, self._trigger = self._trigger, ""
+        text = headline(turn.text, DETAIL)
+        trigger, refused, self._trigger, self._refused = self._trigger, self._refused, "", None
         if turn.rewound:
-            self._dead_end(turn, text, text, "the person took this turn back")
-            self._doing, self._trigger = text, "rewind"
-        elif turn.kind == "answer":
+            # Without work to throw away, the person was only retyping.
+            if any(type(event) is Action and event.kind == "edit" for event in self._work_after(position)):
+                self._dead_end(turn, f"Taken back: {text}", text, "you rewound it, after the agent had made edits")
+                self._doing, self._trigger = text, "rewind"
+        elif turn.kind == "answer" and (turn.text in turn.options or not asks(turn.text)):
             others = tuple(option for option in turn.options if option != turn.text)
-            self._add(turn, "decision", text, choice=text, alternatives=others, evidence=(one_line(turn.question),))
-        elif self._rules.says("driving", text):
+            question = one_line(turn.question)
+            title = f"{one_line(text, TITLE // 2)} — {question}" if question else text
+            self._add(turn, "decision", title, choice=text, alternatives=others, evidence=(question,))
+        elif not text or self._rules.says("driving", text):
             return
-        elif self._request and self._rules.says("abandon", text):
+        elif turn.scripted or asks(text):
+            self._plain_request(turn, text, bool(trigger))
+        elif self._request and self._edited and opens_with(self._rules, "abandon", text):
             self._dead_end(turn, text, self._request.node.title, text)
-        elif self._request and (trigger or turn.kind == "feedback" or self._rules.says("correction", text)):
-            before = self._doing or self._request.node.title
-            self._add(turn, "pivot", text, from_=one_line(before, _DETAIL), to=text, trigger=trigger or "correction")
-        elif self._rules.says("choice", text):
+        elif self._request and self._doing and redirects(text, self._rules, stopped=bool(trigger)):
+            if refused and not self._done_later(refused, position):
+                tried = one_line(self._doing, DETAIL)
+                self._dead_end(refused, f"Refused: {tried}", tried, "you refused it", lesson=text)
+            before = one_line(self._doing, DETAIL)
+            self._add(turn, "pivot", text, from_=before, to=text, trigger=trigger or "correction")
+        elif opens_with(self._rules, "choice", text):
             self._add(turn, "decision", text, root=self._request is None, choice=text)
+        else:
+            self._plain_request(turn, text, bool(trigger))
+
+    def _plain_request(self, turn: Turn, text: str, stopped: bool) -> None:
+        description = text if len(text) > TITLE else ""
+        if self._request and (stopped or turn.kind == "feedback"):
+            self._add(turn, "question", text, description=description)
         elif turn.kind in ("prompt", "slash") or self._request is None:
-            self._add(turn, "question", text, root=True, description=text if len(text) > _TITLE else "", status="open")
+            self._add(turn, "question", text, root=True, description=description, status="open")
             self._doing = ""
 
-    def _dead_end(self, event: Event, title: str, hypothesis: str, failure: str) -> None:
-        self._add(
-            event, "dead_end", title, hypothesis=hypothesis, failure_mode=failure, could_have_worked_if=NOT_EXPLORED
-        )
+    def _done_later(self, refused: Call | Action, position: int) -> bool:
+        """Whether the agent went on to do much the same, so that the refusal only put it off or amended it."""
+        later = self._events[position:]
+        if isinstance(refused, Action):
+            same = [e for e in later if type(e) is Action and e.kind == refused.kind and not e.declined]
+            return refused.kind != "edit" or any(action.detail == refused.detail for action in same)
+        ran = " ".join(event.command for event in self._work_after(position) if type(event) is Call)
+        return any(command_head(words) in ran for words in commands_in(refused))
+
+    def _dead_end(self, event: Event, title: str, hypothesis: str, failure: str, lesson: str = "") -> None:
+        fields = {"hypothesis": hypothesis, "failure_mode": failure, "lesson": lesson}
+        self._add(event, "dead_end", title, root=False, could_have_worked_if=NOT_EXPLORED, **fields)
 
     def _action(self, action: Action) -> None:
         if action.kind == "notice":
             return
         self._doing = f"{action.kind} {action.detail}"
+        self._trigger, self._refused = ("refusal", action) if action.declined else ("", None)
         if action.declined:
-            self._dead_end(action, f"Refused: {self._doing}", self._doing, "the person declined it")
-            self._trigger = "refusal"
-        elif action.kind == "plan":
-            title = f"Approved plan: {action.detail}"
+            return
+        if action.kind == "plan":
+            title = APPROVED_PLAN + action.detail.removeprefix("Plan: ") if action.detail else "Approved a plan"
             self._add(
                 action, "decision", title, root=self._request is None, choice=action.detail, provenance="user-revised"
             )
         elif action.kind == "edit" and self._request:
             self._request.links.append(f"file:{action.detail}")
+            self._edited[action.detail] = self._request.node.title
 
     def _call(self, call: Call) -> None:
         if call.subagent:
             return
         self._doing = call.command
-        if call.status == "declined":
-            command = one_line(call.command, _DETAIL)
-            self._dead_end(call, f"Refused: {command}", command, "the person declined or stopped it")
-            self._trigger = "refusal"
-        elif call.status == "denied":
+        self._trigger, self._refused = ("refusal", call) if call.status == "declined" else ("", None)
+        if call.status in ("declined", "denied"):
             return
-        elif check := self._rules.first("check", call.command[:160]):
+        if check := self._rules.first("check", call.command[:160]):
             self._attempt(call, check[1][check[1].lastindex or 0])
-        elif call.status == "ok" and self._rules.says("revert", call.command[:160]):
-            tried = self._request.node.title if self._request else ""
-            self._dead_end(call, f"Reverted: {call.command}", tried, "the change was reverted")
+        elif call.status == "ok" and self._edited and self._rules.says("revert", call.command[:160]):
+            self._revert(call)
+
+    def _revert(self, call: Call) -> None:
+        """Git also resets branches and clears up after tools: only undoing the session's own edits drops an attempt."""
+        reverting = [words for words in simple_commands(call.command) if self._rules.says("revert", " ".join(words))]
+        if undone := [word for words in reverting for word in words if word in self._edited]:
+            files = ", ".join(undone)
+            self._dead_end(call, f"Reverted the edits to {files}", self._edited[undone[0]], "the edits were reverted")
 
     def _attempt(self, call: Call, name: str) -> None:
         series = self._series.get(name) or self._series.setdefault(name, self._add(call, "experiment", name))
@@ -139,6 +182,6 @@ class SessionNodes:
             series.node, result=outcome + tally, status="unresolved" if failed else "resolved"
         )
         if failed and call.error:
-            error = one_line(call.error.partition("\n")[0], _DETAIL)
+            error = one_line(call.error.partition("\n")[0], DETAIL)
             series.node = structs.replace(series.node, evidence=(error,))
             series.links.append(f"failure:{name}:{error}")

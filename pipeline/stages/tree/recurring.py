@@ -1,0 +1,57 @@
+"""A dead end for each failure that came up in several sessions. The miner has grouped them and found their remedies."""
+
+from collections.abc import Iterator
+
+from msgspec import structs
+
+from pipeline.stages.tree.session_nodes import DETAIL, TITLE
+from pipeline.store.journal import State
+from pipeline.store.records import NOT_EXPLORED, Evidence, Node, Observation
+from pipeline.text.literal import code_span, one_line, plural
+
+RECURRING = "recurring:"
+"""Opens the key of such a node; the id of the first failed call follows."""
+
+
+def failed_calls(lesson: Observation) -> list[Evidence]:
+    calls = [cited for cited in lesson.evidence if cited.source == "ai-executed" and cited.event]
+    return sorted(calls, key=lambda cited: (cited.timestamp, cited.event))
+
+
+def recurring_failures(state: State) -> dict[str, Observation]:
+    """The lessons about such failures, by the key of their node."""
+    found: dict[str, Observation] = {}
+    for lesson in state.observations.values():
+        if lesson.failing and not lesson.merged_into and not lesson.hidden:
+            calls = failed_calls(lesson)
+            if len({cited.session for cited in calls}) > 1:
+                found.setdefault(f"{RECURRING}{calls[0].event}", lesson)
+    return found
+
+
+def recurring_nodes(state: State) -> Iterator[Node]:
+    """Without ids. Each stands where its failure first came up."""
+    for key, lesson in recurring_failures(state).items():
+        calls = failed_calls(lesson)
+        first, error = calls[0], lesson.context
+        # Without a certain remedy, the miner's wording names the cause; with one, it leads with the cure.
+        title = lesson.rule.rstrip(".") if lesson.needs_edit else f"{code_span(lesson.failing)} fails: {error}"
+        node = Node(
+            id="N0",
+            key=key,
+            type="dead_end",
+            title=one_line(title, 2 * TITLE),
+            provenance="ai-executed",
+            timestamp=first.timestamp,
+            session_id=first.session,
+            file=first.file,
+            line=first.line,
+            status="unresolved",
+            hypothesis=lesson.failing,
+            failure_mode=error,
+            result=f"failed {plural(len(calls), 'time')} in {len({cited.session for cited in calls})} sessions",
+            could_have_worked_if=NOT_EXPLORED,
+        )
+        if lesson.remedies and not lesson.needs_edit:
+            node = structs.replace(node, status="resolved", lesson=one_line(lesson.rule, DETAIL))
+        yield node
