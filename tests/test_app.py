@@ -223,7 +223,7 @@ async def test_the_filter_is_fuzzy_and_its_letters_are_no_verdicts(shop):
 
 async def test_cross_edges_and_bound_lessons_are_followed_and_returned_from(shop):
     async with seated(shop) as seat:
-        await seat.press("2", "f", "l", "l")
+        await seat.press("2", "v", "f", "l", "l")
         assert seat.at == ("tree", "N07")
         await seat.press("o", "enter")
         assert seat.at == ("tree", "N02")
@@ -235,18 +235,18 @@ async def test_cross_edges_and_bound_lessons_are_followed_and_returned_from(shop
 
 async def test_the_tree_folds_and_narrows_by_type_and_session(shop):
     async with seated(shop) as seat:
-        await seat.press("2", "space")
+        await seat.press("2", "v", "space", "j", "space")
         assert seat.listed[:3] == ["session:c", "session:b", "N04"]
-        await seat.press("V", "V")
+        await seat.press("v", "v", "v")
         assert seat.listed == ["session:b", "N04", "N06"]
-        await seat.press("v", "v", "s", "end", "enter")
+        await seat.press("V", "V", "V", "s", "end", "enter")
         assert seat.listed == ["session:a", "N01", "N02", "N03"]
 
 
 async def test_a_cycle_made_by_hand_does_not_hang_the_tree(shop):
     put(shop, node(9, "question", "c", "hen", children=("N10",)), node(10, "question", "c", "egg", children=("N09",)))
     async with seated(shop) as seat:
-        await seat.press("2")
+        await seat.press("2", "v")
         assert {"N09", "N10"} <= set(seat.listed)
 
 

@@ -226,7 +226,7 @@ async def test_the_evidence_page_is_written_and_opened(shop, monkeypatch):
 
 async def test_a_node_is_exported_after_its_gates_are_shown(talked):
     async with seated(talked) as seat:
-        await seat.press("2", "G", "b")
+        await seat.press("2", "v", "f", "f", "G", "b")
         await seat.sees("✓ content_hash", "✓ replay_fidelity", "transcript_pii")
         assert not list(talked.root.glob("*.json"))
         await seat.press("tab")

@@ -1,7 +1,16 @@
 from graphlib import TopologicalSorter
 
+import pytest
+
 from insight_forge_tui.demo.project import write_demo
+from pipeline.extras.forget.sessions import forget
 from pipeline.hooks.briefing import brief
+from pipeline.stages.harvest.history import History
+from pipeline.stages.review.lists import ReviewLists
+from pipeline.stages.review.outcomes import outcome_of
+from pipeline.stages.review.threads import threads_of
+from pipeline.stages.review.tree_outline import TreeOutline
+from tests.reviewing import seated
 
 
 def story(world):
@@ -16,7 +25,7 @@ def test_a_session_reads_as_a_story(world):
     session.user("is the index used?")
     assert story(world) == [
         ("question", "speed up the menu"),
-        ("decision", "Memory"),
+        ("decision", "Memory — Cache where?"),
         ("experiment", "make test"),
         ("dead_end", "revert that please"),
         ("dead_end", "Refused: rm -rf data"),
@@ -59,3 +68,126 @@ def test_the_briefing_lists_unanswered_questions_but_not_unanswered_requests(wor
     world.claude().user("add a footer").user("should gift cards expire?")
     world.run()
     assert [item.text for item in brief(world.base).open_questions] == ["should gift cards expire?"]
+
+
+def test_client_commands_are_left_out_and_a_projects_own_are_kept(world):
+    session = world.claude()
+    for name, arguments in (("context", ""), ("model", "large"), ("unheard-of", ""), ("deploy", "staging")):
+        session.user(f"<command-name>/{name}</command-name><command-args>{arguments}</command-args>")
+    session.ran("./deploy.sh staging")
+    assert story(world) == [("question", "/deploy staging")]
+
+
+@pytest.mark.parametrize(
+    ("said", "kind"),
+    [
+        ("let's go with the brick oven", "decision"),
+        ("is option 2 cheaper to heat?", "question"),
+        ("I wonder if we go with gas some day", "question"),
+        ("revert that, the crust burns", "dead_end"),
+        ("do not revert the timer", "question"),
+        ("no, use the clock instead", "pivot"),
+        ("no, Tuesdays are quiet", "question"),
+        ("wait, what does the timer show?", "question"),
+    ],
+)
+def test_a_turn_is_a_plain_request_unless_it_is_clearly_more(world, said, kind):
+    world.claude().user("time the oven").edited("oven.py").agent("Done.").user(said)
+    assert story(world)[1:] == [(kind, said)]
+
+
+def test_a_refusal_is_a_dead_end_only_if_the_attempt_was_dropped(world):
+    session = world.claude().user("ship the timer").declined("git push", "which branch is this?")
+    session.declined("git commit -am wip", "no, name the timer in the message").ran("git commit -am timer")
+    session.declined("git tag v2", "don't tag, open a pull request").ran("gh pr create")
+    world.run()
+    (dropped,) = [node for node in world.state.nodes.values() if node.type == "dead_end"]
+    assert (dropped.hypothesis, dropped.lesson) == ("git tag v2", "don't tag, open a pull request")
+
+
+def test_only_undoing_the_sessions_own_edits_is_a_dead_end(world):
+    session = world.claude().user("cache the menu").edited("menu.py")
+    session.ran("git restore poetry.lock").ran("git reset --hard origin/main").ran("git checkout -- menu.py")
+    assert story(world)[1:] == [("dead_end", "Reverted the edits to menu.py")]
+
+
+def test_a_node_keeps_its_id_when_its_type_changes(world):
+    world.claude().user("time the oven").edited("oven.py").user("bin the timer")
+    assert story(world)[1] == ("question", "bin the timer")
+    rule = "{id: bin, role: abandon, pattern: ^bin, must_fire_on: [bin it], must_not_fire_on: []}"
+    world.write(".insight-forge/rules.yaml", f"rules: [{rule}]\n")
+    assert story(world)[1] == ("dead_end", "bin the timer")
+    assert list(world.reopen().state.nodes) == ["N01", "N02"]
+
+
+def failing(world, request):
+    session = world.claude().user(request).edited("menu.py")
+    return session.ran("python menu.py", "bash: python: command not found", 127)
+
+
+def test_a_failure_in_two_sessions_is_one_dead_end_with_its_cure(world):
+    first = failing(world, "print the menu")
+    assert [kind for kind, _ in story(world)] == ["question"]
+    failing(world, "sort the menu")
+    world.run()
+    (before,) = [node for node in world.state.nodes.values() if node.type == "dead_end"]
+    assert (before.status, before.lesson) == ("unresolved", "")
+    failing(world, "price the menu").ran("python3 menu.py")
+    world.run()
+    after = world.state.nodes[before.id]
+    assert (after.result, after.status) == ("failed 3 times in 3 sessions", "resolved") and "`python3`" in after.lesson
+    forget(world.base, [first.session])
+    world.run()
+    assert [node.result for node in world.state.nodes.values() if node.result] == ["failed 2 times in 2 sessions"]
+
+
+def test_without_a_cure_a_thread_says_only_how_the_command_next_passed(world):
+    for title in ("Menu", "Till"):
+        session = world.claude().user(f"publish the {title}")
+        session.ran(f"gh pr create --title {title} --label bread", "error: could not add label", 1).user("go on")
+        session.ran("git status").ran(f"gh pr create --title {title}")
+    world.run()
+    lists = ReviewLists(world.project, world.state, "", History(world.base.ledger.batches()))
+    (thread,) = threads_of(lists)
+    assert outcome_of(lists, thread) == ("next passed without --label", "gh pr create --title Till", False)
+
+
+def test_a_session_is_titled_by_its_own_request_and_repeated_runs_are_folded(world):
+    routine = "review the changes on this branch"
+    for _ in range(3):
+        world.claude().user("summarise yesterday's orders for the baker")
+    world.claude().user(routine).user("hm")
+    own = (
+        world.claude()
+        .user(routine)
+        .user("fix [the till](https://example.com/a) as in https://example.com/shop/pull/12?x=1")
+    )
+    world.run()
+    outline = TreeOutline(world.state)
+    assert outline.title(own.session) == "fix the till as in pull/12"
+    *sessions, runs = outline.branches(lambda _: False)
+    assert len(sessions) == 2 and runs.record.title == "3 × summarise yesterday's orders for the baker"
+
+
+def test_scripted_runs_are_one_row_and_not_the_persons(world):
+    for number in (1, 2):
+        world.claude().row("user", f"grade loaf {number}", entrypoint="sdk-cli")
+    world.run()
+    assert [row.record.title for row in TreeOutline(world.state).branches(lambda _: False)] == ["2 scripted runs"]
+    assert "user" not in {node.provenance for node in world.state.nodes.values()}
+
+
+async def test_the_pane_opens_on_threads_and_follows_them_across_sessions(world):
+    failing(world, "print the menu").asked("Which font?", ["Serif", "Mono"], "Serif")
+    world.claude().user("fold the menu").edited("menu.py").asked("Which font?", ["Serif", "Mono"], "Mono")
+    failing(world, "price the menu").ran("python3 menu.py")
+    async with seated(world) as seat:
+        await seat.press("2")
+        await seat.sees("✗ `python` fails", "╰─✓ Run `python3`", "◆ Which font?", "± menu.py")
+        await seat.sees("├─✗ python menu.py", "│ ╰─✓ worked: python3 menu.py", "╰─✗ python menu.py")
+        await seat.press("j", "j", "space")
+        await seat.sees("├─◆ Mono", "╰─◆ Serif")
+        await seat.press("v", "v")
+        await seat.sees("✗─│─±─●", "│ ◆─±─●", "✗─◆─±─●")
+        await seat.press("o", "enter")
+        assert seat.at == ("staging", world.lesson("python3").id)

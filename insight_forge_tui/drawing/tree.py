@@ -8,8 +8,9 @@ from insight_forge_tui.drawing.lines import Line, Span, dotted, spread, with_cod
 from insight_forge_tui.drawing.page import Page
 from insight_forge_tui.drawing.quotes import draw_quotes
 from pipeline.stages.review.lists import ReviewLists
+from pipeline.stages.review.outcomes import Outcome, error_at, outcome_at, outcome_of
 from pipeline.stages.review.thread_graph import THREAD_MARKS, step_rows
-from pipeline.stages.review.threads import Outcome, Step, Thread, error_at, outcome_at, outcome_of
+from pipeline.stages.review.threads import Step, Thread
 from pipeline.stages.review.tree_outline import Branch, Runs, TreeOutline, source_of
 from pipeline.stages.tree.turns import asks
 from pipeline.store.records import NOT_EXPLORED, Node, Observation, Session

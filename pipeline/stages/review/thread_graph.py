@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from pipeline.stages.review.lists import ReviewLists
-from pipeline.stages.review.threads import Thread, outcome_at
+from pipeline.stages.review.outcomes import outcome_at
+from pipeline.stages.review.threads import Thread
 from pipeline.stages.review.tree_outline import Branch
 from pipeline.store.records import Session
 

@@ -10,20 +10,15 @@ from pathlib import PurePath
 from typing import Literal, NamedTuple
 
 from pipeline.stages.harvest.history import History, Place
-from pipeline.stages.mining.failures import diagnose, remedy_of, telling_line
-from pipeline.stages.mining.remedies import commands_in, find_retry
 from pipeline.stages.review.lists import ReviewLists
 from pipeline.stages.tree.recurring import failed_calls, recurring_failures
 from pipeline.stages.tree.session_nodes import APPROVED_PLAN
-from pipeline.store.events import Action, Call
+from pipeline.store.events import Action
 from pipeline.store.records import Evidence, Node, Observation
-from pipeline.text.literal import code_span, one_line, plural
-from pipeline.text.shell import command_head
+from pipeline.text.literal import one_line
 
 _FILES = 5
 _FILE_SESSIONS = 3
-_EVENTS_AHEAD = 30
-_LATEST_TRIED = 5
 
 
 class Step(NamedTuple):
@@ -53,12 +48,6 @@ class Thread:
         return {step.session for step in self.steps}
 
 
-class Outcome(NamedTuple):
-    text: str
-    cure: bool
-    """The change explains the success. Otherwise it is only what happened next."""
-
-
 def threads_of(lists: ReviewLists) -> list[Thread]:
     """Failures, then decisions, then files; of each kind, those that span most sessions first."""
     nodes = [node for node in lists.state.nodes.values() if not node.hidden]
@@ -75,6 +64,13 @@ def _by_session(quotes: list[Evidence]) -> list[list[Evidence]]:
     for cited in quotes:
         sessions[cited.session].append(cited)
     return list(sessions.values())
+
+
+def short_command(command: str, folder: str) -> str:
+    """On one line, and with paths that start at the session's folder."""
+    if folder.strip("/"):
+        command = command.removeprefix(f"cd {folder} && ").replace(f"{folder}/", "")
+    return one_line(command.replace("\\\n", " "))
 
 
 def _failures(lists: ReviewLists, nodes: list[Node]) -> Iterator[Thread]:
@@ -105,7 +101,7 @@ def _decided_again(nodes: list[Node]) -> Iterator[Thread]:
 
 
 def _said_again(lists: ReviewLists) -> Iterator[Thread]:
-    """A crystallized rule that the person gave in several sessions, with what they said before if it overturned that."""
+    """A rule that the person gave in several sessions and that crystallized, or that overturned an earlier one."""
     observations = lists.state.observations
     overturned = {clash.new.observation: clash.old.observation for clash in lists.state.conflicts.values()}
     for lesson in observations.values():
@@ -149,53 +145,3 @@ def _files(lists: ReviewLists, nodes: list[Node]) -> Iterator[Thread]:
             cited = None if why else first
             steps.append(Step(first.session, first.timestamp, (why and why.title) or path, why, cited, len(edits)))
         yield Thread(f"thread:{path}", "file", path, _newest_first(steps))
-
-
-def short_command(command: str, folder: str) -> str:
-    """On one line, and with paths that start at the session's folder."""
-    if folder.strip("/"):
-        command = command.removeprefix(f"cd {folder} && ").replace(f"{folder}/", "")
-    return one_line(command.replace("\\\n", " "))
-
-
-def error_at(lists: ReviewLists, step: Step) -> str:
-    place = lists.history.places.get(step.cited.event) if lists.history and step.cited else None
-    return telling_line(place.event.error) if place and isinstance(place.event, Call) else ""
-
-
-def outcome_of(lists: ReviewLists, thread: Thread) -> Outcome | None:
-    """What cured a failure, or else how it was last got past."""
-    if thread.node and thread.node.lesson:
-        return Outcome(thread.node.lesson, True)
-    cured_first = sorted(thread.steps, key=lambda step: step.remedy is None)[:_LATEST_TRIED]
-    return next(filter(None, (outcome_at(lists, step) for step in cured_first)), None)
-
-
-def outcome_at(lists: ReviewLists, step: Step) -> Outcome | None:
-    place = lists.history.places.get(step.cited.event) if lists.history and step.cited else None
-    if not place or not isinstance(place.event, Call):
-        return None
-    _, attempt = diagnose(place.transcript, place.position, place.event, lists.rules)
-    if attempt is None:
-        return None
-    remedy = remedy_of(attempt) if step.remedy else None
-    if worked := remedy.call if remedy else find_retry(attempt):
-        how = "worked" if remedy else "then ran"
-        if worked.escalated > attempt.call.escalated:
-            how += " outside the sandbox"
-        elif remedy and remedy.cure == "first":
-            how += f" after {code_span(remedy.form)}"
-        return Outcome(f"{how}: {short_command(worked.command, place.transcript.source.cwd)}", remedy is not None)
-    edited: dict[str, None] = {}
-    for event in place.transcript.events[place.position + 1 : place.position + _EVENTS_AHEAD]:
-        if type(event) is Action and event.kind == "edit" and not event.declined:
-            edited[PurePath(event.detail).name] = None
-        elif type(event) is Call and edited and _passes(event, attempt.head):
-            files = ", ".join(edited) if len(edited) < 3 else plural(len(edited), "file")
-            return Outcome(f"passed after edits to {files}", False)
-    return None
-
-
-def _passes(call: Call, head: str) -> bool:
-    worked = call.status == "ok" and not call.error and not call.shows_failure
-    return worked and head in map(command_head, commands_in(call))
