@@ -75,7 +75,8 @@ def _next_pass(attempt: Attempt) -> Outcome | None:
 
 
 def _difference(attempt: Attempt, call: Call, words: Words, edited: list[str]) -> Outcome:
-    command = short_command(" ".join(words), attempt.transcript.source.cwd)
+    # If the command is the same, what changed is in the rest of the call.
+    command = short_command(call.command if words == attempt.words else " ".join(words), attempt.transcript.source.cwd)
     before, after = ({word.partition("=")[0] for word in own if word[:2] == "--"} for own in (attempt.words, words))
     if call.escalated > attempt.call.escalated:
         return Outcome("next passed outside the sandbox", command)
