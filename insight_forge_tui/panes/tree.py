@@ -11,7 +11,7 @@ from insight_forge_tui.panes.fuzzy import fuzzy
 from insight_forge_tui.panes.pane import Listing, Pane
 from pipeline.stages.review.lists import ReviewLists
 from pipeline.stages.review.thread_graph import lane_rows, thread_rows
-from pipeline.stages.review.threads import Thread, threads_of
+from pipeline.stages.review.threads import Step, Thread, threads_of
 from pipeline.stages.review.tree_outline import Branch, TreeOutline
 from pipeline.store.records import Node, Session
 
@@ -178,9 +178,19 @@ class TreePane(Pane[Branch]):
         self.load(self.lists, select=self.outline.path(self._above(self.selected))[-1])
 
     def can(self, action: str, item: Branch) -> bool:
+        if action == "make_lesson":
+            return bool(item.node or isinstance(item.record, Step))
         if action == "bundle":
             return bool(item.node and item.node.file)
         return self.view != _GRAPH or action not in ("fold", "unfold", "fold_up", "fold_all")
+
+    def action_make_lesson(self) -> None:
+        from insight_forge_tui.actions.lessons import lesson_from_node, lesson_from_quote
+
+        if node := self.selected.node:
+            lesson_from_node(self.backend, node)
+        elif isinstance(step := self.selected.record, Step) and step.cited:
+            lesson_from_quote(self.backend, step.cited)
 
     def action_bundle(self) -> None:
         from insight_forge_tui.actions.exports import bundle
