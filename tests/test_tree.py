@@ -160,7 +160,7 @@ def test_a_session_is_titled_by_its_own_request_and_repeated_runs_are_folded(wor
     own = (
         world.claude()
         .user(routine)
-        .user("fix [the till](https://example.com/a) as in https://example.com/shop/pull/12?x=1")
+        .user("ok, can you fix [the till](https://example.com/a) as in https://example.com/shop/pull/12?x=1")
     )
     world.run()
     outline = TreeOutline(world.state)

@@ -14,7 +14,7 @@ from pipeline.stages.review.threads import Step, Thread
 from pipeline.stages.review.tree_outline import Branch, Runs, TreeOutline, source_of
 from pipeline.stages.tree.turns import asks
 from pipeline.store.records import NOT_EXPLORED, Node, Observation, Session
-from pipeline.text.literal import code_span, one_line, plural
+from pipeline.text.literal import one_line, plural
 
 _MARKS: dict[str, Span] = {
     "question": ("›", "info"),
@@ -76,7 +76,10 @@ class TreeDrawing:
             case Step():
                 assert item.thread
                 times = [(f" ×{record.times}", "muted")] if record.times > 1 else []
-                return [_thread_mark(item.thread), (f" {one_line(record.text)}", "")], times
+                text = one_line(record.text)
+                if item.thread.kind == "file" and text.endswith(self._outline.title(record.session)):
+                    text = "edited"
+                return [_thread_mark(item.thread), (f" {text}", "")], times
             case Runs():
                 return [
                     (f"{fold} {self._date(self._outline.sessions[record.sessions[0]])} {record.title}", "muted")
@@ -125,7 +128,7 @@ class TreeDrawing:
 
     def _describe_thread(self, page: Page, thread: Thread) -> None:
         node, (symbol, style) = thread.node, _thread_mark(thread)
-        page.text(f"{code_span(node.hypothesis)} keeps failing" if node else thread.title, "strong")
+        page.text(thread.title.partition(": ")[0] if node and node.lesson else thread.title, "strong")
         count = f"{plural(sum(step.times for step in thread.steps), 'time')} in {len(thread.sessions)} sessions"
         page.text(dotted([(f"{symbol} {_THREAD_KINDS[thread.kind]}", style), (count, "muted")]))
         if node:
@@ -145,9 +148,11 @@ class TreeDrawing:
         self._list_lessons(page, [thread.lesson] if thread.lesson else [])
 
     def _describe_step(self, page: Page, step: Step, is_outcome: bool) -> None:
-        page.text(self._outline.title(step.session), "strong")
-        outcome = outcome_at(self._lists, step)
-        page.fields({"Error": error_at(self._lists, step), "Next": _outcome(outcome) if outcome else ""}, 7)
+        page.line([(self._outline.title(step.session), "strong")])
+        if error := error_at(self._lists, step):
+            page.text(error, lead=[("✗ ", "bad")])
+        if outcome := outcome_at(self._lists, step):
+            page.text(_outcome(outcome))
         if cited := (is_outcome and step.remedy) or step.cited:
             page.heading("In the session")
             draw_quotes(page, self._lists, [cited], in_context=True)

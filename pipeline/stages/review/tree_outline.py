@@ -8,6 +8,7 @@ from pipeline.stages.review.context import moment
 from pipeline.stages.review.lists import ReviewLists
 from pipeline.stages.review.threads import Step, Thread
 from pipeline.stages.tree.session_nodes import APPROVED_PLAN
+from pipeline.stages.tree.turns import without_courtesy
 from pipeline.store.journal import State
 from pipeline.store.records import Evidence, Node, Session
 
@@ -102,7 +103,7 @@ class TreeOutline:
         telling = [node for node in requests if len(node.title.encode()) >= _TELLING_BYTES]
         own = [node for node in telling if self._titles[node.title] == 1]
         if best := plans or own or telling or requests:
-            return best[0].title.removeprefix(APPROVED_PLAN)
+            return without_courtesy(best[0].title.removeprefix(APPROVED_PLAN))
         return (session and session.summary) or "No request"
 
     def path(self, branch_id: str) -> list[str]:

@@ -34,8 +34,10 @@ def recurring_nodes(state: State) -> Iterator[Node]:
     for key, lesson in recurring_failures(state).items():
         calls = failed_calls(lesson)
         first, error = calls[0], lesson.context
+        program = lesson.failing.partition(" ")[0]
+        fails = "fails" if all(program in cited.quote for cited in calls) else "and others fail"
         # Without a certain remedy, the miner's wording names the cause; with one, it leads with the cure.
-        title = lesson.rule.rstrip(".") if lesson.needs_edit else f"{code_span(lesson.failing)} fails: {error}"
+        title = lesson.rule.rstrip(".") if lesson.needs_edit else f"{code_span(lesson.failing)} {fails}: {error}"
         node = Node(
             id="N0",
             key=key,

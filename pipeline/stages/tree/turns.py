@@ -17,6 +17,7 @@ _REDIRECTING = regex(
     r"|じゃなく|ではなく|代わりに|不要|말고"
 )
 _HEDGED = regex(r"\b(?:if|whether|maybe|might|could|wonder|not|never|how|when|to|i)\b[^.,;]*$|n't\b")
+_COURTESY = regex(r"(?i)^(?:(?:(?:hey|hi)(?: \w+)?,|ok(?:ay)?|so|now|and|please|(?:can|could) you)[ ,.!]+)+")
 _LINK = regex(r"\[([^\]\n]*)\]\([^)\s]*\)?")
 _URL = regex(r"https?://(?:[^\s/]+/)*?((?:[^\s/?#]+/)?[^\s/?#]+)/?(?:[?#]\S*)?(?!\S)")
 _ATTACHMENT = regex(r"\[Image #\d+\]|\\(?=\n)")
@@ -56,3 +57,8 @@ def headline(text: str, limit: int) -> str:
     if "://" in text:
         text = _URL.sub(r"\1", text)
     return one_line(text, limit)
+
+
+def without_courtesy(text: str) -> str:
+    """Without an opening such as "ok, can you please"."""
+    return _COURTESY.sub("", text) or text
