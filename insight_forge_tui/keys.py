@@ -78,11 +78,12 @@ STALE = [
 ]
 TREE = [
     _key("space", "fold", "Fold", "Fold or unfold the branch"),
+    _LESSON,
     _hidden("l,right", "unfold", "Unfold", "Unfold the branch, or step into it"),
     _hidden("h,left", "fold_up", "Fold up", "Fold the branch, or step out of it"),
-    _key("f", "fold_all", "Fold all", "Fold or unfold everything"),
+    _hidden("f", "fold_all", "Fold all", "Fold or unfold everything"),
     _key("s", "session", "Session", "Show one session only"),
-    _key("b", "bundle", "Bundle", "Export the node's turn as a bundle, after seeing its six gates"),
+    _hidden("b", "bundle", "Bundle", "Export the node's turn as a bundle, after seeing its six gates"),
 ]
 ENTRIES = [
     _key("y", "accept", "Accept", "Accept the rule and see its diff"),

@@ -40,6 +40,7 @@ async def test_two_keys_write_the_top_lesson_and_show_its_diff_on_the_way(shop):
     assert seat.app.backend.close() == [
         "Reviewed: 1 accepted.",
         "Wrote 1 change to CLAUDE.md.",
+        "For a commit message or pull request: insight-forge summary",
         "Still waiting: 5 lessons, 1 conflict, 2 proposals.",
     ]
     assert PNPM in shop.read(".insight-forge/logic/heuristics.md")
@@ -253,11 +254,11 @@ async def test_a_cycle_made_by_hand_does_not_hang_the_tree(shop):
 async def test_an_entrys_wording_counter_clause_and_status_are_edited(shop):
     async with seated(shop) as seat:
         await seat.press("3", "j")
-        assert "not_explored" in seat.text
+        assert "none against" in seat.text and "Limit" not in seat.text
         await seat.press("e", "exclamation_mark", "tab")
         await seat.type("Not in `tax.py`, which needs 4 places")
         await seat.press("enter", "s", "j", "enter")
-        assert "not_explored" not in seat.text
+        assert "has a limit" in seat.text and "Not in `tax.py`" in seat.text
     entry = stored(shop, "R01")
     assert (entry.rule[-2:], entry.counter[:15], entry.status) == (".!", "Not in `tax.py`", "weakened")
 

@@ -50,18 +50,17 @@ def stored(world):
 
 async def test_lessons_and_proposals_show_their_backtest(shop):
     async with seated(shop) as seat:
-        await seat.sees("recurred in 1 session · would have saved 1 failed call")
+        await seat.sees("again in 1 later session · would have saved 1 failed call")
         await seat.press("5", "j")
-        await seat.sees("first seen 48 days ago · recurred in 1 session · would have been wrong 1×")
+        await seat.sees("first seen 48 days ago · again in 1 later session · would have been wrong 1×")
 
 
 async def test_an_entry_shows_its_receipt_instinct_flags_and_council(shop):
     async with seated(shop) as seat:
         await seat.press("3", "G")
         await seat.sees("▃▅▃▅│··▃▃  1.5 → 0.5 a session", "2 violations, in 4 sessions", "narrow  A first commit")
-        await seat.sees(
-            "a pull request · git · this", "+0.25 you accepted it", "⚑ performance", "on: accessibility, security"
-        )
+        await seat.sees("a pull request · git · this", "+0.25 you accepted it", "⚑ performance")
+        assert "accessibility" not in seat.text
 
 
 async def test_a_slow_or_failing_study_holds_up_no_key(shop, monkeypatch):
@@ -130,7 +129,7 @@ async def test_a_challenge_flags_and_changes_no_entry(world):
     async with seated(world) as seat:
         before = stored(world).entries
         await seat.press("3", "c")
-        await seat.sees("flagged H01", "⚑ performance")
+        await seat.sees("found something against H01", "⚑ performance")
     assert [flag.axis for flag in stored(world).observations["O01"].flags] == ["performance"]
     assert stored(world).entries == before
 

@@ -11,7 +11,7 @@ from tests.reviewing import furnish, no_runs, seated, with_a_record, with_lapses
 from tests.world import World
 
 pytestmark = pytest.mark.usefixtures("no_runs")
-PANES = {"staging": "1", "tree": "2 j", "entries": "3", "conflicts": "4", "proposals": "5"}
+PANES = {"staging": "1", "tree": "2 v j", "entries": "3", "conflicts": "4", "proposals": "5"}
 OTHERS = {
     "diff": "3 j y",
     "stale": "S r",
@@ -22,7 +22,7 @@ OTHERS = {
     "light": "T 5",
 }
 AUDITED = {"findings": "A", "files": "A v", "receipts": "A v v", "entry": "3 G", "notes": "V V"}
-
+THREADS = {"list": "2", "graph": "2 v v"}
 RULES = {"list": "6", "unchecked": "6 G", "enforce": "6 j y", "enforced": "6 y y", "guard": "6 G e j j enter enter"}
 SEARCHED = {"hits": "F n p m enter", "heading": "5 j h", "lines": "5 j l", "summary": "5 j y M"}
 
@@ -69,9 +69,22 @@ async def test_rules(world, snapshot, name, size):
     assert await picture(world, size, RULES[name]) == snapshot(extension_class=Svg)
 
 
+@pytest.mark.parametrize("size", [(160, 45), (80, 24)], ids=["wide", "narrow"])
+@pytest.mark.parametrize("name", THREADS)
+async def test_threads(world, snapshot, name, size):
+    for request, font in (("Print the daily menu on one page", "Serif"), ("Show sold-out loaves in grey", "Mono")):
+        session = world.claude().user(request).asked("Which font for prices?", ["Serif", "Mono"], font)
+        session.edited("menu.py").ran("python menu.py", "bash: python: command not found", 127).ran("python3 menu.py")
+    world.claude().user("Sort the menu by baking time").edited("menu.py")
+    world.run()
+    assert await picture(world, size, THREADS[name]) == snapshot(extension_class=Svg)
+
+
 @pytest.mark.parametrize("name", [*PANES, "rules", "audit"])
 async def test_empty(world, snapshot, name):
-    assert await picture(world, (80, 24), (PANES | {"rules": "6", "audit": "A"})[name]) == snapshot(extension_class=Svg)
+    assert await picture(world, (80, 24), (PANES | {"tree": "2", "rules": "6", "audit": "A"})[name]) == snapshot(
+        extension_class=Svg
+    )
 
 
 @pytest.mark.parametrize("name", SEARCHED)

@@ -191,3 +191,11 @@ async def test_the_pane_opens_on_threads_and_follows_them_across_sessions(world)
         await seat.sees("✗─│─±─●", "│ ◆─±─●", "✗─◆─±─●")
         await seat.press("o", "enter")
         assert seat.at == ("staging", world.lesson("python3").id)
+
+
+async def test_a_node_becomes_a_lesson_with_its_turn_as_evidence(world):
+    world.claude().user("the rye goes in before the wheat")
+    async with seated(world) as seat:
+        await seat.press("2", "j", "plus", "enter")
+        await seat.until(lambda: seat.at[0] == "staging")
+    assert [cited.quote for cited in world.lesson("rye").evidence] == ["the rye goes in before the wheat"]

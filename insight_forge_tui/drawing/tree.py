@@ -44,7 +44,7 @@ def _thread_mark(thread: Thread) -> Span:
 
 def _outcome(outcome: Outcome | None) -> Line:
     if outcome is None:
-        return [("○ no cure was seen", "muted")]
+        return [("○ no cure was found", "muted")]
     return [("✓ ", "good"), *with_code(outcome.text)] if outcome.cure else [(f"→ {outcome.text}", "muted")]
 
 

@@ -125,7 +125,10 @@ class TreePane(Pane[Branch]):
         return item.node.id if item.node else type(item.record).__name__
 
     def remarks(self) -> list[str]:
-        return super().remarks() + (["one session"] if self.session else [])
+        remarks = super().remarks() + (["one session"] if self.session else [])
+        if self.view == _THREADS and not any(thread.kind == "failure" for thread in self.threads):
+            remarks.append("no recurring failure was found")
+        return remarks
 
     def links(self, item: Branch) -> list[str]:
         node, thread = item.node, item.thread or next((t for t in self.threads if t.node is item.record), None)

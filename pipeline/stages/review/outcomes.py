@@ -75,11 +75,14 @@ def _next_pass(attempt: Attempt) -> Outcome | None:
 
 
 def _difference(attempt: Attempt, call: Call, words: Words, edited: list[str]) -> Outcome:
+    folder = attempt.transcript.source.cwd
     # If the command is the same, what changed is in the rest of the call.
-    command = short_command(call.command if words == attempt.words else " ".join(words), attempt.transcript.source.cwd)
+    command = short_command(call.command if words == attempt.words else " ".join(words), folder)
     before, after = ({word.partition("=")[0] for word in own if word[:2] == "--"} for own in (attempt.words, words))
     if call.escalated > attempt.call.escalated:
         return Outcome("next passed outside the sandbox", command)
+    if "<<" in attempt.call.command and "<<" not in call.command:
+        return Outcome("next passed without a here-document", short_command(call.command, folder))
     for word, options in (("with", after - before), ("without", before - after)):
         if 0 < len(options) <= _MOST_NAMED:
             return Outcome(f"next passed {word} {' '.join(sorted(options))}", command)
