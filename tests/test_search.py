@@ -3,10 +3,12 @@
 import pytest
 
 from pipeline.extras.notes.picking import add_quote, node_evidence, pick_lesson, suggested_rule
+from pipeline.stages.harvest.history import History
 from pipeline.stages.mining.rulebook import Rulebook
 from pipeline.stages.review.apply import undo
 from pipeline.stages.review.search import TypedTurns
 from pipeline.stages.review.verdicts import accept_lesson, reject
+from pipeline.store.events import Batch, Cursor, Source, Turn
 from pipeline.store.records import Node
 from tests.reviewing import seated
 
@@ -106,6 +108,20 @@ def test_a_failed_command_is_quoted_as_the_agents(world):
     )
     lesson, _ = pick_lesson(world.base, cited, "Deploy with `just ship`.")
     assert (cited.quote, cited.source, lesson.provenance) == ("make deploy", "ai-executed", "user-revised")
+
+
+def test_a_chosen_option_is_quoted_as_endorsed_and_is_no_typed_word(world):
+    answer = Turn(
+        "a1", 1, "2027-02-01T09:00:00Z", "Redis", "answer", question="Which cache?", options=("Redis", "None")
+    )
+    history = History([Batch("a.jsonl", Source("claude", "a.jsonl", "a", "/shop"), Cursor(), [answer])])
+    rules, node = (
+        Rulebook.load(world.forge),
+        Node(id="N9", type="decision", title="", session_id="a", file="a.jsonl", line=1),
+    )
+    cited = node_evidence(history, rules, node)
+    assert (cited.quote, cited.source) == ("Redis", "user-revised")
+    assert TypedTurns(history, rules).search("redis") == []
 
 
 async def test_from_a_search_to_a_written_rule(invoices):

@@ -49,6 +49,8 @@ def node_evidence(history: History, rules: Rulebook, node: Node) -> Evidence:
                 opening = node.title[:30].rstrip("…")
                 line = next((line for line in lines if opening in line), lines[0])
                 return transcript.cite(event, line.strip(), "user")
+            case Turn() if event.kind == "answer" and not event.scripted:  # one of the agent's options
+                return transcript.cite(event, event.text, "user-revised")
             case Call():
                 return transcript.cite(event, event.command, "ai-executed")
             case Action() if event.detail:
