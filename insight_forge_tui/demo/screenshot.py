@@ -1,4 +1,4 @@
-"""Draws the demo's first screen: `python -m insight_forge_tui.demo.screenshot docs/screenshot.svg`."""
+"""Draws the README's pictures of the demo: `python -m insight_forge_tui.demo.screenshot docs`."""
 
 import asyncio
 import os
@@ -12,7 +12,8 @@ from pipeline.config import Config
 from pipeline.stages.harvest.discover import Selection
 from pipeline.store.base import KnowledgeBase
 
-SIZE = (132, 34)
+SIZE = (140, 26)
+PICTURES = {"model-pass.svg": ("D", "y", "g"), "rules.svg": ("6",)}
 
 
 def picture_of(app: ForgeApp) -> str:
@@ -21,17 +22,23 @@ def picture_of(app: ForgeApp) -> str:
     return re.sub(r"terminal-\d+", "terminal", svg)
 
 
-async def screenshot() -> str:
+async def screenshot(keys: tuple[str, ...]) -> str:
     with demo_project() as project:
         app = ForgeApp(KnowledgeBase.open(project), Selection(), Config(), demo=True)
         async with app.run_test(size=SIZE) as pilot:
             while app.backend.reading:
                 await pilot.pause(0.05)
             await app.workers.wait_for_complete()
+            for key in keys:
+                await pilot.press(key)
+                await pilot.pause(1)
+                await app.workers.wait_for_complete()
             await pilot.pause()
-            return picture_of(app)
+            # Some viewers would otherwise drop the spaces that start a span.
+            return picture_of(app).replace("<svg ", '<svg xml:space="preserve" ', 1)
 
 
 if __name__ == "__main__":
     os.environ.pop("NO_COLOR", None)
-    Path(sys.argv[1]).write_text(asyncio.run(screenshot()), encoding="utf-8")
+    for name, keys in PICTURES.items():
+        Path(sys.argv[1], name).write_text(asyncio.run(screenshot(keys)), encoding="utf-8")
