@@ -1,4 +1,4 @@
-# The phrases and patterns that Insight Forge goes by; docs/lessons.md explains each role and field. A project adds
+# The phrases and patterns that Insight Forge goes by; docs/tuning.md explains each role and field. A project adds
 # its own in .insight-forge/rules.yaml, in the same form; a rule with the id of one below replaces it.
 #
 # A rule fires on a text that holds one of its `phrases` (whole words, in any inflection) and matches its `pattern`
