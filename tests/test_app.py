@@ -41,7 +41,7 @@ async def test_two_keys_write_the_top_lesson_and_show_its_diff_on_the_way(shop):
         "Reviewed: 1 accepted.",
         "Wrote 1 change to CLAUDE.md.",
         "For a commit message or pull request: insight-forge summary",
-        "Still waiting: 5 lessons, 1 conflict, 2 proposals.",
+        "Still waiting: 5 lessons, 1 conflict, 2 diffs.",
     ]
     assert PNPM in shop.read(".insight-forge/logic/heuristics.md")
 

@@ -32,7 +32,7 @@ def _standing(lists: ReviewLists, entry: Entry) -> Span:
         mark = _QUADRANT_MARKS[quadrant(entry, lists.rules)]
     except (ForgeError, OSError):  # a run says what is wrong with the rules file
         mark = "?"
-    return f"{mark} {found_against(lesson, entry)}", "warn" if lesson and lesson.against else "muted"
+    return f"{mark} {found_against(lesson, entry)}", "warn" if lesson and (lesson.against or lesson.flags) else "muted"
 
 
 def _headline(page: Page, lists: ReviewLists, entry: Entry) -> None:

@@ -8,7 +8,7 @@ from insight_forge_tui import keys
 from insight_forge_tui.drawing.page import Page
 from insight_forge_tui.widgets.canvas import PageView
 
-_LESSON_MARKS = "◇ lesson   ◆ confirmed as a rule   ✦ idea   ▲ in conflict   ✓ accepted   ✗ rejected   ■ marked"
+_LESSON_MARKS = "◇ lesson   ◆ confirmed   ✦ idea   ▲ in conflict   ✓ accepted   ✗ rejected   ■ marked"
 _LEGENDS = {
     "Staging": f"{_LESSON_MARKS}\n× How often it came up. A lead is a quote or a failure that needs your wording.",
     "Tree": "› request   ◆ decision   ◎ experiment   ✗ dead end   ↷ pivot   ± file   ● session   ✓ cure   "

@@ -40,6 +40,6 @@ def recap(lists: ReviewLists, since: int) -> list[str]:
         lines.append("For a commit message or pull request: insight-forge summary")
     if verdicts:
         lines.insert(0, f"Reviewed: {', '.join(f'{count} {word}' for word, count in verdicts.items())}.")
-    waiting = {"lesson": len(lists.queue), "conflict": len(lists.conflicts), "proposal": len(lists.proposals)}
+    waiting = {"lesson": len(lists.queue), "conflict": len(lists.conflicts), "diff": len(lists.proposals)}
     left = ", ".join(plural(count, noun) for noun, count in waiting.items() if count)
     return [*(lines or ["No verdicts given."]), f"Still waiting: {left}." if left else "Nothing is waiting."]

@@ -35,8 +35,9 @@ def why_confirmed(lesson: Observation) -> str:
 
 
 def found_against(lesson: Observation | None, entry: Entry) -> str:
-    if lesson and lesson.against:
-        return f"{len(lesson.against)} against"
+    """Quotes that a challenge has flagged count too."""
+    if lesson and (quotes := {cited.event for cited in (*lesson.against, *(flag.quote for flag in lesson.flags))}):
+        return f"{len(quotes)} against"
     if entry.counter != NOT_EXPLORED:
         return "has a limit"
     return "none against" if lesson and lesson.searched else "not searched"
