@@ -157,3 +157,10 @@ def test_a_record_that_follows_a_torn_one_on_its_line_is_read(world):
     session.item("UserMessage", content=[{"text": "second"}])
     world.run()
     assert world.turns() == ["first", "second"]
+
+
+def test_claudes_own_words_for_leaving_its_questions_are_not_the_persons(world):
+    asked = '- "Which store?"\n  Answer: keep sqlite\n- "Always squash?"\n  (No answer provided)'
+    world.claude().declined("ls", f"The user wants to clarify these questions.\n    Questions asked:\n{asked}")
+    world.run()
+    assert [(turn.text, turn.question) for _, turn in world.history().turns()] == [("keep sqlite", "Which store?")]

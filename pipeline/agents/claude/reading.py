@@ -21,11 +21,14 @@ _ANSWERS: Decoder[Answers | str | None] = Decoder(Answers | str | None)
 _SESSION_NAME = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _SHELL_TOOLS = frozenset({"Bash", "PowerShell"})
 _EDIT_TOOLS = frozenset({"Edit", "Write", "MultiEdit", "NotebookEdit"})
-_STORY_TOOLS = _SHELL_TOOLS | _EDIT_TOOLS | {"ExitPlanMode", "Skill", "Task", "Agent"}
+_RECORDED_TOOLS = _SHELL_TOOLS | _EDIT_TOOLS | {"ExitPlanMode", "Skill", "Task", "Agent"}
 _DECLINED = ("The user doesn't want to proceed", "The user doesn't want to take", "[Request interrupted by user")
 _NOT_RUN = ("<tool_use_error>", "Permission ", "Claude requested permissions", "This command requires approval")
 _FEEDBACK_LEAD = "the user said:\n"
 _FEEDBACK_TRAILER = "\n\nNote: The user's next message"
+# The client writes this as feedback when the person leaves its questions to talk about them.
+_CLARIFYING = "The user wants to clarify these questions."
+_ANSWERED_SO_FAR = re.compile(r'^- "(.*)"\n +Answer: (.+)', re.MULTILINE)
 _WORDLESS_BLOCKS = frozenset({"tool_result", "image", "document"})
 _REMEMBERED_QUEUE = 20
 
@@ -142,7 +145,7 @@ class ClaudeReader(Reader):
             if block.type == "text":
                 self.prose(block.text, subagent=subagent)
             elif block.type == "tool_use":
-                if block.name in _STORY_TOOLS:
+                if block.name in _RECORDED_TOOLS:
                     self._tool_use(row, block, bool(subagent))
                 elif block.name == "AskUserQuestion":
                     self.await_result(block.id, self.action(block.id, "other", block.name))
@@ -205,7 +208,11 @@ class ClaudeReader(Reader):
             status = error_status(row, output)
             if status == "declined" and row.type == "user" and not row.is_sidechain:
                 feedback = row.user_feedback or output.partition(_FEEDBACK_LEAD)[2].partition(_FEEDBACK_TRAILER)[0]
-                self.said(f"feedback:{block.tool_use_id}", feedback, "feedback")
+                if feedback.startswith(_CLARIFYING):
+                    for index, (question, answer) in enumerate(_ANSWERED_SO_FAR.findall(feedback)):
+                        self.answered(f"answer:{block.tool_use_id}:{index}", answer, question, [])
+                else:
+                    self.said(f"feedback:{block.tool_use_id}", feedback, "feedback")
         if isinstance(event, Call):
             if status == "ok" and may_hide_failure(event.command):
                 output = text_of(block.content)
