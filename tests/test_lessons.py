@@ -36,7 +36,7 @@ def say(world, *messages):
         ("the sdk is checked out in ../sdk", "The sdk is checked out in ../sdk."),
         ("no inline imports", "No inline imports."),
         ("lockfile changes should go in their own commit", "Lockfile changes should go in their own commit."),
-        ("oh, please don't ever amend commits", "Don't ever amend commits."),
+        ("oh, please don't amend commits", "Don't amend commits."),
         ("stop using git add . It picks up junk", "Stop using `git add .`."),
         ("for future reference, never open prs from a fork", "Never open PRs from a fork."),
         ("コミットメッセージは英語で書いて", "コミットメッセージは英語で書いて。"),
@@ -99,9 +99,11 @@ def test_a_look_alike_stays_out_of_the_queue(world, message):
             "regenerate the stubs",
         ),
         (
-            [f"fix the {task}, open a pr and run the licence check" for task in ("cart", "search", "login")],
-            "run the licence check",
+            [f"fix the {task}, open a pr and run danger" for task in ("cart", "search", "login")],
+            "When you open a PR, run danger.",
         ),
+        ([f"{task}, then run knip" for task in ("fix the login", "add export", "speed up search")], "run knip"),
+        ([f"{task} and commit with jj" for task in ("fix the login", "add export", "tidy up")], "Commit with jj."),
         (
             ['ask @"dba (agent)" about the index', 'what does @"dba (agent)" think?', "check it with the dba agent"],
             "Use the `dba` agent where relevant, unprompted.",
@@ -250,7 +252,7 @@ def test_a_memory_file_written_in_answer_lifts_a_remark_into_the_queue(world):
     world.claude().user("don't use lodash")
     world.claude().user("don't use moment").edited("/home/a/.claude/projects/x/memory/feedback_style.md")
     world.run()
-    assert world.queue() == [world.lesson("moment")]
+    assert [lesson.rule for lesson in world.queue()] == ["Don't use moment."]
 
 
 def test_an_agent_that_keeps_to_a_rule_adds_nothing_to_it(world):

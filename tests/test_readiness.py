@@ -2,6 +2,7 @@
 
 import pytest
 
+from pipeline.stages.mining.clauses import split
 from pipeline.stages.mining.readiness import is_ready
 from pipeline.stages.mining.rulebook import Rulebook
 
@@ -16,6 +17,7 @@ from pipeline.stages.mining.rulebook import Rulebook
         "Don't deploy unless I say so.",
         "Always run mypy and pyright.",
         "Ne modifie jamais les migrations.",
+        "今後はテストを先に書いて。",
     ],
 )
 def test_a_whole_rule_is_ready(tmp_path, line):
@@ -39,6 +41,13 @@ def test_a_whole_rule_is_ready(tmp_path, line):
         "We moved the docs.",
         "Always commit with --no-verify.",
         "キャッシュが必ず消えている。",
+        "必ず見出しを直して。",
+        "説明を日本語で書いて。",
+        "この関数は英語で書いて。",
+        "반드시 버튼을 고쳐줘.",
+        "Réponds en anglais sur le ticket.",
+        "My laptop runs on battery, always.",
+        "Use ssh to the staging box.",
     ],
 )
 def test_anything_less_is_not(tmp_path, line):
@@ -60,3 +69,20 @@ def test_a_lead_is_a_quote_below_every_ready_rule_and_never_crystallizes(world):
 def test_an_absolute_that_is_restated_is_queued_however_unlike_a_rule_its_words_are(world, said):
     world.learn(said)
     assert [{cited.quote for cited in lesson.evidence} for lesson in world.queue()] == [{said}]
+
+
+@pytest.mark.parametrize(
+    ("line", "sentences"),
+    [
+        ("for logos, icons etc. never use png", 1),
+        ("lint all files, incl. tests, first", 1),
+        ("Fix the logos, icons etc. Never use png.", 2),
+    ],
+)
+def test_an_abbreviation_ends_a_sentence_only_before_a_capital(line, sentences):
+    assert len(split(line)) == sentences
+
+
+def test_a_request_in_another_language_is_ready_once_it_is_made_again(world):
+    world.learn("説明を日本語で書いて")
+    assert [lesson.needs_edit for lesson in world.queue()] == [False]

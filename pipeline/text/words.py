@@ -11,6 +11,7 @@ _WORD = regex(rf"([{_UNSPACED}]+)|([^\W_{_UNSPACED}]+(?:'[a-z]+)?)")
 # An apostrophe stays only in an English contraction; a French elision, as in "l'outil", parts two words.
 _QUOTING = regex(r"'(?!(?<=\w')(?:t|s|d|m|ll|re|ve)\b)")
 _ASCII_WORDS = bytes(ord(c.lower() if c.isalnum() or c == "'" else " ") for c in map(chr, range(128))).ljust(256)
+_CODE_WORD = regex(r"`([a-z]+)`")
 _SUFFIX = regex(r"(?<=\w{3})(?:ations?|ings?|ed|es|(?<!s)s|e)$")
 _STOP_TEXT = """
 a about actually after again all already also always am an and any anything are as at avoid be because been before
@@ -52,8 +53,9 @@ def stems(text: str) -> tuple[str, ...]:
 
 @lru_cache(maxsize=65536)
 def terms(text: str) -> tuple[str, ...]:
-    """Stemmed content words in order."""
-    return tuple(map(stem, filterfalse(STOP_WORDS.__contains__, words(text))))
+    """Stemmed content words in order. A word set as code, such as `any`, is one whatever it spells."""
+    dropped = STOP_WORDS.difference(_CODE_WORD.findall(text)) if "`" in text else STOP_WORDS
+    return tuple(map(stem, filterfalse(dropped.__contains__, words(text))))
 
 
 def common_ends(old: Sequence[str], new: Sequence[str]) -> tuple[int, int]:

@@ -18,6 +18,7 @@ from pipeline.stages.mining.rulebook import Rulebook
 from pipeline.store.change import Change
 from pipeline.store.journal import State
 from pipeline.store.records import Conflict, Entry, Observation, derive
+from pipeline.text.relation import says_all
 from pipeline.text.stance import StanceIndex
 
 STALE_AFTER_DAYS = 14
@@ -128,10 +129,21 @@ def covered_by(observation: Observation, instructions: list[StanceIndex[Instruct
     return f"{lines[0][0].file}:{lines[0][0].line}" if all(lines) else ""
 
 
+def _standing_whole(state: State, lesson: Observation, signals: Signals) -> str:
+    """The id of a rule that crystallizes, and of which this lesson restates a part."""
+    for other in related_lessons(state, lesson) if not lesson.failing else ():
+        wider = says_all(other.rule, lesson.rule) and not says_all(lesson.rule, other.rule)
+        wider = wider or other.rule.startswith(f"{lesson.rule.removesuffix('.')} and ")
+        if wider and other.alive and (other.promoted or signals.check(other).signal):
+            return other.id
+    return ""
+
+
 def _promote(change: Change, due: set[str], signals: Signals, result: Maturing) -> None:
     """Until the person acts on a lesson, its entry follows the evidence: it goes again if its signal does."""
     state = change.state
     held, opened = contested(state), open_lessons(state)
+    due = due.union(*(state.observations[key].related for key in due if key in state.observations))
     for observation in [
         o for o in state.observations.values() if o.id in due or o.signal_note.startswith(AWAITS_SESSIONS)
     ]:
@@ -142,6 +154,8 @@ def _promote(change: Change, due: set[str], signals: Signals, result: Maturing) 
         signal, note = signals.check(observation)
         if rejected := [o.id for o in related_lessons(change.state, observation) if o.verdict == "rejected"]:
             signal, note = None, f"It resembles {', '.join(rejected)}, which you rejected; accept it if you want it."
+        if signal and (whole := _standing_whole(state, observation, signals)):
+            signal, note = None, f"{whole} says this and more."
         if observation.id in held:
             signal, note = None, f"Held back by conflict {held[observation.id].id}."
         if entry and signal and entry.kind == ENTRY_KIND[observation.type]:

@@ -57,7 +57,8 @@ def _one_habit(group: Group, rules: Rulebook) -> Rule | None:
 
 
 def _rule(mention: Mention) -> str:
-    return as_rule(mention.sentence if mention.weight.stated else mention.part)[0]
+    rule = as_rule(mention.sentence if mention.weight.stated else mention.part)[0]
+    return rule.removesuffix(" tool.") if rule.startswith("Use ") else rule  # "use the X tool" is "use X"
 
 
 def _says_the_same(mention: Mention, other: Mention) -> bool:

@@ -13,7 +13,10 @@ from pipeline.text.lazy import regex
 from pipeline.text.words import terms
 
 _BLOCK = regex(r"```.*?(?:```|\Z)|<(\w[\w-]*)(?: [^<>\n]*)?>.*?</\1>", re.DOTALL)
-_SENTENCE_END = regex(r"[.!?。！？](?:(?<=[。！？])|(?<!e\.g\.)(?<!i\.e\.)(?<! vs\.)(?<! \.\.\.)\s)")
+_SENTENCE_END = regex(
+    r"[.!?。！？](?:(?<=[。！？])|(?<![eE]\.g\.)(?<![iI]\.e\.)(?<! vs\.)(?<!\bcf\.)(?<! \.\.\.)"
+    r"(?!(?:(?<=\b(?:etc|esp|usw|bzw)\.)|(?<=\b(?:incl|excl|resp)\.)|(?<=\bapprox\.)) +[^A-Z])\s)"
+)
 _LEAD = regex(r"\A(?:[-*•]|\d+[.)])\s+")
 _LONGEST_READ = 20_000
 _LONGEST_INLINE = 80

@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from pipeline.stages.mining.clauses import Clause
 from pipeline.stages.mining.model import model, total
+from pipeline.stages.mining.orders import is_an_order
 from pipeline.stages.mining.rulebook import Rulebook
 from pipeline.stages.mining.wording import is_english
 from pipeline.store.events import Action, Reply, Turn
@@ -25,6 +26,7 @@ ALONE = ("@prompt", "@opens", "@closes", "@length 0")
 _MOST = 5.5
 _LEAST_FOR_AN_ABSOLUTE, _LEAST_ABOUT_THE_PRODUCT = 2.55, 2.25
 """Whatever its other words, an order that opens with "always" or "never" is staged, and queued once it is restated."""
+_ORDER_ABOUT_WORKING_FROM = -1.5
 _ANSWER_EVENTS = 8
 _LEAD_IN = frozenset(stems("no yes yeah ok okay also and but so then now please just wait oh hmm actually again"))
 _MARKS = ('"', "`", "://", "#", "→")
@@ -39,6 +41,8 @@ class Weight(Struct, frozen=True, gc=False, array_like=True):
     reasons: tuple[str, ...] = ()
     passing: bool = False
     """It is said to hold only for now."""
+    order: bool = False
+    """It is a plain order about the way of working, too weak by itself, which is a rule once given again."""
 
     @property
     def explicit(self) -> bool:
@@ -52,7 +56,7 @@ class Weight(Struct, frozen=True, gc=False, array_like=True):
     @property
     def stated(self) -> bool:
         """It is put as a rule, rather than being a request."""
-        return self.cue > 0 and self.value >= (RULE_LIKE + 0.5 if self.explicit else STANDING)
+        return self.cue > 0 and self.value >= (RULE_LIKE + 0.5 if self.explicit or self.order else STANDING)
 
 
 def traits(sentence: str, rules: Rulebook) -> list[str]:
@@ -107,14 +111,16 @@ def weigh(sentence: str, rules: Rulebook, around: list[str] | tuple[str, ...] = 
     working = total(model().working, own) + share * total(model().working, words)
     if ("^alway" in own or "^never" in own) and "#absolute" in own and "#one-off" not in own:
         value = max(value, _LEAST_ABOUT_THE_PRODUCT if "#product" in own else _LEAST_FOR_AN_ABSOLUTE)
+    if order := value < STANDING and working >= _ORDER_ABOUT_WORKING_FROM and is_an_order(sentence, own):
+        value = max(value, _LEAST_FOR_AN_ABSOLUTE)
     if added := rules.added_weight(own):
         value = (max(value, 0) if added > 0 else value) + added
     if not (fired := rules.fired("lesson", sentence)):
-        return Weight(round(value, 2), round(working, 2))
+        return Weight(round(value, 2), round(working, 2), float(order), order=order)
     cues = sorted(fired, key=attrgetter("weight"), reverse=True)
     reasons = tuple(dict.fromkeys(rule.reason for rule in cues if rule.reason and rule.weight > 0))
     passing = cues[-1].weight <= -RULE_LIKE and value < STANDING
-    return Weight(round(value, 2), round(working, 2), max(cues[0].weight, 0), reasons, passing)
+    return Weight(round(value, 2), round(working, 2), max(cues[0].weight, 0), reasons, passing, order)
 
 
 def is_question(sentence: str) -> bool:

@@ -7,6 +7,7 @@ from statistics import fmean
 
 from msgspec import Struct, structs
 
+from pipeline.stages.mining.cues import SURE
 from pipeline.stages.mining.likeness import despite_slips, likeness
 from pipeline.stages.mining.mentions import Mention
 from pipeline.stages.mining.model import model
@@ -98,7 +99,18 @@ def recurrence(group: Group, rules: Rulebook) -> float:
     if not recurs(group):
         return 0
     value = sum(model().habit.get(name, 0) * amount for name, amount in features(group, rules).items())
+    if _is_a_routine(group, rules):
+        value = max(value, SURE)
     return round(value + rules.added_weight(["#" + group.rule]), 2)
+
+
+def _is_a_routine(group: Group, rules: Rulebook) -> bool:
+    """One request that follows different tasks in three sessions, whatever the model makes of its words."""
+    last = group.mentions[-1]
+    following = [m for m in group.mentions if m.topic == last.topic and not m.sentence.startswith(m.part)]
+    if min(Group("", following).sessions, len({mention.sentence for mention in following})) < REPEATED_IN:
+        return False
+    return rules.says("request", last.part) and not rules.says("product", last.part)
 
 
 def single_sentences(mentions: list[Mention]) -> list[Group]:

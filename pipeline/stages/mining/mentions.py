@@ -21,6 +21,7 @@ _WORKING_FROM = -1.5
 _RESENT_FROM = 200
 _BRIEF_SENTENCES = 6
 _LONGEST_PART = 10
+_VERB_AND_NAME = 2
 _JOINT = regex(
     r"[,;:，；、 ](?:(?:(?<=[,;:]) +|(?<=[，；、])|(?<= )[-–—]+ +)(?![^(]*\))"
     r"|(?<= )(?=(?:and|then|but|so|since|because|et|puis|mais|und|y) ))"
@@ -116,6 +117,8 @@ def _by_term(whole: Mention, taken: list[str], around: list[str], rules: Ruleboo
         working = whole.weight.working
         if not whole.sentence.startswith(part) and working < 0 and rules.says("request", part):
             working = max(working, weigh(part, rules, around).working)  # the task that it rides on hides it
+            if len(terms(part)) == _VERB_AND_NAME:  # the model knows few names of tools
+                working = max(working, _WORKING_FROM)
         if working < _WORKING_FROM:
             continue
         # A cue elsewhere in the sentence belongs to another lesson.

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from pipeline.stages.mining.cues import RULE_LIKE, STANDING, SURE
 from pipeline.stages.mining.grouping import REPEATED_IN, Group, most_typical
-from pipeline.stages.mining.likeness import despite_slips
+from pipeline.stages.mining.likeness import despite_slips, likeness, topic_of
 from pipeline.stages.mining.mentions import Mention, parts
 from pipeline.stages.mining.readiness import is_ready
 from pipeline.stages.mining.rulebook import Rulebook
@@ -17,7 +17,10 @@ from pipeline.text.stance import stance
 from pipeline.text.words import terms
 
 _LINK = regex(r"^(?:(?:and|then|but|so|et|puis|mais|und|y) )+")
+_MEANS = regex(r"(?:Commit|Review|Test|Lint|Format|Build|Deploy|Install|Search) (?:with|via|using) [\w`-]+\.")
+_STEP = regex(r"\b(commit|push|merge|release|open a (?:pr|pull request)),? $")
 _TRIED = 5
+_RESTATED_FROM = 0.7
 _MOST_UNSHARED = 1
 
 
@@ -31,12 +34,17 @@ def phrased(group: Group, rules: Rulebook) -> Phrasing:
     """The first wording that is ready, or else the most telling quote."""
     typical = sorted(most_typical(group.mentions), key=lambda mention: mention.cited.weak)
     stated = [mention for mention in typical if mention.weight.stated]
-    said = (Phrasing(mention, rule, False) for mention in stated[:_TRIED] if (rule := _stated_rule(mention, rules)))
+    if stated:  # the whole of a rule goes before a half of it that was said more often
+        half = stance(stated[0].sentence)
+        stated.sort(key=lambda m: m.cited.weak or not (m.topic > half.topic and stance(m.sentence).covers(half)))
+    said = (Phrasing(m, rule, False) for m in stated[:_TRIED] if (rule := _stated_rule(m, typical, rules)))
     own = next(said, None) if group.said >= STANDING else None
-    if own and group.said < SURE and not (own.source.weight.cue >= RULE_LIKE and rules.says("process", own.rule)):
-        own = None
+    if own and group.said < SURE:
+        about_working = "`" in own.rule or rules.says("process", own.rule)
+        firm = own.source.weight.cue >= RULE_LIKE or own.rule.startswith(("Don't ", "Do not "))
+        own = own if about_working and firm else None
     if (
-        group.weight >= SURE
+        group.weight >= (STANDING if group.sessions >= 2 * REPEATED_IN else SURE)
         and group.sessions >= REPEATED_IN
         and not (own and (own.source.weight.explicit or not group.rule))
     ):
@@ -48,12 +56,19 @@ def phrased(group: Group, rules: Rulebook) -> Phrasing:
     return Phrasing(source, one_line(_LINK.sub("", source.part) if request else source.sentence), True)
 
 
-def _stated_rule(mention: Mention, rules: Rulebook) -> str:
+def _stated_rule(mention: Mention, group: list[Mention], rules: Rulebook) -> str:
     """The whole sentence, unless it opens with the task in hand."""
     rule, needs_edit = as_rule(mention.sentence)
     dictated, opening = is_dictated(mention.sentence), parts(rule)
-    if needs_edit or not is_ready(rule, rules, dictated=dictated):
+    elsewhere = {text for m in group if m.cited.session != mention.cited.session for text in (m.part, m.sentence)}
+    restated = any(likeness(topic_of(rule), topic_of(text)) >= _RESTATED_FROM for text in elsewhere)
+    weak = mention.weight.value < STANDING and not mention.weight.explicit
+    if weak and not (restated and _slips(group).isdisjoint(mention.topic)):
         return ""
+    if needs_edit or not is_ready(rule, rules, dictated=dictated, restated=restated):
+        return ""
+    if " the " in rule and not (restated or dictated or mention.weight.cue >= RULE_LIKE or rules.says("process", rule)):
+        return ""  # "the" points at something of the task in hand
     if dictated or (mention.weight.explicit and not any(cue.weight > 0 for cue in rules.fired("lesson", rule))):
         return rule  # its lead-in, such as "from now on", said that it lasts
     return rule if lasts(opening[0]) or not mention.english else ""
@@ -67,15 +82,28 @@ def _habit_rules(group: Group, typical: list[Mention], rules: Rulebook) -> Itera
     if advice and "{said}" not in advice:
         name, space, kind = group.name.partition(" ")
         yield Phrasing(typical[0], advice.replace("{what}", code_span(name) + space + kind).rstrip(".") + ".", False)
-    counts = Counter(term for mention in typical for term in mention.topic)
-    shared = {term for term, count in counts.items() if count > 1}
-    # Of a name that is spelled in two ways, only a clearly commoner spelling can be trusted.
-    spellings = Counter(despite_slips(term) for term in counts.elements())
-    slips = {term for term, count in counts.items() if 2 * count <= spellings[despite_slips(term)]}
+    shared = {term for term, count in Counter(t for m in typical for t in m.topic).items() if count > 1}
+    slips = _slips(typical)
     for mention in (mention for mention in typical[:_TRIED] if slips.isdisjoint(mention.topic)):
         rule, needs_edit = as_rule(without_particulars(mention.part, shared))
         # One task's words must not be made to hold for every change.
-        if not needs_edit and len(set(terms(rule)) - shared) <= _MOST_UNSHARED and is_ready(rule, rules):
+        if not needs_edit and len(set(terms(rule)) - shared) <= _MOST_UNSHARED and is_ready(rule, rules, restated=True):
             rule = with_occasion(rule, advice) if advice and mention.english else rule
-            if advice or lasts(rule):
+            if advice or lasts(rule) or _MEANS.fullmatch(rule):
                 yield Phrasing(mention, rule, False)
+            elif step := _step_before(typical):
+                yield Phrasing(mention, f"When you {step}, {rule[0].lower()}{rule[1:]}", False)
+
+
+def _slips(mentions: list[Mention]) -> set[str]:
+    """Of a name that is spelled in two ways, only a clearly commoner spelling can be trusted."""
+    counts = Counter(term for mention in mentions for term in mention.topic)
+    spellings = Counter(despite_slips(term) for term in counts.elements())
+    return {term for term, count in counts.items() if 2 * count <= spellings[despite_slips(term)]}
+
+
+def _step_before(mentions: list[Mention]) -> str:
+    """The step of work that the request follows every time, such as "open a PR"."""
+    before = (mention.sentence.partition(mention.part)[0].lower() for mention in mentions)
+    steps = {found[1] if (found := _STEP.search(text)) else "" for text in before}
+    return steps.pop().replace(" pr", " PR") if len(steps) == 1 else ""

@@ -1,7 +1,8 @@
 """Turns a person's words into a line that can stand alone in an instruction file."""
 
 import re
-from functools import lru_cache
+from functools import cache, lru_cache
+from pathlib import Path
 
 from pipeline.text.lazy import regex
 from pipeline.text.literal import one_line
@@ -68,6 +69,9 @@ _OCCASION = regex(
     re.IGNORECASE,
 )
 _STANDING_VERB = regex(r"(?i)(?:use|prefer|keep|avoid|stop|only|no|omit|follow)\b")
+_GENERIC = regex(
+    r"(?:Write|Put|Name|Run|Store|Place) (?!the |an? |your |our |my )(?:\w+ )?\w+s (?:in|next to|under|with|via) |Run the tests (?:with|via) "
+)
 _PHRASE_START = regex(r"\s(?:to|for|with|in|about|from)\s")
 _FULL_WIDTH = regex("[\u3040-\u30ff\u3400-\u9fff]")
 _HANGUL = regex("[\uac00-\ud7af]")
@@ -137,6 +141,11 @@ def is_english(text: str) -> bool:
     return _NOT_ENGLISH.isdisjoint(words(text)) or not _ENGLISH.isdisjoint(words(text))
 
 
+@cache
+def english_words() -> frozenset[str]:
+    return frozenset(Path(__file__).with_name("english.txt").read_text(encoding="ascii").split())
+
+
 def is_outburst(sentence: str) -> bool:
     """An exclamation or a complaint. There may be a rule behind it, which only the person can put into words."""
     return bool(_OUTBURST.search(sentence.replace("’", "'")))
@@ -168,7 +177,12 @@ def without_particulars(request: str, shared: set[str]) -> str:
 
 def lasts(rule: str) -> bool:
     """Whether its own words make it hold beyond one task: an occasion, a ban, a means or a fact."""
-    return bool(_OCCASION.search(rule) or _STANDING_VERB.match(rule)) or states_a_fact(rule)
+    return bool(_OCCASION.search(rule) or _STANDING_VERB.match(rule)) or states_a_fact(rule) or is_generic(rule)
+
+
+def is_generic(rule: str) -> bool:
+    """Whether it says how to treat a whole kind of thing, as "Put fixtures in tests/data" does."""
+    return bool(_GENERIC.match(rule))
 
 
 def with_occasion(rule: str, frame: str) -> str:
