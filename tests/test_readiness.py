@@ -32,6 +32,7 @@ def test_a_whole_rule_is_ready(tmp_path, line):
         "Always reveiw the migration.",
         "Always chek the lock file.",
         "Run the linter als o.",
+        "Always use TaskLIsts.",
         "Don't delete the folder.",
         "Add a screenshot for it.",
         "Never deploy today.",

@@ -22,6 +22,7 @@ _RESENT_FROM = 200
 _BRIEF_SENTENCES = 6
 _LONGEST_PART = 10
 _VERB_AND_NAME = 2
+_ENDS_ON_A_TOOL = regex(r" run \S+$")
 _JOINT = regex(
     r"[,;:，；、 ](?:(?:(?<=[,;:]) +|(?<=[，；、])|(?<= )[-–—]+ +)(?![^(]*\))"
     r"|(?<= )(?=(?:and|then|but|so|since|because|et|puis|mais|und|y) ))"
@@ -81,7 +82,8 @@ def mentions_in(clauses: list[Clause], rules: Rulebook) -> Iterator[tuple[str, M
         for clause, around in zip(turn, context(turn, rules), strict=True):
             weight, known = weigh(clause.text, rules, around), list(_known(clause.text, rules))
             alone = weight.value >= _RESTATES_FROM if weight.cue else clause.corrects and weight.value >= RULE_LIKE
-            if weight.passing or not (known or alone or weight.working >= _WORKING_FROM - 1):
+            telling = known or alone or weight.working >= _WORKING_FROM - 1 or _ENDS_ON_A_TOOL.search(clause.text)
+            if weight.passing or not telling:
                 continue
             whole = Mention(clause.cite(), clause.text, weight, clause.corrects, len(text), checksum, in_a_brief)
             for key, part in known or ([(f"said {clause.text}", clause.text)] if alone else []):

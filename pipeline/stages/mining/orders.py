@@ -9,6 +9,7 @@ _ORDER = regex(
     r"(?:Use|Prefer|Avoid|Only|No|Don't|Do not|Keep(?! \w+ing\b)|Stop(?= \w+ing\b)) "
     r"|(?:Every|All) .*\b(?:needs?|must|should|go(?:es)?) |\w+ .* before (?:editing|coding|implementing)"
 )
+_OPENINGS_WITHOUT_A_CUE = frozenset(f"^{verb}" for verb in stems("keep only every all write put name run store place"))
 _MEANS = regex(r"(?:(?:Don't use|Do not use|Stop using) (?!the |an? )|(?:Use|Prefer|Avoid|Only use) (\S{4,}))")
 _OF_CODE = frozenset(
     stems(
@@ -23,7 +24,7 @@ def is_an_order(sentence: str, traits: list[str]) -> bool:
     of_the_work = "#process" in traits
     if not _RULED_OUT_BY.isdisjoint(traits) or ("#product" in traits and not of_the_work):
         return False
-    if not (of_the_work or "#lesson" in traits or not _OF_CODE.isdisjoint(stems(sentence))):
+    if "#lesson" not in traits and _OPENINGS_WITHOUT_A_CUE.isdisjoint(traits):
         return False  # most sentences end here, before the slow rewording
     rule, needs_edit = as_rule(sentence)
     if needs_edit or not (_ORDER.match(rule) or is_generic(rule)):

@@ -18,6 +18,7 @@ from pipeline.text.words import terms
 
 _LINK = regex(r"^(?:(?:and|then|but|so|et|puis|mais|und|y) )+")
 _MEANS = regex(r"(?:Commit|Review|Test|Lint|Format|Build|Deploy|Install|Search) (?:with|via|using) [\w`-]+\.")
+_BANS_A_KIND = regex(r"(?:Don't|Do not) \w+ (?!the )(?:\w+ )?\w+s\.")
 _STEP = regex(r"\b(commit|push|merge|release|open a (?:pr|pull request)),? $")
 _TRIED = 5
 _RESTATED_FROM = 0.7
@@ -41,7 +42,7 @@ def phrased(group: Group, rules: Rulebook) -> Phrasing:
     own = next(said, None) if group.said >= STANDING else None
     if own and group.said < SURE:
         about_working = "`" in own.rule or rules.says("process", own.rule)
-        firm = own.source.weight.cue >= RULE_LIKE or own.rule.startswith(("Don't ", "Do not "))
+        firm = own.source.weight.cue >= RULE_LIKE or _BANS_A_KIND.fullmatch(own.rule)
         own = own if about_working and firm else None
     if (
         group.weight >= (STANDING if group.sessions >= 2 * REPEATED_IN else SURE)

@@ -33,6 +33,7 @@ _URGES_ABROAD = regex(r"必ず|絶対|반드시|절대|務必|务必")
 """Said of one task as readily as of a rule."""
 _LANGUAGE_OF_A_KIND = regex(r"は(?:日本|英)語で")
 _ONE_MEANS = regex(r"(?:(Don't|Do not|Never) use|Use) (\w{3,})\.")
+_HELD_SHIFT = regex(r"[a-z][A-Z]{2}[a-z]{2}")
 _PLAIN_WORD = regex(r"(?<![\w'-])[A-Za-z][a-z]*(?![\w'-])")
 
 
@@ -74,7 +75,9 @@ def _is_a_rule_abroad(line: str, rules: Rulebook, restated: bool) -> bool:
 
 
 def has_a_slip(prose: str) -> bool:
-    """Whether a word is unknown, and one swapped, missing or extra letter away from an English one."""
+    """Whether a word has a stray capital, or is unknown and one swapped, missing or extra letter from English."""
+    if _HELD_SHIFT.search(prose):
+        return True
     for word in _PLAIN_WORD.findall(prose):
         if len(word) == 1 and word not in "aAIX":
             return True
