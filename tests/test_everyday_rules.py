@@ -6,6 +6,7 @@ RULES = """
 never use `any`
 oh, please don't amend commits
 don't use lodash
+please don't reorder imports
 use pnpm, not npm
 always use single quotes
 no default exports
@@ -110,6 +111,7 @@ don't charge shipping for gift cards
 use the new logo
 don't change anything
 keep going
+don't merge the two rows
 don't stop
 use option B
 no changes needed

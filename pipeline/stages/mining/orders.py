@@ -22,7 +22,7 @@ _OF_CODE = frozenset(
 def is_an_order(sentence: str, traits: list[str]) -> bool:
     """A ban, a means or a manner, which names something of the work rather than of the product or the moment."""
     of_the_work = "#process" in traits
-    if not _RULED_OUT_BY.isdisjoint(traits) or ("#product" in traits and not of_the_work):
+    if not _RULED_OUT_BY.isdisjoint(traits) or ("#product" in traits and (not of_the_work or " the " in sentence)):
         return False
     if "#lesson" not in traits and _OPENINGS_WITHOUT_A_CUE.isdisjoint(traits):
         return False  # most sentences end here, before the slow rewording

@@ -15,7 +15,8 @@ _MOST_UNSPACED = 40
 _CODE = regex(r"`[^`]*`|\"[^\"]*\"|\S*[/_@\d]\S*|\S+\.\w\S*")
 _OCCASION_FIRST = regex(r"(?i)^(?:before|after|when|whenever|in|for|on) [^,]{3,50}, ")
 _NO_VERB = regex(
-    r"(?i)^(?:always|never|don't|do not) (?:\w{3,}(?:ing|[^e]ed)|the|an?|any|to|i|you|we)\b|^use (?:\S+ ){1,3}to (?:the|an?) "
+    r"(?i)^(?:always|never|don't|do not) (?:\w{3,}(?:ing|[^e]ed)|the|an?|any|to|i|you|we)\b"
+    r"|^use (?:\S+ ){1,3}to (?:the|an?) "
 )
 _OF_THE_MOMENT = regex(
     r"(?i)\b(?:now|today|tonight|yet|still|here is|over there|at all|the (?:other|same one|rest)|let'?s|etc|or so)\b"
@@ -82,6 +83,8 @@ def has_a_slip(prose: str) -> bool:
         if len(word) == 1 and word not in "aAIX":
             return True
         word = word.lower()
+        if word.startswith(("re", "un")) and word[2:] in english_words():
+            continue
         if len(word) > 3 and stem(word) not in model().working and word not in english_words():
             cuts = [(word[:at], word[at:]) for at in range(1, len(word))]
             near = [start + rest[1:2] + rest[0] + rest[2:] for start, rest in cuts]

@@ -70,7 +70,8 @@ _OCCASION = regex(
 )
 _STANDING_VERB = regex(r"(?i)(?:use|prefer|keep|avoid|stop|only|no|omit|follow)\b")
 _GENERIC = regex(
-    r"(?:Write|Put|Name|Run|Store|Place) (?!the |an? |your |our |my )(?:\w+ )?\w+s (?:in|next to|under|with|via) |Run the tests (?:with|via) "
+    r"(?:Write|Put|Name|Run|Store|Place) (?!the |an? |your |our |my )(?:\w+ )?\w+s (?:in|next to|under|with|via) "
+    r"|Run the tests (?:with|via) "
 )
 _PHRASE_START = regex(r"\s(?:to|for|with|in|about|from)\s")
 _FULL_WIDTH = regex("[\u3040-\u30ff\u3400-\u9fff]")
