@@ -11,6 +11,7 @@ from pipeline.stages.audit.report import audit, propose_fixes
 from pipeline.stages.distill.form import SCHEMA
 from pipeline.stages.distill.steps import plan_distill
 from pipeline.stages.distill.written import WHOLE_TOKENS
+from pipeline.stages.guards.library import guards_in_force
 from pipeline.stages.mature.conflicts import open_conflicts
 from pipeline.stages.propose.proposals import pending_proposals
 from pipeline.stages.review.apply import undo
@@ -286,6 +287,11 @@ def test_guards_are_kept_for_a_lesson_and_for_a_written_rule(bakery):
         ((bakery.lesson(RULE).id,), ""),
         ((), "Preheat before a demo."),
     }
+
+
+def test_a_guard_belongs_to_the_quoted_sentence_of_its_line(bakery):
+    tell(bakery, {"kind": "guard", "line": line(6, "Wash them"), "guard": 'never: {command: "bake --dry"}'})
+    assert [guard.rule for guard in guards_in_force(bakery.base)] == ["Wash them daily."]
 
 
 def test_an_unsure_lesson_waits_in_the_second_tier(bakery):

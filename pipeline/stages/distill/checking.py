@@ -42,6 +42,8 @@ class Checked:
     placement: Placement | None
     personal: bool
     guard: Check | None
+    said_in: WrittenLine | None
+    """The written sentence that says it already."""
 
 
 class Checker:
@@ -75,7 +77,7 @@ class Checker:
                 if (given := _converted(item, GivenRemark)).kind != "guard":
                     remarks.append(self._placer.remark(given))
                 elif guard := self._guard(given.guard, name):
-                    guards.append((self._placer.line(given.line), guard))
+                    guards.append((self._placer.sentence(given.line), guard))
             except ForgeError as error:
                 self._drop(name, str(error))
         return remarks, guards
@@ -107,6 +109,7 @@ class Checker:
             placement,
             self._placer.is_personal(lesson),
             self._guard(lesson.guard, name),
+            self._placer.sentence(lesson.line) if written and placement and placement.edit == "said" else None,
         )
 
     def _guard(self, text: str, name: str) -> Check | None:

@@ -90,8 +90,7 @@ class Merger:
             (self.result.updated if same else self.result.added).append(kept.id)
             kept = self._judged(kept, lesson)
         taken.add(kept.id)
-        said = lesson.placement.line if lesson.placement and lesson.placement.edit == "said" else None
-        if lesson.guard and said:
+        if lesson.guard and (said := lesson.said_in):
             keep_guard(self._change, lesson.guard, lesson=kept.id, rule=said.meaning, file=said.file)
         elif lesson.guard:
             keep_guard(self._change, lesson.guard, lesson=kept.id)

@@ -2,8 +2,11 @@
 
 from functools import cache
 
+from msgspec import structs
+
 from pipeline.errors import ForgeError
 from pipeline.instructions.judged import section_at, written_lines
+from pipeline.instructions.phrasing import sentences
 from pipeline.stages.distill.form import Citation, GivenRemark, Lesson
 from pipeline.stages.distill.turns import loose_pattern
 from pipeline.stages.distill.written import WrittenFiles
@@ -29,14 +32,19 @@ class Placer:
             raise ForgeError("it cites no line")
         name, _, number = citation.ref.strip().rpartition(":")
         lines = self._lines(name) if name in self._loaded else {}
-        pattern = loose_pattern(_unmarked(citation.quote).lstrip("-+ "))
-        having = {own for own in lines.values() if pattern.search(_unmarked(own.text))}
+        having = {own for own in lines.values() if _quotes(citation, own.text)}
         cited = lines.get(int(number[:9])) if number.isdecimal() else None
         if cited and cited in having:
             return cited
         if len(having) != 1:
             raise ForgeError(redact(f"{one_line(citation.ref, 60)} does not say “{one_line(citation.quote, 50)}”"))
         return having.pop()
+
+    def sentence(self, citation: Citation | None) -> WrittenLine:
+        """The cited line, with the quoted sentence as its meaning. A paragraph may hold several rules."""
+        line = self.line(citation)
+        quoted = (own for own in sentences(line.meaning) if citation and _quotes(citation, own))
+        return structs.replace(line, meaning=next(quoted, line.meaning))
 
     def is_personal(self, lesson: Lesson) -> bool:
         named = self._loaded.get(lesson.file)
@@ -84,6 +92,10 @@ class Placer:
 
     def _is_statement(self, line: WrittenLine) -> bool:
         return any(own.start + 1 == line.number for own in self._loaded[line.file].file.outline.statements)
+
+
+def _quotes(citation: Citation, text: str) -> bool:
+    return bool(loose_pattern(_unmarked(citation.quote).lstrip("-+ ")).search(_unmarked(text)))
 
 
 def _unmarked(text: str) -> str:
