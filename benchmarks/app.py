@@ -165,7 +165,7 @@ def watch_latency(
         session = ClaudeScript(CLAUDE.home(), "live", root, clock.now()).user("look at the basket page")
         with Terminal([program, "tui", "--watch"], root) as app:
             app.until("Read 1 session", 0)
-            app.press(b"2v" if corpus else b"2", "basket")  # with a history, the pane opens on its threads
+            app.press(b"2v", "basket")  # the pane opens on its threads
             times = []
             for number in range(repeats):
                 app.settle(1.0 + 3 * observations / OBSERVATIONS)

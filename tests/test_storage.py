@@ -10,6 +10,7 @@ from pipeline.stages.propose.patches import publish
 from pipeline.stages.propose.proposals import pending_proposals
 from pipeline.stages.review.verdicts import snooze
 from pipeline.store import replay
+from pipeline.store.records import Observation, derive
 from pipeline.store.views import yaml_syntax
 
 PUSH = "never push to main, always open a pull request"
@@ -100,3 +101,16 @@ def test_a_patch_follows_its_target_and_returns_when_deleted(world):
     patch.unlink()
     publish(world.base)
     assert patch.read_text() == world.plan(proposal.id).diff()
+
+
+def test_lessons_that_only_become_stale_cost_the_journal_their_ids(world):
+    with world.base.change("fill") as change:
+        for number in range(200):
+            change.put(Observation(id=change.new_id("O"), rule=f"Keep oven {number} clean."))
+    before = world.base.journal.path.stat().st_size
+    with world.base.change("run") as change:
+        for lesson in list(change.state.observations.values()):
+            change.put(derive(lesson, stale=True))
+    assert world.base.journal.path.stat().st_size - before < 2000
+    shutil.rmtree(world.base.path(".cache"), ignore_errors=True)
+    assert [lesson.stale for lesson in world.reopen().state.observations.values()] == [True] * 200

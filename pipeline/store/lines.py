@@ -10,7 +10,7 @@ from msgspec import Meta, Struct, field, structs
 
 from pipeline.store.intent import digest
 from pipeline.store.journal import TABLES, Heading, State, Transaction
-from pipeline.store.records import AnyRecord, Node, Record
+from pipeline.store.records import AnyRecord, Node, Observation, Record
 
 _NO_LINE = -1
 
@@ -25,6 +25,8 @@ class Patch(Struct, kw_only=True, omit_defaults=True, tag_field="record", tag="p
 
 class Line(Heading, kw_only=True):
     put: tuple[AnyRecord | Patch, ...] = ()
+    stale: tuple[str, ...] = ()
+    """The lessons that only became stale. The first session after a pause does that to many."""
     node_ids: dict[str, dict[str, str]] = field(default_factory=dict)
     """The new derived nodes: by session, the key that each id stands for."""
     edges: dict[str, tuple[str, ...]] = field(default_factory=dict)
@@ -60,7 +62,8 @@ def split(state: State, transaction: Transaction) -> tuple[Line, list[Node]]:
             put.append(record)
         elif old != record:
             put.append(_patch(old, record))
-    line.put = tuple(put)
+    line.stale = tuple(item.id for item in put if item == _staleness(item.id))
+    line.put = tuple(item for item in put if item != _staleness(item.id))
     earlier = state.earlier(transaction.put, transaction.drop)
     line.replaced = tuple(old for old in earlier if is_derived(old) and not is_stub(old))
     line.cached = f"nodes-{digest(msgspec.json.encode(nodes))}" if nodes else ""
@@ -73,6 +76,7 @@ def joined(state: State, line: Line, nodes: Iterable[Node]) -> Transaction:
     put: tuple[AnyRecord, ...] = (
         *(known.get(stub.id, stub) for stub in _stubs(line)),
         *(_patched(state, item) if isinstance(item, Patch) else item for item in line.put),
+        *(_patched(state, _staleness(key)) for key in line.stale),
     )
     return Transaction(**line.heading(), put=put, before=state.earlier(put, line.drop) if line.undoable else ())
 
@@ -114,6 +118,10 @@ def _patch(old: Record, new: Record) -> Patch:
         else:
             patch.set[name] = value
     return patch
+
+
+def _staleness(lesson_id: str) -> Patch:
+    return Patch(table=TABLES[Observation], id=lesson_id, set={"stale": True})
 
 
 def _shared_length(first: tuple[Any, ...], second: tuple[Any, ...]) -> int:
