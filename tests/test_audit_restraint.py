@@ -104,3 +104,8 @@ def test_a_file_that_sends_other_agents_to_claudes_is_theirs(world):
     world.write("CLAUDE.md", SHARED)
     world.write("AGENTS.md", "Start with CLAUDE.md.\n\n- In reviews, flag only real faults.\n")
     assert found(world) == []
+
+
+def test_a_warning_about_the_rest_of_its_item_repeats_no_other(world):
+    world.write("CLAUDE.md", "- Sorting takes an hour. Never interrupt.\n- Weighing takes a day. Never interrupt.\n")
+    assert audited(world).findings == []

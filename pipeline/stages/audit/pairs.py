@@ -47,6 +47,8 @@ def _pairs(rules: list[RuleSentence]) -> Iterator[tuple[Finding, RuleSentence, R
         own = stance(rule.body)
         if not rule.readers or rule.block == copied or (len(own.topic) < 4 and _POINTER.search(rule.meaning)):
             continue
+        if len(own.topic) < 2 and rule.text != rule.whole:  # as "Never interrupt." is about the rest of its item
+            continue
         # Whatever repeats or opposes a rule has one of its rarest terms.
         known = (term for term in keywords(rule.gist) if term in by_term)
         rarest = sorted(known, key=lambda term: (len(by_term[term]), term))
