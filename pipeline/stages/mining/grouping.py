@@ -1,9 +1,9 @@
 """Makes groups of the mentions under one key: a habit of work, a named helper, a term or one sentence."""
 
 from collections import Counter
+from collections.abc import Iterable
 from itertools import chain, combinations
 from math import log2
-from statistics import fmean
 
 from msgspec import Struct, structs
 
@@ -92,6 +92,12 @@ def features(group: Group, rules: Rulebook) -> dict[str, float]:
         "requests": fmean(rules.says("request", mention.part) for mention in sample),
         "names a means": fmean(not _MEANS.isdisjoint(stems(mention.part)) for mention in sample),
     }
+
+
+def fmean(values: Iterable[float]) -> float:
+    """That of `statistics` is slow to import and to run."""
+    listed = list(values)
+    return sum(listed) / len(listed)
 
 
 def recurrence(group: Group, rules: Rulebook) -> float:

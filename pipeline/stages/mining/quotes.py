@@ -45,19 +45,20 @@ class Quotes:
         """By session: the agent and the file's name, for each transcript."""
         self._sentences: Table[_Quote] = table("sentences", _Quote)
         """By session."""
-        self._by_term: Table[tuple[int, int]] = table("terms", tuple[int, int])
-        """Of each sentence that holds a term: its place in its session, and the size of its topic."""
+        self._topics: Table[str] = table("topics", str)
+        """By session: the terms of each of its sentences. All are read when a rule is first searched for."""
         self._searched: Table[list[Evidence]] = table("searched", list[Evidence])
         """By rule: what goes against it. Once a rule was searched for, each update keeps this current."""
         self._searched_by_term: Table[str] = table("searched terms", str)
         self._worked: Table[_Quote] = table("worked", _Quote)
-        """By session and program, so that one more session does not rewrite all calls of `git`."""
+        """By session."""
         self._ran: Table[str] = table("ran", str)
         """By program: when a session last ran it."""
         self.begin()
 
     def begin(self) -> None:
-        self._places: dict[str, list[tuple[str, int, int]]] = {}
+        self._places: defaultdict[str, list[tuple[str, int, int]]] = defaultdict(list)
+        """Of each sentence that holds a term: its session, its place there, and the size of its topic."""
         self.new_commands: defaultdict[str, set[str]] = defaultdict(set)
         """By program: what worked in the sessions of this update."""
         self.lost_programs: set[str] = set()
@@ -67,24 +68,24 @@ class Quotes:
         before = self._said_in(session)
         numbers = {transcript: at for at, transcript in enumerate(transcripts)}
         said = [clause for clause in clauses if not clause.text.endswith("?")]
-        self._sources.replace(session, [(session, (own.source.agent, own.source.name)) for own in transcripts])
-        self._sentences.replace(session, [(session, _quote(c.text, c.turn, numbers[c.transcript])) for c in said])
-        places = [((at, len(topic)), topic) for at, topic in enumerate(topic_of(clause.text) for clause in said)]
-        self._by_term.replace(session, [(term, place) for place, topic in places for term in topic])
+        self._sources.put(session, [(own.source.agent, own.source.name) for own in transcripts])
+        self._sentences.put(session, [_quote(c.text, c.turn, numbers[c.transcript]) for c in said])
+        self._topics.put(session, [" ".join(clause.terms) for clause in said])
         if self._searched_by_term.may_hold_rows():
             self._update_searches(before, self._said_in(session))
-        worked: defaultdict[str, list[_Quote]] = defaultdict(list)
-        for transcript, at in numbers.items():
-            for call in transcript.calls:
-                if call.status == "ok" and not call.error and not call.escalated:
-                    worked[call.command.partition(" ")[0]].append(_quote(call.command[:QUOTE_LIMIT], call, at))
+        calls = [
+            _quote(call.command[:QUOTE_LIMIT], call, at)
+            for transcript, at in numbers.items()
+            for call in transcript.calls
+            if call.status == "ok" and not call.error and not call.escalated
+        ]
+        worked = _by_program(calls)
         for name, own in worked.items():
-            self.new_commands[name].update(call.text for call in own)
-        for key in self._worked.filed_by(session):
-            name, old = key.rpartition(" ")[2], self._worked.rows(key)
+            self.new_commands[name].update([call.text for call in own])
+        for name, old in _by_program(self._worked.rows(session)).items():
             if old != worked.get(name, [])[: len(old)]:
                 self.lost_programs.add(name)
-        self._worked.replace(session, [(f"{session} {name}", call) for name, own in worked.items() for call in own])
+        self._worked.put(session, calls)
         self._ran.replace(session, [(name, own[-1].time) for name, own in worked.items()])
 
     def _cite(self, session: str, quote: _Quote, source: Provenance) -> Evidence:
@@ -134,9 +135,13 @@ class Quotes:
                     yield self._cite(session, quote, "user")
 
     def _holding(self, term: str) -> list[tuple[str, int, int]]:
-        if term not in self._places:
-            by_session = self._by_term.by_owner(term)
-            self._places[term] = [(session, *place) for session, places in by_session.items() for place in places]
+        if not self._places:
+            for session in self._topics.keys():  # noqa: SIM118
+                for at, joined in enumerate(self._topics.rows(session)):
+                    topic = set(joined.split())
+                    place = session, at, len(topic)
+                    for own in topic:
+                        self._places[own].append(place)
         return self._places[term]
 
     def has_news_against(self, rule: str) -> bool:
@@ -161,11 +166,18 @@ class Quotes:
         calls: list[tuple[str, Evidence]] = []
         for session in sorted(ran, key=lambda session: (ran[session], session), reverse=True):
             sources = self._sources.rows(session)
-            own = self._worked.rows(f"{session} {program}")
+            own = _by_program(self._worked.rows(session))[program]
             calls += [(sources[call.transcript][0], self._cite(session, call, "ai-executed")) for call in own]
             if len(calls) >= _CALLS_COMPARED:
                 break
         return calls
+
+
+def _by_program(calls: list[_Quote]) -> dict[str, list[_Quote]]:
+    found = defaultdict(list)
+    for call in calls:
+        found[call.text.partition(" ")[0]].append(call)
+    return found
 
 
 def _is_near(shared: int, of_sentence: int, of_rule: int) -> bool:

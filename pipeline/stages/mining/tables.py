@@ -17,7 +17,7 @@ from pipeline.store.files import inside
 from pipeline.text.invisible import escaped_in_json
 
 FILE = "miner.sqlite"
-_PACKED_FROM = 400
+_PACKED_FROM = 1500
 Row = TypeVar("Row")
 Source = TypeVar("Source")
 _SCHEMA = "CREATE TABLE IF NOT EXISTS kept (name TEXT, key BLOB, checksum INT, value BLOB, PRIMARY KEY (name, key))"
@@ -121,6 +121,7 @@ class Database:
         path.unlink(missing_ok=True)
         path.touch(mode=0o600)
         self._connection = sqlite3.connect(path, check_same_thread=False)
+        self._connection.execute("PRAGMA page_size = 16384")
         self._connection.execute(_SCHEMA)
         self._version = self._data_version()
         return self._connection
@@ -197,6 +198,12 @@ class Table(Generic[Row]):
             if (held := self.by_owner(key)).get(owner) != rows:
                 held[owner] = rows
                 self.changed.add(key)
+
+    def put(self, key: str, rows: list[Row]) -> None:
+        """For a table in which each key is its own and only owner."""
+        if self.rows(key) != rows:
+            self._rows[key] = {key: rows} if rows else {}
+            self.changed.add(key)
 
     def derive(self, source: "Table[Source]", work: Callable[[str, list[Source]], Iterable[tuple[str, Row]]]) -> None:
         """Does the work again for each key of the source that has changed."""
