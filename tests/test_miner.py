@@ -3,7 +3,6 @@ import shutil
 from types import SimpleNamespace
 
 import pytest
-from zstandard import FRAME_HEADER
 
 from pipeline.stages.harvest.history import History
 from pipeline.stages.mature.counter import Counterevidence
@@ -121,7 +120,7 @@ def test_a_cache_from_another_folder_or_other_rules_is_not_believed(tmp_path, ru
     assert Miner(tmp_path / "here", Rulebook([*rules.rules, Rule("own", "lesson", [], [], "x")])).position == ""
 
 
-@pytest.mark.parametrize("damage", [lambda data: data.replace(FRAME_HEADER, b"yarn"), lambda data: data[:100]])
+@pytest.mark.parametrize("damage", [lambda data: data.replace(b"pnpm", b"yarn"), lambda data: data[:100]])
 def test_a_damaged_cache_is_started_afresh(tmp_path, rules, damage):
     found = saved(tmp_path, rules)
     (tmp_path / FILE).write_bytes(damage((tmp_path / FILE).read_bytes()))
