@@ -13,6 +13,8 @@ CHECK = "{rule: Check before pushing., before: {command: git push, needs: {comma
 NEWS = "{rule: Tell the news before a commit., before: {command: git commit, needs: {edit: NEWS.md}}}"
 CHANGELOG = "{rule: Keep the changelog current., after: {edit: 'src/**', needs: {edit: CHANGELOG.md}}}"
 LINT = "{rule: Lint what you change., after: {edit: '*.py', needs: {command: ruff check}}}"
+REVIEW = "{rule: Have it reviewed before a push., before: {command: git push, needs: {use: [/Simplify, reviewer]}}}"
+TIDY = "{rule: Tidy what you change., after: {edit: 'src/**', needs: {use: simplify}}}"
 GLOBS = "{rule: Quote globs., on_error: {text: no matches found}}"
 
 
@@ -78,6 +80,12 @@ class Live:
         else:
             self.script.edited(path)
         return reason
+
+    def use(self, skill):
+        if self.agent == "codex":
+            self.run(f"cat .agents/skills/{skill}/SKILL.md")
+        else:
+            self.script.tool("Skill", {"skill": skill}, "Launching")
 
     def stop(self, again=False):
         self.script.agent("Done.")

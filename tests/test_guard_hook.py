@@ -13,7 +13,7 @@ from pipeline.hooks import judging
 from pipeline.stages.guards.enforced import enforced_path
 from pipeline.stages.review.apply import undo
 from pipeline.store.repository import birth_time
-from tests.guarding import CHANGELOG, CHECK, GENERATED, GLOBS, LINT, NEWS, PNPM, Live, enforced, replayed
+from tests.guarding import CHANGELOG, CHECK, GENERATED, GLOBS, LINT, NEWS, PNPM, REVIEW, TIDY, Live, enforced, replayed
 from tests.world import World
 
 SETTINGS = ".claude/settings.local.json"
@@ -231,12 +231,14 @@ def test_the_replay_of_a_guarded_session_gives_what_the_hook_did(world, live, se
     monkeypatch.setattr(judging, "_FIRST_READ", 1500)  # so that it has to decide how far back to read
     world.write("Makefile", "ci: check\n\truff check\ncheck:\n\tpytest\n")
     scoped = "{rule: Lint Python., before: {command: git commit, edit: '*.py', needs: {command: ruff check}}}"
-    enforced(world, PNPM, GENERATED, CHECK, NEWS, CHANGELOG, LINT, GLOBS, scoped)
+    enforced(world, PNPM, GENERATED, CHECK, NEWS, CHANGELOG, LINT, GLOBS, REVIEW, TIDY, scoped)
     chance = random.Random(seed)
     for _ in range(8):
         for _ in range(chance.randrange(10)):
             if chance.random() < 0.35:
                 live.edit(chance.choice(EDITS))
+            elif chance.random() < 0.15:
+                live.use(chance.choice(["simplify", "deploy"]))
             else:
                 failure = chance.choice([(), (), (), ("2 failed", 1), ("2 failed", 0), ("no matches found", 1)])
                 live.run(chance.choice(COMMANDS), *failure)

@@ -3,20 +3,22 @@
 import pytest
 
 from pipeline.stages.guards.library import add_guard
-from tests.guarding import CHANGELOG, CHECK, GENERATED, GLOBS, LINT, NEWS, PNPM, replayed
+from tests.guarding import CHANGELOG, CHECK, GENERATED, GLOBS, LINT, NEWS, PNPM, REVIEW, TIDY, replayed
 
 GO = "{rule: Vet Go., before: {command: git push, edit: '*.go', needs: {command: go vet}}}"
 RUFF = "{rule: Lint first., before: {command: git commit, needs: {command: ruff check}}}"
 
 
 def play(session, steps):
-    """`> words` is a prompt, `+path` an edit, `!command` a failure and `.` the end of a turn."""
+    """`> words` is a prompt, `+path` an edit, `!command` a failure, `@name` a skill and `.` the end of a turn."""
     session.user("add a basket page")
     for step in steps:
         if step[0] == ">":
             session.user(step[2:])
         elif step[0] == "+":
             session.edited(step[1:])
+        elif step[0] == "@":
+            session.tool("Skill", {"skill": step[1:]}, "Launching")
         elif step == ".":
             session.agent("Done.")
         else:
@@ -150,3 +152,32 @@ def test_a_replay_on_two_cores_gives_each_session_its_own_and_follows_a_changed_
     assert outcomes(world, RUFF) == "kept broken broken"
     world.write("Makefile", "ci:\n\truff check\n")
     assert outcomes(world, RUFF) == "kept kept broken"
+
+
+SLASH = "> <command-name>/simplify</command-name>"
+
+
+@pytest.mark.parametrize(
+    ("guard", "steps", "expected"),
+    [
+        (REVIEW, ["+a.py", "@tools:Simplify", "git push", "+a.py", "@oversimplify", "git push"], "kept broken"),
+        (REVIEW, ["+a.py", "@simplify", "+a.py", "git push", "git push"], "kept kept"),
+        (REVIEW, ["+a.py", "@simplify", ".", "> more", "+a.py", "git push"], "unknown"),
+        (REVIEW, ["+a.py", ".", SLASH, "+a.py", ".", "> push it", "git push"], "kept"),
+        (REVIEW, ["+a.py", "> push, skip simplify", "git push"], "asked"),
+        (TIDY, ["+src/a.py", "@simplify", "+src/a.py", ".", "> more", "+src/a.py", "."], "kept broken"),
+    ],
+)
+def test_a_needed_skill(world, guard, steps, expected):
+    play(world.claude(), steps)
+    assert outcomes(world, guard) == expected
+
+
+def test_a_needed_subagent(world):
+    play(world.claude(), ["+a.py"]).tool("Agent", {"subagent_type": "kit:reviewer"}, "Fine").ran("git push")
+    assert outcomes(world, REVIEW) == "kept"
+
+
+def test_a_skill_is_never_missed_by_an_agent_that_does_not_record_it(world):
+    play(world.codex(), ["+a.py", "git push", "+a.py", "cat .agents/skills/simplify/SKILL.md", "git push"])
+    assert outcomes(world, REVIEW) == "unknown kept"

@@ -11,10 +11,10 @@ from pipeline.stages.guards.certain import certain_check
 from pipeline.stages.guards.library import guards_in_force
 from pipeline.stages.guards.suggested import Grounds, keep_guard
 from pipeline.stages.guards.syntax import described, guard_yaml, read_guard
-from tests.guarding import CHANGELOG, CHECK, GENERATED, GLOBS, PNPM
+from tests.guarding import CHANGELOG, CHECK, GENERATED, GLOBS, PNPM, REVIEW, TIDY
 
 
-@pytest.mark.parametrize("text", [PNPM, GENERATED, CHECK, CHANGELOG, GLOBS])
+@pytest.mark.parametrize("text", [PNPM, GENERATED, CHECK, CHANGELOG, GLOBS, REVIEW, TIDY])
 def test_a_guard_reads_back_as_it_was_written(text):
     assert read_guard(guard_yaml(*read_guard(text))) == read_guard(text)
 
@@ -42,6 +42,9 @@ def test_a_guard_may_be_pasted_with_its_fence():
         ("{rule: x, never: {edit: '*a*a*a*a*a'}}", "`never.edit` has more than 4 wildcards"),
         ("{rule: x, before: {command: git push}}", "`before.needs` is missing"),
         ("{rule: x, before: {command: a, needs: {run: b}}}", "`before.needs.run` is not a field"),
+        ("{rule: x, before: {command: a, needs: {use: b c}}}", "`before.needs.use` must be the name of a skill"),
+        ("{rule: x, before: {command: a, needs: {use: b, edit: c}}}", "`before.needs` takes only one of"),
+        ("{rule: x, never: {command: a, instead: {use: b}}}", "`never.instead.use` is not a field"),
         ("{rule: x, after: {needs: {edit: b}}}", "`after.edit` is missing"),
         ("[" * 5000, "not valid YAML"),
         ("x" * 20_000, "characters at most"),

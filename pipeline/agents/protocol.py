@@ -83,6 +83,8 @@ class Agent:
     """It loads the file behind an `@path`."""
     definitions: tuple[tuple[str, str], ...] = ()
     """Where a project's "skill", "command" or "agent" goes; `{}` stands for its name."""
+    records_skills = False
+    """Its transcripts name each skill and subagent that it uses."""
 
     def home(self) -> Path:
         from pathlib import Path

@@ -171,8 +171,8 @@ def _advice(guard: Enforced) -> Iterator[str]:
     act = check.needs or check.instead
     if not act:
         return
-    named = (act.command or act.edit)[0]
-    step = f"Run `{named}`" if act.command else f"Edit `{named}`"
+    named = (act.command or act.edit or act.use)[0]
+    step = f"Use the skill or subagent `{named}`" if act.use else f"{'Run' if act.command else 'Edit'} `{named}`"
     if check.kind == "before":
         yield f"{'Do that' if named in guard.rule else step} now, then try again."
     elif check.kind == "after":

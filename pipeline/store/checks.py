@@ -16,9 +16,11 @@ class Act(Struct, frozen=True, omit_defaults=True):
 
     command: tuple[str, ...] = ()
     edit: tuple[str, ...] = ()
+    use: tuple[str, ...] = ()
+    """Only in `needs`: the names of skills, subagents or slash commands."""
 
     def __bool__(self) -> bool:
-        return bool(self.command or self.edit)
+        return bool(self.command or self.edit or self.use)
 
 
 class Check(Struct, frozen=True, omit_defaults=True):

@@ -45,6 +45,7 @@ class Claude(Agent):
     project_folder = ".claude"
     rules_folder = ".claude/rules"
     follows_imports = True
+    records_skills = True
     definitions = (
         ("skill", ".claude/skills/{}/SKILL.md"),
         ("command", ".claude/commands/{}.md"),

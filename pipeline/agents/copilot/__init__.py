@@ -20,6 +20,7 @@ class Copilot(Agent):
     instruction_names = (".github/copilot-instructions.md",)
     rules_folder = ".github/instructions"
     follows_imports = True
+    records_skills = True
     definitions = (("skill", ".agents/skills/{}/SKILL.md"), ("command", ".agents/skills/{}/SKILL.md"))
 
     def transcript_folders(self) -> list[Path]:

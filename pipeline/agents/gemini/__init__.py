@@ -21,6 +21,7 @@ class Gemini(Agent):
     machine_openings = ("<session_context>", "<loaded_context>", "<state_snapshot>")
     instruction_names = ("GEMINI.md",)
     follows_imports = True
+    records_skills = True
     definitions = (("skill", ".agents/skills/{}/SKILL.md"), ("command", ".agents/skills/{}/SKILL.md"))
 
     def home(self) -> Path:

@@ -21,6 +21,7 @@ class OpenCode(Agent):
     shell_variables = ("OPENCODE",)
     session_variable = "OPENCODE_SESSION_ID"
     uses_database = True
+    records_skills = True
     definitions = (("skill", ".agents/skills/{}/SKILL.md"), ("command", ".agents/skills/{}/SKILL.md"))
 
     def home(self) -> Path:

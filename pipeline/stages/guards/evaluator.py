@@ -1,11 +1,13 @@
 """Whether guards were kept in one session. The replay and the hook both feed their events to `Evaluator`."""
 
 import heapq
+from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
+from pipeline.agents.registry import AGENTS
 from pipeline.stages.guards import requests
 from pipeline.stages.guards.commands import Pattern, pattern
 from pipeline.stages.guards.tasks import Tasks
@@ -60,7 +62,8 @@ class Evaluator:
         self._since: dict[str, _Since] = {}
         self.turn = ""
         """The id of the prompt that is being answered."""
-        self._turn_start = 0
+        self._turn_starts = [0]
+        self._agent = ""
         self._said: list[tuple[Turn, str]] = []
         self._reply = ""
         self._ended: Answer = "maybe"
@@ -80,7 +83,9 @@ class Evaluator:
             return self._take_work(event, source)
         if isinstance(event, Turn):
             return self._take_turn(event, source)
-        if isinstance(event, Reply) and not event.subagent:
+        if isinstance(event, Action) and event.kind == "skill" and not event.declined:
+            self._work.append(Work(event, folders_of(self._root, source.cwd)))
+        elif isinstance(event, Reply) and not event.subagent:
             self._reply, self._ended = event.text, "yes"
         elif isinstance(event, Break):
             self._ended = "no"
@@ -99,7 +104,8 @@ class Evaluator:
         found = []
         if turn.kind in _STARTS_A_TURN:
             found = self.stop(surely=self._ended != "no")
-            self._turn_start, self._said, self._ended = len(self._work), [], "maybe"
+            self._turn_starts.append(len(self._work))
+            self._said, self._ended = [], "maybe"
             self._saw_a_turn, self._looked_to_the_start = bool(self._work or self._reply), False
             self.turn = turn.id
             self._acted.clear()
@@ -108,8 +114,11 @@ class Evaluator:
             self._work.append(
                 Work(Call(turn.id, turn.line, turn.time, turn.text[1:]), folders_of(self._root, source.cwd))
             )
-            self._turn_start += 1
+            self._turn_starts[-1] += 1
         elif turn.kind != "enqueued":
+            if turn.text.startswith(("/", "$")):
+                typed = Action(turn.id, turn.line, turn.time, "skill", turn.text.split()[0])
+                self._work.append(Work(typed, folders_of(self._root, source.cwd)))
             offered = requests.offers(turn.question or self._reply) if requests.is_assent(turn.text) else ""
             self._said.append((turn, offered or turn.text))
         return found
@@ -118,6 +127,7 @@ class Evaluator:
         work = Work(event, folders_of(self._root, source.cwd))
         if work.is_elsewhere:
             return []
+        self._agent = source.agent
         if source.subagent or (work.call and work.call.subagent):
             self._last_subagent = len(self._work)
         else:
@@ -173,7 +183,9 @@ class Evaluator:
         edits = [position for position, _ in work.edits_of(counted) if position < at]
         if not edits and (not since.edited or self._is_for_other_files(check, since.last_edit)):
             return None
-        if check.needs.edit:
+        if check.needs.use:
+            done = self._used_since_trigger(check, len(self._work) if edits else since.last_edit)
+        elif check.needs.edit:
             own = "yes" if work.edits_of(check.needs.edit) else self._edits(work, check)
             done = _best([since.done, own])
         else:
@@ -214,7 +226,9 @@ class Evaluator:
         counted = check.on.edit or _EVERYTHING
         last = next((at for at in reversed(range(len(fresh))) if fresh[at].edits_of(counted)), None)
         last_edit = known.last_edit if last is None else known.position + last
-        if check.needs.edit:
+        if check.needs.use:
+            done: Answer = "no"
+        elif check.needs.edit:
             done = self._edited_since_trigger(check, known, last)
         elif last is None:
             done = _best(self._runs(check.needs.command, known.position), known.done)
@@ -239,12 +253,33 @@ class Evaluator:
         self._unbounded.add(check)
         return answer
 
+    def _used_since_trigger(self, check: Check, last_edit: int) -> Answer:
+        """A review often fixes what it finds, so edits in its own turn keep the rule, and later ones leave it open."""
+        turn_start = self._turn_starts[bisect_right(self._turn_starts, last_edit) - 1]
+        answer = self._if_no_use_is_seen()
+        for at in reversed(range(len(self._work))):
+            if at < last_edit and self._went_through(self._work[at], check):
+                return answer
+            if (used := self._uses(check, at)) == "yes":
+                return used if at >= turn_start else "maybe"
+            answer = _best([used], answer)
+        self._looked_to_the_start = True
+        return answer
+
+    def _uses(self, check: Check, at: int) -> Answer:
+        return "yes" if self._work[at].uses(check.needs.use) else "maybe" if self._is_unseen_delegation(at) else "no"
+
+    def _if_no_use_is_seen(self) -> Answer:
+        return "no" if self._agent in AGENTS and AGENTS[self._agent].records_skills else "maybe"
+
     def _after(self, guard: Guarded) -> Occasion | None:
-        check, turn = guard.check, range(self._turn_start, len(self._work))
+        check, turn = guard.check, range(self._turn_starts[-1], len(self._work))
         for at in reversed(turn):
             work = self._work[at]
             if edits := work.edits_of(check.on.edit):
-                if check.needs.edit:
+                if check.needs.use:
+                    done = _best((self._uses(check, own) for own in turn), self._if_no_use_is_seen())
+                elif check.needs.edit:
                     done = _best(self._edits(self._work[own], check, own) for own in turn)
                 else:
                     done = _best(self._runs(check.needs.command, at, edits[-1][0]))

@@ -57,7 +57,7 @@ def line_of(rule: str, check: Check, written: list[RuleSentence], file: str = ""
 def _asks_the_same(first: Check, second: Check) -> bool:
     acts = [(own.needs or own.on) for own in (first, second)]
     same_moment = first.kind != "before" or set(first.on.command) & set(second.on.command)
-    shared = {*acts[0].command, *acts[0].edit} & {*acts[1].command, *acts[1].edit}
+    shared = set.intersection(*({*act.command, *act.edit, *act.use} for act in acts))
     return first.kind == second.kind and bool(same_moment and shared)
 
 
@@ -75,4 +75,4 @@ def _names(sentence: str, check: Check) -> bool:
 def _has(text: str, check: Check, part: str) -> bool:
     act = getattr(check, part)
     names = [command.lower().removeprefix("git ") for command in act.command] + [literal_in(glob) for glob in act.edit]
-    return any(name and has_words(text, [name]) for name in names)
+    return any(name and has_words(text, [name]) for name in (*names, *act.use))

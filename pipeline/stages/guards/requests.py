@@ -76,7 +76,7 @@ def brings_up(text: str, check: Check) -> bool:
 @lru_cache(maxsize=1024)
 def _subject(check: Check) -> set[str]:
     act = check.needs or check.on
-    named = {term for text in (*act.command[:1], *act.edit[:1], check.text) for term in terms(text)}
+    named = {term for text in (*act.command[:1], *act.edit[:1], *act.use[:1], check.text) for term in terms(text)}
     return named - _SAYS_LITTLE or named
 
 

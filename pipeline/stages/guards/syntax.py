@@ -73,7 +73,7 @@ def check_from(fields: dict[str, object]) -> Check:
     required = "command" if kind == "before" else "edit"
     if required not in body:
         raise BadGuard(f"{kind}.{required}", "is missing")
-    check = Check(kind, _act(kind, body), _step(f"{kind}.needs", body.get("needs")))
+    check = Check(kind, _act(kind, body), _needs(f"{kind}.needs", body.get("needs")))
     if any(command.startswith("-") for command in check.on.command):
         raise BadGuard(f"{kind}.command", "must start with a program")
     if set(check.on.command) & set(check.needs.command):
@@ -113,11 +113,13 @@ def described(check: Check) -> str:
 
 
 def _act_words(act: Act) -> str:
+    if act.use:
+        return f"use of {_listed(act.use)}"
     return _listed(act.command) if act.command else f"an edit to {_listed(act.edit)}"
 
 
 def _act_fields(act: Act) -> dict[str, object]:
-    given = {"command": act.command, "edit": act.edit}
+    given = {"command": act.command, "edit": act.edit, "use": act.use}
     return {name: values[0] if len(values) == 1 else list(values) for name, values in given.items() if values}
 
 
@@ -144,6 +146,18 @@ def _refuse_unknown(prefix: str, fields: dict[str, object], known: tuple[str, ..
     for name in fields:
         if name not in known:
             raise BadGuard(f"{prefix}{name}", f"is not a field. Use {_listed(known)}")
+
+
+def _needs(field: str, value: object) -> Act:
+    body = _mapping(field, value, ("command", "edit", "use"))
+    if len(body) > 1:
+        raise BadGuard(field, "takes only one of `command`, `edit` and `use`")
+    if "use" not in body:
+        return _step(field, body)
+    names = tuple(dict.fromkeys(name.lstrip("/$").lower() for name in _texts(f"{field}.use", body["use"])))
+    if not all(re.fullmatch(r"\w[\w.:-]*", name) for name in names):
+        raise BadGuard(f"{field}.use", "must be the name of a skill, subagent or slash command, without arguments")
+    return Act(use=names)
 
 
 def _step(field: str, value: object) -> Act:

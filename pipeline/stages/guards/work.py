@@ -141,6 +141,14 @@ class Work:
                 return True
         return False
 
+    def uses(self, names: tuple[str, ...]) -> bool:
+        """Whether it starts such a skill or subagent. An agent with no tool for skills reads the skill's file."""
+        event = self.event
+        if isinstance(event, Call):
+            return any(f"/{name}/skill.md" in self.lowered for name in names)
+        used = f":{event.detail.lstrip('/$').lower()}"
+        return event.kind in ("skill", "delegate") and any(used.endswith(f":{name}") for name in names)
+
     def runs(self, patterns: tuple[Pattern, ...], tasks: Tasks, start: int = 0, end: int | None = None) -> Answer:
         """Whether one of these steps runs such a command, itself or through a task or git hook."""
         named = [own for own in patterns if own.may_be_in(self.lowered)]
