@@ -80,7 +80,10 @@ def test_guards_replay_over_commands_and_edits(world, tmp_path, client):
 def test_a_template_that_is_gone_gives_no_lesson_in_pi(world, tmp_path, isolated):
     shutil.rmtree(isolated / ".pi")
     world.run(folders=(unpacked("pi", tmp_path),))
-    assert [turn.text[:13] for _, turn in world.history().turns() if turn.scripted] == ["Review ticket"]
+    assert [turn.text[:13] for _, turn in world.history().turns() if turn.scripted] == [
+        "run the tests",
+        "Review ticket",
+    ]
     assert not any("changelog" in lesson.rule for lesson in world.state.observations.values())
 
 
@@ -93,13 +96,20 @@ def test_opencode_run_is_scripted(world, tmp_path):
     ]
 
 
+def test_gemini_p_is_scripted(world, tmp_path):
+    world.run(folders=(unpacked("gemini", tmp_path),))
+    resumed = "resumed: never use floats for money"
+    older = ["run the tests", "no, use pnpm, never npm here", "raise the tax rate to 21%", resumed]
+    assert [turn.text for _, turn in world.history().turns() if turn.scripted] == ["run the tests", resumed, *older]
+
+
 @pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize("client", ["gemini", "copilot", "pi"])
 def test_reading_files_in_pieces_loses_and_doubles_nothing(tmp_path, client, seed):
     whole, pieces, folder = World(tmp_path / "whole"), World(tmp_path / "pieces"), unpacked(client, tmp_path)
     whole.run(folders=(folder,))
     rng = random.Random(seed)
-    contents = {path: path.read_bytes() for path in sorted(folder.rglob("*.json*"))}
+    contents = {path: path.read_bytes() for path in sorted(folder.rglob("*.json*")) if path.name != "logs.json"}
     cuts = {path: [*sorted(rng.choices(range(len(data) + 1), k=7)), len(data)] for path, data in contents.items()}
     for step in range(8):
         for path, data in contents.items():

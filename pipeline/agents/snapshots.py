@@ -9,15 +9,27 @@ from msgspec import Raw
 
 from pipeline.agents.json_lines import feed_line, repaired
 from pipeline.agents.protocol import Agent, file_of, session_of
-from pipeline.stages.harvest.reader import Reader
+from pipeline.agents.tools import ToolReader
+from pipeline.stages.harvest.reader import Carry, Reader
 from pipeline.store.events import READER_VERSION, Batch, Cursor, Event, Progress, Source, Turn
 
 
-class _Stored(msgspec.Struct):
+class Remembering(ToolReader):
+    """A reader that needs other files to tell what was typed. They may be gone when the transcript is next read."""
+
+    def __init__(self, source: Source, carry: Raw) -> None:
+        super().__init__(source)
+        self.carry = Carry()
+        self.untyped: dict[str, str] = {}
+        """The ids of prompts that were found not to be typed, each with the name of the command that was, if any."""
+
+
+class _Stored(msgspec.Struct, omit_defaults=True):
     """How many events were read, and a checksum of their ids; likewise of the whole of those before the last turn."""
 
     ids: tuple[int, int] = (0, 0)
     settled: tuple[int, int] = (0, 0)
+    untyped: dict[str, str] = {}
 
 
 class Snapshots:
@@ -54,12 +66,16 @@ class Snapshots:
         source = self.blank_source(key)
         if known and source.started:  # it was taken from the file's own time, which moves with every write
             source.started = source.ended = known.source.started or source.started
+        before = _stored(known)
         reader = self._reader(source, Cursor().carry)
+        untyped = dict(before.untyped)
+        if isinstance(reader, Remembering):
+            reader.untyped = untyped
         length = sum(self._feed(key, reader))
         events = reader.finish()
-        count, seal = _stored(known).settled
+        count, seal = before.settled
         settled = max((at for at, event in enumerate(events) if type(event) is Turn), default=0)
-        stored = _Stored((len(events), _seal(_ids(events))), (settled, _seal(events[:settled])))
+        stored = _Stored((len(events), _seal(_ids(events))), (settled, _seal(events[:settled])), untyped)
         cursor = Cursor(
             offset=length,
             lines=reader.line,

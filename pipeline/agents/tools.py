@@ -1,6 +1,7 @@
 """A reader for clients whose tools differ in little but their names."""
 
 import re
+from datetime import datetime
 from typing import ClassVar, Literal
 
 from msgspec import Raw, Struct, structs
@@ -11,6 +12,8 @@ from pipeline.store.events import Action, Break, Call, CallStatus
 
 ToolKind = Literal["shell", "powershell", "edit", "patch", "delegate", "skill", "plan"]
 
+LAUNCH_SECONDS = 1
+"""Nobody types a prompt this soon after a client has started, so it came on the command line."""
 ABSENT = Raw(b"null")
 _PATCHED = re.compile(r"\*\*\* (?:Update|Add|Delete) File: ((?:[^\\\n]+|\\(?!n))+)")
 _FOLDER = ("workdir", "working_directory", "dir_path", "directory")
@@ -118,3 +121,11 @@ def opening(file: str, size: int = 4096) -> str:
     """The start of a file, by which a format is recognised. The zero bytes are those of UTF-16."""
     with open(file, "rb") as content:
         return content.read(size).replace(b"\0", b"").decode(errors="ignore").lstrip("\ufeff \r\n")
+
+
+def follows_within(seconds: float, earlier: str, later: str) -> bool:
+    """False if the times are the same, or either is unknown."""
+    try:
+        return 0 < (datetime.fromisoformat(later) - datetime.fromisoformat(earlier)).total_seconds() < seconds
+    except (ValueError, TypeError):
+        return False

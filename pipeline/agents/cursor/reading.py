@@ -5,21 +5,23 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
+from functools import cached_property
 from hashlib import blake2b
 from pathlib import Path
 from typing import ClassVar
 
 import msgspec
-from msgspec import Raw, Struct
+from msgspec import Raw, Struct, structs
 from msgspec.json import Decoder
 
 from pipeline import clock
 from pipeline.agents.cursor import CURSOR
 from pipeline.agents.cursor.folders import folder_of
+from pipeline.agents.cursor.follow_ups import Phrase, fixed_words, hook_phrases, is_made_of
 from pipeline.agents.parts import Reading
-from pipeline.agents.snapshots import Snapshots, whole_lines
-from pipeline.agents.tools import ABSENT, ToolKind, ToolReader, opening
-from pipeline.stages.harvest.reader import Carry
+from pipeline.agents.snapshots import Remembering, Snapshots, whole_lines
+from pipeline.agents.tools import ABSENT, ToolKind, opening
+from pipeline.stages.harvest.reader import fingerprint
 from pipeline.store.events import Event, Source, Turn
 
 _HEADER = re.compile(r'\{\s*"role":\s*"\w+",\s*"message"')
@@ -37,6 +39,8 @@ _GENERATED = (
     "Your previous response was interrupted",
 )
 _PLAN_APPROVAL = "Implement the plan as specified, it is attached"
+_FEWEST_REPEATED_WORDS = 30
+"""People repeat shorter prompts, such as "commit and push"."""
 
 
 class _Block(Struct, gc=False):
@@ -65,7 +69,7 @@ class _DynamicCall(Struct, rename="camel"):
 _ROW = Decoder(_Row)
 
 
-class CursorReader(ToolReader):
+class CursorReader(Remembering):
     """An event's id is a hash of its turn, so that a copy of the conversation under another name has the same."""
 
     tools: ClassVar[dict[str, ToolKind]] = {
@@ -81,8 +85,7 @@ class CursorReader(ToolReader):
     }
 
     def __init__(self, source: Source, carry: Raw) -> None:
-        super().__init__(source)
-        self.carry = Carry()
+        super().__init__(source, carry)
         self.started = ""
         self._turn = ""
         self._counts: Counter[str] = Counter()
@@ -94,6 +97,12 @@ class CursorReader(ToolReader):
         self._first_line = 0
         self._first: str | None = None
         """An opening prompt without a time. Only the reply tells it from the same words in another session."""
+        self._last_query: tuple[str, str] = ("", "")
+        self._after_context = False
+        """The last row was the client's own. It repeats the prompt after those when it has compacted the history."""
+        self._stopped = False
+        """The agent's last row ended its turn, so a stop hook may have run."""
+        self._long_prompts: dict[Phrase, Turn] = {}
 
     def feed(self, line: bytes) -> None:
         row = _ROW.decode(line)
@@ -107,8 +116,10 @@ class CursorReader(ToolReader):
                 self._reply(text, blocks, line)
         elif row.type != "turn_ended":
             self.unknown(row.type or row.role, line)
-        elif b"User aborted" in bytes(row.error):
-            self.interrupted()
+        elif bytes(row.error) != b"null":
+            self._stopped = False
+            if b"User aborted" in bytes(row.error):
+                self.interrupted()
 
     def finish(self) -> list[Event]:
         self._open("")
@@ -120,16 +131,18 @@ class CursorReader(ToolReader):
     def _prompt(self, text: str) -> None:
         query = _QUERY.search(text.replace("</timestamp>", "</timestamp>\n"))
         if not query:
-            self._untagged = True
+            self._untagged = self._after_context = True
             return
-        if query[1] == self._unanswered:
+        time = _time(query.string[: query.start()])
+        repeated = self._after_context and (time, query[1]) == self._last_query
+        self._last_query, self._after_context = (time, query[1]), False
+        if repeated or query[1] == self._unanswered:
             return
         self._open("")
         self._unanswered = query[1]
-        time = _time(query.string[: query.start()])
         self.at(time)
         if time or self._turn:
-            self._say(_hash(time or self._turn, query[1]), query[1])
+            self._say(time or self._turn, query[1])
         else:
             self._first = query[1]
             self._first_line = self.line
@@ -138,24 +151,40 @@ class CursorReader(ToolReader):
         if (text := self._first) is None:
             return
         line, self.line, self._first = self.line, self._first_line, None
-        unanswered = _hash(self.source.name, text)
-        if reply:  # an earlier reading may have stored it under that id
-            self.emit(Turn(f"{unanswered}:1", self.line, self.time, ""))
-        self._say(_hash(reply, text) if reply else unanswered, text)
+        if reply:  # an earlier reading may have stored it under the id of an unanswered prompt
+            self.emit(Turn(f"{_turn_mark(self.source.name, text)}.1", self.line, self.time, ""))
+        self._say(reply or self.source.name, text)
         self.line = line
 
-    def _say(self, mark: str, text: str) -> None:
-        self._turn = self._next_id(mark)
+    def _say(self, context: str, text: str) -> None:
+        opens, self._turn = not self._turn, self._next_id(_turn_mark(context, text))
         self.messages += 1
         self._sets_apart = self._sets_apart or text.startswith("\n")
         generated = text.lstrip().startswith(_GENERATED) or (self._sets_apart and not text.startswith("\n"))
         if not self.source.subagent and not generated:
             typed = text.partition(_PLAN_APPROVAL)[0]
-            self.said(self._turn, typed, "slash" if re.match(r"\s*/[\w:-]+(?:\s|$)", typed) else "prompt")
+            turn = self.said(self._turn, typed, "slash" if re.match(r"\s*/[\w:-]+(?:\s|$)", typed) else "prompt")
+            if turn and not opens:
+                self._withdraw_if_a_hooks(turn, fixed_words(typed))
+        self._stopped = False
+
+    def _withdraw_if_a_hooks(self, turn: Turn, words: Phrase) -> None:
+        """It is if a stop hook's script holds its words, or if it is long and comes again when the agent stops."""
+        first = self._long_prompts.setdefault(words, turn) if len(words) >= _FEWEST_REPEATED_WORDS else turn
+        recurs = first is not turn and (self._stopped or first.id in self.untyped)
+        if recurs or turn.id in self.untyped or is_made_of(words, self._hook_phrases):
+            for untyped in (first, turn):
+                self.untyped[untyped.id] = ""
+                self.emit(structs.replace(untyped, text=""))
+
+    @cached_property
+    def _hook_phrases(self) -> set[Phrase]:
+        return hook_phrases(self.source.cwd)
 
     def _reply(self, text: str, blocks: list[_Block], line: bytes) -> None:
         self._open(line.decode(errors="replace").strip())
-        self._unanswered = ""
+        self._unanswered, self._after_context = "", False
+        self._stopped = all(block.type != "tool_use" for block in blocks)
         self.wrote(text.replace("[REDACTED]", "").strip())
         for block in (block for block in blocks if block.type == "tool_use"):
             tool, arguments = block.name, block.input
@@ -168,7 +197,12 @@ class CursorReader(ToolReader):
 
     def _next_id(self, mark: str) -> str:
         self._counts[mark] += 1
-        return f"{mark}:{self._counts[mark]}"
+        return f"{mark}.{self._counts[mark]}"
+
+
+def _turn_mark(context: str, text: str) -> str:
+    """The same words share the part before the colon. Otherwise `History` takes those of one time for copies."""
+    return f"{fingerprint(text)}:{_hash(context, text)}"
 
 
 def _hash(*texts: str) -> str:

@@ -7,6 +7,7 @@ import json
 import os
 import re
 from collections.abc import Iterator
+from functools import cached_property, partial
 from pathlib import Path
 from typing import ClassVar
 
@@ -16,10 +17,11 @@ from msgspec.json import Decoder
 
 from pipeline.agents.gemini import GEMINI
 from pipeline.agents.gemini.folders import folder_of
+from pipeline.agents.gemini.input_log import InputLog, log_beside
 from pipeline.agents.json_lines import JsonLines
 from pipeline.agents.parts import Reading
 from pipeline.agents.snapshots import Snapshots
-from pipeline.agents.tools import ABSENT, Questions, ToolKind, ToolReader, opening
+from pipeline.agents.tools import ABSENT, LAUNCH_SECONDS, Questions, ToolKind, ToolReader, follows_within, opening
 from pipeline.stages.harvest.reader import Carry, Reader
 from pipeline.store.events import Batch, Break, CallStatus, Progress, Source, Turn, TurnKind
 
@@ -27,6 +29,7 @@ _HEADER = re.compile(r'\{\s*"sessionId":\s*"[^"]*",\s*"projectHash"')
 _SHELL_ESCAPE = re.compile(r"I ran the following shell command:\n```sh\n(.*?)\n```", re.DOTALL)
 _HOOK_CONTEXT = re.compile(r"<hook_context>.*?(?:</hook_context>|\Z)", re.DOTALL)
 _ATTACHED = "--- Content from referenced files ---"
+_CONTEXT = "<session_context>"
 _CONTINUE = ("Please continue.", "System: Please continue.")
 _INTERRUPTED = "[The previous response was interrupted"
 _WRAPPING = re.compile(r"\A(?:<untrusted_context>\n)?(?:Command: .*\nDirectory: .*\n)?(?:Output: )?")
@@ -93,6 +96,10 @@ class GeminiCarry(Carry, omit_defaults=True):
     prompts: list[str] = field(default_factory=list)
     restarted: int | None = None
     """How many prompts have come since the history was set anew. If a patch comes next, they were its copies."""
+    launched: str = ""
+    """When the client last started, until a prompt has come."""
+    marks_launches: bool = False
+    """Older versions leave no trace of resuming."""
 
 
 class GeminiReader(ToolReader):
@@ -106,8 +113,9 @@ class GeminiReader(ToolReader):
         "activate_skill": "skill",
     }
 
-    def __init__(self, source: Source, carry: Raw) -> None:
+    def __init__(self, source: Source, carry: Raw, file: str) -> None:
         super().__init__(source)
+        self._file = file
         self.carry = msgspec.json.decode(carry, type=GeminiCarry)
 
     def feed(self, line: bytes) -> None:
@@ -126,6 +134,7 @@ class GeminiReader(ToolReader):
         elif row.session_id and not row.type:
             self.source.subagent = self.source.subagent or row.kind == "subagent"
             self.source.session = self.source.session if self.source.subagent else row.session_id
+            self.carry.launched = row.start_time
         elif row.type == "info" and row.content == "Request cancelled.":
             self.interrupted()
         elif row.type not in ("info", "warning", "error"):
@@ -142,9 +151,26 @@ class GeminiReader(ToolReader):
         kind: TurnKind = "slash" if row.display_content and text.startswith("/") else "prompt"
         if escape := _SHELL_ESCAPE.match(text):
             text, kind = f"!{escape[1]}", "shell"
-        if not self.source.subagent and text not in _CONTINUE and self.said(row.id, text, kind):
+        at_launch, carry.launched = follows_within(LAUNCH_SECONDS, carry.launched, self.time), ""
+        if text.startswith(_CONTEXT):
+            carry.launched, carry.marks_launches = self.time, True
+        if not self.source.subagent and text not in _CONTINUE and (turn := self.said(row.id, text, kind)):
+            turn.scripted = kind != "shell" and self._is_scripted(text, at_launch)
+            carry.scripted = turn.scripted and not carry.marks_launches
             carry.prompts = [*carry.prompts[-_REMEMBERED_TURNS:], row.id]
             carry.restarted = None if carry.restarted is None else carry.restarted + 1
+
+    def _is_scripted(self, text: str, at_launch: bool) -> bool:
+        """Whether the prompt is that of `gemini -p`, or a hook's. Only the log tells either from a typed one."""
+        if self._log is None:
+            return at_launch
+        if self._log.lists(text, self.started, self.time):
+            return False
+        return at_launch or self.carry.scripted or self._log.covers(self.source.session, self.time)
+
+    @cached_property
+    def _log(self) -> InputLog | None:
+        return log_beside(self._file)
 
     def _withdraw_copies(self) -> None:
         carry = self.carry
@@ -231,32 +257,35 @@ class _Documents(Snapshots):
         return (json.dumps(record).encode() for record in (session, *messages))
 
 
-class _Sessions(JsonLines):
-    _documents = _Documents(GEMINI, GeminiReader)
-
-    def recognizes(self, file: str) -> bool:
-        return bool(_HEADER.match(opening(file)))
-
+class _Lines(JsonLines):
     def blank_source(self, key: str) -> Source:
         return _placed(super().blank_source(key), key)
 
+
+class _Sessions:
+    def recognizes(self, file: str) -> bool:
+        """A second client deletes the file of a session that has no prompt yet, which then goes on with no header."""
+        return Path(file).match("chats/session-*-*-*T*.jsonl") or bool(_HEADER.match(opening(file)))
+
+    def blank_source(self, key: str) -> Source:
+        return _format_of(key).blank_source(key)
+
     def header(self, key: str) -> Source:
-        return self._documents.header(key) if _is_document(key) else super().header(key)
+        return _format_of(key).header(key)
 
     def read_new(self, key: str, known: Progress | None) -> Batch:
-        return self._documents.read_new(key, known) if _is_document(key) else super().read_new(key, known)
+        return _format_of(key).read_new(key, known)
 
     def feed_all(self, key: str, reader: Reader) -> None:
-        return self._documents.feed_all(key, reader) if _is_document(key) else super().feed_all(key, reader)
+        _format_of(key).feed_all(key, reader)
 
     def was_rewritten(self, progress: Progress) -> bool:
-        return (
-            self._documents.was_rewritten(progress) if _is_document(progress.path) else super().was_rewritten(progress)
-        )
+        return _format_of(progress.path).was_rewritten(progress)
 
 
-def _is_document(key: str) -> bool:
-    return key.endswith(".json")
+def _format_of(key: str) -> _Documents | _Lines:
+    reader = partial(GeminiReader, file=key)
+    return _Documents(GEMINI, reader) if key.endswith(".json") else _Lines(GEMINI.name, reader)
 
 
-PART: Reading = _Sessions(GEMINI.name, GeminiReader)
+PART: Reading = _Sessions()

@@ -5,7 +5,6 @@ import re
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from functools import cached_property
-from pathlib import Path
 from typing import ClassVar
 
 import msgspec
@@ -13,15 +12,16 @@ from msgspec import Raw
 from msgspec.json import Decoder
 
 from pipeline.agents.opencode import OPENCODE, database, storage
+from pipeline.agents.opencode.commands import Commands
 from pipeline.agents.opencode.rows import Message, Metadata, Part, Record, Session, State
 from pipeline.agents.parts import Reading
 from pipeline.agents.protocol import file_of
-from pipeline.agents.settings_files import commented_json, read_settings, value_of
-from pipeline.agents.snapshots import Snapshots
-from pipeline.agents.templates import Template, project_folders, templates_in, typed_command
-from pipeline.agents.tools import Questions, ToolKind, ToolReader, exit_status, joined, opening
-from pipeline.stages.harvest.reader import Carry, fingerprint
+from pipeline.agents.settings_files import value_of
+from pipeline.agents.snapshots import Remembering, Snapshots
+from pipeline.agents.tools import Questions, ToolKind, exit_status, joined, opening
+from pipeline.stages.harvest.reader import fingerprint
 from pipeline.store.events import CallStatus, Source
+from pipeline.text.redact import clip
 
 _RECORD, _STATE = Decoder(Record), Decoder(State)
 _METADATA: Decoder[Metadata | None] = Decoder(Metadata | None)
@@ -30,7 +30,7 @@ _BOOKKEEPING = frozenset({"synthetic", "system", "compaction", "idle", "skill", 
 _WORDLESS_PARTS = frozenset({"text", "file", "agent", "compaction", "subtask"})
 _FORK = re.compile(r"\(fork #\d+\)$")
 _RUN_ARGUMENT = re.compile(r'"((?:[^"\\]|\\.)*+)"', re.DOTALL)
-_SKILL = re.compile(r"^Base directory for this skill: (.*)\n(?:Relative paths in this skill .*)?", re.MULTILINE)
+_LONGEST_NAME = 100
 _SHELL_ESCAPE = "The following tool was executed by the user"
 _DECLINED = ("The user rejected permission", "The user declined", "The user dismissed")
 _FEEDBACK = "with the following feedback: "
@@ -38,7 +38,7 @@ _DENIED = ("The user has specified a rule", "Permission denied:")
 _STOPPED = ("Tool execution aborted", "Tool execution interrupted")
 
 
-class OpenCodeReader(ToolReader):
+class OpenCodeReader(Remembering):
     """A fork gives its copies new ids and keeps their times, so our ids are made of those."""
 
     tools: ClassVar[dict[str, ToolKind]] = {
@@ -55,8 +55,7 @@ class OpenCodeReader(ToolReader):
     }
 
     def __init__(self, source: Source, carry: Raw) -> None:
-        super().__init__(source)
-        self.carry = Carry()
+        super().__init__(source, carry)
         self._begun_by_run = self._undone = self._shell_escape = False
         self._undone_from = self._last_prompt = ""
 
@@ -101,18 +100,13 @@ class OpenCodeReader(ToolReader):
         quoted = _RUN_ARGUMENT.fullmatch(text.strip()) if " " in text else None
         scripted = bool(quoted) or (self._begun_by_run and (not self._last_prompt or text != text.strip("\n")))
         text = quoted[1].replace('\\"', '"') if quoted else text
-        command = self._command(text)
         turn_id = f"{self.time}:{fingerprint(text.strip())}"
+        if command := self._commands.behind(text, self.time) or self.untyped.get(turn_id, ""):
+            self.untyped[turn_id] = clip(command.split()[0], _LONGEST_NAME)
         if turn := self.said(turn_id, command or text, "slash" if command else "prompt"):
             # The prompt after an undo deletes the undone ones, and so follows the same prompt as they did.
             turn.scripted, turn.rewound, turn.parent = scripted, self._undone, self._last_prompt
             self._last_prompt = turn_id
-
-    def _command(self, text: str) -> str:
-        if skill := _SKILL.search(text):
-            name = re.split(r"[/\\]", skill[1].rstrip("/\\ "))[-1]
-            return f"/{name} {text[skill.end() :].strip()}"
-        return typed_command(text, self._templates)
 
     def _reply(self, message: Message, parts: list[Part]) -> None:
         if bytes(message.summary) == b"true":
@@ -150,16 +144,8 @@ class OpenCodeReader(ToolReader):
             self.conclude(self.uses(event_id, tool, state.input), "ok")
 
     @cached_property
-    def _templates(self) -> list[Template]:
-        project = project_folders(self.source.cwd)
-        folders = [*(folder / ".opencode" for folder in project), OPENCODE.settings_folder(), Path.home() / ".opencode"]
-        found = list(templates_in(folder / name for folder in folders for name in ("command", "commands")))
-        for path in (folder / name for folder in project + folders for name in ("opencode.json", "opencode.jsonc")):
-            settings = read_settings(path, commented_json)
-            commands = settings.get("command") or settings.get("commands")
-            for name in commands if isinstance(commands, dict) else ():
-                found.append(Template(name, str(value_of(commands, name, "template") or "")))
-        return found
+    def _commands(self) -> Commands:
+        return Commands(self.source.session, self.source.cwd)
 
 
 def _time(milliseconds: int) -> str:

@@ -5,16 +5,16 @@ from functools import cached_property
 from typing import ClassVar
 
 import msgspec
-from msgspec import Raw, Struct
+from msgspec import Raw, Struct, structs
 from msgspec.json import Decoder
 
 from pipeline.agents.json_lines import JsonLines
 from pipeline.agents.parts import Reading
 from pipeline.agents.pi import PI
 from pipeline.agents.templates import Template, project_folders, templates_in, typed_command
-from pipeline.agents.tools import ABSENT, ToolKind, ToolReader, opening
+from pipeline.agents.tools import ABSENT, LAUNCH_SECONDS, ToolKind, ToolReader, follows_within, opening
 from pipeline.stages.harvest.reader import Carry
-from pipeline.store.events import Source
+from pipeline.store.events import Source, Turn
 
 _BOOKKEEPING = frozenset(
     {"model_change", "thinking_level_change", "compaction", "custom", "custom_message", "label", "session_info"}
@@ -65,6 +65,10 @@ _ENTRY = Decoder(_Entry)
 class PiCarry(Carry, omit_defaults=True):
     branch: tuple[str, str] = ("", "")
     """The id of the latest summary of an abandoned branch, and of the entry that the person went back to."""
+    launched: str = ""
+    """When Pi was ready for the session's first prompt, until that has come."""
+    argument: Turn | None = None
+    """A first prompt that came on the command line. It is a script's unless the conversation goes on."""
 
 
 class PiReader(ToolReader):
@@ -92,6 +96,8 @@ class PiReader(ToolReader):
             )
         elif entry.type == "message" and entry.message:
             self._message(entry, entry.message, line)
+        elif entry.type == "model_change" and entry.id and not entry.parent_id:
+            self.carry.launched = self.time
         elif entry.type == "branch_summary":
             self.carry.branch = (entry.id, entry.parent_id or "")
         elif entry.type not in _BOOKKEEPING:
@@ -124,12 +130,18 @@ class PiReader(ToolReader):
             command = f"/skill:{skill[1]} {text[skill.end() :].strip()}"
         else:
             command = typed_command(text, self._templates)
+        carry = self.carry
+        if carry.argument:
+            self.emit(structs.replace(carry.argument, scripted=False))
+        at_launch, carry.launched, carry.argument = follows_within(LAUNCH_SECONDS, carry.launched, self.time), "", None
         if turn := self.said(event_id, command or _ATTACHED.sub("", text), "slash" if command else "prompt"):
             # Pi trims what is typed, so this is the end of a template's file, though the file is gone.
             turn.scripted = not command and text.endswith("\n")
             summary, before_summary = self.carry.branch
             if entry.id:
                 turn.parent = before_summary if entry.parent_id == summary else entry.parent_id or ""
+            if at_launch and not turn.scripted:
+                turn.scripted, carry.argument = True, turn
 
     def _result(self, message: _Message) -> None:
         if not (events := self.awaited(message.tool_call_id)):
