@@ -107,8 +107,9 @@ def test_a_cursor_hook_is_known_by_coming_again(world):
 @pytest.mark.parametrize(
     ("between", "again", "times"),
     [
-        ([DONE, {"type": "turn_ended", "status": "error", "error": "Overloaded"}], "", 2),
-        ([cursor_row("assistant", "", ("Shell", {"command": "ls"}))], "", 2),
+        ([DONE, {"type": "turn_ended", "status": "error", "error": "Overloaded"}], "", 1),
+        ([cursor_row("assistant", "", ("Shell", {"command": "ls"}))], "", 1),
+        ([DONE, query("wait"), cursor_row("assistant", "", ("Shell", {"command": "ls"}))], "", 2),
         ([DONE], " And never use npm.", 2),
         ([DONE, cursor_row("user", "<mcp_server_catalog></mcp_server_catalog>")], "", 1),
     ],
@@ -116,7 +117,7 @@ def test_a_cursor_hook_is_known_by_coming_again(world):
 def test_a_long_prompt_that_is_sent_again_in_cursor_stays(world, between, again, times):
     long = GATE.format(1, "a.py")
     append(begin(world, "cursor", "add a page"), query(long), *between, query(long + again), DONE)
-    assert typed(world) == ["add a page", long, long + again][: 1 + times]
+    assert [text for text in typed(world) if len(text) > 20] == [long, long + again][:times]
 
 
 @pytest.mark.parametrize(

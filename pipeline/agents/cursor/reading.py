@@ -98,10 +98,8 @@ class CursorReader(Remembering):
         self._first: str | None = None
         """An opening prompt without a time. Only the reply tells it from the same words in another session."""
         self._last_query: tuple[str, str] = ("", "")
-        self._after_context = False
-        """The last row was the client's own. It repeats the prompt after those when it has compacted the history."""
         self._stopped = False
-        """The agent's last row ended its turn, so a stop hook may have run."""
+        """The last row ended the agent's turn. Otherwise a repeated prompt is the client retrying or compacting."""
         self._long_prompts: dict[Phrase, Turn] = {}
 
     def feed(self, line: bytes) -> None:
@@ -116,8 +114,8 @@ class CursorReader(Remembering):
                 self._reply(text, blocks, line)
         elif row.type != "turn_ended":
             self.unknown(row.type or row.role, line)
-        elif bytes(row.error) != b"null":
-            self._stopped = False
+        else:
+            self._stopped = bytes(row.error) == b"null"
             if b"User aborted" in bytes(row.error):
                 self.interrupted()
 
@@ -131,11 +129,11 @@ class CursorReader(Remembering):
     def _prompt(self, text: str) -> None:
         query = _QUERY.search(text.replace("</timestamp>", "</timestamp>\n"))
         if not query:
-            self._untagged = self._after_context = True
+            self._untagged, self._stopped = True, False
             return
         time = _time(query.string[: query.start()])
-        repeated = self._after_context and (time, query[1]) == self._last_query
-        self._last_query, self._after_context = (time, query[1]), False
+        repeated = not self._stopped and (time, query[1]) == self._last_query
+        self._last_query = (time, query[1])
         if repeated or query[1] == self._unanswered:
             return
         self._open("")
@@ -183,7 +181,7 @@ class CursorReader(Remembering):
 
     def _reply(self, text: str, blocks: list[_Block], line: bytes) -> None:
         self._open(line.decode(errors="replace").strip())
-        self._unanswered, self._after_context = "", False
+        self._unanswered = ""
         self._stopped = all(block.type != "tool_use" for block in blocks)
         self.wrote(text.replace("[REDACTED]", "").strip())
         for block in (block for block in blocks if block.type == "tool_use"):
