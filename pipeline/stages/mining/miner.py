@@ -99,7 +99,7 @@ class Miner:
         self._causes.derive(self._failures, by_lesson)
         lessons.derive(self._causes, lambda key, failures: _keyed(failure_lessons(key, failures, rules)))
         lessons.derive(self._markers, lambda key, marked: _keyed([marker_lesson(key, marked)]))
-        return Mined(self._best_first(lessons.changed), sorted(key for key in lessons.changed if not lessons.rows(key)))
+        return Mined(self.candidates(lessons.changed), sorted(key for key in lessons.changed if not lessons.rows(key)))
 
     def _digest_all(self, sessions: dict[str, list[Transcript]], large: bool) -> None:
         rules, names = self.rules, list(sessions)
@@ -125,11 +125,9 @@ class Miner:
         for key in self._groups.changed | self._homes.changed:
             self._placed.replace(key, [(home_of(g, self._homes.rows(key)), g) for g in self._groups.rows(key)])
 
-    def candidates(self) -> list[Candidate]:
-        """All of them, best first."""
-        return self._best_first(self._lessons.keys())
-
-    def _best_first(self, keys: Iterable[str]) -> list[Candidate]:
+    def candidates(self, keys: Iterable[str] | None = None) -> list[Candidate]:
+        """Those of these keys, or all of them, best first."""
+        keys = self._lessons.keys() if keys is None else keys
         found = [candidate for key in keys for candidate in self._lessons.rows(key)[:1]]
         self._database.check_unchanged()
         return sorted(found, key=lambda c: (-c.score, c.evidence[0].timestamp, c.evidence[0].line, c.key))
