@@ -1,5 +1,7 @@
 """A guard's command is found wherever the shell would run it, and nowhere else."""
 
+import random
+
 import pytest
 
 from pipeline.stages.guards.commands import pattern
@@ -45,6 +47,7 @@ def found(command, line, powershell=False):
         "cat > notes <<EOF && npm install\ntext\nEOF",
         f"git commit -m \"$(cat <<'EOF'\n{MESSAGE}EOF\n)\" && npm install",
         f"git commit -m '{'word ' * 400}' && npm install",
+        'a 2>&1 | b | c\necho ""\nnpm install 2>&1 | tail',
         f"bash -c '{'echo long; ' * 80} npm install'",
     ],
 )
@@ -164,3 +167,18 @@ def test_globs(globs, inside, outside):
     assert matches_globs(tuple(globs), inside)
     assert not matches_globs(tuple(globs), outside)
     assert literal_in(globs[0]) in inside
+
+
+def test_splitting_a_simple_list_gives_what_the_grammar_gives():
+    programs = ["npm i", "cd web", "A=1 sudo rm -rf", "git -C x push", "tee", "sh -c 'make a'", "export B=2", "echo"]
+    words = ["a.py", "-f", "'b; c'", '"d \\" | e"', "x='y z'", "2", "$HOME", '"$(make)"', "*.é"]
+    words.append(f"\"$(cat <<'EOF'\n{MESSAGE[:50]}\nEOF\n)\"")
+    chance = random.Random(1)
+
+    def command():
+        redirect = chance.choice(["", "", " 2>&1", " > out.py", " >>x 2>/dev/null"])
+        return " ".join([chance.choice(programs), *chance.sample(words, chance.randrange(3))]) + redirect
+
+    for _ in range(500):
+        line = command() + chance.choice([" && ", "; ", " | ", " || ", "\n"]) + command()
+        assert parse_script(line) == parse_script(f"# a comment calls for the grammar\n{line}"), line

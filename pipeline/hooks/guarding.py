@@ -7,7 +7,7 @@ import os
 import re
 
 from pipeline.hooks.bookmark import claim, make_room, session_file
-from pipeline.stages.guards.hints import MAY_WRITE, has_words
+from pipeline.stages.guards.hints import has_words, may_write
 from pipeline.state_folder import project_key, state_folder
 
 TYPE_CHECKING = False
@@ -66,7 +66,7 @@ def main_checkout(worktree: str) -> str:
 def _before_call(call: HookCall, hints: list[Hint], checkout: str) -> list[int]:
     command, paths, _ = call.hooks.attempt(call.fields)
     command = command.lower()
-    written = "\n".join(paths).lower() or (command if re.search(MAY_WRITE, command) else "")
+    written = "\n".join(paths).lower() or (command if may_write(command) else "")
     if written:
         written = f"{call.text('cwd').lower()}/\n{written}".replace(checkout.lower(), "")
     likely = []

@@ -4,6 +4,7 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
+from pipeline.text.lazy import regex
 from pipeline.text.shell import Words
 from pipeline.text.stance import polarities, stance
 from pipeline.text.words import terms
@@ -15,40 +16,40 @@ TOOLS = (
 _SUBCOMMANDS = (
     "install|add|run|test|ci|push|commit|reset|rebase|stash|checkout|clean|merge|pr|publish|apply|destroy|compose"
 )
-_COMMAND = re.compile(
+_COMMAND = regex(
     rf"`([^`]+)`|((?:{TOOLS})\b(?!-)(?: (?:{_SUBCOMMANDS})\b)*(?: --?[a-z][\w-]*| \.(?= |\.?$))*|--[a-z][\w-]+)",
     re.IGNORECASE,
 )
-_OPENING = re.compile(
+_OPENING = regex(
     r"[\s*]*(?:(?:ever|use|using|run|running|call|invoke|execute|pass|do|try|the|a|bare|plain|raw)\s+)*", re.I
 )
-_JOINER = re.compile(r",? (?:or|nor|and) (?:(?:use|run) )?|, | ?/ ?")
-_UNCONDITIONAL = re.compile(
+_JOINER = regex(r",? (?:or|nor|and) (?:(?:use|run) )?|, | ?/ ?")
+_UNCONDITIONAL = regex(
     r"(?:\W|\b(?:directly|here|ever|again|anymore|anywhere|at all|yourself|please|commands?|flag|option|for anything"
     r"|(?:in|for|on) th(?:is|e) (?:project|repo|repository|codebase)|to install \w+|for (?:installs"
     r"|dependencies|packages))\b)*",
     re.IGNORECASE,
 )
-_CONDITIONAL = re.compile(r"^\W*(?:when|if|while|during|before|after|inside|in (?!this)|on|for)\b|\bunless\b", re.I)
+_CONDITIONAL = regex(r"^\W*(?:when|if|while|during|before|after|inside|in (?!this)|on|for)\b|\bunless\b", re.I)
 _IDIOMS = {
-    re.compile(r"force[- ]?push(?:ing|es)?", re.I): "git push --force",
-    re.compile(
+    regex(r"force[- ]?push(?:ing|es)?", re.I): "git push --force",
+    regex(
         r"(?:directly )?push(?:ing)?(?: directly| straight)? to (?:the )?`?(main|master)`?(?: branch)?", re.I
     ): r"git push origin \1",
-    re.compile(r"amend(?:ing)?(?: commits| a commit)?", re.I): "git commit --amend",
-    re.compile(r"hard[- ]reset", re.I): "git reset --hard",
+    regex(r"amend(?:ing)?(?: commits| a commit)?", re.I): "git commit --amend",
+    regex(r"hard[- ]reset", re.I): "git reset --hard",
 }
-_PURPOSE = re.compile(
+_PURPOSE = regex(
     r"^\W*(?:for (?:\w+ reasons|safety|security|consistency|speed)|in (?:general|short|any case))[,:]? ",
     re.IGNORECASE,
 )
-_REASON_FIRST = re.compile(
+_REASON_FIRST = regex(
     rf"(?:(?:because|since|as) )?(?:the )?(?P<subject>main\b|master\b|force[- ]?push\w*|{_COMMAND.pattern})"
     r"(?P<reason> .{1,120}?)(?:[:;,]| [-–—]+) (?:so |therefore )?(?P<ban>(?:never|do not|don['’]t) .*)",
     re.IGNORECASE,
 )
-_IT = re.compile(r"\b(?:it|them|that)\b", re.IGNORECASE)
-_PLAIN_WORD = re.compile(r"[\w./:=@+-]+")
+_IT = regex(r"\b(?:it|them|that)\b", re.IGNORECASE)
+_PLAIN_WORD = regex(r"[\w./:=@+-]+")
 _ALSO_CODE = frozenset({"eval", "exec", "export", "print", "printf", "type", "test", "set", "time", "sleep", "source"})
 _INSTALLERS = ("npm", "pnpm", "yarn", "bun", "pip", "poetry", "pipenv")
 
@@ -86,11 +87,11 @@ def _commands(forbidden: str) -> list[Words]:
     rest = forbidden
     while True:
         rest = _OPENING.sub("", rest, count=1)
-        idiom = next((match for pattern in _IDIOMS if (match := pattern.match(rest))), None)
+        idiom, meant = next(((match, own) for form, own in _IDIOMS.items() if (match := form.match(rest))), (None, ""))
         named = idiom or _COMMAND.match(rest)
         if named is None:
             return found
-        text = idiom.expand(_IDIOMS[idiom.re]) if idiom else named[1] or named[2]
+        text = idiom.expand(meant) if idiom else named[1] or named[2]
         words = tuple(text.split())
         if words and all(map(_PLAIN_WORD.fullmatch, words)) and text not in _ALSO_CODE:
             found.append(words if idiom or named[1] else (words[0].lower(), *words[1:]))

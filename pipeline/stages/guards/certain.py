@@ -9,9 +9,10 @@ from pipeline.errors import ForgeError
 from pipeline.stages.guards.bans import TOOLS, bans_in
 from pipeline.stages.guards.syntax import check_from
 from pipeline.store.checks import Act, Check
+from pipeline.text.lazy import regex
 from pipeline.text.stance import polarities
 
-_SPAN = re.compile(r"`([^`]+)`")
+_SPAN = regex(r"`([^`]+)`")
 _SPANS = r"`[^`]+`(?: or `[^`]+`)*"
 _MOMENTS = {
     r"commit(?:s|ting)?|(?:making|creating) (?:a |any )?commits?": "git commit",
@@ -26,35 +27,33 @@ _ALWAYS = r"(?:(?:always|you must|must|please|make sure to|remember to|be sure t
 _STEP = rf"{_ALWAYS}(?:run (?P<command>{_SPANS})|update (?P<edit>`[^`]+`|CHANGELOG\.md))(?: locally| first)?"
 _REASON = r"(?:(?: to (?:ensure|catch|verify|check|avoid|make sure)| because| so that|; it\b) .*)?[.!]?"
 _BEFORE = [
-    re.compile(form + _REASON, re.IGNORECASE)
+    regex(form + _REASON, re.IGNORECASE)
     for form in (
         rf"{_STEP},? before {_WHEN}",
         rf"{_ALWAYS}before {_WHEN}[,:] {_STEP}",
         rf"(?:never|do not|don['’]t) {_WHEN} without (?:first )?running (?P<command>{_SPANS})(?: first)?",
     )
 ]
-_AFTER = re.compile(
+_AFTER = regex(
     rf"{_STEP},? (?:after|whenever|when) (?:you )?(?:chang|edit|modify|touch)(?:e|ing)? "
     rf"(?:(?:any )?(?:files? |anything )(?:in|under) )?(?P<changed>{_SPANS}){_REASON}",
     re.IGNORECASE,
 )
-_NO_EDITS = re.compile(
+_NO_EDITS = regex(
     r"(?:never|do not|don['’]t) (?:manually |directly |hand-)?(?:edit|modify) (?:the )?(?:generated )?"
     rf"(?:(?:files?|anything) (?:in|under) )?(?P<edit>{_SPANS})(?: files?)?(?: directly| manually| by hand)?"
     r"(?:(?:[;:,]| [-–—]+) (?:it is|it['’]s|they are|they['’]re) (?:auto-?)?generated\b.*)?[.!]?",
     re.IGNORECASE,
 )
-_PATH = re.compile(r"[\w.*/{},@-]*[./][\w.*/{},@-]*")
-_COMMAND = re.compile(rf"^(?:{TOOLS}|make|just|mise|go|node|gradle|mvn|ssh|helm|\./\S+)(?: |$)|(?:^| )--?[a-z]")
-_SAYS_RUN = re.compile(r"(?<![`\w])(?:run|running|execute)(?![`\w])", re.IGNORECASE)
-_READS_PROSE = re.compile(r"docs?\b|markdown|\bmd|spell|prettier|pre-commit")
-_CHOSEN = re.compile(r"\b(?:use|run|prefer) (?:`([^`]+)`|(npm|pnpm|yarn|bun|uv run|uv|poetry|rg)\b)", re.IGNORECASE)
+_PATH = regex(r"[\w.*/{},@-]*[./][\w.*/{},@-]*")
+_COMMAND = regex(rf"^(?:{TOOLS}|make|just|mise|go|node|gradle|mvn|ssh|helm|\./\S+)(?: |$)|(?:^| )--?[a-z]")
+_SAYS_RUN = regex(r"(?<![`\w])(?:run|running|execute)(?![`\w])", re.IGNORECASE)
+_READS_PROSE = regex(r"docs?\b|markdown|\bmd|spell|prettier|pre-commit")
+_CHOSEN = regex(r"\b(?:use|run|prefer) (?:`([^`]+)`|(npm|pnpm|yarn|bun|uv run|uv|poetry|rg)\b)", re.IGNORECASE)
 # The wordings of command lessons, whose evidence is that the command fails.
-_REPLACED = re.compile(r"Run `([^`]+)` instead of `([^`]+)`, which a hook refuses\.")
-_MISSING = re.compile(r"Run `([^`]+)`; `([\w.-]+)` is not on the PATH\.")
-_NO_OPTION = re.compile(
-    r"(?:Leave `(-[^`]+)` out of `([^`]+)`|Use `[^`]+`); (?:it|`([^`]+)`) has no `(-[^`]+)` option\."
-)
+_REPLACED = regex(r"Run `([^`]+)` instead of `([^`]+)`, which a hook refuses\.")
+_MISSING = regex(r"Run `([^`]+)`; `([\w.-]+)` is not on the PATH\.")
+_NO_OPTION = regex(r"(?:Leave `(-[^`]+)` out of `([^`]+)`|Use `[^`]+`); (?:it|`([^`]+)`) has no `(-[^`]+)` option\.")
 _KNOWN_ERRORS = {"Quote globs and URLs in shell commands": "no matches found"}
 
 

@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterator
 from functools import lru_cache
+from string import ascii_lowercase
 
-from pipeline.stages.guards.script import Command, parse_script
+from pipeline.stages.guards.script import Command, command_of, parse_script
 from pipeline.store.events import Call
 from pipeline.text.shell import Words
 
@@ -24,15 +25,17 @@ _VALUED_OPTIONS = """
 """
 _TAKES_A_VALUE = frozenset(_VALUED_OPTIONS.split())
 _ONLY_SHOWS = frozenset({"--help", "--version", "--dry-run"})
+_MAY_ONLY_SHOW = re.compile("|".join(sorted(_ONLY_SHOWS)))
 _SAME_OPTION = {"--force": "-f", "--all": "-A", "--recursive": "-r", "-R": "-r"}
 _VERSIONED = re.compile(r"(?:python|pip)([\d.]+)")
+_LETTERS = bytes(code if chr(code) in ascii_lowercase else ord(" ") for code in range(256))
 _SAME_TASK = {"i": "install", "t": "test"}
 
 
 class Pattern:
     def __init__(self, text: str) -> None:
         self.text, steps = text, parse_script(text).steps
-        self.command = steps[0].commands[0] if steps else Command(tuple(text.split()))
+        self.command = steps[0].commands[0] if steps else command_of(tuple(text.split()))
         words = self.command.words
         self._program = "" if words[0].startswith("-") else self.command.program
         self._path = words[0].removeprefix("./") if "/" in words[0].removeprefix("./") else ""
@@ -44,14 +47,20 @@ class Pattern:
         flags = [word for word in self._options if word.startswith("--") and "=" not in word]
         self.needles = tuple(word.lower() for word in (self._program, *plain, *flags) if word) or ("",)
         """All of these occur, in lower case, in any command line that matches."""
-        self.key = self.needles[-1]
-        """The needle that is likely to be the rarest."""
+        self._rarest = self.needles[-1]
+        self.words = frozenset(letter_runs(" ".join(self.needles)))
+        """These are among the `letter_runs` of any such line."""
+        self._letters = [re.compile(f"-[a-z]*{own[1].lower()}") for own in self._options if re.fullmatch(r"-\w", own)]
         is_task = self._operands and self._program in (*PACKAGE_MANAGERS, "make", "just", "mise", "task", "rake")
         self.name = self._operands[0].lower() if is_task else self.needles[0]
         """The one word by which a configuration file would name it."""
 
     def may_be_in(self, lowered: str) -> bool:
-        return self.key in lowered and all(map(lowered.__contains__, self.needles))
+        return self._rarest in lowered and all(map(lowered.__contains__, self.needles))
+
+    def may_have_options(self, lowered: str) -> bool:
+        """Most lines with `sed` have no `-i`, and need no parsing."""
+        return not self._letters or all(letter.search(lowered) for letter in self._letters)
 
     def found_in(self, call: Call) -> Command | None:
         steps = (
@@ -60,21 +69,29 @@ class Pattern:
         return next((command for step in steps for command in step.commands if self.matches(command)), None)
 
     def matches(self, command: Command) -> bool:
-        name, arguments = command.program, command.words[1:]
+        name = command.program
         if name != self._program and (self._program or name in READERS):
             return False
+        arguments = command.words[1:]
         if self._path and not f"/{command.words[0]}".endswith(f"/{self._path.lstrip('/')}"):
             return False
         if self._version and self._version not in command.words[0]:  # `python` stands for `python3`, not the reverse
             return False
-        options = _options(arguments)
-        if not self._options <= options or (options & _ONLY_SHOWS) - self._options:
+        if self.command.environment and not set(self.command.environment) <= set(command.environment):
             return False
-        return set(self.command.environment) <= set(command.environment) and self._has_operands(name, arguments)
+        if not self._has_operands(name, arguments):
+            return False
+        if not self._options and not _MAY_ONLY_SHOW.search(" ".join(arguments)):
+            return True
+        options = _options(arguments)
+        return self._options <= options and options & _ONLY_SHOWS <= self._options
 
     def _has_operands(self, name: str, arguments: Words) -> bool:
         if not self._operands:
             return True
+        is_plain = self._program == "git" and arguments and arguments[0].isalpha()  # by far the most frequent
+        if is_plain and (arguments[0] != self._operands[0] or len(self._operands) == 1):
+            return arguments[0] == self._operands[0]
         operands = _operands(name, arguments)
         for word, may_be_a_value in operands:
             if word == self._operands[0]:
@@ -88,6 +105,10 @@ class Pattern:
 @lru_cache(maxsize=4096)
 def pattern(text: str) -> Pattern:
     return Pattern(text)
+
+
+def letter_runs(lowered: str) -> list[bytes]:
+    return lowered.encode(errors="replace").translate(_LETTERS).split()
 
 
 def operands(command: Command) -> list[str]:
@@ -121,6 +142,6 @@ def _options(arguments: Words) -> frozenset[str]:
     found: set[str] = set()
     for word, before in zip(arguments, ("", *arguments), strict=False):
         if word.startswith("-") and before not in _TAKES_TEXT:
-            parts = [f"-{letter}" for letter in word[1:]] if re.fullmatch(r"-[a-zA-Z]+", word) else [word]
+            parts = [f"-{letter}" for letter in word[1:]] if word[1:].isalpha() and word.isascii() else [word]
             found.update(_SAME_OPTION.get(part, part) for part in (*parts, *word.split("=")[:-1][:1]))
     return frozenset(found)

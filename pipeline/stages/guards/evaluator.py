@@ -5,12 +5,16 @@ from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
-from typing import Literal, NamedTuple
+from typing import Literal
+
+from msgspec import Struct, structs
 
 from pipeline.agents.registry import AGENTS
 from pipeline.stages.guards import requests
 from pipeline.stages.guards.commands import Pattern, pattern
+from pipeline.stages.guards.globs import matches_globs
 from pipeline.stages.guards.tasks import Tasks
+from pipeline.stages.guards.triggers import triggers_of
 from pipeline.stages.guards.work import Answer, Work, folders_of
 from pipeline.store.checks import Check, Guarded
 from pipeline.store.events import Action, Break, Call, Event, Reply, Source, Turn
@@ -24,7 +28,7 @@ _OUTCOMES: dict[Answer, Outcome] = {"yes": "kept", "no": "broken", "maybe": "unk
 _STARTS_A_TURN = ("prompt", "slash", "shell")
 
 
-class Occasion(NamedTuple):
+class Occasion(Struct, frozen=True):
     """One time that a guard applied."""
 
     guard: str
@@ -35,11 +39,11 @@ class Occasion(NamedTuple):
     """An enforced guard refuses the call, sends the agent back or gives it the rule."""
     request: Turn | None = None
     """Where the person asked for the exception."""
-    banned: str = ""
+    banned: int | None = None
     """Which of a `never` guard's commands it ran."""
 
 
-class _Since(NamedTuple):
+class _Since(Struct, frozen=True):
     """What a `before` guard knew at a position in the session's work."""
 
     position: int = 0
@@ -51,14 +55,13 @@ class _Since(NamedTuple):
 class Evaluator:
     def __init__(self, guards: Sequence[Guarded], root: str, tasks: Tasks) -> None:
         self._root, self._tasks = root, tasks
-        self._by_key: dict[str, list[tuple[Pattern, Guarded]]] = {}
-        for guard in guards:
-            for own in _patterns(guard.check.on.command + guard.check.instead.command):
-                self._by_key.setdefault(own.key, []).append((own, guard))
-        self._on_edits = [g for g in guards if g.check.kind == "never" and (g.check.on.edit or g.check.instead.edit)]
+        self._triggers = triggers_of(tuple(guards))
         self._on_errors = [guard for guard in guards if guard.check.kind == "on_error"]
         self._on_stop = [guard for guard in guards if guard.check.kind == "after"]
         self._work: list[Work] = []
+        self._editing: list[int] = []
+        """The positions of the work that changed files, as far as `_sifted`."""
+        self._sifted = 0
         self._since: dict[str, _Since] = {}
         self.turn = ""
         """The id of the prompt that is being answered."""
@@ -70,7 +73,7 @@ class Evaluator:
         self._acted: Counter[str] = Counter()
         self._refused_at: dict[str, int] = {}
         self._last_subagent = -1
-        self._unbounded: set[Check] = set()
+        self._unbounded: set[str] = set()
         self._saw_a_turn = self._looked_to_the_start = False
 
     @property
@@ -93,12 +96,14 @@ class Evaluator:
 
     def stop(self, *, surely: bool = False) -> list[Occasion]:
         """What the turn's work comes to, if the agent stops here. It may have been cut off or still be at work."""
-        if self._ended == "no" and not surely:
+        if not self._on_stop or (self._ended == "no" and not surely):
+            return []
+        if self._last_edit(_EVERYTHING, self._turn_starts[-1])[0] is None:
             return []
         found = [occasion for guard in self._on_stop if (occasion := self._after(guard))]
         if surely or self._ended == "yes":
             return found
-        return [own if own.outcome != "broken" else own._replace(outcome="unknown", acts=False) for own in found]
+        return [Occasion(own.guard, own.event, "unknown") if own.outcome == "broken" else own for own in found]
 
     def _take_turn(self, turn: Turn, source: Source) -> list[Occasion]:
         found = []
@@ -124,35 +129,29 @@ class Evaluator:
         return found
 
     def _take_work(self, event: Call | Action, source: Source) -> list[Occasion]:
-        work = Work(event, folders_of(self._root, source.cwd))
-        if work.is_elsewhere:
+        folders = folders_of(self._root, source.cwd)
+        work = Work(event, folders)
+        call = work.call
+        if call and call.cwd and folders.in_project(call.cwd) is None:  # the project's hooks do not guard there
             return []
         self._agent = source.agent
-        if source.subagent or (work.call and work.call.subagent):
+        if source.subagent or (call and call.subagent):
             self._last_subagent = len(self._work)
         else:
             self._ended = "maybe"
-        found = [self._never(g, work) if g.check.kind == "never" else self._before(g, work) for g in self._near(work)]
-        if work.call and work.call.error and work.happened:
-            error = " ".join(work.call.error.lower().split())
-            failed = [guard for guard in self._on_errors if guard.check.text.lower() in error]
-            found += [Occasion(guard.id, event, "broken", self._may_act(guard)) for guard in failed]
+        found = []
+        for guard in self._triggers.near(work).values():
+            if occasion := self._never(guard, work) if guard.check.kind == "never" else self._before(guard, work):
+                found.append(occasion)
         if work.happened:
             self._work.append(work)
+            if call and call.error and self._on_errors:
+                error = " ".join(call.error.lower().split())
+                failed = [guard for guard in self._on_errors if guard.check.text.lower() in error]
+                found += [Occasion(guard.id, event, "broken", self._may_act(guard)) for guard in failed]
         elif work.was_blocked:
-            found = [own._replace(outcome="blocked") for own in found if own and own.outcome == "broken"]
-        return [occasion for occasion in found if occasion]
-
-    def _near(self, work: Work) -> Iterable[Guarded]:
-        """The `never` and `before` guards whose words or paths it has."""
-        text, guards = work.lowered, {}
-        for key, keyed in self._by_key.items() if text else ():
-            if key in text:
-                guards.update({guard.id: guard for own, guard in keyed if own.may_be_in(text)})
-        for guard in self._on_edits if work.edits else ():
-            if work.edits_of(guard.check.on.edit) or work.edits_of(guard.check.instead.edit):
-                guards[guard.id] = guard
-        return guards.values()
+            return [structs.replace(own, outcome="blocked") for own in found if own.outcome == "broken"]
+        return found
 
     def _never(self, guard: Guarded, work: Work) -> Occasion | None:
         check = guard.check
@@ -166,16 +165,17 @@ class Evaluator:
         paths = [edit[1] for edit in work.edits_of(check.on.edit) if edit not in sources]
         if not banned and not paths:
             return Occasion(guard.id, work.event, "kept") if allowed or sources else None
+        first = check.on.command.index(banned[0]) if banned else None
         for turn, text in self._said:
             if all(requests.asks_for_command(text, own) for own in banned) and all(
                 requests.asks_for_edit(text, path) for path in paths
             ):
-                return Occasion(guard.id, work.event, "asked", False, turn, next(iter(banned), ""))
-        return Occasion(guard.id, work.event, "broken", True, None, next(iter(banned), ""))
+                return Occasion(guard.id, work.event, "asked", False, turn, first)
+        return Occasion(guard.id, work.event, "broken", True, None, first)
 
     def _before(self, guard: Guarded, work: Work) -> Occasion | None:
         check = guard.check
-        at = self._trigger_in(work, check)
+        at = work.first_in_project(_patterns(check.on.command))
         if at is None:
             return None
         counted = check.on.edit or _EVERYTHING
@@ -205,7 +205,7 @@ class Evaluator:
             self._refused_at[guard.id] = len(self._work)
         if work.happened and work.call and work.call.status != "failed":
             del self._refused_at[guard.id]
-        return occasion._replace(acts=acts)
+        return structs.replace(occasion, acts=acts)
 
     def _is_for_other_files(self, check: Check, last_edit: int) -> bool:
         """The edits that count went through with an earlier call, and only others were made since."""
@@ -217,40 +217,53 @@ class Evaluator:
         return False
 
     def _went_through(self, work: Work, check: Check) -> bool:
-        return work.call is not None and work.call.status != "failed" and self._trigger_in(work, check) is not None
+        ran = work.call is not None and work.call.status != "failed"
+        return ran and work.first_in_project(_patterns(check.on.command)) is not None
 
     def _catch_up(self, guard: Guarded) -> _Since:
         """Looks back only as far as it must, and never twice at the same work."""
         check, known = guard.check, self._since.get(guard.id, _Since())
-        fresh = self._work[known.position :]
-        counted = check.on.edit or _EVERYTHING
-        last = next((at for at in reversed(range(len(fresh))) if fresh[at].edits_of(counted)), None)
-        last_edit = known.last_edit if last is None else known.position + last
+        last, step = self._last_edit(check.on.edit or _EVERYTHING, known.position)
+        last_edit = known.last_edit if last is None else last
         if check.needs.use:
             done: Answer = "no"
         elif check.needs.edit:
-            done = self._edited_since_trigger(check, known, last)
+            done = self._edited_since_trigger(guard, known, last)
         elif last is None:
             done = _best(self._runs(check.needs.command, known.position), known.done)
         else:
-            done = _best(self._runs(check.needs.command, last_edit, fresh[last].edits_of(counted)[-1][0]))
+            done = _best(self._runs(check.needs.command, last, step))
         since = self._since[guard.id] = _Since(len(self._work), known.edited or last is not None, done, last_edit)
-        self._looked_to_the_start |= not since.edited or guard.check in self._unbounded
+        self._looked_to_the_start |= not since.edited or guard.id in self._unbounded
         return since
 
-    def _edited_since_trigger(self, check: Check, known: _Since, last_edit: int | None) -> Answer:
+    def _last_edit(self, globs: tuple[str, ...], start: int) -> tuple[int | None, int]:
+        """The position of the latest work from `start` on that made such an edit, and of its last step that did."""
+        if self._sifted < len(self._work):
+            self._editing += [at for at in range(self._sifted, len(self._work)) if self._work[at].edits]
+            self._sifted = len(self._work)
+        for at in reversed(self._editing):
+            if at < start:
+                break
+            for step, path in reversed(self._work[at].edits):
+                if matches_globs(globs, path):
+                    return at, step
+        return None, 0
+
+    def _edited_since_trigger(self, guard: Guarded, known: _Since, last_edit: int | None) -> Answer:
         """Whether the needed edit is among those made since the guarded command last went through."""
+        check = guard.check
         if last_edit is None:
             return _best((self._edits(work, check) for work in self._work[known.position :]), known.done)
         answer: Answer = "no"
-        self._unbounded.discard(check)
+        self._unbounded.discard(guard.id)
         for at in reversed(range(len(self._work))):
             work = self._work[at]
-            if at < known.position + last_edit and self._went_through(work, check):
+            if at < last_edit and self._went_through(work, check):
                 return answer
             if (answer := _best([self._edits(work, check, at)], answer)) == "yes":
                 return answer
-        self._unbounded.add(check)
+        self._unbounded.add(guard.id)
         return answer
 
     def _used_since_trigger(self, check: Check, last_edit: int) -> Answer:
@@ -274,19 +287,18 @@ class Evaluator:
 
     def _after(self, guard: Guarded) -> Occasion | None:
         check, turn = guard.check, range(self._turn_starts[-1], len(self._work))
-        for at in reversed(turn):
-            work = self._work[at]
-            if edits := work.edits_of(check.on.edit):
-                if check.needs.use:
-                    done = _best((self._uses(check, own) for own in turn), self._if_no_use_is_seen())
-                elif check.needs.edit:
-                    done = _best(self._edits(self._work[own], check, own) for own in turn)
-                else:
-                    done = _best(self._runs(check.needs.command, at, edits[-1][0]))
-                    done = self._ran_its_parts(check, at) if done == "no" else done
-                occasion = self._judged(guard, work, done)
-                return occasion._replace(acts=occasion.outcome == "broken")
-        return None
+        at, step = self._last_edit(check.on.edit, turn.start)
+        if at is None:
+            return None
+        if check.needs.use:
+            done = _best((self._uses(check, own) for own in turn), self._if_no_use_is_seen())
+        elif check.needs.edit:
+            done = _best(self._edits(self._work[own], check, own) for own in turn)
+        else:
+            done = _best(self._runs(check.needs.command, at, step))
+            done = self._ran_its_parts(check, at) if done == "no" else done
+        occasion = self._judged(guard, self._work[at], done)
+        return structs.replace(occasion, acts=occasion.outcome == "broken")
 
     def _judged(self, guard: Guarded, work: Work, done: Answer) -> Occasion:
         if done == "no":
@@ -311,23 +323,18 @@ class Evaluator:
             ran = work.runs(patterns, self._tasks, first_step if at == start else 0)
             if ran != "no" and work.succeeded != "no":
                 yield work.succeeded if ran == "yes" else ran
-            elif self._is_unseen_delegation(at):
+            elif work.call is None and self._is_unseen_delegation(at):
                 yield "maybe"
 
     def _edits(self, work: Work, check: Check, at: int | None = None) -> Answer:
         if work.edits_of(check.needs.edit):
             return "yes"
-        return (
-            "maybe" if work.may_edit(check.needs.edit) or (at is not None and self._is_unseen_delegation(at)) else "no"
-        )
+        unseen = work.may_edit(check.needs.edit) if work.call else at is not None and self._is_unseen_delegation(at)
+        return "maybe" if unseen else "no"
 
     def _is_unseen_delegation(self, at: int) -> bool:
         event = self._work[at].event
         return isinstance(event, Action) and event.kind == "delegate" and self._last_subagent < at
-
-    def _trigger_in(self, work: Work, check: Check) -> int | None:
-        steps = (at for at, _ in work.steps_running(_patterns(check.on.command)))
-        return next((at for at in steps if work.folder_of(work.script.steps[at]) is not None), None)
 
     def _may_act(self, guard: Guarded) -> bool:
         self._acted[guard.id] += 1

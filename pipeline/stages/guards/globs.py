@@ -9,17 +9,20 @@ _WILDCARDS = {"*": "[^/]*", "?": "[^/]"}
 
 @lru_cache(maxsize=16384)
 def matches_globs(globs: tuple[str, ...], path: str) -> bool:
-    """As in `.gitignore`, a folder covers what is in it, a bare name matches at any depth, and `!` leaves out."""
-    if any(_compiled(glob[1:]).fullmatch(path) for glob in globs if glob[0] == "!"):
-        return False
-    wanted = [glob for glob in globs if glob[0] != "!"]
-    return any(_compiled(glob).fullmatch(path) for glob in wanted) if wanted else bool(globs)
+    return bool(globs) and _compiled(globs).fullmatch(path) is not None
 
 
 @lru_cache(maxsize=1024)
-def _compiled(glob: str) -> re.Pattern[str]:
+def _compiled(globs: tuple[str, ...]) -> re.Pattern[str]:
+    """As in `.gitignore`, a folder covers what is in it, a bare name matches at any depth, and `!` leaves out."""
+    left_out = "".join(rf"(?!{_with_contents(glob[1:])}\Z)" for glob in globs if glob[0] == "!")
+    wanted = "|".join(_with_contents(glob) for glob in globs if glob[0] != "!")
+    return re.compile(f"{left_out}(?:{wanted or '.*'})", re.DOTALL)
+
+
+def _with_contents(glob: str) -> str:
     start = "" if "/" in glob.rstrip("/") else "(?:.*/)?"
-    return re.compile(f"{start}{_translated(glob.removeprefix('./').strip('/'))}(?:/.*)?", re.DOTALL)
+    return f"{start}{_translated(glob.removeprefix('./').strip('/'))}(?:/.*)?"
 
 
 def _translated(glob: str) -> str:

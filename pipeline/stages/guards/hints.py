@@ -2,8 +2,13 @@
 
 import re
 
-MAY_WRITE = r">(?!&| ?/(?:dev|tmp)/)|tee (?<!\wtee )|sed -(?!n )|perl -(?!n )|apply_patch|-content|out-file"
-"""Found in every command line, in lower case, that surely writes a file. A literal opens each branch, for speed."""
+_WRITING = r">(?!&| ?/(?:dev|tmp)/)|-(?:(?<=sed -)(?!n )|(?<=perl -)(?!n )|content|(?<=out-)file)|_(?<=apply_)patch"
+_WRITES = re.compile(_WRITING)  # each branch opens with a rare character, for speed
+
+
+def may_write(lowered: str) -> bool:
+    """True of every command line that surely writes a file."""
+    return bool(_WRITES.search(lowered) or ("tee " in lowered and re.search(r"\btee ", lowered)))
 
 
 def literal_in(glob: str) -> str:

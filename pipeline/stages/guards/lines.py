@@ -7,13 +7,12 @@ from pipeline.stages.guards.bans import bans_in
 from pipeline.stages.guards.certain import certain_check
 from pipeline.stages.guards.hints import has_words, literal_in
 from pipeline.store.checks import Check
+from pipeline.text.lazy import regex
 from pipeline.text.stance import polarities, stance
 from pipeline.text.words import overlap
 
-_LIFTED = re.compile(
-    r"\b(?:no need|need not|no longer|optional|feel free|is fine|are fine|is ok|you (?:may|can))\b", re.I
-)
-_SUBJECT_FIRST = re.compile(
+_LIFTED = regex(r"\b(?:no need|need not|no longer|optional|feel free|is fine|are fine|is ok|you (?:may|can))\b", re.I)
+_SUBJECT_FIRST = regex(
     r"\b(?:off[- ]limits|banned|forbidden|prohibited|not (?:be )?(?:allowed|used|edited|run))\b", re.I
 )
 
@@ -41,6 +40,8 @@ def recognise(rule: str, written: list[RuleSentence], target: str = "") -> RuleS
 
 def line_of(rule: str, check: Check, written: list[RuleSentence], file: str = "") -> RuleSentence | None:
     """The line that a guard checks. One that has been lifted, or given an exception, is no longer it."""
+    if not written:
+        return None
     if same := [line for line in written if rule in (line.text, line.meaning, line.whole)]:
         return next((line for line in same if line.source.name == file), same[0])
     scoped = stance(rule).scoped

@@ -1,17 +1,19 @@
 """What guards would have found and done in past sessions."""
 
-from bisect import bisect_left
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from operator import attrgetter, itemgetter
+from itertools import count, repeat
+from operator import attrgetter
 from typing import NamedTuple, cast
 from zlib import crc32
+
+from msgspec import Struct
 
 from pipeline.processes import SECOND_CORE_FROM_SESSIONS, beside
 from pipeline.stages.guards.commands import pattern
 from pipeline.stages.guards.evaluator import Evaluator, Outcome, in_order
-from pipeline.stages.guards.replay_cache import BySession, ReplayCache, Row
+from pipeline.stages.guards.replay_cache import BySession, Position, ReplayCache, Row
 from pipeline.stages.guards.requests import brings_up
 from pipeline.stages.guards.tasks import Tasks
 from pipeline.stages.harvest.history import History, Transcript
@@ -32,7 +34,7 @@ class _Replayed(NamedTuple):
     """The task files that they rest on."""
 
 
-class Case(NamedTuple):
+class Case(Struct, frozen=True):
     """One time that a guard applied, and where."""
 
     transcript: Transcript
@@ -40,12 +42,27 @@ class Case(NamedTuple):
     outcome: Outcome
     acts: bool
     """An enforced guard would have refused the call, sent the agent back or given it the rule."""
-    request: Evidence | None
-    """For `asked`: the person's words."""
-    complaint: Evidence | None
-    """For `broken`: the words in which the person brought it up, in one of their next two turns."""
     banned: str
     """Which of a `never` guard's commands it ran."""
+    _check: Check
+    _transcripts: list[Transcript]
+    _words: tuple[Position, ...]
+
+    @property
+    def request(self) -> Evidence | None:
+        """For `asked`: the person's words."""
+        return next(self._said(), None) if self.outcome == "asked" else None
+
+    @property
+    def complaint(self) -> Evidence | None:
+        """For `broken`: the words in which the person brought it up, in one of their next two turns."""
+        return next(self._said(self._check), None) if self.outcome == "broken" else None
+
+    def _said(self, about: Check | None = None) -> Iterator[Evidence]:
+        for number, at in self._words:
+            turn = cast(Turn, self._transcripts[number].events[at])
+            if about is None or brings_up(turn.text, about):
+                yield self._transcripts[number].cite(turn, turn.text, "user")
 
     @property
     def time(self) -> str:
@@ -120,37 +137,40 @@ class _Session:
 
     def rows(self, guards: list[Guarded], root: str, tasks: Tasks) -> dict[str, list[Row]]:
         rows: dict[str, list[Row]] = {guard.id: [] for guard in guards}
-        said = "\n".join(f"{call.script}\n{call.error}" for own in self._transcripts for call in own.calls).lower()
-        concerned = {guard.id: guard for guard in guards if _may_concern(guard.check, said)}
-        if not concerned:
+        if not self._may_concern(guards):
             return rows
-        events = in_order((own.source, own.events) for own in self._transcripts)
-        turns = [(at, event) for at, (event, _) in enumerate(events) if type(event) is Turn]
-        places = {
-            id(e): (number, at) for number, own in enumerate(self._transcripts) for at, e in enumerate(own.events)
-        }
-        evaluator = Evaluator(list(concerned.values()), root, tasks)
-        found = [(at, own) for at, (event, source) in enumerate(events) for own in evaluator.feed(event, source)]
-        for at, own in found + [(len(events), own) for own in evaluator.stop()]:
-            check = concerned[own.guard].check
-            first = bisect_left(turns, at, key=itemgetter(0))
-            later = turns[first : first + _TURNS_TO_COMPLAIN] if own.outcome == "broken" else []
-            words = own.request or next((turn for _, turn in later if brings_up(turn.text, check)), None)
-            banned = check.on.command.index(own.banned) if own.banned else None
-            rows[own.guard].append(Row(places[id(own.event)], own.outcome, own.acts, places.get(id(words)), banned))
+        places: dict[int, Position] = {}
+        for number, transcript in enumerate(self._transcripts):
+            places.update(zip(map(id, transcript.events), zip(repeat(number), count()), strict=False))
+        evaluator, found = Evaluator(guards, root, tasks), []
+        turns: list[Position] = []
+        for event, source in in_order((own.source, own.events) for own in self._transcripts):
+            if occasions := evaluator.feed(event, source):
+                found.append((len(turns), occasions))
+            if type(event) is Turn:
+                turns.append(places[id(event)])
+        for next_turn, occasions in [*found, (len(turns), evaluator.stop())]:
+            later = tuple(turns[next_turn : next_turn + _TURNS_TO_COMPLAIN])
+            for own in occasions:
+                words = (places[id(own.request)],) if own.request else later if own.outcome == "broken" else ()
+                rows[own.guard].append(Row(places[id(own.event)], own.outcome, own.acts, words, own.banned))
         return rows
 
-    def case(self, row: Row, check: Check) -> Case:
-        transcript = self._transcripts[row.event[0]]
-        words = None
-        if row.words:
-            own = self._transcripts[row.words[0]]
-            turn = cast(Turn, own.events[row.words[1]])
-            words = own.cite(turn, turn.text, "user")
-        request, complaint = (words, None) if row.outcome == "asked" else (None, words)
-        banned = "" if row.banned is None else check.on.command[row.banned]
-        event = cast("Call | Action", transcript.events[row.event[1]])
-        return Case(transcript, event, row.outcome, row.acts, request, complaint, banned)
+    def _may_concern(self, guards: list[Guarded]) -> bool:
+        checks = [guard.check for guard in guards]
+        if any(check.kind == "after" or (check.kind == "never" and check.globs) for check in checks):
+            return True
+        said = "\n".join(f"{call.script}\n{call.error}" for own in self._transcripts for call in own.calls).lower()
+        commands = (command for check in checks for command in check.on.command + check.instead.command)
+        errors = (check.text.lower().split()[0] for check in checks if check.text)
+        return any(pattern(command).may_be_in(said) for command in commands) or any(word in said for word in errors)
+
+    def cases(self, rows: list[Row], check: Check) -> Iterator[Case]:
+        for row in rows:
+            transcript = self._transcripts[row.event[0]]
+            event = cast("Call | Action", transcript.events[row.event[1]])
+            banned = "" if row.banned is None else check.on.command[row.banned]
+            yield Case(transcript, event, row.outcome, row.acts, banned, check, self._transcripts, row.words)
 
     @cached_property
     def notices(self) -> list[Evidence]:
@@ -160,14 +180,6 @@ class _Session:
             for event in own.events
             if type(event) is Action and event.kind == "notice"
         ]
-
-
-def _may_concern(check: Check, said: str) -> bool:
-    if check.kind == "on_error":
-        return check.text.lower().split()[0] in said
-    if check.kind == "after" or (check.kind == "never" and check.globs):
-        return True
-    return any(pattern(command).may_be_in(said) for command in check.on.command + check.instead.command)
 
 
 class Replayer:
@@ -191,7 +203,8 @@ class Replayer:
         self._bring_up_to_date([(wanted[key], own) for key, own in cached.items()])
         for session in self._sessions if fresh else ():
             for key, own in cached.items():
-                fresh[key].cases += [session.case(row, wanted[key].check) for row in own[session.key][1]]
+                if rows := own[session.key][1]:
+                    fresh[key].cases += session.cases(rows, wanted[key].check)
             for cited in session.notices:
                 for key in fresh.keys() & cited.quote.split(", "):
                     fresh[key].interventions.append(cited)

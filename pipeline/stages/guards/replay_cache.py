@@ -15,13 +15,16 @@ _NAME = "replays"
 _MOST_GUARDS = 200
 
 
+Position = tuple[int, int]
+"""Which of the session's transcripts, and which of its events."""
+
+
 class Row(Struct, array_like=True, gc=False):
-    event: tuple[int, int]
-    """Which of the session's transcripts, and which of its events."""
+    event: Position
     outcome: Outcome
     acts: bool
-    words: tuple[int, int] | None
-    """The turn that asked for the exception, or complained of the lapse."""
+    words: tuple[Position, ...]
+    """The turn that asked for the exception, or those that followed the lapse."""
     banned: int | None
 
 

@@ -5,22 +5,23 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from pipeline.store.checks import Check
+from pipeline.text.lazy import regex
 from pipeline.text.words import terms
 
 _READ = 1000
-_REQUEST = re.compile(r"\W*(?:(?:ok|okay|now|please|and|so)\W+)*(?:can|could|would|will) (?:you|we)\b", re.IGNORECASE)
-_SENTENCE = re.compile(r"(?<=[.?!])\s+|\n+")
-_ASSENT = re.compile(
+_REQUEST = regex(r"\W*(?:(?:ok|okay|now|please|and|so)\W+)*(?:can|could|would|will) (?:you|we)\b", re.IGNORECASE)
+_SENTENCE = regex(r"(?<=[.?!])\s+|\n+")
+_ASSENT = regex(
     r"\W*(?:y|yes|yep|yeah|ok|okay|sure|approved|proceed|go ahead|do it|please do)\b"
     r"(?!.*\b(?:but|not|no|n't)\b).{0,30}",
     re.I,
 )
-_WAIVED = re.compile(
+_WAIVED = regex(
     r"(?<!never )(?<!not )(?<!n't )(?<!n’t )\b(?:skip(?:ping)?|without|no need (?:for|to)|(?:don['’]?t|do not)"
     r"(?: (?:bother|need|run|update|touch|worry)))\b([^,;.]+)",
     re.IGNORECASE,
 )
-_PROHIBITS = re.compile(r"\b(?:never|not|don['’]?t|why)\b", re.IGNORECASE)
+_PROHIBITS = regex(r"\b(?:never|not|don['’]?t|why)\b", re.IGNORECASE)
 _SAYS_LITTLE = frozenset(terms("git origin gh run npm pnpm yarn bun make just mise uv cargo go python src md"))
 
 
@@ -62,6 +63,8 @@ def waives(text: str, rule: str, check: Check) -> bool:
 
 @lru_cache(maxsize=64)
 def _skipped(text: str) -> frozenset[str]:
+    if not any(map(text.lower().__contains__, ("skip", "without", "no need", "don", "do not"))):  # for speed
+        return frozenset()
     found = ((sentence, own) for sentence in _SENTENCE.split(text) for own in _WAIVED.finditer(sentence))
     meant = (own[1] for sentence, own in found if not _PROHIBITS.search(sentence, 0, own.start()))
     return frozenset(terms(" ".join(meant)))

@@ -4,8 +4,11 @@ import posixpath
 import re
 from collections.abc import Iterator
 from functools import lru_cache
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
+from msgspec import Struct
+
+from pipeline.text.lazy import regex
 from pipeline.text.shell import Words, bash_parser
 
 if TYPE_CHECKING:
@@ -13,6 +16,14 @@ if TYPE_CHECKING:
 
 _DEEPEST = 4
 _PLAIN = re.compile(r"[\w ./=:@%+,~*-]+")
+# Most lines are a list of simple commands. Splitting those takes a fifth of the time of walking the grammar's tree.
+_MESSAGE = r""""\$\(cat <<'EOF'\n(?:(?![ \t]*EOF)[^\n\r]*+\n)++EOF\n *\)\""""
+_WORD = rf"""(?:[\w./=:@%+,~*^-]++|'[^'\r]*+'|"(?:[^"\\$`\r]++|\\[^\r\n])*+"|{_MESSAGE})++"""
+_KEYWORDS = "if|then|elif|else|fi|for|select|while|until|do|done|case|esac|function|export|unset|declare|typeset|local"
+_REDIRECTS = r"(?: +[12]?>(?:&[12]|>? *[\w./~-]++))*+"
+_SIMPLE = rf"(?!(?:{_KEYWORDS}|readonly)\b)({_WORD}(?: +(?![12]>){_WORD})*+)({_REDIRECTS})"
+_LIST = regex(rf" *(?:{_SIMPLE} *(?:(?:&&|\|\|?|[;\n])[ \n]*(?![ \n]|\Z)|\n*\Z))++")
+_COMMANDS, _WORDS, _TARGETS = regex(_SIMPLE), regex(_WORD), regex(r">>? *([^ &>]+)")
 _ASSIGNMENT = re.compile(r"\w+=")
 _QUOTING = re.compile(r"""\$?'([^']*)'|"((?:[^"\\]|\\.)*)"|\\(.)""", re.DOTALL)
 _SHELLS = frozenset({"bash", "sh", "zsh", "dash", "fish"})
@@ -29,7 +40,11 @@ _RUNNERS = {
     "pipenv run": "", "pdm run": "", "conda run": "-n", "bundle exec": "", "pnpm exec": "", "npm exec": "",
     "yarn exec": "", "fnm exec": "", "mise exec": "", "mise x": "", "go tool": "",
 }  # fmt: skip
-_POWERSHELL = re.compile(
+_WRITERS = frozenset({"tee", "sed", "gsed", "perl", "set-content", "add-content", "out-file"})
+_EVALUATORS = frozenset({"eval", "invoke-expression", "iex"})
+_LOOKED_INTO = {name.split()[0] for name in (*_WRAPPERS, *_RUNNERS, "find", "cmd", "apply_patch")}
+_LOOKED_INTO |= _SHELLS | _POWERSHELLS | _WRITERS | _EVALUATORS
+_POWERSHELL = regex(
     r"""@'\r?\n.*?\n'@|@"\r?\n.*?\n"@|<#.*?#>|'(?:[^']|'')*'|"(?:[^"`]|`.)*"|`\r?\n|`.|\$\{[^}]*\}|[@$]?[(){}]|\\"""
     r"|(?<![&>])&(?!&)|\$[\w:]+\s*=|\*>|\b(?:if|elseif|else|foreach|for|while|do|switch|function)\b(?=\s*[({])",
     re.DOTALL | re.IGNORECASE,
@@ -37,19 +52,20 @@ _POWERSHELL = re.compile(
 _PATCHED = re.compile(r"^\*\*\* (?:Update|Add|Delete) File: (.+)", re.MULTILINE)
 
 
-class Command(NamedTuple):
+class Command(Struct, frozen=True, gc=False):
+    program: str
     words: Words
     """From the program on."""
-    environment: Words = ()
-    in_runner: bool = False
+    environment: Words
+    in_runner: bool
     """Run in the project's environment, as by `uv run`, which is not the same as running it bare."""
 
-    @property
-    def program(self) -> str:
-        return program_name(self.words[0])
+
+def command_of(words: Words, environment: Words = (), in_runner: bool = False) -> Command:
+    return Command(program_name(words[0]), words, environment, in_runner)
 
 
-class Step(NamedTuple):
+class Step(Struct, frozen=True, gc=False):
     """One simple command."""
 
     commands: tuple[Command, ...]
@@ -60,7 +76,7 @@ class Step(NamedTuple):
     """The files that it surely writes, from `folder`."""
 
 
-class Script(NamedTuple):
+class Script(Struct, frozen=True, gc=False):
     steps: tuple[Step, ...]
     whole: bool = True
     """False if it could not be parsed, or its end is missing."""
@@ -83,10 +99,13 @@ def parse_script(text: str, powershell: bool = False, cut: bool = False, depth: 
         return Script((), False)
     if _PLAIN.fullmatch(text):
         return Script(tuple(_steps(tuple(text.split()), "", (), "", depth)), not cut)
+    walk = _Walk(depth)
+    if _LIST.fullmatch(text):
+        walk.take_list(text)
+        return Script(tuple(walk.steps), not cut)
     root = bash_parser().parse(text.replace("\r\n", "\n").encode(errors="replace")).root_node
     if root.has_error:
         return Script((), False)
-    walk = _Walk(depth)
     try:
         walk.visit(root)
     except RecursionError:
@@ -112,6 +131,18 @@ class _Walk:
     def __init__(self, depth: int) -> None:
         self.steps: list[Step] = []
         self._depth, self._folder = depth, ""
+
+    def take_list(self, text: str) -> None:
+        """For a text that `_LIST` matches."""
+        for command, redirects in _COMMANDS.findall(text):
+            if "'" in command or '"' in command:
+                given = _WORDS.findall(command)
+                for _ in range(sum('"$(cat' in word and word[0] != "'" for word in given) if "$(" in command else 0):
+                    self._add(["cat"], [], "")
+                words = list(map(_unquoted, given))
+            else:
+                words = command.split()
+            self._add(words, _TARGETS.findall(redirects) if redirects else [], "")
 
     def visit(self, node: "Node", redirects: "tuple[Node, ...]" = ()) -> None:
         """The grammar hangs a redirect on a whole list or pipeline, though it belongs to the last command."""
@@ -150,6 +181,9 @@ class _Walk:
                     targets = [_unquoted(_text(own)) for own in part.children_by_field_name("destination")]
                     words += targets[1:]
                     writes += targets[:1] if re.match(r"[\d&]?>(?!&)", _text(part)) else []
+        self._add(words, writes, given)
+
+    def _add(self, words: list[str], writes: list[str], given: str) -> None:
         if words[:1] and words[0].lower() in ("cd", "pushd", "set-location"):
             target = next((word for word in words[1:] if not word.startswith("-")), "$OLDPWD")
             self._folder = _joined(self._folder, target)
@@ -164,6 +198,8 @@ def _text(node: "Node") -> str:
 def _unquoted(word: str) -> str:
     if "'" not in word and '"' not in word and "\\" not in word:
         return word
+    if word[0] in "'\"" and word.find(word[0], 1) == len(word) - 1 and "\\" not in word:
+        return word[1:-1]
     return _QUOTING.sub(lambda found: found[1] or re.sub(r'\\(["\\$`])', r"\1", found[2] or "") or found[3] or "", word)
 
 
@@ -172,6 +208,9 @@ def _joined(folder: str, target: str) -> str:
 
 
 def _steps(words: Words, folder: str, writes: Words, given: str, depth: int) -> Iterator[Step]:
+    if words and "=" not in words[0] and program_name(words[0]) not in _LOOKED_INTO and words[1:2] != ("-C",):
+        yield Step((command_of(words),), folder, writes)
+        return
     commands = tuple(_unwrapped(words))
     if not commands:
         return
@@ -181,7 +220,7 @@ def _steps(words: Words, folder: str, writes: Words, given: str, depth: int) -> 
     yield Step(commands, folder, writes + _written_by(last, given))
     if inner := _script_given_to(last, given):
         for step in parse_script(inner, last.program in _POWERSHELLS, False, depth + 1).steps:
-            yield step._replace(folder=_joined(folder, step.folder))
+            yield Step(step.commands, _joined(folder, step.folder), step.writes)
 
 
 def _unwrapped(words: Words) -> Iterator[Command]:
@@ -192,7 +231,7 @@ def _unwrapped(words: Words) -> Iterator[Command]:
             environment, words = (*environment, words[0]), words[1:]
         if not words:
             return
-        yield Command(words, environment, in_runner)
+        yield command_of(words, environment, in_runner)
         name = program_name(words[0])
         if name in ("pnpm", "yarn") and "exec" in words[2:4]:  # after `--filter web`
             words = (name, *words[words.index("exec") :])
@@ -223,7 +262,7 @@ def _after_options(words: Words, wrapper: str) -> Words:
 
 def _script_given_to(command: Command, given: str) -> str:
     name, arguments = command.program, command.words[1:]
-    if name in ("eval", "invoke-expression", "iex"):
+    if name in _EVALUATORS:
         return " ".join(arguments)
     for at, word in enumerate(arguments):
         if name in _SHELLS and re.fullmatch(r"-[a-z]*c[a-z]*", word):
@@ -237,7 +276,7 @@ def _written_by(command: Command, given: str) -> Words:
     name, arguments = command.program, command.words[1:]
     if name == "apply_patch":
         return tuple(_PATCHED.findall(given or " ".join(arguments)))
-    if name not in ("tee", "sed", "gsed", "perl", "set-content", "add-content", "out-file"):
+    if name not in _WRITERS:
         return ()
     paired = zip(arguments, ("", *arguments), strict=False)
     operands = tuple(word for word, before in paired if word and word[0] != "-" and before not in ("-e", "-Value"))

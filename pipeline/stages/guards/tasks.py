@@ -8,17 +8,11 @@ from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
 
-from pipeline.stages.guards.commands import PACKAGE_MANAGERS, READERS, operands
-from pipeline.stages.guards.script import Command, is_wrapper, parse_script
+from pipeline.stages.guards.commands import PACKAGE_MANAGERS, READERS, letter_runs, operands
+from pipeline.stages.guards.script import Command, command_of, is_wrapper, parse_script
 from pipeline.text.shell import command_head
 
-_RUNNERS = (
-    r"make|just|npm|yarn|bun|mise|task|rake|tox|nox|turbo|\bnx\b|gradle|mvn|pre-commit|prek|lefthook|lint-staged|\bhk\b"
-)
-MAY_RUN_MORE = re.compile(
-    rf"{_RUNNERS}|\.(?:sh|ps1)\b|(?<![\w/.])(?:\./|(?:scripts?|bin)/)[\w/-]+(?![\w/.-])|commit|push"
-)
-"""Finds every command line, in lower case, of which `inside` can say anything."""
+_SCRIPT = re.compile(r"(?<![\w/.])(?:\./|(?:scripts?|bin)/)[\w/-]+(?![\w/.-])")
 _DEEPEST = 6
 _LARGEST_FILE = 1 << 19
 _MAKEFILES = {"make": ("GNUmakefile", "Makefile", "makefile"), "just": ("justfile", "Justfile", ".justfile")}
@@ -40,6 +34,23 @@ _CONFIGURED = {
     "nox": ("noxfile.py",),
 }
 _HOOK_MANAGERS = ("pre-commit", "lefthook", "hk")
+_UNREAD = ("turbo", "nx", "gradle", "gradlew", "mvn", "mvnw")
+_SOURCING = ("bash", "sh", "zsh", "source", ".")
+_RUNNERS = frozenset({*_MAKEFILES, *PACKAGE_MANAGERS, "mise", *_CONFIGURED, *_UNREAD})
+_SIGNS = frozenset(letter_runs(name)[-1] for name in (*_RUNNERS, "commit", "push", ".sh", ".ps1"))
+
+
+def may_run_more(lowered: str) -> bool:
+    """True of every command line of which `inside` can say anything."""
+    if not _SIGNS.isdisjoint(letter_runs(lowered)):
+        return True
+    return ("./" in lowered or "script" in lowered or "bin/" in lowered) and bool(_SCRIPT.search(lowered))
+
+
+def may_be_a_task(command: Command) -> bool:
+    if command.program == "git":
+        return "commit" in command.words or "push" in command.words
+    return command.program in _RUNNERS or command.program in _SOURCING or bool(_script_path(command, []))
 
 
 class Inside(NamedTuple):
@@ -51,6 +62,9 @@ class Inside(NamedTuple):
     """It is a task for checking everything, and we cannot read it."""
 
 
+_NOTHING = Inside()
+
+
 class Tasks:
     def __init__(self, root: str, main: str = "") -> None:
         """`main` is the checkout that holds `.git`, if `root` is a worktree."""
@@ -59,7 +73,8 @@ class Tasks:
         """Each file that was looked for, with its `stamp`."""
         self._read = cache(self._read_file)
         self._recipes = cache(self._read_recipes)
-        self.inside = cache(self._inside)
+        self._hooks = cache(lambda hook: [own for own in self._git_hook(hook) if any(own)])
+        self.inside, self.parts_of = cache(self._inside), cache(self._parts_of)
 
     def defines(self, command: Command) -> bool:
         """Whether it is a task or script of the project."""
@@ -70,13 +85,15 @@ class Tasks:
             return bool(names) and f'"{names[0]}"' in self._read("package.json")
         return os.path.isfile(os.path.join(self._root, command.words[0])) or bool(self.inside(command).commands)
 
-    def parts_of(self, task: Command) -> list[str]:
+    def _parts_of(self, task: Command) -> list[str]:
         """The programs, with their subcommands, that do a task's work."""
         doing = (own for own in self.inside(task).commands if not self.inside(own).commands and not is_wrapper(own))
         return [head for own in doing if re.fullmatch(r"[\w :.-]+", head := command_head(own.words))]
 
     def _inside(self, command: Command, folder: str = "", depth: int = 0) -> Inside:
         found = list(self._one_level(command, folder)) if depth < _DEEPEST else []
+        if not found:
+            return _NOTHING
         for own in [inner for part in found for inner in part.commands]:
             found.append(self.inside(own, folder, depth + 1))
         return Inside(
@@ -89,7 +106,7 @@ class Tasks:
         name, names = command.program, operands(command)
         if name == "git":
             if names[:1] in (["commit"], ["push"]) and "--no-verify" not in command.words:
-                yield from self._git_hook(f"pre-{names[0]}")
+                yield from self._hooks(f"pre-{names[0]}")
         elif name in _MAKEFILES:
             for target in [word for word in names if "=" not in word] or [""]:
                 yield self._recipe(name, target, _folder_of(command, folder))
@@ -102,7 +119,7 @@ class Tasks:
         elif name in _CONFIGURED:
             text = "\n".join(self._read(own) for own in _CONFIGURED[name])
             yield Inside((), text.lower(), not text.strip() and (name != "task" or _unread(" ".join(names)).anything))
-        elif name in ("turbo", "nx", "gradle", "gradlew", "mvn", "mvnw"):
+        elif name in _UNREAD:
             yield _unread(" ".join(command.words))
         elif path := _script_path(command, names):
             text = self._read(os.path.join(folder, path))
@@ -154,7 +171,7 @@ class Tasks:
             except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
                 continue
         # All but npm also run a program that a package installed.
-        return _unread(names[0])._replace(commands=() if runner == "npm" else (Command(tuple(names), (), True),))
+        return _unread(names[0])._replace(commands=() if runner == "npm" else (command_of(tuple(names), (), True),))
 
     def _mise_task(self, name: str) -> Inside:
         for file in ("mise.toml", ".mise.toml"):
@@ -215,6 +232,6 @@ def _folder_of(command: Command, folder: str) -> str:
 
 
 def _script_path(command: Command, names: list[str]) -> str:
-    path = names[0] if command.program in ("bash", "sh", "zsh", "source", ".") and names else command.words[0]
-    is_own = path.endswith((".sh", ".ps1")) or re.fullmatch(r"(?:\./|(?:scripts?|bin)/)[\w/-]+", path)
+    path = names[0] if command.program in _SOURCING and names else command.words[0]
+    is_own = path.endswith((".sh", ".ps1")) or _SCRIPT.fullmatch(path)
     return path if is_own and not os.path.isabs(path) else ""

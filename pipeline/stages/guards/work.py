@@ -3,15 +3,15 @@
 import os
 import posixpath
 import re
-from collections.abc import Iterator
-from functools import cache, cached_property, lru_cache
+from collections.abc import Iterator, Sequence
+from functools import cache, lru_cache
 from typing import Literal
 
 from pipeline.stages.guards.commands import READERS, Pattern
 from pipeline.stages.guards.globs import matches_globs
-from pipeline.stages.guards.hints import MAY_WRITE, literal_in
-from pipeline.stages.guards.script import Command, Script, Step, parse_script
-from pipeline.stages.guards.tasks import MAY_RUN_MORE, Tasks
+from pipeline.stages.guards.hints import literal_in, may_write
+from pipeline.stages.guards.script import Command, Script, Step, command_of, parse_script
+from pipeline.stages.guards.tasks import Inside, Tasks, may_be_a_task, may_run_more
 from pipeline.store.events import Action, Call
 from pipeline.text.outline import ELIDED
 
@@ -23,7 +23,6 @@ _NAMES_THE_PROJECT = re.compile(r"show-toplevel|PROJECT_DIR|PWD|ROOT")
 _ABSOLUTE = re.compile(r"/|~|\w:/")
 # No change to the project: what git, builds and agents keep for themselves.
 _SCRATCH = re.compile(r"(?:^|/)(?:\.git|\.insight-forge|node_modules|\.?venv|\.?tmp)/|\.(?:log|out|tmp)$")
-_MAY_WRITE = re.compile(MAY_WRITE)
 _INTERPRETERS = frozenset({"python", "node", "ruby", "perl"})
 
 
@@ -34,7 +33,12 @@ class Folders:
         root, self._cwd = (posixpath.normpath(own.replace("\\", "/")) for own in (root, cwd or root))
         # A session that ran elsewhere ran in a worktree, or where the project used to be.
         self._root = root if f"{self._cwd}/".startswith(f"{root}/") else _checkout_of(self._cwd)
-        self.in_project = cache(self._in_project)
+        self.in_project, self.edited = cache(self._in_project), cache(self._edited)
+
+    def _edited(self, *parts: str) -> str | None:
+        """None also if a change there is no change to the project."""
+        path = self._in_project(*parts)
+        return path if path and not _SCRATCH.search(path) else None
 
     def _in_project(self, *parts: str) -> str | None:
         """None if the path lies outside. So may a folder that a variable names, unless it is plainly the project's."""
@@ -63,60 +67,68 @@ def _checkout_of(cwd: str) -> str:
 class Work:
     """Parsing is the slow part, so nothing is parsed until a guard's words have been seen in the text."""
 
+    # There is one for every call of a history, and `cached_property` would cost more than all that it saves.
+    _script: Script | None = None
+    _edits: list[tuple[int, str]] | None = None
+    _tasks: list[tuple[int, Inside]] | None = None
+    _may_run_more: bool | None = None
+    _found: tuple[tuple[Pattern, ...], int | None] = ((), None)
+
     def __init__(self, event: Call | Action, folders: Folders) -> None:
         self.event, self._folders = event, folders
-        self.call = event if type(event) is Call else None
-        self.lowered = self.call.script.lower() if self.call else ""
-        self._is_cut = self.call is not None and self.call.is_cut
+        self.call: Call | None
+        if isinstance(event, Call):
+            self.call, self.lowered = event, event.script.lower()
+            self.was_blocked = event.status == "denied"
+            """By a hook or a permission rule, rather than by the person."""
+            self.happened = not self.was_blocked and event.status != "declined"
+        else:
+            self.call, self.lowered = None, ""
+            self.was_blocked = event.kind == "refused"
+            self.happened = not self.was_blocked and not event.declined
 
     @property
-    def happened(self) -> bool:
-        event = self.event
-        return not self.was_blocked and not (event.status == "declined" if isinstance(event, Call) else event.declined)
-
-    @property
-    def was_blocked(self) -> bool:
-        """By a hook or a permission rule, rather than by the person."""
-        event = self.event
-        return event.status == "denied" if isinstance(event, Call) else event.kind == "refused"
-
-    @property
-    def is_elsewhere(self) -> bool:
-        """A command that starts outside the project, where its hooks do not guard."""
-        return self.call is not None and bool(self.call.cwd) and self._folders.in_project(self.call.cwd) is None
-
-    @cached_property
     def script(self) -> Script:
-        call = self.call
-        return parse_script(call.script, call.powershell, call.is_cut) if call else Script(())
+        if self._script is None:
+            call = self.call
+            self._script = parse_script(call.script, call.powershell, call.is_cut) if call else Script(())
+        return self._script
 
     def folder_of(self, step: Step) -> str | None:
         return self._folders.in_project(self.call.cwd if self.call else "", step.folder)
 
     def steps_running(self, patterns: tuple[Pattern, ...], *, bare: bool = False) -> Iterator[tuple[int, Pattern]]:
         """The positions of the steps that match. With `bare`, not those inside a runner such as `uv run`."""
-        if likely := [own for own in patterns if own.may_be_in(self.lowered)]:
+        if likely := _named_in(self.lowered, patterns):
             for at, step in enumerate(self.script.steps):
-                commands = [command for command in step.commands if not (bare and command.in_runner)]
-                if found := next((own for own in likely if any(map(own.matches, commands))), None):
-                    yield at, found
+                commands = [command for command in step.commands if not command.in_runner] if bare else step.commands
+                for own in likely:
+                    if any(map(own.matches, commands)):
+                        yield at, own
+                        break
 
-    @cached_property
+    def first_in_project(self, patterns: tuple[Pattern, ...]) -> int | None:
+        """The position of the first step that runs such a command there. Guards often share their command."""
+        if self._found[0] != patterns:
+            steps = (at for at, _ in self.steps_running(patterns))
+            inside = (at for at in steps if self.folder_of(self.script.steps[at]) is not None)
+            self._found = patterns, next(inside, None)
+        return self._found[1]
+
+    @property
     def edits(self) -> list[tuple[int, str]]:
         """The project's files that it changes, each with the position of the step that does."""
-        event = self.event
-        if isinstance(event, Action):
-            found = [(0, self._folders.in_project(event.detail))] if event.kind in ("edit", "refused") else []
-        elif _MAY_WRITE.search(self.lowered):
-            found = [
-                (at, self._folders.in_project(event.cwd, step.folder, name))
-                for at, step in enumerate(self.script.steps)
-                for name in step.writes
-                if "$" not in name and "$" not in step.folder
-            ]
-        else:
-            found = []
-        return [(at, path) for at, path in found if path and not _SCRATCH.search(path)]
+        if self._edits is None:
+            event, self._edits = self.event, []
+            if isinstance(event, Action):
+                if event.kind in ("edit", "refused") and (path := self._folders.edited(event.detail)):
+                    self._edits.append((0, path))
+            elif may_write(self.lowered):
+                for at, step in enumerate(self.script.steps):
+                    for name in step.writes if "$" not in step.folder else ():
+                        if "$" not in name and (path := self._folders.edited(event.cwd, step.folder, name)):
+                            self._edits.append((at, path))
+        return self._edits
 
     def edits_of(self, globs: tuple[str, ...]) -> list[tuple[int, str]]:
         edits = self.edits
@@ -124,9 +136,9 @@ class Work:
 
     def may_edit(self, globs: tuple[str, ...]) -> bool:
         """A command that does more than read names such a file, or is a script whose text we do not have."""
-        names = [literal_in(glob).removesuffix(".md") for glob in globs]
-        named = any(name in self.lowered for name in names)
-        if not named and ELIDED not in self.lowered and not self._is_cut:
+        names = _names_in(globs)
+        named = any(map(self.lowered.__contains__, names))
+        if not named and ELIDED not in self.lowered and not (self.call and self.call.is_cut):
             return False
         if not self.script.whole:
             return True
@@ -151,25 +163,37 @@ class Work:
 
     def runs(self, patterns: tuple[Pattern, ...], tasks: Tasks, start: int = 0, end: int | None = None) -> Answer:
         """Whether one of these steps runs such a command, itself or through a task or git hook."""
-        named = [own for own in patterns if own.may_be_in(self.lowered)]
+        if self.call is None:
+            return "no"
+        if self._may_run_more is None:
+            self._may_run_more = self.call.is_cut or may_run_more(self.lowered)
+        named = _named_in(self.lowered, patterns)
         if not named and not self._may_run_more:
             return "no"
-        answer: Answer = "no" if self.script.whole or end is not None else "maybe"
-        for step in self.script.steps[start:end]:
-            if named and any(own.matches(command) for own in named for command in step.commands):
+        script = self.script
+        answer: Answer = "no" if script.whole or end is not None else "maybe"
+        for step in script.steps[start:end] if named else ():
+            if any(own.matches(command) for own in named for command in step.commands):
                 return "yes"
-            inside = tasks.inside(step.commands[-1], self.folder_of(step) or "")
-            if inside.commands and any(own.matches(command) for own in patterns for command in inside.commands):
-                return "yes"
-            if named and any(_is_given_to_a_program(own, step.commands[-1]) for own in named):
+            if any(_is_given_to_a_program(own, step.commands[-1]) for own in named):
                 answer = "maybe"
-            if inside.anything or (inside.perhaps and any(own.name in inside.perhaps for own in patterns)):
-                answer = "maybe"
+        for at, inside in self._tasks_run(tasks) if self._tasks is None else self._tasks:
+            if start <= at and (end is None or at < end):
+                if inside.commands and any(own.matches(command) for own in patterns for command in inside.commands):
+                    return "yes"
+                if inside.anything or (inside.perhaps and any(own.name in inside.perhaps for own in patterns)):
+                    answer = "maybe"
         return answer
 
-    @cached_property
-    def _may_run_more(self) -> bool:
-        return self._is_cut or bool(MAY_RUN_MORE.search(self.lowered))
+    def _tasks_run(self, tasks: Tasks) -> list[tuple[int, Inside]]:
+        """The steps that run more than they name."""
+        self._tasks = [
+            (at, inside)
+            for at, step in enumerate(self.script.steps)
+            if may_be_a_task(step.commands[-1])
+            and any(inside := tasks.inside(step.commands[-1], self.folder_of(step) or ""))
+        ]
+        return self._tasks
 
     @property
     def succeeded(self) -> Answer:
@@ -180,8 +204,21 @@ class Work:
         return "no" if call.status == "failed" and len(self.script.steps) == 1 else "maybe"
 
 
+def _named_in(lowered: str, patterns: tuple[Pattern, ...]) -> Sequence[Pattern]:
+    if len(patterns) == 1:
+        return patterns if patterns[0].may_be_in(lowered) else ()
+    return [own for own in patterns if own.may_be_in(lowered)]
+
+
+@lru_cache(maxsize=1024)
+def _names_in(globs: tuple[str, ...]) -> list[str]:
+    return [literal_in(glob).removesuffix(".md") for glob in globs]
+
+
 def _is_given_to_a_program(wanted: Pattern, command: Command) -> bool:
     """As in `docker compose exec web pytest`: a program that we do not know may run its arguments."""
     if command.program in (*READERS, "git", "gh"):
         return False
-    return any(wanted.matches(Command(command.words[at:])) for at in range(1, min(len(command.words), _MOST_SKIPPED)))
+    return any(
+        wanted.matches(command_of(command.words[at:])) for at in range(1, min(len(command.words), _MOST_SKIPPED))
+    )
