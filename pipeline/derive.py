@@ -113,7 +113,7 @@ def _attempt(
                 placed = Placed(wordings=last.placed.wordings) if reviewed else last.placed
                 now.placed = stage(change, miner.candidates(), changed, placed)
             staged = [lesson for key, lesson in state.observations.items() if key not in change.base.observations]
-            now.links = grow_tree(change, history, drafts, last.links, removed)
+            now.links = grow_tree(change, change.base.as_digested(), history, drafts, last.links, removed)
             del drafts  # the change has its own copy of each node
             now.attended = {k: v for k, v in last.attended.items() if k not in touched} | attended_sessions(history)
             index_sessions(change, history, removed)

@@ -1,6 +1,8 @@
 """A scratch project with helpers to give it a history."""
 
+import base64
 import json
+import re
 import sqlite3
 import subprocess
 import sys
@@ -27,7 +29,10 @@ COMMAND = [sys.executable, "-P", "-c", "from insight_forge_tui.entry import main
 
 
 def _cached_values(path):
-    """The miner's cache is compressed, which must hide nothing from a search."""
+    """The nodes and the miner's cache are compressed, which must hide nothing from a search."""
+    if path.name == "state":
+        packed = re.findall(rb'"(KLUv/[\w+/=]+)"', path.read_bytes())
+        return b"\n".join(tables.unpacked(base64.b64decode(value)) for value in packed)
     if path.name != tables.FILE:
         return b""
     with closing(sqlite3.connect(path)) as database:

@@ -22,7 +22,7 @@ from pipeline.store.identity import Identity
 from pipeline.store.journal import Splice, State, Transaction
 from pipeline.store.ledger import Ledger
 from pipeline.store.log import Log, Position
-from pipeline.store.records import Node
+from pipeline.store.nodes import Nodes
 from pipeline.store.replay import Journal, Snapshot, snapshot_is_due, transactions_of
 from pipeline.store.tracked import shared_files
 from pipeline.store.upgrade import intent_from_format_1
@@ -199,7 +199,7 @@ class KnowledgeBase:
             write_whole(self._intent, intent_from_format_1(self._intent.read_bytes()), durable=True)
         self._current = self.journal.upgrade(self._current)
 
-    def _derive_nodes(self, state: State) -> dict[str, Node]:
+    def _derive_nodes(self, state: State) -> Nodes:
         from pipeline.restore import restored_nodes
 
         return restored_nodes(self, state)
@@ -219,6 +219,7 @@ class KnowledgeBase:
                 intent.roll_back(self._intent, change.edits)
             raise
         self._intent.unlink(missing_ok=True)
+        change.state.undigested = change.base.undigested_after(transaction)
         change.state.close(transaction)
         self._current = self._current.after(end, change.state, [transaction])
         if (change.undoable or change.undoes) and change.action != "hand-edit" and self.views.tracked:

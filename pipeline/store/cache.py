@@ -3,7 +3,7 @@
 import zlib
 from contextlib import suppress
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 
@@ -13,7 +13,13 @@ from pipeline.text.invisible import escaped_pieces
 Value = TypeVar("Value")
 
 
+def _from_cache(kind: Any, stored: object) -> object:
+    return kind.from_cache(stored)
+
+
 class Cache:
+    """Holds what msgspec can encode, and classes that have `to_cache` and `from_cache`."""
+
     def __init__(self, forge: Path) -> None:
         self._forge = forge
 
@@ -21,11 +27,11 @@ class Cache:
         with suppress(OSError, ValueError):
             content = memoryview(read_if_present(inside(self._forge, f".cache/{name}")) or b"")
             if content[:4] == self._checksum(content[4:]):
-                return msgspec.json.decode(content[4:], type=kind)
+                return msgspec.json.decode(content[4:], type=kind, dec_hook=_from_cache)
         return None
 
     def save(self, name: str, value: object) -> bool:
-        content = escaped_pieces(msgspec.json.encode(value))
+        content = escaped_pieces(msgspec.json.encode(value, enc_hook=lambda own: own.to_cache()))
         with suppress(OSError):
             self._forge.mkdir(mode=0o700, parents=True, exist_ok=True)
             if not (ignore := inside(self._forge, ".cache/.gitignore")).exists():  # even if all else is versioned

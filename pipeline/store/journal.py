@@ -1,12 +1,13 @@
 """Transactions, and the state that replaying them gives."""
 
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, MutableMapping
 from typing import Annotated, Any, cast
 
 from msgspec import Meta, Struct, convert, field, structs
 
 from pipeline.store.facts import Facts
+from pipeline.store.nodes import Nodes
 from pipeline.store.records import (
     AnyRecord,
     Conflict,
@@ -39,6 +40,7 @@ TABLES: dict[type[Record], str] = {
 _NUMBERED = (Observation, Node, Entry, Proposal, Conflict)
 _RECENT_TRANSACTIONS = 10
 _MOST_RECENT_RECORDS = 2000
+Undigested = dict[str, dict[str, AnyRecord | None]]
 
 
 class Splice(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -82,6 +84,11 @@ class Transaction(Heading, kw_only=True):
     before: tuple[AnyRecord, ...] = ()
     """For an undoable change, the earlier version of each record that had one."""
 
+    def touched(self) -> list[tuple[str, str]]:
+        """The table and id of each record that it puts or drops."""
+        dropped = [(table, key) for table, key in self.drop if table in TABLES.values()]
+        return [(TABLES[type(record)], record.id) for record in self.put] + dropped
+
 
 class Recent(Struct, frozen=True):
     """One of the latest changes to a table. It lets the table's readable file follow cheaply."""
@@ -101,7 +108,7 @@ class State(Struct, kw_only=True):
     reviewed: int = 0
     """The last transaction that was not a run."""
     observations: dict[str, Observation] = field(default_factory=dict)
-    nodes: dict[str, Node] = field(default_factory=dict)
+    nodes: Nodes = field(default_factory=Nodes)
     entries: dict[str, Entry] = field(default_factory=dict)
     proposals: dict[str, Proposal] = field(default_factory=dict)
     conflicts: dict[str, Conflict] = field(default_factory=dict)
@@ -117,16 +124,32 @@ class State(Struct, kw_only=True):
     """The highest number ever given to each id prefix."""
     recent: dict[str, tuple[Recent, ...]] = field(default_factory=dict)
     undo_stack: dict[int, Transaction] = field(default_factory=dict)
+    undigested: Undigested = field(default_factory=dict)
+    """By table, the records that have changed since the last run, as they were then."""
 
     def last_change(self, kind: type[Record]) -> int:
         return max((change.seq for change in self.recent.get(TABLES[kind], ())), default=0)
 
-    def table(self, kind: type[R]) -> dict[str, R]:
-        return cast(dict[str, R], getattr(self, TABLES[kind]))
+    def table(self, kind: type[R]) -> MutableMapping[str, R]:
+        return cast(MutableMapping[str, R], getattr(self, TABLES[kind]))
 
     def copy(self) -> "State":
-        tables = {name: dict(value) for name, value in structs.asdict(self).items() if isinstance(value, dict)}
-        return structs.replace(self, facts=structs.replace(self.facts), **tables)
+        tables = {name: value.copy() for name, value in structs.asdict(self).items() if isinstance(value, dict)}
+        return structs.replace(self, facts=structs.replace(self.facts), nodes=self.nodes.copy(), **tables)
+
+    def as_digested(self) -> "State":
+        """With the records as the last run left them, nodes aside."""
+        tables = {name: (getattr(self, name) | own).items() for name, own in self.undigested.items()}
+        return structs.replace(self, **{name: {k: v for k, v in items if v} for name, items in tables.items()})
+
+    def undigested_after(self, transaction: Transaction) -> Undigested:
+        if "token" in transaction.facts or not self.facts.token:
+            return {}
+        tables = {name: own.copy() for name, own in self.undigested.items()}
+        for name, key in transaction.touched():
+            if name != "nodes":
+                tables.setdefault(name, {}).setdefault(key, getattr(self, name).get(key))
+        return tables
 
     def earlier(self, put: Iterable[Record], drop: Iterable[tuple[str, str]]) -> tuple[AnyRecord, ...]:
         """The records that would be replaced or dropped."""
@@ -139,6 +162,7 @@ class State(Struct, kw_only=True):
             self.highest[record.id[0]] = max(self.highest.get(record.id[0], 0), number(record.id))
 
     def replay(self, transaction: Transaction) -> None:
+        self.undigested = self.undigested_after(transaction)
         for record in transaction.put:
             self.store(record)
         for table, record_id in transaction.drop:
@@ -158,7 +182,7 @@ class State(Struct, kw_only=True):
             self.highest[prefix] = max(self.highest.get(prefix, 0), count)
         if transaction.action not in ("run", "rebuild"):
             self.reviewed = self.seq
-        touched = [(TABLES[type(record)], record.id) for record in transaction.put] + list(transaction.drop)
+        touched = transaction.touched()
         for table in {table for table, _ in touched}:
             ids = frozenset(record_id for name, record_id in touched if name == table)
             latest = Recent(self.seq, ids if len(ids) <= _MOST_RECENT_RECORDS else None, dict(self.highest))

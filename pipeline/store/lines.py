@@ -1,7 +1,7 @@
 """A transaction as the journal holds it: the fields that changed, and of a derived node only its id."""
 
 import operator
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import takewhile
 from typing import Annotated, Any, TypeGuard, cast
 
@@ -81,7 +81,7 @@ def joined(state: State, line: Line, nodes: Iterable[Node]) -> Transaction:
     return Transaction(**line.heading(), put=put, before=state.earlier(put, line.drop) if line.undoable else ())
 
 
-def history(lines: list[Line], present: dict[str, Node]) -> list[Transaction]:
+def history(lines: list[Line], present: Mapping[str, Node]) -> list[Transaction]:
     """Every transaction whole. A derived node was what a later line says it replaced, or else what it is at present."""
     later, versions = dict(present), []
     for line in reversed(lines):

@@ -1,7 +1,7 @@
 """The journal's file: reading it into a state with the cache's help, adding to it, and writing it again."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 import msgspec
@@ -30,7 +30,7 @@ class Snapshot(msgspec.Struct):
 
 
 class Journal(Log):
-    def __init__(self, path: Path, backup: Path, cache: Cache, derive: Callable[[State], dict[str, Node]]) -> None:
+    def __init__(self, path: Path, backup: Path, cache: Cache, derive: Callable[[State], Mapping[str, Node]]) -> None:
         super().__init__(path, backup)
         self._cache = cache
         self._derive = derive

@@ -2,7 +2,8 @@
 
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
+from functools import cache
 from itertools import pairwise
 from operator import attrgetter
 from zlib import crc32
@@ -11,10 +12,12 @@ from msgspec import Struct, structs
 
 from pipeline.stages.harvest.history import History
 from pipeline.stages.mining.rulebook import Rulebook
-from pipeline.stages.tree.recurring import RECURRING, recurring_nodes
+from pipeline.stages.tree.recurring import recurring_nodes
 from pipeline.stages.tree.session_nodes import NodeDraft, SessionNodes
 from pipeline.store.change import Change
-from pipeline.store.records import Node, derive
+from pipeline.store.journal import State
+from pipeline.store.nodes import RECURRING, Nodes
+from pipeline.store.records import Evidence, Node, Observation, derive
 
 _MOST_EDGES = 3
 
@@ -37,16 +40,20 @@ def draft_tree(history: History, rules: Rulebook) -> list[NodeDraft]:
 
 def grow_tree(
     change: Change,
+    before: State,
     history: History,
     drafts: list[NodeDraft],
     last: dict[str, SessionLinks],
     removed: Collection[str] = (),
 ) -> dict[str, SessionLinks]:
-    """Store the nodes of this history's sessions, and return the links of these and the `last` ones."""
-    others = {key: links for key, links in last.items() if key not in history.sessions and key not in removed}
-    keyed = [node for node in change.state.nodes.values() if node.key]
-    recurring = {node.key: node for node in keyed if node.key.startswith(RECURRING)}
-    known = {node.key: node for node in keyed if node.session_id not in others and node.key not in recurring}
+    """Store the nodes of this history's sessions, and return the links of these and the `last` ones.
+
+    `before` is the state that went with those.
+    """
+    table = change.state.nodes
+    renewed = {*history.sessions, *removed, *(() if last else table.group_of.values())} - {RECURRING}
+    recurring = {node.key: node for node in table.group(RECURRING)}
+    known = {node.key: node for session in sorted(renewed) for node in table.group(session) if node.key}
     ids = _ids(change, [draft.node.key for draft in drafts], known)
     firsts: defaultdict[str, dict[int, str]] = defaultdict(dict)
     nodes = []
@@ -59,16 +66,12 @@ def grow_tree(
     nodes = list(recurring_nodes(change.state))
     ids = _ids(change, [node.key for node in nodes], recurring)
     _replace(change, recurring.values(), [structs.replace(node, id=ids[node.key]) for node in nodes])
-    sessions = others | {
+    sessions = {key: links for key, links in last.items() if key not in renewed} | {
         key: SessionLinks(own[0].source.started, list(firsts[key]), list(firsts[key].values()))
         for key, own in history.sessions.items()
     }
-    _bind(change, others)
-    # Most sessions, and most new lines, bring no lesson, file or failure.
-    relinked = any(sessions.get(key) != last.get(key) for key in last.keys() - others.keys())
-    linked = any(firsts[key] for key in history.sessions if key not in last)
-    if not last or relinked or linked or change.state.observations != change.base.observations:
-        _join(change, sessions)
+    _bind(change, before.observations if last else {}, renewed)
+    _join(change, before, last, sessions)
     return sessions
 
 
@@ -94,47 +97,93 @@ def _replace(change: Change, before: Iterable[Node], nodes: list[Node]) -> None:
             change.drop(superseded)
 
 
-def _bind(change: Change, unchanged: Collection[str]) -> None:
-    """Bind each lesson to the nodes at which its quotes were said."""
-    state, before = change.state, change.base.observations
-    due = [
-        lesson
-        for key, lesson in state.observations.items()
-        if lesson is not before.get(key) or any(cited.session not in unchanged for cited in lesson.evidence)
-    ]
-    sessions = {cited.session for lesson in due for cited in lesson.evidence}
-    by_file: defaultdict[tuple[str, str], list[Node]] = defaultdict(list)
-    nodes = [node for node in state.nodes.values() if node.session_id in sessions and node.key]
-    for node in sorted(nodes, key=attrgetter("line", "key")):
-        if not node.key.startswith(RECURRING):
-            by_file[node.session_id, node.file].append(node)
-    for lesson in due:
-        titles: dict[str, str] = {}
-        for cited in lesson.evidence:
-            own = by_file.get((cited.session, cited.file), [])
-            if position := bisect_right(own, cited.line, key=attrgetter("line")):
-                titles[own[position - 1].id] = own[position - 1].title
-        if titles:
-            change.put(derive(lesson, bound_to=tuple(titles), context=lesson.context or next(iter(titles.values()))))
+def _bind(change: Change, before: dict[str, Observation], renewed: set[str]) -> None:
+    """Bind each lesson to the nodes at which its quotes were said. Sessions without a change are not read."""
+    table = change.state.nodes
+
+    @cache
+    def nodes_in(session: str, file: str) -> list[Node]:
+        return sorted((n for n in table.group(session) if n.key and n.file == file), key=attrgetter("line", "key"))
+
+    for lesson in list(change.state.observations.values()):
+        old = before.get(lesson.id)
+        same = old and (old.evidence, old.bound_to, old.context) == (lesson.evidence, lesson.bound_to, lesson.context)
+        if same and renewed.isdisjoint([cited.session for cited in lesson.evidence]):
+            continue
+        had = _by_session(old.evidence if old and "bound_to" not in old.pinned else ())
+        kept = defaultdict(list)
+        for key in old.bound_to if old else ():
+            kept[table.group_of.get(key)].append(key)
+        ids = []
+        for session, quotes in _by_session(lesson.evidence).items():
+            if session not in renewed and quotes == had.get(session):
+                ids += kept[session]
+                continue
+            for cited in quotes:
+                own = nodes_in(session, cited.file)
+                if position := bisect_right(own, cited.line, key=attrgetter("line")):
+                    ids.append(own[position - 1].id)
+        if ids:
+            change.put(
+                derive(lesson, bound_to=tuple(dict.fromkeys(ids)), context=lesson.context or table[ids[0]].title)
+            )
 
 
-def _join(change: Change, sessions: dict[str, SessionLinks]) -> None:
+def _by_session(quotes: Iterable[Evidence]) -> dict[str, list[Evidence]]:
+    grouped = defaultdict(list)
+    for cited in quotes:
+        grouped[cited.session].append(cited)
+    return grouped
+
+
+def _join(change: Change, before: State, last: dict[str, SessionLinks], sessions: dict[str, SessionLinks]) -> None:
     """A node builds on the last earlier session in which its lesson, file or failure came up. So there is no cycle."""
-    nodes = change.state.nodes
-    order = {key: rank for rank, (_, key) in enumerate(sorted((own.started, key) for key, own in sessions.items()))}
-    edges: defaultdict[str, list[str]] = defaultdict(list)
-    recurring = [o for o in change.state.observations.values() if len(o.bound_to) > 1 and not o.merged_into]
+    table, lessons = change.state.nodes, list(change.state.observations.values())
+    if last:
+        due = _with_other_edges(before, last, change.state, sessions)
+        lessons = [lesson for lesson in lessons if not due.isdisjoint(lesson.bound_to)]
+        links = {link for name in {table.group_of[key] for key in due} for link in sessions[name].links}
+    else:
+        due, links = set(table), {link for own in sessions.values() for link in own.links}
+    targets = defaultdict(list)
+    for key, target, _ in _edges(table, sessions, lessons, links):
+        targets[key].append(target)
+    for node in map(table.__getitem__, sorted(due)):
+        if node.key and (own := tuple(dict.fromkeys(targets[node.id]))[:_MOST_EDGES]) != node.also_depends_on:
+            change.put(derive(node, also_depends_on=own))
+
+
+def _with_other_edges(
+    before: State, last: dict[str, SessionLinks], state: State, sessions: dict[str, SessionLinks]
+) -> set[str]:
+    """The nodes to which the changed sessions and lessons give other edges than they did."""
+    changed = {name for name in last.keys() | sessions.keys() if last.get(name) != sessions.get(name)}
+    links = {link for own in (last, sessions) for name in changed & own.keys() for link in own[name].links}
+    moved = {node.id for name in changed for node in state.nodes.group(name)}
+    shape = attrgetter("bound_to", "timestamp", "rule", "merged_into")
+    old, new = before.observations, state.observations
+    same = {
+        key for key, o in new.items() if key in old and shape(o) == shape(old[key]) and moved.isdisjoint(o.bound_to)
+    }
+    was = _edges(before.nodes, last, [old[key] for key in old.keys() - same], links)
+    now = _edges(state.nodes, sessions, [new[key] for key in new.keys() - same], links)
+    return {key for key, _, _ in set(was) ^ set(now) if state.nodes.group_of.get(key) in sessions}
+
+
+def _edges(
+    table: Nodes, sessions: dict[str, SessionLinks], lessons: list[Observation], links: set[int]
+) -> Iterator[tuple[str, str, object]]:
+    """Those that these lessons and links give, strongest first: from, to, and what decides that order."""
+    recurring = [lesson for lesson in lessons if len(lesson.bound_to) > 1 and not lesson.merged_into]
     for lesson in sorted(recurring, key=attrgetter("timestamp", "rule")):
-        bound = [nodes[key] for key in reversed(lesson.bound_to) if key in nodes]
-        firsts = {order[node.session_id]: node.id for node in bound if node.session_id in order}
-        for earlier, later in pairwise(sorted(firsts)):
-            edges[firsts[later]].append(firsts[earlier])
+        bound = {table.group_of.get(key, ""): key for key in reversed(lesson.bound_to)}
+        firsts = sorted((sessions[name].started, name, key) for name, key in bound.items() if name in sessions)
+        for earlier, later in pairwise(firsts):
+            yield later[2], earlier[2], (lesson.timestamp, lesson.rule)
     latest: dict[int, str] = {}
-    for own in map(sessions.__getitem__, order):
-        for link, key in zip(own.links, own.nodes, strict=True):
-            if link in latest:
-                edges[key].append(latest[link])
-            latest[link] = key
-    for node in [node for key, node in nodes.items() if (node.also_depends_on or key in edges) and node.key]:
-        if (targets := tuple(dict.fromkeys(edges[node.id]))[:_MOST_EDGES]) != node.also_depends_on:
-            change.put(derive(node, also_depends_on=targets))
+    for _, name in sorted((own.started, name) for name, own in sessions.items() if not links.isdisjoint(own.links)):
+        for position, (link, key) in enumerate(zip(sessions[name].links, sessions[name].nodes, strict=True)):
+            if link in links:
+                if link in latest:
+                    yield key, latest[link], position
+                latest[link] = key

@@ -6,11 +6,9 @@ from msgspec import structs
 
 from pipeline.stages.tree.session_nodes import DETAIL, TITLE
 from pipeline.store.journal import State
+from pipeline.store.nodes import RECURRING
 from pipeline.store.records import NOT_EXPLORED, Evidence, Node, Observation
 from pipeline.text.literal import code_span, one_line, plural
-
-RECURRING = "recurring:"
-"""Opens the key of such a node; the id of the first failed call follows."""
 
 
 def failed_calls(lesson: Observation) -> list[Evidence]:
@@ -19,7 +17,7 @@ def failed_calls(lesson: Observation) -> list[Evidence]:
 
 
 def recurring_failures(state: State) -> dict[str, Observation]:
-    """The lessons about such failures, by the key of their node."""
+    """The lessons about such failures, by the key of their node, which names the first failed call."""
     found: dict[str, Observation] = {}
     for lesson in state.observations.values():
         if lesson.failing and not lesson.merged_into and not lesson.hidden:

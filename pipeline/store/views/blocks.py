@@ -67,7 +67,7 @@ def with_blocks_updated(
         if block is None:
             return None
         edits.append((start, end, block))
-    added = syntax.blocks(view, [record for key, record in table.items() if key in new] if new else [])
+    added = syntax.blocks(view, [table[key] for key in table if key in new] if new else [])
     parts: list[bytes | bytearray | memoryview] = []
     position, whole = 0, memoryview(body)
     for start, end, block in sorted(edits):
