@@ -1,6 +1,5 @@
 """How two rules relate. Every stage asks here. When in doubt, two rules are not the same and do not clash."""
 
-from collections import Counter
 from collections.abc import Mapping
 from functools import lru_cache
 from typing import Literal
@@ -59,6 +58,7 @@ _INSERTING = _set("put add include")
 # A number after one of these tells which case is meant, and sets no value.
 _PICKS_A_CASE = _set("step phase stage level tier issue migration exit status when if")
 _DIGITS = regex(r"\d[\d.]*")
+_ORDERING = _set("before after")
 _RUN = word("run")
 _RELATED_FROM = 0.5
 _LONGEST_VALUE = 3
@@ -79,27 +79,44 @@ def relate(first: str, second: str, judgements: Judgements | None = None) -> Rel
     shared = keywords(first) & keywords(second)
     if not shared:
         return "unrelated"
-    a, b = read(first), read(second)
-    mine, theirs = set(a.claims), set(b.claims)
-    if theirs and theirs <= mine and (a.code <= b.code or b.code <= a.code):
-        if mine != theirs:
-            return "covers"
-        return "same" if _in_order(a) == _in_order(b) else "related"
-    if _clash(a, b):
+    if contained := _contained(first, second):
+        return contained
+    if _clash(read(first), read(second)):
         return "opposes"
     alike = len(shared) > 1 and overlap(keywords(first), keywords(second)) >= _RELATED_FROM
-    return "related" if alike or mine & theirs or are_twins(first, second) else "unrelated"
+    return "related" if alike or _claims(first) & _claims(second) or are_twins(first, second) else "unrelated"
 
 
 def says_all(first: str, second: str) -> bool:
     """Whether the first rule says everything that the second does."""
-    return relate(first, second) in ("same", "covers")
+    return first == second or (_contained(first, second) is not None and relate(first, second) in ("same", "covers"))
+
+
+def opposes(first: str, second: str) -> bool:
+    """As `relate` finds, but sooner for the many pairs that do not."""
+    return _clash(read(first), read(second)) and relate(first, second) == "opposes"
+
+
+def _contained(first: str, second: str) -> Relation | None:
+    """The relation, if the first rule makes all the claims of the second."""
+    mine, theirs = _claims(first), _claims(second)
+    if not theirs or not theirs <= mine:
+        return None
+    a, b = read(first), read(second)
+    if not (a.code <= b.code or b.code <= a.code):
+        return None
+    return "covers" if mine != theirs else "same" if _in_order(a) == _in_order(b) else "related"
+
+
+@lru_cache(maxsize=65536)
+def _claims(rule: str) -> frozenset[Claim]:
+    return frozenset(read(rule).claims)
 
 
 def are_twins(first: str, second: str) -> bool:
     """Whether two rules are worded alike but differ in a value, name, scope or order, and so must stay apart."""
     a, b = read(first), read(second)
-    mine, theirs = set(a.claims), set(b.claims)
+    mine, theirs = _claims(first), _claims(second)
     if mine == theirs:
         return relate(first, second) == "related" if a.code <= b.code or b.code <= a.code else True
     return any(_share_a_frame(x, y) for x in mine - theirs for y in theirs - mine)
@@ -157,10 +174,10 @@ def _forbids(a: ParsedRule, b: ParsedRule) -> bool:
 def _exclude_each_other(first: Words, second: Words) -> bool:
     if len(set(first) ^ set(second)) > _MOST_DIFFERING:
         return False
-    for link in map(word, ("before", "after")):
-        if (steps := _steps(first, link)) and steps[::-1] == _steps(second, link):
+    for link in _ORDERING:
+        if link in first and (steps := _steps(first, link)) and steps[::-1] == _steps(second, link):
             return True
-    only_mine, only_theirs = list(Counter(first) - Counter(second)), list(Counter(second) - Counter(first))
+    only_mine, only_theirs = _surplus(first, second), _surplus(second, first)
     start, mine, theirs, end = _difference(first, second)
     if not only_mine or not only_theirs:
         return False
@@ -178,6 +195,10 @@ def _exclude_each_other(first: Words, second: Words) -> bool:
     is_place = any(start[-1] in leads and not frame.isdisjoint(start) for frame, leads in _ONE_VALUE)
     # After "in", a plain word may say where the rule holds, and not where the thing goes.
     return is_place and (start[-1] != "in" or all("/" in value for value in mine + theirs) or word("rebase") in start)
+
+
+def _surplus(first: Words, second: Words) -> list[str]:
+    return [own for own in dict.fromkeys(first) if first.count(own) > second.count(own)]
 
 
 def _steps(words: Words, link: str) -> tuple[Words, ...]:
