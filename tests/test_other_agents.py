@@ -16,6 +16,7 @@ from pipeline import clock
 from pipeline.agents.registry import AGENTS
 from pipeline.agents.templates import Template, typed_command
 from pipeline.caller import agent_variable
+from pipeline.config import config_path
 from pipeline.extras.forget.sessions import forget
 from pipeline.instructions.loading import label, loaded_files
 from pipeline.stages.audit.activity import Activity
@@ -101,6 +102,20 @@ def test_from_takes_a_folder_of_all_agents(world, say):
         say(agent, "a", f"ask {agent}")
     assert world.run(folders=(Path.home(),)).notices == []
     assert {t.source.agent: turn.text for t, turn in world.history().turns()} == {a: f"ask {a}" for a in WRITERS}
+
+
+@each_agent
+def test_a_folder_mapping_joins_another_machines_sessions(world, tmp_path, agent):
+    for session, name in (("a", world.root.name), ("b", f"{world.root.name}-2")):
+        WRITERS[agent](tmp_path / "laptop", Path("/Users/ada/code") / name, session, clock.now(), f"add page {session}")
+    config_path().parent.mkdir(parents=True, exist_ok=True)
+    settings = {
+        "transcript_folders": [str(tmp_path / "laptop")],
+        "folder_map": {"/Users/ada/code": str(world.root.parent)},
+    }
+    config_path().write_text(json.dumps(settings))
+    world.run()
+    assert world.turns() == ["add page a"]
 
 
 @each_agent

@@ -3,15 +3,13 @@
 import json
 import os
 import re
-from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 
+from pipeline.agents.dashed import folders_below, words_of
 from pipeline.agents.settings_files import read_settings
 from pipeline.agents.tools import opening
 
 _SEARCHED = 1 << 18
-_WORD = re.compile(r"[A-Za-z0-9]+")
 _PATH = re.compile(r'"(?:path|working_directory|target_directory)":\s*"((?:[^"\\]|\\\\)+)"')
 
 
@@ -21,34 +19,19 @@ def folder_of(file: str) -> str:
     if place is None:
         return ""
     trusted = read_settings(place / ".workspace-trusted", json.loads).get("workspacePath")
-    words = _words(place.name)
+    words = words_of(place.name)
     if isinstance(trusted, str) and trusted:
         return trusted
     for path in _PATH.findall(opening(file, _SEARCHED)):
         if os.path.isabs(path) and (used := _start_of(Path(path.replace("\\\\", "\\")), words)):
             return str(used)
     root, rest = (f"{words[0]}:\\", words[1:]) if os.name == "nt" and words else ("/", words)
-    found = {os.path.realpath(path) for path in _on_disk(root, rest)}
+    found = folders_below(root, rest)
     if len(found) > 1:
         return ""
     # A folder that is gone gets a name that lies in no project.
     return found.pop() if found else os.path.join(root, place.name)
 
 
-def _words(name: str) -> list[str]:
-    return _WORD.findall(os.path.normcase(name))
-
-
 def _start_of(path: Path, words: list[str]) -> Path | None:
-    return next((folder for folder in (*reversed(path.parents), path) if _words(str(folder)) == words), None)
-
-
-def _on_disk(folder: str, words: list[str]) -> Iterator[str]:
-    if not words:
-        yield folder
-        return
-    with suppress(OSError):
-        for name in os.listdir(folder):
-            own, path = _words(name), os.path.join(folder, name)
-            if own and own == words[: len(own)] and os.path.isdir(path):
-                yield from _on_disk(path, words[len(own) :])
+    return next((folder for folder in (*reversed(path.parents), path) if words_of(str(folder)) == words), None)

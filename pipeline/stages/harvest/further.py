@@ -4,6 +4,7 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
+from pipeline.agents.dashed import folders_below, words_of
 from pipeline.agents.registry import AGENTS
 from pipeline.config import config_path, load_config
 from pipeline.errors import ForgeError
@@ -48,6 +49,18 @@ class Further:
         for there, here in self.mapping:
             if plain == there or plain.startswith(f"{there}/"):
                 return f"{here}{plain[len(there) :]}"
+        return self._undashed(plain)
+
+    def _undashed(self, plain: str) -> str:
+        """Some transcripts give their folder only as one name with dashes, which the reader puts at the root."""
+        if not self.mapping or plain.count("/") != 1 or os.path.isdir(plain):
+            return ""
+        words = words_of(plain.partition("/")[2])
+        for there, here in self.mapping:
+            start = words_of(there)
+            if [word.lower() for word in words[: len(start)]] == [word.lower() for word in start]:
+                found = folders_below(str(here), words[len(start) :])
+                return found.pop() if len(found) == 1 else ""
         return ""
 
 
