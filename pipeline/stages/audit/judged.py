@@ -56,7 +56,8 @@ class JudgedFindings:
         since, sessions = self._dates.since(rule)[:10], self._state.sessions
         bound = {key for key, own in sessions.items() if own.date > since and own.agent in rule.readers}
         later = tuple(cited for cited in lesson.evidence if cited.session in bound and not cited.weak)
-        if not later:
+        # One mention in passing does not show that the agent needed it.
+        if len({cited.session for cited in later}) < (1 if lesson.form in ("corrected", "failed-command") else 2):
             return None
         what = "the agent ran into it" if lesson.form == "failed-command" else "you said it again"
         count = f"{plural(len(later), 'time')} in {plural(len({cited.session for cited in later}), 'session')}"
