@@ -105,11 +105,20 @@ def test_a_models_lesson_crystallizes_by_its_checked_sessions_and_not_by_its_str
 
 
 @pytest.mark.parametrize(
-    "ending", ["fails with `till error: it is asleep`", "says `till not awake`", "gives `illegal option -- A`"]
+    "ending",
+    [
+        "fails with `till error: it is asleep`",
+        "says `till not awake`",
+        "gives `illegal option -- A`",
+        "answers `please run: shoptest wake`",
+        "trips over `|| jump :end`",
+        "needs a coin; without it, the drawer spring rejects every receipt",
+    ],
 )
 def test_an_error_that_a_rule_quotes_is_not_taken_for_a_command(world, ending):
     for _ in range(2):
-        world.claude().user("test it").ran("shoptest all", "till error: it is asleep, till not awake", 1)
+        error = "till error: it is asleep, till not awake, drawer spring rejects every receipt"
+        world.claude().user("test it").ran("shoptest all", error, 1)
     world.run()
     packet, rule = prepare(world), f"Avoid `shoptest all`; it {ending}."
     assert answer(world, packet, {"rule": rule, "evidence": [cite(packet, "it is asleep")]}).problems == []

@@ -15,8 +15,10 @@ _ADDRESS = re.compile(r"\b[a-z]+://[^\s`'\"<>)]*[\w/]")
 _CODE = re.compile(r"`([^`]+)`")
 _MESSAGE = re.compile(
     r"(?=.*\b(?:no|not|cannot|denied|failed|unknown|unexpected|invalid|illegal|unrecognized|error|fatal)\b)[\w:' -]+"
+    r"|[\w' -]+: [\w:' ./-]+|[|&]{2} [\w: -]+"
 )
 _CITED_ERROR = re.compile(r"\b(?:fail|abort|exit|stop)\w* with `[^`|;&$]+`")
+_CONSEQUENCE = re.compile(r"(?<=[;,:—]) without (?:it|that|them)\b[^;.]*")
 _PROGRAM = re.compile(r"(?:^|[|;&] *)([a-z][\w.-]*)(?= |$)")
 _QUOTED = re.compile(r"`[^`]*`|\"[^\"]*\"|“[^”]*”")
 _FIRST_UNSPACED = "\u3040"
@@ -50,8 +52,8 @@ class Grounding:
             named = re.compile(rf"(?<![\w.-]){re.escape(program)}(?![\w-])")
             if not (named.search(self._said_or_run) or named.search(written)):
                 return f"`{program}` was never typed or run"
-        # A rule may quote an error, but what it demands must not be taken from one.
-        prose, known = _QUOTED.sub(" ", rule), set(terms(trusted))
+        # A rule may quote an error or say what goes wrong without it, but what it demands must not be taken from one.
+        prose, known = _CONSEQUENCE.sub("", _QUOTED.sub(" ", rule)), set(terms(trusted))
         echoed = {word for run in _runs(prose) & self._foreign for word in run} - known
         if _size(echoed) >= max(_RUN, _size(set(terms(prose)) - known) / 2):
             return "its words come from output or a paste"
