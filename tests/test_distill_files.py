@@ -194,8 +194,20 @@ def test_what_a_line_says_already_stays_out_of_the_queue_while_that_line_stands(
     assert [lesson.rule for lesson in bakery.queue()] == [RULE]
 
 
-def test_a_rule_counts_as_said_again_only_after_it_was_written(bakery):
+def test_one_mention_in_passing_does_not_show_that_a_rule_is_ignored(bakery):
     tell(bakery, edit="said", line=line(6, "careful with trays"))
+    os.utime(bakery.root / "CLAUDE.md", (1e9, 1e9))
+    assert findings(bakery, "ignored") == []
+
+
+def test_the_packet_names_usual_commands_and_folders_but_no_arguments(bakery):
+    bakery.claude().user("go").edited("ovens/heat.py").ran("make bake RECIPE=grandmas && ls private").ran("git add .")
+    bakery.run()
+    assert "\nCommands: make bake\nEdited: ovens/*.py\n" in prepare(bakery).text
+
+
+def test_a_rule_counts_as_said_again_only_after_it_was_written(bakery):
+    tell(bakery, form="corrected", edit="said", line=line(6, "careful with trays"))
     os.utime(bakery.root / "CLAUDE.md", (clock.now().timestamp(),) * 2)
     assert findings(bakery, "ignored") == []
     os.utime(bakery.root / "CLAUDE.md", (1e9, 1e9))

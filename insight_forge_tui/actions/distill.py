@@ -69,7 +69,7 @@ def distill(backend: Backend, *, always: bool = False) -> None:
         remark = other_vendor(backend.base, name) if name else ""
 
         def write(page: Page) -> None:
-            page.text("A model reads what you typed, the commands that failed and your instruction files.")
+            page.text("A model reads what you typed, failed commands, names of usual work and your instruction files.")
             page.gap()
             route = "nothing: the demo has a stored answer" if backend.demo else through(name)
             page.fields({"Sends": [(plan.summary(), "strong")], "Through": route}, 9)

@@ -47,8 +47,9 @@ def command(
 ) -> None:
     """Have a model find and word lessons, mostly in one call.
 
-    It reads a redacted packet of your turns, the failed commands and your instruction files. Every citation is checked,
-    and its lessons wait in the queue like any other. --with sends it, after showing the size and asking.
+    It reads a redacted packet of your turns, the failed commands, the names of usual commands and folders, and your
+    instruction files. Every citation is checked, and its lessons wait in the queue like any other. --with sends it,
+    after showing the size and asking.
 
     \b
     Examples:

@@ -10,6 +10,7 @@ from pipeline.clients.answers import without_mentions
 from pipeline.stages.distill.form import SCHEMA, PacketKey
 from pipeline.stages.distill.material import Material, name_of
 from pipeline.stages.distill.turns import Typed
+from pipeline.stages.distill.usual import usual_lines
 from pipeline.stages.distill.written import WrittenFiles
 from pipeline.stages.harvest.history import Place
 from pipeline.store.base import KnowledgeBase
@@ -75,6 +76,7 @@ def build_packet(base: KnowledgeBase, material: Material, places: list[Place], *
     seen = () if afresh else {review.version for review in base.state.file_reviews.values()}
     written, files = WrittenFiles(base.project, base.state).section(seen, "\n".join(turns + failures))
     record = _section("Instruction files", written) + _section("Known lessons", known.values())
+    record += _section("The agent's usual work", usual_lines(base.project, material.history))
     record += _section("Turns", turns) + _section("Failed commands", failures)
     packet_id = sha256(json.dumps([record, events, afresh]).encode()).hexdigest()[:8]
     closing = f'Answer with one JSON object and nothing else. Set `packet` to "{packet_id}". Its schema:'

@@ -16,7 +16,7 @@ from pipeline.stages.guards.tasks import Tasks
 from pipeline.stages.guards.work import Folders, Work
 from pipeline.stages.harvest.history import History
 from pipeline.store.change import Change
-from pipeline.store.checks import Check
+from pipeline.store.checks import Act, Check
 from pipeline.store.events import Action, Call
 from pipeline.store.records import Guard
 from pipeline.text.literal import code_span
@@ -30,13 +30,19 @@ class Grounds:
         self._tasks = Tasks(str(project.root), str(project.main))
 
     def checked(self, fields: dict[str, object]) -> Check:
-        """From a guard's fields other than `rule`. ForgeError says what is malformed or occurs nowhere."""
-        check = check_from(fields)
-        if unknown := self.unknown_in(check):
+        """From a guard's fields other than `rule`, without the choices that occur nowhere.
+
+        ForgeError says what is malformed, or what is unknown if that leaves nothing to check.
+        """
+        given = check_from(fields)
+        unknown = self.unknown_in(given)
+        on, needs, instead = (_without(act, unknown) for act in (given.on, given.needs, given.instead))
+        left = zip(map(_kinds, (on, needs)), map(_kinds, (given.on, given.needs)), strict=True)
+        if given.text in unknown or any(now != before for now, before in left):
             raise ForgeError(
                 f"The guard names {code_span(unknown[0])}, which is in neither the sessions nor the project."
             )
-        return with_usual_edits(check)
+        return with_usual_edits(structs.replace(given, on=on, needs=needs, instead=instead))
 
     def unknown_in(self, check: Check) -> list[str]:
         unknown = [command for command in check.commands if not self._has_command(command)]
@@ -49,7 +55,12 @@ class Grounds:
         wanted = pattern(command)
         if any(next(work.steps_running((wanted,)), None) for work in self._work):
             return True
-        return has_words(self._words, [command.lower()]) or self._tasks.defines(wanted.command)
+        if has_words(self._words, [command.lower()]) or self._tasks.defines(wanted.command):
+            return True
+        # A ban that was kept so far: the agent runs `git commit`, and the person spoke of `amend`.
+        *start, last = command.split()
+        named = has_words(self._words, [last.lower().lstrip("-")]) or self._has_path(last)
+        return len(start) > 1 and named and self._has_command(" ".join(start))
 
     def _has_path(self, glob: str) -> bool:
         return any(matches_globs((glob,), path) for path in self._paths)
@@ -71,6 +82,15 @@ class Grounds:
     def _paths(self) -> set[str]:
         edited = {path for work in self._work if work.call is None for _, path in work.edits}
         return edited | set(FileTree(self._project.root).paths())
+
+
+def _without(act: Act, unknown: list[str]) -> Act:
+    return Act(*(tuple(name for name in names if name not in unknown) for names in structs.astuple(act)))
+
+
+def _kinds(act: Act) -> list[bool]:
+    """Which of its fields name something. A glob that only leaves paths out does not."""
+    return [any(name[0] != "!" for name in names) for names in structs.astuple(act)]
 
 
 def keep_guard(change: Change, check: Check, *, lesson: str = "", rule: str = "", file: str = "") -> Guard:
