@@ -127,13 +127,16 @@ def test_a_models_guard_names_only_what_is_in_the_sessions_or_the_project(world)
 
 
 def test_a_models_guard_loses_only_the_choices_that_occur_nowhere(world):
-    world.claude().user("go, but do not amend").edited("src/a.py").ran("make lint && git commit -m x")
+    world.write(".claude/agents/proofreader.md", "Proofread.\n")
+    world.claude().user("go, then /tidy, but do not amend").edited("src/a.py").ran("make lint && git commit -m x")
     world.run()
     grounds = Grounds(world.project, world.history())
     lint = grounds.checked({"after": {"edit": ["src/**", "gen/**"], "needs": {"command": ["make lint", "ruff"]}}})
     assert (lint.on.edit, lint.needs.command) == (("src/**",), ("make lint",))
     bans = grounds.checked({"never": {"command": ["git commit --amend", "git commit --fixup", "git gc --amend"]}})
     assert bans.on.command == ("git commit --amend",)
+    review = {"before": {"command": "git commit", "needs": {"use": ["tidy", "proofreader", "polish"]}}}
+    assert grounds.checked(review).needs.use == ("tidy", "proofreader")
     with pytest.raises(ForgeError, match="gen/"):
         grounds.checked({"before": {"command": "git commit", "edit": "gen/**", "needs": {"command": "make lint"}}})
 

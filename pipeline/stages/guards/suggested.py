@@ -36,9 +36,9 @@ class Grounds:
         """
         given = check_from(fields)
         unknown = self.unknown_in(given)
-        on, needs, instead = (_without(act, unknown) for act in (given.on, given.needs, given.instead))
-        left = zip(map(_kinds, (on, needs)), map(_kinds, (given.on, given.needs)), strict=True)
-        if given.text in unknown or any(now != before for now, before in left):
+        acts = (given.on, given.needs, given.instead)
+        on, needs, instead = left = [_without(act, unknown) for act in acts]
+        if given.text in unknown or list(map(_kinds, left)) != list(map(_kinds, acts)):
             raise ForgeError(
                 f"The guard names {code_span(unknown[0])}, which is in neither the sessions nor the project."
             )
@@ -47,6 +47,7 @@ class Grounds:
     def unknown_in(self, check: Check) -> list[str]:
         unknown = [command for command in check.commands if not self._has_command(command)]
         unknown += [glob for glob in check.globs if glob[0] != "!" and not self._has_path(glob)]
+        unknown += [name for name in check.needs.use if not self._has_skill(name)]
         if check.text and not any(check.text.lower() in " ".join(call.error.lower().split()) for call in self._calls):
             unknown.append(check.text)
         return unknown
@@ -61,6 +62,11 @@ class Grounds:
         *start, last = command.split()
         named = has_words(self._words, [last.lower().lstrip("-")]) or self._has_path(last)
         return len(start) > 1 and named and self._has_command(" ".join(start))
+
+    def _has_skill(self, name: str) -> bool:
+        typed = has_words(self._words, [f"/{name}"]) or has_words(self._words, [f"`{name}`"])
+        defined = any(name in path.lower().removesuffix(".md").split("/")[2:] for path in self._paths if path[0] == ".")
+        return typed or defined or any(work.uses((name,)) for work in self._work)
 
     def _has_path(self, glob: str) -> bool:
         return any(matches_globs((glob,), path) for path in self._paths)
