@@ -400,3 +400,14 @@ def test_a_loosely_written_lesson_never_costs_the_guess_that_it_confirms(world, 
     report = answer(world, packet, loose, {"rule": "Stack trays by size.", "evidence": [cite(packet, other)]})
     assert (not report.problems) == holds
     assert world.lesson("the sacks").worthy
+
+
+def test_the_packet_shows_why_a_commit_hook_refused_and_what_a_service_refused(world):
+    said = "The menu changed but its cards did not.\n\n    make cards\n\nhusky - pre-commit script failed (code 1)"
+    for _ in range(3):
+        session = world.claude().user("go on").ran("git commit -m menu", said, 1)
+        session.ran("gh api repos/shop/till/notes", "gh: Not Found (HTTP 404)", 1)
+    world.run()
+    text = prepare(world).text
+    assert "! The menu changed but its cards did not. make cards" in text
+    assert "$ gh api repos/shop/till/notes" in text

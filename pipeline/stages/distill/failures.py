@@ -83,7 +83,8 @@ def failure_groups(places: list[Place], rules: Rulebook) -> list[FailureGroup]:
         if not isinstance(call, Call) or call.error.startswith(_CLIENT_ERROR):
             continue
         key, attempt = diagnose(*place, call, rules)
-        acting = [words for words in commands_in(call) if not only_reads(words)]
+        # A request that a service refuses was made wrongly, though it only reads.
+        acting = "(HTTP 4" in call.error or not all(map(only_reads, commands_in(call)))
         if attempt is None and not acting and (commands_in(call) or call.status != "failed"):
             continue
         group = groups[key]

@@ -9,6 +9,7 @@ from pipeline.text.scan import Literals
 
 _LIMIT = 360
 _HEAD, _TAIL = 700, 900
+_HOOK_LINES = 5
 # Signs that the invocation itself was wrong. They count even after exit status 0, which a pipe often forces.
 _INVOCATION_SIGNS = (
     "not found",
@@ -106,6 +107,8 @@ def error_lines(output: str, *, failed: bool) -> str:
         chosen += lines[lines.index(chosen[-1]) + 1 :][:1]
     if failed:
         chosen += list(islice((line for line in lines if _has_failure(line) and line not in chosen), 3))
+        if chosen and all("script failed" in line for line in chosen):  # a git hook, whose own words give the cause
+            chosen = [line for line in lines[:_HOOK_LINES] if line not in chosen] + chosen[:1]
         chosen = chosen or lines[-2:]
         if _has_hint(window):  # what the tool says to do about it; third, so that the limit does not cut it off
             chosen[2:2] = islice((line for line in lines if _has_hint(line) and line not in chosen), 1)
