@@ -53,6 +53,9 @@ class Nodes(MutableMapping[str, Node]):
     def __len__(self) -> int:
         return len(self.group_of)
 
+    def __repr__(self) -> str:
+        return repr(dict(self))
+
     def __setitem__(self, key: str, node: Node) -> None:
         name = RECURRING if node.key.startswith(RECURRING) else node.session_id
         if self.group_of.get(key, name) != name:
