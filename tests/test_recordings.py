@@ -96,6 +96,15 @@ def test_opencode_run_is_scripted(world, tmp_path):
     ]
 
 
+def test_a_prompt_piped_to_opencode_2_is_scripted(world, tmp_path):
+    world.run(folders=(unpacked("opencode-2.2.5", tmp_path),))
+    assert [turn.text for _, turn in world.history().turns() if turn.scripted] == [
+        "run the tests",
+        "forked: always round half up",
+        "provoke an api error",
+    ]
+
+
 def test_gemini_p_is_scripted(world, tmp_path):
     world.run(folders=(unpacked("gemini", tmp_path),))
     resumed = "resumed: never use floats for money"

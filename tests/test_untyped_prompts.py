@@ -144,7 +144,7 @@ def test_a_cursor_hook_is_known_by_its_script_and_that_is_remembered(world, sett
         (None, 0.03, ["go on"]),  # a script, and then an editor
         (None, 9, ["add a page", "go on"]),  # an editor
         (["add a page", "go on"], 0.03, ["add a page", "go on"]),  # `gemini -i`
-        (["add a page"], 9, ["add a page"]),  # a hook
+        (["add a page"], 9, ["add a page"]),  # a script resumed it
         ("[{", 9, ["add a page", "go on"]),  # the log is being written
     ],
 )
@@ -159,6 +159,12 @@ def test_geminis_log_tells_what_was_typed(world, logged, first_at, read):
     if logged:
         (path.parents[1] / "logs.json").write_text(logged)
     assert typed(world) == read
+
+
+def test_a_gemini_hooks_follow_up_does_not_repeat_the_prompt(world):
+    row = {"id": "2", "timestamp": at(5), "type": "user", "content": "Run the gate.", "displayContent": "never use npm"}
+    append(begin(world, "gemini", "never use npm"), row, row | {"id": "3", "timestamp": at(9)})
+    assert typed(world) == ["never use npm"]
 
 
 def test_from_takes_a_gemini_session_that_lost_its_header(world):

@@ -22,7 +22,7 @@ from pipeline.agents.json_lines import JsonLines
 from pipeline.agents.parts import Reading
 from pipeline.agents.snapshots import Snapshots
 from pipeline.agents.tools import ABSENT, LAUNCH_SECONDS, Questions, ToolKind, ToolReader, follows_within, opening
-from pipeline.stages.harvest.reader import Carry, Reader
+from pipeline.stages.harvest.reader import Carry, Reader, fingerprint
 from pipeline.store.events import Batch, Break, CallStatus, Progress, Source, Turn, TurnKind
 
 _HEADER = re.compile(r'\{\s*"sessionId":\s*"[^"]*",\s*"projectHash"')
@@ -100,6 +100,8 @@ class GeminiCarry(Carry, omit_defaults=True):
     """When the client last started, until a prompt has come."""
     marks_launches: bool = False
     """Older versions leave no trace of resuming."""
+    last_prompt: tuple[str, str] = ("", "")
+    """Checksums of it as it was shown, and as it was sent."""
 
 
 class GeminiReader(ToolReader):
@@ -151,6 +153,10 @@ class GeminiReader(ToolReader):
         kind: TurnKind = "slash" if row.display_content and text.startswith("/") else "prompt"
         if escape := _SHELL_ESCAPE.match(text):
             text, kind = f"!{escape[1]}", "shell"
+        shown, sent = fingerprint(text), fingerprint(_text(row.content))
+        if row.display_content and shown == carry.last_prompt[0] and sent != carry.last_prompt[1]:
+            return  # a hook's follow-up is shown as the prompt that began the turn
+        carry.last_prompt = (shown, sent)
         at_launch, carry.launched = follows_within(LAUNCH_SECONDS, carry.launched, self.time), ""
         if text.startswith(_CONTEXT):
             carry.launched, carry.marks_launches = self.time, True

@@ -98,7 +98,8 @@ class OpenCodeReader(Remembering):
             self.lost_prompt("user")
         # `opencode run` puts an argument in quotes, and a newline around what is piped in.
         quoted = _RUN_ARGUMENT.fullmatch(text.strip()) if " " in text else None
-        scripted = bool(quoted) or (self._begun_by_run and (not self._last_prompt or text != text.strip("\n")))
+        piped = text != text.strip("\n") and (self._begun_by_run or (message.text is not None and not message.agents))
+        scripted = bool(quoted) or piped or (self._begun_by_run and not self._last_prompt)
         text = quoted[1].replace('\\"', '"') if quoted else text
         turn_id = f"{self.time}:{fingerprint(text.strip())}"
         if command := self._commands.behind(text, self.time) or self.untyped.get(turn_id, ""):

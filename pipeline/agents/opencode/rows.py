@@ -52,6 +52,8 @@ class Message(Struct, gc=False):
     text: str | None = None
     content: list[Part] = []
     command: str = ""
+    agents: Raw = Raw()
+    """The second generation's terminal always sends this, and `opencode run` does not."""
 
 
 class Location(Struct):
