@@ -12,7 +12,7 @@ from typing import Generic, TypeVar
 
 from pipeline.text.claims import CHOICES, FORBIDDEN, LAST_OF_LIST, NEGATION, NEW_CLAIM, PRECONDITION, PREFERENCE
 from pipeline.text.lazy import regex
-from pipeline.text.relation import Judgements, Relation, keywords, relate, says_all
+from pipeline.text.relation import Judgements, Relation, keywords, opposes, relate, says_all
 from pipeline.text.words import terms
 
 Item = TypeVar("Item")
@@ -66,14 +66,14 @@ class Stance:
     def rivals(self) -> frozenset[str]:
         return frozenset().union(*(family for family in _RIVALS if family & self.wanted)) - self.wanted
 
-    @property
+    @cached_property
     def excluded(self) -> frozenset[str]:
         """The rivals of a tool that it chooses outright, as "Use pnpm" does."""
         chosen = (f for f, job in _RIVALS.items() if f & self.wanted and self.wanted <= f | job | _FILLER)
         return frozenset().union(*chosen) - self.wanted
 
     def opposes(self, other: "Stance") -> bool:
-        return relate(self.text, other.text) == "opposes"
+        return opposes(self.text, other.text)
 
     def covers(self, other: "Stance") -> bool:
         """This already says everything that `other` says."""

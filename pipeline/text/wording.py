@@ -1,6 +1,7 @@
 """Normalizes the wording of a rule, and separates a rule from its reason."""
 
 import re
+from functools import lru_cache
 
 from pipeline.text.lazy import regex
 from pipeline.text.words import terms
@@ -56,6 +57,7 @@ OPPOSITES = _OPPOSITE_TEXT.split()
 _OPPOSITE_TERMS = {frozenset(terms(pair)) for pair in OPPOSITES}
 
 
+@lru_cache(maxsize=16384)
 def plain(rule: str) -> str:
     """The rule with synonyms and equivalent phrasings replaced by one standard form."""
     rule = _REWORDED.sub(lambda found: _READINGS[(found.lastindex or 1) - 1], rule.replace("’", "'"))

@@ -25,7 +25,7 @@ def command(base: KnowledgeBase, words: tuple[str, ...], as_json: bool) -> None:
     """
     if not (text := " ".join(words).strip()):
         raise click.UsageError("TEXT is empty.")
-    history = History(base.ledger.batches())
+    history = History.of_turns(base.ledger.batches())
     found = [hit.evidence for hit in TypedTurns(history, Rulebook.load(base.project.forge)).search(text)]
     if not history.transcripts:
         warn("No session has been read yet. Start with `insight-forge run`.")

@@ -1,7 +1,7 @@
 """What happened in the sessions, looked up by rule. Nothing is read or indexed until it is asked for."""
 
 from collections import defaultdict
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from pipeline.stages.guards.bans import bans_in
@@ -15,8 +15,8 @@ from pipeline.store.base import KnowledgeBase
 from pipeline.store.checks import Check
 from pipeline.store.events import Call, CallStatus, Source
 from pipeline.store.records import Evidence, Observation
-from pipeline.text.relation import relate
-from pipeline.text.stance import stance
+from pipeline.text.relation import relate, says_all
+from pipeline.text.stance import Stance, stance
 
 _MOST_COMPARED = 200
 
@@ -32,7 +32,7 @@ class Activity:
     def __init__(self, base: KnowledgeBase, history: History | None = None) -> None:
         self._base = base
         self._history = history
-        self._mentions: dict[str, list[Ran]] = {}
+        self._mentioning, self._calls = cache(self._find_mentions), cache(self._find_calls)
 
     @cached_property
     def history(self) -> History:
@@ -62,15 +62,14 @@ class Activity:
     def running(self, command: str, status: CallStatus | None = None) -> list[Ran]:
         """The calls that run a command, as a guard would name it."""
         wanted = pattern(command)
-        named = (ran for ran in self._mentioning(wanted.needles[0]) if status in (None, ran.call.status))
-        return [ran for ran in named if wanted.found_in(ran.call)]
+        return [ran for ran in self._mentioning(wanted.needles[0], status) if wanted.found_in(ran.call)]
 
     def restatements(self, rule: str) -> list[Evidence]:
         """Each turn in which the person said it again, as a rule or as a correction rather than as a request."""
         own = stance(rule)
         rarest = sorted((t for t in own.core if t in self._by_term), key=lambda t: (len(self._by_term[t]), t))
         near = {id(clause): clause for term in rarest[:3] for clause in self._by_term[term][-_MOST_COMPARED:]}
-        found = {clause.turn.id: clause.cite() for clause in near.values() if self._restates(rule, clause)}
+        found = {clause.turn.id: clause.cite() for clause in near.values() if self._restates(own, clause)}
         return sorted(found.values(), key=lambda cited: cited.timestamp)
 
     def clauses_with(self, topic: frozenset[str]) -> list[Clause]:
@@ -86,15 +85,14 @@ class Activity:
                 counts[session] += 1
         return {session for session, count in counts.items() if 2 * count >= len(topic)}
 
-    def _restates(self, rule: str, clause: Clause) -> bool:
-        own = stance(rule)
-        shared = len(own.topic.intersection(clause.terms))
+    def _restates(self, own: Stance, clause: Clause) -> bool:
+        rule, shared = own.text, len(own.topic.intersection(clause.terms))
         if 2 * shared < len(own.core) and 2 * shared < len(set(clause.terms)):
             return False
         said = stance(clause.text)
         same_ban = own.banned & said.banned and {*bans_in(rule)} & {b for b in bans_in(clause.text) if not b.implied}
         same_choice = said.excluded and said.wanted <= own.wanted and said.excluded == own.excluded
-        if not (same_ban or same_choice or relate(rule, clause.text) == "same"):
+        if not (same_ban or same_choice or (says_all(rule, clause.text) and relate(rule, clause.text) == "same")):
             return False
         return clause.corrects or sum(cue.weight for cue in self.rulebook.fired("lesson", clause.text)) > 0
 
@@ -106,11 +104,8 @@ class Activity:
                 index.setdefault(term, []).append(clause)
         return index
 
-    def _mentioning(self, word: str) -> list[Ran]:
-        if word not in self._mentions:
-            self._mentions[word] = [ran for ran in self._calls if word in ran.call.script]
-        return self._mentions[word]
+    def _find_mentions(self, word: str, status: CallStatus | None = None) -> list[Ran]:
+        return [Ran(transcript, call) for script, transcript, call in self._calls(status) if word in script]
 
-    @cached_property
-    def _calls(self) -> list[Ran]:
-        return [Ran(*pair) for pair in self.history.calls()]
+    def _find_calls(self, status: CallStatus | None) -> list[tuple[str, Transcript, Call]]:
+        return [(call.script, own, call) for own, call in self.history.calls() if status in (None, call.status)]

@@ -1,6 +1,7 @@
 """Looks in later sessions for what speaks against each supported entry, along six axes. It only flags."""
 
 import re
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -76,13 +77,15 @@ def challenge(base: KnowledgeBase, activity: Activity, ids: tuple[str, ...] = ()
     for trouble in _troubles(activity):
         for term in trouble.about.topic:
             by_term[term].append(trouble)
-    results = []
+    sessions = sorted(activity.sessions, key=lambda key: activity.sessions[key].started)
+    starts, results = [activity.sessions[key].started[:19] for key in sessions], []
     with base.change("challenge") as change:
         for entry in change.state.entries.values():
             lesson = change.state.observations.get(entry.from_staging)
             wanted = entry.id in entry_ids if entry_ids else entry.status == "supported" and not entry.hidden
             if wanted and lesson and lesson.alive:
-                later = _later_sessions(entry, lesson, activity)
+                first = (lesson.timestamp or entry.timestamp)[:19]
+                later = set(sessions[bisect_right(starts, first) :])  # those that began after it first came up
                 found = [*_complaints(stance(gist(entry.rule)), by_term), *actions_against(entry.rule, activity)]
                 flags = _latest(found, lesson, later)
                 change.put(structs.replace(lesson, flags=flags, challenged=clock.day()))
@@ -104,12 +107,6 @@ def _entry_id(state: State, typed: str) -> str:
     if lesson.promoted_to is None:
         raise ForgeError(f"{lesson.id} is not a rule yet. Accept it first.")
     return lesson.promoted_to
-
-
-def _later_sessions(entry: Entry, lesson: Observation, activity: Activity) -> set[str]:
-    """Those that began after it first came up."""
-    first = (lesson.timestamp or entry.timestamp)[:19]
-    return {key for key, source in activity.sessions.items() if source.started[:19] > first}
 
 
 def _troubles(activity: Activity) -> Iterator[_Trouble]:

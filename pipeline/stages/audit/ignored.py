@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from pipeline.agents.registry import having
 from pipeline.instructions.sentences import RuleSentence
+from pipeline.processes import SECOND_CORE_FROM_SESSIONS, beside
 from pipeline.stages.audit.activity import Activity
 from pipeline.stages.audit.dating import RuleDates
 from pipeline.stages.audit.denials import denials, is_stopped, read_settings
@@ -22,16 +23,24 @@ def ignored(base: KnowledgeBase, activity: Activity, written: list[RuleSentence]
     state = base.state
     dating, settings = RuleDates(state), read_settings(base.project)
     guards = [guard for guard in guards_in_force(base, written) if not guard.enforced]
-    replays = activity.replayer.all(guard.guarded for guard in guards)
-    guarded = {line: guard for guard in sorted(guards, key=lambda own: replays[own.id].broken) for line in guard.lines}
-    rules = [line for line in written if line.is_rule or line in guarded]
+    with_guards = {line for guard in guards for line in guard.lines}
+    rules = [line for line in written if line.is_rule or line in with_guards]
     conflicts = open_conflicts(state) + [c for c in state.conflicts.values() if c.resolution == "take-new"]
     replaced = {rule for _, rule in overruled(conflicts, rules)}
     # The ledger cannot tell whether a file for one folder or glob had been loaded.
-    for rule in (rule for rule in rules if rule.readers and not rule.source.scope and rule not in replaced):
+    rules = [rule for rule in rules if rule.readers and not rule.source.scope and rule not in replaced]
+    _ = activity.rulebook  # so that a fault in its file is reported from this process
+    with beside(
+        lambda: [activity.restatements(rule.meaning) for rule in rules],
+        list[list[Evidence]],
+        worthwhile=len(activity.sessions) >= SECOND_CORE_FROM_SESSIONS,
+    ) as end:
+        replays = activity.replayer.all(guard.guarded for guard in guards)
+        restated = end()
+    guarded = {line: guard for guard in sorted(guards, key=lambda own: replays[own.id].broken) for line in guard.lines}
+    for rule, repeats in zip(rules, restated, strict=True):
         guard = guarded.get(rule)
         lapses = replays[guard.id].having("broken") if guard else []
-        repeats = activity.restatements(rule.meaning)
         if not lapses and not repeats:
             continue
         since = dating.since(rule)

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import lru_cache
 from itertools import islice
 
 from msgspec import structs
@@ -14,7 +15,7 @@ from pipeline.stages.mature.conflicts import open_conflicts
 from pipeline.store.intent import digest
 from pipeline.store.journal import State
 from pipeline.store.records import Conflict
-from pipeline.text.relation import keywords, relate, says_all
+from pipeline.text.relation import keywords, opposes, says_all
 from pipeline.text.stance import StanceIndex, stance
 
 _POINTER = re.compile(r"\b(?:it|them|these|those|this(?! (?:project|repo))|above|below|following)\b", re.IGNORECASE)
@@ -93,15 +94,24 @@ def later_statements(state: State, written: list[RuleSentence]) -> Iterator[Find
 
 
 def _compare(earlier: RuleSentence, later: RuleSentence) -> Finding | None:
-    if earlier.place == later.place or earlier.setting != later.setting:
-        return None
-    if says_all(earlier.body, later.body) or says_all(later.body, earlier.body):
-        return _duplicate(earlier, later)
-    if earlier.source.scope != later.source.scope:  # a narrower file is meant to override the general rule
-        return None
     # A label may make its rule an exception, so it is set aside only if the other has it too.
     pair = (earlier.body, later.body) if earlier.label == later.label else (earlier.meaning, later.meaning)
-    return _conflict(earlier, later) if relate(*pair) == "opposes" else None
+    repeats = _repeat(earlier.body, later.body)
+    if not (repeats or _oppose(*pair)) or earlier.place == later.place or earlier.setting != later.setting:
+        return None
+    if repeats:
+        return _duplicate(earlier, later)
+    # A narrower file is meant to override the general rule.
+    return _conflict(earlier, later) if earlier.source.scope == later.source.scope else None
+
+
+# The files are compared again with each fix in place.
+@lru_cache(maxsize=65536)
+def _repeat(first: str, second: str) -> bool:
+    return says_all(first, second) or says_all(second, first)
+
+
+_oppose = lru_cache(maxsize=65536)(opposes)
 
 
 def _for_different_things(first: RuleSentence, second: RuleSentence) -> bool:

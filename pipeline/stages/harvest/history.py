@@ -55,6 +55,12 @@ class History:
         self.transcripts = _assemble(batches)
         """Oldest first."""
 
+    @classmethod
+    def of_turns(cls, batches: list[Batch]) -> "History":
+        """With only what the person did, which is much quicker to put together."""
+        own = (Turn, Break)
+        return cls([structs.replace(b, events=[event for event in b.events if type(event) in own]) for b in batches])
+
     def updated(self, batches: list[Batch]) -> "History":
         """A new history, in which the sessions of these batches are as the batches have them."""
         history, sessions = History(batches), {batch.source.session for batch in batches}
@@ -90,7 +96,7 @@ def _assemble(batches: list[Batch]) -> list[Transcript]:
         key = (source.session, source.name.removesuffix(".zst"))
         transcript, events = merged.setdefault(key, (Transcript(source), {}))
         transcript.source, transcript.size = source, batch.cursor.offset
-        events.update({event.id: event for event in batch.events})
+        events.update(zip(map(attrgetter("id"), batch.events), batch.events, strict=True))
     # Where neither transcript says that it is the copy, it is the one that was read later.
     originals_first = sorted(merged.values(), key=lambda pair: (pair[0].source.subagent, pair[0].source.forked))
     cuts = dict(transcript.source.rewinds for transcript, _ in originals_first if transcript.source.rewinds)
@@ -99,11 +105,9 @@ def _assemble(batches: list[Batch]) -> list[Transcript]:
         kept = (event for event in events.values() if type(event) is not Turn or event.text)
         ordered = _without_twins(sorted(kept, key=attrgetter("line")))
         rewound = _rewound(ordered, cuts.get(rollout_id(transcript.source)))
-        transcript.events = [
-            structs.replace(event, rewound=True) if event.id in rewound else event
-            for event in ordered
-            if event.id not in seen
-        ]
+        if rewound:
+            ordered = [structs.replace(event, rewound=True) if event.id in rewound else event for event in ordered]
+        transcript.events = ordered if seen.isdisjoint(events) else [e for e in ordered if e.id not in seen]
         seen.update(events)
     return sorted((t for t, _ in originals_first if t.events), key=_age)
 

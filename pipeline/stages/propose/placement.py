@@ -5,6 +5,7 @@ new section. A line or heading that the proposal names comes before all of these
 """
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 from pipeline.instructions.managed import Span, closed_spans, generated_notice, manual_span
@@ -138,6 +139,7 @@ def _lists_like_rules(file: _OpenParts, block: SectionBlock, section: Section, s
     return 2 * rules >= len(items)
 
 
+@lru_cache(maxsize=4096)
 def _is_rule(text: str) -> bool:
     plain = text.replace("**", "")
     if plain.startswith("[") or _LABELLED_CODE.match(plain):
