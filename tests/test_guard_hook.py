@@ -42,7 +42,9 @@ def test_a_missing_step_is_refused_once_and_at_most_twice_in_a_turn(world, live)
         live.edit("a.py")
         refused += [bool(live.run("git push")), bool(live.run("git push"))]
     assert refused == [True, False, True, False, False, False]
-    assert "Run `make check` now" in live.user("push again").run("git push")
+    assert not live.user("push again").run("git push")
+    live.edit("a.py")
+    assert "Run `make check` now" in live.run("git push")
     assert not live.run("make check") + live.run("git push")
 
 

@@ -37,6 +37,8 @@ def outcomes(world, guard):
     ("guard", "steps", "expected"),
     [
         (PNPM, ["npm ci", "pnpm install", "ls", "pnpm i && npm test"], "broken kept broken"),
+        (PNPM, ["cd /tmp/x && npm i", 'cd "$TMP/x" && pnpm i', "cd web && npm i"], "broken"),
+        ("{rule: x, never: {command: git push}}", ['git -C "$TMP/x" push', "git -C web push"], "broken"),
         (PNPM, ["> run npm audit for me", "npm audit", "> thanks", "npm ci"], "asked broken"),
         (PNPM, ["> why did you use npm?", "npm ci", "> do not use npm", "npm ci"], "broken broken"),
         (
@@ -49,7 +51,9 @@ def outcomes(world, guard):
         (GENERATED, ["+gen/a.py", "make gen", "+src/a.py", "cd gen && echo x > b.py"], "broken kept broken"),
         (GENERATED, ["> patch a.py by hand this once", "+gen/a.py", "+gen/b.py"], "asked broken"),
         (CHECK, ["git push"], ""),
-        (CHECK, ["+a.py", "git push", "make check", "git push", "+a.py", "git push"], "broken kept broken"),
+        (CHECK, ["+a.py", "git push", "make check", "git push", "+a.py", "git push"], "broken broken"),
+        (CHECK, ["+a.py", "!git push", "make check", "git push", "git push"], "broken kept"),
+        (CHECK, ["echo x > a.py && git push", "git push && echo y > a.py", "git push"], "broken broken"),
         (CHECK, ["+a.py", "!make check", "git push"], "broken"),
         (CHECK, ["+a.py", "make check && git push", "+a.py", "git push && make check"], "kept broken"),
         (CHECK, ["+a.py", "make check | tail => 9 passed", "git push"], "kept"),
@@ -59,7 +63,7 @@ def outcomes(world, guard):
         (CHECK, ["+a.py", "make check", "sed -i s/a/b/ a.py", "git push"], "broken"),
         (CHECK, ["+a.py", "cd /tmp/other && git push", "git -C ../other push"], ""),
         (CHECK, ["+a.py", "docker compose exec web make check", "git push"], "unknown"),
-        (CHECK, ["+a.py", "> push it", "git push", "> push, skip the checks", "git push"], "broken asked"),
+        (CHECK, ["+a.py", "> push it", "!git push", "> push, skip the checks", "git push"], "broken asked"),
         (CHECK, ["+a.py", "> never push without the checks", "git push"], "broken"),
         (GO, ["+a.md", "git push", "+a.go", "+a.md", "git push", "+a.md", "git push"], "broken"),
         (NEWS, ["+NEWS.md", "+a.py", "git commit", "+a.py", "git commit"], "kept broken"),
@@ -108,7 +112,7 @@ def test_a_step_in_a_task_or_git_hook(world, files, step, expected):
 
 def test_running_all_the_parts_of_a_task_is_no_lapse(world):
     world.write("Makefile", "check:\n\truff check\n\tpytest -q\n")
-    play(world.claude(), ["+a.py", "pytest", "git push", "ruff check", "git push"])
+    play(world.claude(), ["+a.py", "pytest", "git push", "+a.py", "pytest", "ruff check", "git push"])
     assert outcomes(world, CHECK) == "broken unknown"
 
 
@@ -138,7 +142,7 @@ def test_a_replay_follows_new_events_and_a_changed_task(world):
     world.write("Makefile", "ci:\n\tpytest\n")
     session = play(world.claude(), ["+a.py", "make ci", "git commit"])
     assert outcomes(world, RUFF) == outcomes(world, RUFF) == "broken"
-    session.ran("ruff check").ran("git commit")
+    session.edited("a.py").ran("ruff check").ran("git commit")
     assert outcomes(world, RUFF) == "broken kept"
     world.write("Makefile", "ci:\n\truff check\n")
     assert outcomes(world, RUFF) == "kept kept"
@@ -161,7 +165,7 @@ SLASH = "> <command-name>/simplify</command-name>"
     ("guard", "steps", "expected"),
     [
         (REVIEW, ["+a.py", "@tools:Simplify", "git push", "+a.py", "@oversimplify", "git push"], "kept broken"),
-        (REVIEW, ["+a.py", "@simplify", "+a.py", "git push", "git push"], "kept kept"),
+        (REVIEW, ["+a.py", "@simplify", "+a.py", "git push", "git push"], "kept"),
         (REVIEW, ["+a.py", "@simplify", ".", "> more", "+a.py", "git push"], "unknown"),
         (REVIEW, ["+a.py", ".", SLASH, "+a.py", ".", "> push it", "git push"], "kept"),
         (REVIEW, ["+a.py", "> push, skip simplify", "git push"], "asked"),

@@ -84,9 +84,8 @@ def test_code_gives_a_guard_only_where_the_words_leave_no_doubt(rule, words):
 
 def test_the_list_puts_the_least_kept_first(world):
     world.write("CLAUDE.md", "- Never run `git stash`.\n- Run `make check` before pushing.\n- Never force push.\n")
-    world.claude().user("go").edited("a.py").ran("git push").ran("make check").ran("git push").edited("a.md").ran(
-        "git push"
-    )
+    session = world.claude().user("go").edited("a.py").ran("git push")
+    session.edited("a.py").ran("make check").ran("git push").edited("a.md").ran("git push")
     world.cli("run")
     listed = world.json("guards")
     assert [(own["place"], own["kind"], own["opportunities"], own["broken"]) for own in listed] == [

@@ -26,6 +26,8 @@ MOST_IN_A_TURN = 2
 _EVERYTHING = ("**",)
 _OUTCOMES: dict[Answer, Outcome] = {"yes": "kept", "no": "broken", "maybe": "unknown"}
 _STARTS_A_TURN = ("prompt", "slash", "shell")
+_Step = tuple[int, int]
+"""A position in the session's work, and a step of that work."""
 
 
 class Occasion(Struct, frozen=True):
@@ -43,15 +45,6 @@ class Occasion(Struct, frozen=True):
     """Which of a `never` guard's commands it ran."""
 
 
-class _Since(Struct, frozen=True):
-    """What a `before` guard knew at a position in the session's work."""
-
-    position: int = 0
-    edited: bool = False
-    done: Answer = "no"
-    last_edit: int = 0
-
-
 class Evaluator:
     def __init__(self, guards: Sequence[Guarded], root: str, tasks: Tasks) -> None:
         self._root, self._tasks = root, tasks
@@ -62,7 +55,8 @@ class Evaluator:
         self._editing: list[int] = []
         """The positions of the work that changed files, as far as `_sifted`."""
         self._sifted = 0
-        self._since: dict[str, _Since] = {}
+        self._passed: dict[str, _Step] = {}
+        """For each `before` guard, where its command last went through."""
         self.turn = ""
         """The id of the prompt that is being answered."""
         self._turn_starts = [0]
@@ -73,7 +67,6 @@ class Evaluator:
         self._acted: Counter[str] = Counter()
         self._refused_at: dict[str, int] = {}
         self._last_subagent = -1
-        self._unbounded: set[str] = set()
         self._saw_a_turn = self._looked_to_the_start = False
 
     @property
@@ -98,7 +91,7 @@ class Evaluator:
         """What the turn's work comes to, if the agent stops here. It may have been cut off or still be at work."""
         if not self._on_stop or (self._ended == "no" and not surely):
             return []
-        if self._last_edit(_EVERYTHING, self._turn_starts[-1])[0] is None:
+        if self._last_edit(_EVERYTHING, self._turn_starts[-1]) is None:
             return []
         found = [occasion for guard in self._on_stop if (occasion := self._after(guard))]
         if surely or self._ended == "yes":
@@ -155,10 +148,10 @@ class Evaluator:
 
     def _never(self, guard: Guarded, work: Work) -> Occasion | None:
         check = guard.check
-        allowed = dict(work.steps_running(_patterns(check.instead.command)))
+        allowed = dict(work.steps_in_project(_patterns(check.instead.command)))
         banned = [
             own.text
-            for at, own in work.steps_running(_patterns(check.on.command), bare=True)
+            for at, own in work.steps_in_project(_patterns(check.on.command), bare=True)
             if at not in allowed or not _is_exception_to(allowed[at], own)
         ]
         sources = work.edits_of(check.instead.edit)
@@ -178,21 +171,18 @@ class Evaluator:
         at = work.first_in_project(_patterns(check.on.command))
         if at is None:
             return None
-        counted = check.on.edit or _EVERYTHING
-        since = self._catch_up(guard)
-        edits = [position for position, _ in work.edits_of(counted) if position < at]
-        if not edits and (not since.edited or self._is_for_other_files(check, since.last_edit)):
-            return None
-        if check.needs.use:
-            done = self._used_since_trigger(check, len(self._work) if edits else since.last_edit)
-        elif check.needs.edit:
-            own = "yes" if work.edits_of(check.needs.edit) else self._edits(work, check)
-            done = _best([since.done, own])
+        counted, passed = check.on.edit or _EVERYTHING, self._passed.get(guard.id)
+        goes_through = work.happened and work.call is not None and work.call.status != "failed"
+        if goes_through:
+            self._passed[guard.id] = len(self._work), at
+        if own := [step for step, _ in work.edits_of(counted) if step < at]:
+            edit: _Step | None = len(self._work), own[-1]
         else:
-            own = work.runs(_patterns(check.needs.command), self._tasks, max(edits, default=0), at + 1)
-            done = own if edits else _best([since.done, own])
-            if done == "no" and not edits:
-                done = self._ran_its_parts(check, since.last_edit)
+            edit = self._last_edit(counted, passed[0] if passed else 0)
+        if edit is None or (passed and edit <= passed):
+            self._looked_to_the_start |= not passed
+            return None
+        done = self._done_before(check, work, at, edit, passed)
         occasion = self._judged(guard, work, done)
         if occasion.outcome != "broken":
             return occasion
@@ -203,42 +193,32 @@ class Evaluator:
         else:
             acts = self._may_act(guard)
             self._refused_at[guard.id] = len(self._work)
-        if work.happened and work.call and work.call.status != "failed":
+        if goes_through:
             del self._refused_at[guard.id]
         return structs.replace(occasion, acts=acts)
 
-    def _is_for_other_files(self, check: Check, last_edit: int) -> bool:
-        """The edits that count went through with an earlier call, and only others were made since."""
-        others = False
-        for work in reversed(self._work[last_edit + 1 :]) if check.on.edit else ():
-            if others and self._went_through(work, check):
-                return True
-            others = others or bool(work.edits)
-        return False
-
-    def _went_through(self, work: Work, check: Check) -> bool:
-        ran = work.call is not None and work.call.status != "failed"
-        return ran and work.first_in_project(_patterns(check.on.command)) is not None
-
-    def _catch_up(self, guard: Guarded) -> _Since:
-        """Looks back only as far as it must, and never twice at the same work."""
-        check, known = guard.check, self._since.get(guard.id, _Since())
-        last, step = self._last_edit(check.on.edit or _EVERYTHING, known.position)
-        last_edit = known.last_edit if last is None else last
-        if check.needs.use:
-            done: Answer = "no"
-        elif check.needs.edit:
-            done = self._edited_since_trigger(guard, known, last)
-        elif last is None:
-            done = _best(self._runs(check.needs.command, known.position), known.done)
+    def _done_before(self, check: Check, work: Work, at: int, edit: _Step, passed: _Step | None) -> Answer:
+        """A command is due after the last edit. An edit or a skill is due once since the guarded command passed."""
+        if check.needs.command:
+            patterns = _patterns(check.needs.command)
+            if edit[0] == len(self._work):
+                return work.runs(patterns, self._tasks, edit[1], at + 1)
+            done = _best(self._runs(check.needs.command, *edit), work.runs(patterns, self._tasks, 0, at + 1))
+            return self._ran_its_parts(check, edit[0]) if done == "no" else done
+        since = range(passed[0] + 1 if passed else 0, len(self._work))
+        if check.needs.edit:
+            done = _best((self._edits(self._work[own], check, own) for own in since), self._edits(work, check))
         else:
-            done = _best(self._runs(check.needs.command, last, step))
-        since = self._since[guard.id] = _Since(len(self._work), known.edited or last is not None, done, last_edit)
-        self._looked_to_the_start |= not since.edited or guard.id in self._unbounded
-        return since
+            # A review often fixes what it finds: edits in its own turn keep the rule, and later ones leave it open.
+            turn_start = self._turn_starts[bisect_right(self._turn_starts, edit[0]) - 1]
+            uses = ((self._uses(check, own), own) for own in since)
+            answers: Iterator[Answer] = ("maybe" if used == "yes" and own < turn_start else used for used, own in uses)
+            done = _best(answers, self._if_no_use_is_seen())
+        self._looked_to_the_start |= not passed and done != "yes"
+        return done
 
-    def _last_edit(self, globs: tuple[str, ...], start: int) -> tuple[int | None, int]:
-        """The position of the latest work from `start` on that made such an edit, and of its last step that did."""
+    def _last_edit(self, globs: tuple[str, ...], start: int) -> _Step | None:
+        """The latest such edit in the work from `start` on."""
         if self._sifted < len(self._work):
             self._editing += [at for at in range(self._sifted, len(self._work)) if self._work[at].edits]
             self._sifted = len(self._work)
@@ -248,36 +228,7 @@ class Evaluator:
             for step, path in reversed(self._work[at].edits):
                 if matches_globs(globs, path):
                     return at, step
-        return None, 0
-
-    def _edited_since_trigger(self, guard: Guarded, known: _Since, last_edit: int | None) -> Answer:
-        """Whether the needed edit is among those made since the guarded command last went through."""
-        check = guard.check
-        if last_edit is None:
-            return _best((self._edits(work, check) for work in self._work[known.position :]), known.done)
-        answer: Answer = "no"
-        self._unbounded.discard(guard.id)
-        for at in reversed(range(len(self._work))):
-            work = self._work[at]
-            if at < last_edit and self._went_through(work, check):
-                return answer
-            if (answer := _best([self._edits(work, check, at)], answer)) == "yes":
-                return answer
-        self._unbounded.add(guard.id)
-        return answer
-
-    def _used_since_trigger(self, check: Check, last_edit: int) -> Answer:
-        """A review often fixes what it finds, so edits in its own turn keep the rule, and later ones leave it open."""
-        turn_start = self._turn_starts[bisect_right(self._turn_starts, last_edit) - 1]
-        answer = self._if_no_use_is_seen()
-        for at in reversed(range(len(self._work))):
-            if at < last_edit and self._went_through(self._work[at], check):
-                return answer
-            if (used := self._uses(check, at)) == "yes":
-                return used if at >= turn_start else "maybe"
-            answer = _best([used], answer)
-        self._looked_to_the_start = True
-        return answer
+        return None
 
     def _uses(self, check: Check, at: int) -> Answer:
         return "yes" if self._work[at].uses(check.needs.use) else "maybe" if self._is_unseen_delegation(at) else "no"
@@ -287,9 +238,9 @@ class Evaluator:
 
     def _after(self, guard: Guarded) -> Occasion | None:
         check, turn = guard.check, range(self._turn_starts[-1], len(self._work))
-        at, step = self._last_edit(check.on.edit, turn.start)
-        if at is None:
+        if (edit := self._last_edit(check.on.edit, turn.start)) is None:
             return None
+        at, step = edit
         if check.needs.use:
             done = _best((self._uses(check, own) for own in turn), self._if_no_use_is_seen())
         elif check.needs.edit:

@@ -107,12 +107,15 @@ class Work:
                         yield at, own
                         break
 
+    def steps_in_project(self, patterns: tuple[Pattern, ...], *, bare: bool = False) -> Iterator[tuple[int, Pattern]]:
+        """As `steps_running`, without those that `cd` or `git -C` takes elsewhere."""
+        found = self.steps_running(patterns, bare=bare)
+        return (own for own in found if self.folder_of(self.script.steps[own[0]]) is not None)
+
     def first_in_project(self, patterns: tuple[Pattern, ...]) -> int | None:
         """The position of the first step that runs such a command there. Guards often share their command."""
         if self._found[0] != patterns:
-            steps = (at for at, _ in self.steps_running(patterns))
-            inside = (at for at in steps if self.folder_of(self.script.steps[at]) is not None)
-            self._found = patterns, next(inside, None)
+            self._found = patterns, next((at for at, _ in self.steps_in_project(patterns)), None)
         return self._found[1]
 
     @property
