@@ -251,3 +251,19 @@ def test_a_files_total_counts_what_it_imports(world):
     world.write("CLAUDE.md", importing.edits[0].after)
     adding = planned(world, text=RULE)
     assert adding.file_tokens == importing.file_tokens + adding.token_cost
+
+
+@pytest.mark.parametrize(
+    ("heading", "above", "added"),
+    [
+        ("Git > Reviews", "## Flour", f"### Reviews\n\n- {RULE}\n\n"),
+        ("Git > Tags", "\n## Flour", f"- {RULE}\n"),
+        ("Gone > Tags", "\n## Flour", f"- {RULE}\n"),
+        ("Gone > Reviews", "", f"\n## Reviews\n\n- {RULE}\n"),
+    ],
+)
+def test_a_heading_may_name_a_part_of_a_section(world, heading, above, added):
+    text = "# Mill\n\n## Git\n\n### Tags\n\n- Sign each tag.\n\n## Flour\n\nIt is sifted.\n"
+    world.write("CLAUDE.md", text)
+    after = planned(world, kind=Addition(heading=heading), text=RULE).edits[0].after.decode()
+    assert after == (text.replace(above, added + above) if above else text + added)

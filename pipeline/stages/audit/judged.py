@@ -22,6 +22,8 @@ from pipeline.store.records import Observation, Proposal
 from pipeline.store.views.yaml_syntax import scalar
 from pipeline.text.literal import estimate_tokens, plural
 
+_SESSIONS_OF_A_HABIT = 3
+
 
 class JudgedFindings:
     def __init__(self, state: State, surveyed: Survey, written: list[RuleSentence]) -> None:
@@ -56,8 +58,9 @@ class JudgedFindings:
         since, sessions = self._dates.since(rule)[:10], self._state.sessions
         bound = {key for key, own in sessions.items() if own.date > since and own.agent in rule.readers}
         later = tuple(cited for cited in lesson.evidence if cited.session in bound and not cited.weak)
-        # One mention in passing does not show that the agent needed it.
-        if len({cited.session for cited in later}) < (1 if lesson.form in ("corrected", "failed-command") else 2):
+        # A mention in passing does not show that the agent needed it.
+        needed = 1 if lesson.form in ("corrected", "failed-command") else _SESSIONS_OF_A_HABIT
+        if len({cited.session for cited in later}) < needed:
             return None
         what = "the agent ran into it" if lesson.form == "failed-command" else "you said it again"
         count = f"{plural(len(later), 'time')} in {plural(len({cited.session for cited in later}), 'session')}"
@@ -74,7 +77,7 @@ class JudgedFindings:
         place = f"{other.file}:{other.number}"
         if remark.kind == "repeats":
             detail = f"Repeats {place}: {quoted(other.text)}"
-            advice, fixes = "Merge the two into the other one.", self._removal(line, detail)
+            advice, fixes = "Keep the other line alone.", self._removal(line, detail)
             return Finding("duplicate", line.file, line.number, detail, line.text, advice, (place,), (), fixes)
         choice = digest(repr((line.text, other.text)).encode())
         fixes = tuple(

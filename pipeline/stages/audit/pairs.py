@@ -136,7 +136,7 @@ def _duplicate(earlier: RuleSentence, later: RuleSentence) -> Finding | None:
                 spare = replace(spare, text=spare.whole, offset=0)
             can_go = keeps_its_reason and kept.label in ("", spare.label) and not spare.is_needed_by_what_follows
             fixes = rewriting(spare, "", detail) if can_go else ()
-            advice = "Merge the two into the other one."
+            advice = "Keep the other line alone."
             return Finding(
                 "duplicate", spare.source.name, spare.line, detail, spare.text, advice, (kept.place,), (), fixes
             )

@@ -22,6 +22,7 @@ _LABELLED_CODE = regex(r"[^:`]{1,40}: `")
 _APPENDIX = regex(
     r"\W*(?:references?|see also|licen[cs]e|(?:useful )?links|(?:additional )?resources|further reading)\W*", re.I
 )
+_DEEPEST_HEADING = 6
 
 
 class Insertion(NamedTuple):
@@ -168,16 +169,24 @@ def _after(file: _OpenParts, text: str, rule: str) -> Insertion | None:
 
 
 def _under_heading(file: _OpenParts, heading: str, subject: Subject, rule: str) -> Insertion:
-    """In the open section of that name, or else in a new one."""
-    section = next((s for s in file.sections[1:] if _bare(s.title) == _bare(heading)), None)
+    """In the open section of that name, or else in a new one. `Git > Reviews` names a part of the section `Git`."""
+    section = _named(file.sections[1:], heading)
     if section is None:
-        return _new_section(file, [], subject, rule, markdown_literal(heading))
+        above, _, name = heading.rpartition(" > ")
+        parent = _named(file.sections[1:], above) if above else None
+        section = _named(file.children(parent) if parent else file.sections[1:], name)
+        if section is None:
+            return _new_section(file, [], subject, rule, markdown_literal(name), parent)
     blocks = file.blocks(section)
     if block := next((b for b in blocks if _lists_like_rules(file, b, section, subject)), None):
         return _next_item(block, file.lines, rule)
     # Where the section ends under a bold line or a colon, only its start is clear of them.
     start = section.blocks[0].start if section.blocks else section.end
     return _at_end(file, section, rule) or _spaced(file.lines, start, [rule])
+
+
+def _named(sections: list[Section], title: str) -> Section | None:
+    return next((section for section in sections if _bare(section.title) == _bare(title)), None)
 
 
 def _bare(title: str) -> list[str]:
@@ -211,12 +220,21 @@ def _at_end(file: _OpenParts, section: Section, rule: str) -> Insertion | None:
     return _spaced(file.lines, blocks[-1].end, [rule if as_prose else f"{_bullet(file)} {rule}"])
 
 
-def _new_section(file: _OpenParts, general: list[Section], subject: Subject, rule: str, heading: str = "") -> Insertion:
+def _new_section(
+    file: _OpenParts,
+    general: list[Section],
+    subject: Subject,
+    rule: str,
+    heading: str = "",
+    parent: Section | None = None,
+) -> Insertion:
     headed = [section for section in file.sections[1:] if section is not file.top]
     level, limit = min((section.level for section in headed), default=2), len(file.lines)
     title = subject.topic.heading
     holders = (s for s in general if s is not file.top and names_rules(s.title) and file.children(s))
-    if holder := next(holders, None):
+    if parent and parent.level < _DEEPEST_HEADING:
+        level, limit = min((s.level for s in file.children(parent)), default=parent.level + 1), file.end_of(parent)
+    elif holder := next(holders, None):
         level, limit = file.children(holder)[0].level, file.end_of(holder)
         title = "General" if subject.topic is GENERAL else title
     else:
