@@ -7,6 +7,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from importlib import import_module
 
 import msgspec
 
@@ -23,6 +24,10 @@ from pipeline.text.literal import plural
 
 _REBUILD_BACKUPS_KEPT = 3
 _FOLDERS_NAMED = 5
+_LATER_MODULES = (
+    *("filelock", "markdown_it", "tree_sitter", "tree_sitter_bash", "pipeline.derive", "pipeline.rereading"),
+    *("pipeline.stages.propose.patches", "pipeline.stages.propose.proposals", "pipeline.stages.review.queue"),
+)
 
 
 @dataclass(frozen=True)
@@ -75,7 +80,7 @@ def run(base: KnowledgeBase, options: RunOptions, progress: ReportProgress = lam
         report = RunReport()
         if options.rebuild and base.state.seq:
             report.notices.append(f"The knowledge base as it was is kept in {_back_up(base)}.")
-        harvest = collect(base, options.selection, progress, afresh=options.rebuild)
+        harvest = collect(base, options.selection, progress, afresh=options.rebuild, meanwhile=_load_later_stages)
         if settled and not harvest.batches:
             report.waiting = settled.waiting
         elif base.ledger.progress() or base.state.seq:
@@ -83,6 +88,12 @@ def run(base: KnowledgeBase, options: RunOptions, progress: ReportProgress = lam
         if not options.unattended:
             report.notices += base.take_notices() + _notices(base, options.selection, harvest)
         return report
+
+
+def _load_later_stages() -> None:
+    """Done while other processes read, since afterwards their cores would only wait for it."""
+    for name in _LATER_MODULES:
+        import_module(name)
 
 
 def _advance(base: KnowledgeBase, options: RunOptions, harvest: Harvest, report: RunReport) -> None:

@@ -119,7 +119,7 @@ def joined(content: str | list[Text] | None) -> str:
 
 def opening(file: str, size: int = 4096) -> str:
     """The start of a file, by which a format is recognised. The zero bytes are those of UTF-16."""
-    with open(file, "rb") as content:
+    with open(file, "rb", buffering=0) as content:
         return content.read(size).replace(b"\0", b"").decode(errors="ignore").lstrip("\ufeff \r\n")
 
 

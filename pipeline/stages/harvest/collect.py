@@ -31,7 +31,14 @@ def has_drifted(progress: Progress) -> bool:
     return progress.cursor.offset >= _DRIFT_FROM_BYTES and not progress.cursor.messages
 
 
-def collect(base: KnowledgeBase, selection: Selection, report: ReportProgress, *, afresh: bool = False) -> Harvest:
+def collect(
+    base: KnowledgeBase,
+    selection: Selection,
+    report: ReportProgress,
+    *,
+    afresh: bool = False,
+    meanwhile: Callable[[], object] = lambda: None,
+) -> Harvest:
     """Read what is new, or everything `afresh`. The lock is held only to commit, so verdicts need not wait."""
     harvest = Harvest(discover(base, selection))
     known = {} if afresh else base.ledger.progress()
@@ -46,7 +53,7 @@ def collect(base: KnowledgeBase, selection: Selection, report: ReportProgress, *
     done, total = 0, sum(unread.values())
     report(done, total)
     jobs = [Job(path, harvest.found.paths[path], known.get(path), size) for path, size in unread.items()]
-    for size, batches, failures in read_all(jobs):
+    for size, batches, failures in read_all(jobs, meanwhile):
         wanted = [batch for batch in batches if _selected(batch.source, selection)]
         harvest.batches += wanted
         harvest.deferred += len(batches) - len(wanted)

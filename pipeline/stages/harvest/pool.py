@@ -1,7 +1,8 @@
 """Reads many transcripts, on several processes when there is enough to repay starting them."""
 
 import os
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import msgspec
@@ -13,9 +14,9 @@ from pipeline.store.events import Batch, Progress
 from pipeline.text.redact import remembering_secrets
 
 POOL_FROM_BYTES = {"fork": 16 << 20, "spawn": 96 << 20}
-_CHUNK_BYTES = 8 << 20
+_CHUNK_BYTES = 4 << 20
 _HUGE_BYTES = 512 << 20
-_MOST_WORKERS = 8
+_MOST_READERS = 8
 
 
 class Job(msgspec.Struct):
@@ -30,17 +31,20 @@ class ReadFailure(NamedTuple):
     cause: str
 
 
-def read_all(jobs: list[Job]) -> Iterator[tuple[int, list[Batch], list[ReadFailure]]]:
-    """For each group of files: the bytes it covered, its batches, and the files that could not be read."""
+def read_all(jobs: list[Job], meanwhile: Callable[[], object]) -> Iterator[tuple[int, list[Batch], list[ReadFailure]]]:
+    """For each group of files: the bytes it covered, its batches, and the files that could not be read.
+
+    If other processes help, `meanwhile` is called once they have work.
+    """
     for agent in {job.agent for job in jobs}:
         _ = AGENTS[agent].reading  # imported once, before any fork
     # A huge file is read here, after the others: handing its events over would hold them in memory twice.
     huge = [[job] for job in jobs if job.unread >= _HUGE_BYTES]
     chunks = _chunks([job for job in jobs if job.unread < _HUGE_BYTES])
-    workers = min(usable_cores(), len(chunks), _MOST_WORKERS)
+    workers = min(usable_cores(), len(chunks), _MOST_READERS) - 1  # this process reads too
     method = "fork" if can_fork() else "spawn"
-    if workers > 1 and sum(map(_size, chunks)) >= POOL_FROM_BYTES[method]:
-        yield from _read_in_pool(chunks, workers, method)
+    if workers > 0 and sum(map(_size, chunks)) >= POOL_FROM_BYTES[method]:
+        yield from _read_in_pool(deque(chunks), workers, method, meanwhile)
         chunks = []
     for chunk in chunks + huge:
         yield _size(chunk), *_read(chunk)
@@ -82,19 +86,33 @@ def _read_encoded(jobs: bytes) -> bytes:
 
 
 def _read_in_pool(
-    chunks: list[list[Job]], workers: int, method: str
+    chunks: deque[list[Job]], workers: int, method: str, meanwhile: Callable[[], object]
 ) -> Iterator[tuple[int, list[Batch], list[ReadFailure]]]:
     import multiprocessing
-    from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, as_completed
+    from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, ProcessPoolExecutor, wait
 
     # A spawned Python would otherwise import from the working folder, which is somebody's repository.
     os.environ["PYTHONSAFEPATH"] = "1"
     decoder = msgspec.json.Decoder(tuple[list[Batch], list[ReadFailure]])
     pool = ProcessPoolExecutor(workers, multiprocessing.get_context(method), start_worker)
+    given: dict[Future[bytes], int] = {}
+
+    def hand_out() -> None:
+        """Enough that no worker waits while this process is busy, and less towards the end, so that all end together."""
+        while chunks and len(given) < max(workers + 1, len(chunks) // 3):
+            chunk = chunks.popleft()
+            given[pool.submit(_read_encoded, msgspec.json.encode(chunk))] = _size(chunk)
+
     try:
-        sizes = {pool.submit(_read_encoded, msgspec.json.encode(chunk)): _size(chunk) for chunk in chunks}
-        for future in as_completed(sizes):
-            yield sizes.pop(future), *decoder.decode(future.result())
+        hand_out()
+        meanwhile()
+        while given:
+            if chunks:
+                chunk = chunks.popleft()
+                yield _size(chunk), *_read(chunk)
+            for future in wait(given, 0 if chunks else None, FIRST_COMPLETED).done:
+                yield given.pop(future), *decoder.decode(future.result())
+            hand_out()
     except BrokenExecutor:
         raise ForgeError("A reading process was killed, perhaps for lack of memory. Run again.") from None
     except BaseException:
