@@ -70,16 +70,13 @@ def scrub(base: "KnowledgeBase", write_views: Callable[[], None]) -> None:
     write_whole(base.private / _STAMP, stamp)
 
 
-def without_known_secrets(batch: Batch, paths: str) -> Batch:
+def without_known_secrets(batch: Batch, encoded: bytes, paths: str) -> Batch:
     """A batch about to be stored. A value that is part of `paths` stays, since files are found by it."""
-    known = known_secrets()
-    if not known.size:
+    values = {value for value in known_secrets().values_in(encoded) if value not in paths}
+    if not values:
         return batch
     starts = range(0, len(batch.events) or 1, _EVENTS_AT_ONCE)
     pieces = [msgspec.structs.replace(batch, events=batch.events[at : at + _EVENTS_AT_ONCE]) for at in starts]
-    values = {value for piece in pieces for value in known.values_in(msgspec.json.encode(piece)) if value not in paths}
-    if not values:
-        return batch
     events = []
     for piece in pieces:
         plain = _mapped(msgspec.json.decode(msgspec.json.encode(piece)), _cleaner(values), lambda old, new: None)

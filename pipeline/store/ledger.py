@@ -57,10 +57,10 @@ class Ledger:
                 batches.append(_BATCH.decode(file.readline()))
         return batches
 
-    def append(self, batches: list[Batch]) -> None:
-        """Commit batches; the caller holds the lock."""
+    def append(self, batches: list[Batch], lines: list[bytes] | None = None) -> None:
+        """Commit batches, whose JSON may be given as `lines`. The caller holds the lock."""
         index = self._current_index()
-        end = self.log.append([msgspec.json.encode(batch) for batch in batches], index.end)
+        end = self.log.append(lines or [msgspec.json.encode(batch) for batch in batches], index.end)
         if self._loaded[1] == index.end:
             self._loaded = (self._loaded[0] + batches, end)
         self._save_index(index.files, batches, end)

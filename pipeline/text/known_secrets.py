@@ -16,6 +16,8 @@ from pipeline.text.scan import searcher
 from pipeline.text.secret_values import is_distinctive
 
 _OUTLINE = bytes(ord("0" if (c := bytes([code])).isdigit() else "a" if c.isalpha() else ".") for code in range(256))
+_PIECE = 1 << 20
+"""Searched at once, so that a huge transcript is not copied whole."""
 
 
 class KnownSecrets:
@@ -27,12 +29,14 @@ class KnownSecrets:
             if len(fields) == 3 and len(fields[0]) == 16 and len(fields[2]) >= 8:  # a crash can tear a line
                 self._hashes[fields[2]].append((fields[0], fields[1]))
         self._outlines = list(self._hashes)
+        self._longest = max(map(len, self._outlines), default=0)
         self._find = searcher(self._outlines)
 
     def values_in(self, content: bytes) -> set[str]:
         if not self._outlines:
             return set()
-        fitting = {(index, content[start:end]) for index, start, end in self._find(content.translate(_OUTLINE))}
+        pieces = (content[at : at + _PIECE + self._longest] for at in range(0, len(content), _PIECE))
+        fitting = {(index, p[start:end]) for p in pieces for index, start, end in self._find(p.translate(_OUTLINE))}
         return {
             value.decode()
             for index, value in fitting

@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+import msgspec
+
 from pipeline import clock
 from pipeline.agents.registry import AGENTS
 from pipeline.stages.harvest.discover import Found, Selection, discover, was_rewritten
@@ -53,12 +55,15 @@ def collect(
     done, total = 0, sum(unread.values())
     report(done, total)
     jobs = [Job(path, harvest.found.paths[path], known.get(path), size) for path, size in unread.items()]
-    for size, batches, failures in read_all(jobs, meanwhile):
-        wanted = [batch for batch in batches if _selected(batch.source, selection)]
+    lines: dict[str, bytes] = {}
+    for read in read_all(jobs, meanwhile):
+        wanted = [batch for batch in read.batches if _selected(batch.source, selection)]
         harvest.batches += wanted
-        harvest.deferred += len(batches) - len(wanted)
-        harvest.found.unreadable.update(failures)
-        done += size
+        harvest.deferred += len(read.batches) - len(wanted)
+        harvest.found.unreadable.update(read.failures)
+        lines.update(zip([batch.path for batch in read.batches], read.lines, strict=True))
+        read.lines.clear()
+        done += read.size
         report(done, total)
     # Of two transcripts that share history, the one that began, or else ended, first is the original.
     harvest.batches.sort(key=lambda batch: (batch.source.started, batch.source.ended, batch.path))
@@ -66,7 +71,7 @@ def collect(
         before = _lost_lines(known[batch.path]) if batch.path in known else 0
         harvest.skipped_lines += max(0, _lost_lines(batch) - before)
     if harvest.batches:
-        _commit(base, harvest, {batch.path for batch in harvest.batches if afresh or batch.path in outdated})
+        _commit(base, harvest, lines, {b.path for b in harvest.batches if afresh or b.path in outdated})
     return harvest
 
 
@@ -136,15 +141,20 @@ def without_forgotten(batches: list[Batch], state: State) -> list[Batch]:
     return kept
 
 
-def _commit(base: KnowledgeBase, harvest: Harvest, reread: set[str]) -> None:
+def _commit(base: KnowledgeBase, harvest: Harvest, lines: dict[str, bytes], reread: set[str]) -> None:
+    """`lines` holds each batch as JSON, by its path."""
     from pipeline.scrub import without_known_secrets
 
     with base.locked():
-        harvest.batches = without_forgotten(harvest.batches, base.state)
-        harvest.batches = [without_known_secrets(b, f"{b.path} {base.project.root}") for b in harvest.batches]
-        _drop_imported_copies(base, harvest.batches, reread)
+        batches = without_forgotten(harvest.batches, base.state)
+        batches = [without_known_secrets(b, lines[b.path], f"{b.path} {base.project.root}") for b in batches]
+        batches = _without_imported_copies(base, batches, reread)
+        for batch in (new for old, new in zip(harvest.batches, batches, strict=True) if new is not old):
+            del lines[batch.path]  # freed first, since it can be huge
+            lines[batch.path] = msgspec.json.encode(batch)
+        harvest.batches = batches
         if not reread:
-            base.ledger.append(harvest.batches)
+            base.ledger.append(batches, [lines[batch.path] for batch in batches])
             return
         old = base.ledger.batches()
         # What a file no longer holds exists only in the ledger.
@@ -152,13 +162,13 @@ def _commit(base: KnowledgeBase, harvest: Harvest, reread: set[str]) -> None:
         base.ledger.rewrite([batch for batch in old if batch.path in kept] + harvest.batches)
 
 
-def _drop_imported_copies(base: KnowledgeBase, batches: list[Batch], reread: set[str]) -> None:
+def _without_imported_copies(base: KnowledgeBase, batches: list[Batch], reread: set[str]) -> list[Batch]:
     """The history would hide them, but then `forget` would leave a session's words behind in its copy."""
     imported = {event.id for batch in batches for event in batch.events if type(event) is Turn and event.imported}
-    if imported:
-        from pipeline.stages.harvest.history import History
+    if not imported:
+        return batches
+    from pipeline.stages.harvest.history import History
 
-        stored = [batch for batch in base.ledger.batches() if batch.path not in reread]
-        copies = imported - History(stored + batches).places.keys()
-        for batch in batches:
-            batch.events = [event for event in batch.events if event.id not in copies]
+    stored = [batch for batch in base.ledger.batches() if batch.path not in reread]
+    copies = imported - History(stored + batches).places.keys()
+    return [Batch(b.path, b.source, b.cursor, [e for e in b.events if e.id not in copies]) for b in batches]

@@ -26,16 +26,19 @@ class Job(msgspec.Struct):
     unread: int
 
 
-class ReadFailure(NamedTuple):
-    path: str
-    cause: str
+class Read(NamedTuple):
+    """What a group of files gave."""
+
+    size: int
+    batches: list[Batch]
+    lines: list[bytes]
+    """Each batch as JSON. It is made once, and serves both the way to the main process and the ledger."""
+    failures: dict[str, str]
+    """The cause, for each file that could not be read."""
 
 
-def read_all(jobs: list[Job], meanwhile: Callable[[], object]) -> Iterator[tuple[int, list[Batch], list[ReadFailure]]]:
-    """For each group of files: the bytes it covered, its batches, and the files that could not be read.
-
-    If other processes help, `meanwhile` is called once they have work.
-    """
+def read_all(jobs: list[Job], meanwhile: Callable[[], object]) -> Iterator[Read]:
+    """If other processes help, `meanwhile` is called once they have work."""
     for agent in {job.agent for job in jobs}:
         _ = AGENTS[agent].reading  # imported once, before any fork
     # A huge file is read here, after the others: handing its events over would hold them in memory twice.
@@ -47,7 +50,7 @@ def read_all(jobs: list[Job], meanwhile: Callable[[], object]) -> Iterator[tuple
         yield from _read_in_pool(deque(chunks), workers, method, meanwhile)
         chunks = []
     for chunk in chunks + huge:
-        yield _size(chunk), *_read(chunk)
+        yield _read(chunk)
 
 
 def _size(jobs: list[Job]) -> int:
@@ -67,8 +70,8 @@ def _chunks(jobs: list[Job]) -> list[list[Job]]:
     return chunks
 
 
-def _read(jobs: list[Job]) -> tuple[list[Batch], list[ReadFailure]]:
-    batches, failures = [], []
+def _read(jobs: list[Job]) -> Read:
+    batches, failures = [], {}
     with remembering_secrets():
         for job in jobs:
             known = job.known if job.known and job.known.source.agent == job.agent else None
@@ -77,41 +80,41 @@ def _read(jobs: list[Job]) -> tuple[list[Batch], list[ReadFailure]]:
             except FileNotFoundError:
                 continue  # deleted or compressed since it was listed
             except OSError as error:
-                failures.append(ReadFailure(job.path, error.strerror or str(error)))
-    return batches, failures
+                failures[job.path] = error.strerror or str(error)
+    return Read(_size(jobs), batches, list(map(msgspec.json.encode, batches)), failures)
 
 
-def _read_encoded(jobs: bytes) -> bytes:
-    return msgspec.json.encode(_read(msgspec.json.decode(jobs, type=list[Job])))
+def _read_as_lines(jobs: bytes) -> Read:
+    return _read(msgspec.json.decode(jobs, type=list[Job]))._replace(batches=[])
 
 
 def _read_in_pool(
     chunks: deque[list[Job]], workers: int, method: str, meanwhile: Callable[[], object]
-) -> Iterator[tuple[int, list[Batch], list[ReadFailure]]]:
+) -> Iterator[Read]:
     import multiprocessing
     from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, ProcessPoolExecutor, wait
 
     # A spawned Python would otherwise import from the working folder, which is somebody's repository.
     os.environ["PYTHONSAFEPATH"] = "1"
-    decoder = msgspec.json.Decoder(tuple[list[Batch], list[ReadFailure]])
+    decoder = msgspec.json.Decoder(Batch)
     pool = ProcessPoolExecutor(workers, multiprocessing.get_context(method), start_worker)
-    given: dict[Future[bytes], int] = {}
+    given: set[Future[Read]] = set()
 
     def hand_out() -> None:
-        """Enough that no worker waits while this process is busy, and less towards the end, so that all end together."""
+        """Enough that no worker waits while this process is busy; less towards the end, so that all end together."""
         while chunks and len(given) < max(workers + 1, len(chunks) // 3):
-            chunk = chunks.popleft()
-            given[pool.submit(_read_encoded, msgspec.json.encode(chunk))] = _size(chunk)
+            given.add(pool.submit(_read_as_lines, msgspec.json.encode(chunks.popleft())))
 
     try:
         hand_out()
         meanwhile()
         while given:
             if chunks:
-                chunk = chunks.popleft()
-                yield _size(chunk), *_read(chunk)
+                yield _read(chunks.popleft())
             for future in wait(given, 0 if chunks else None, FIRST_COMPLETED).done:
-                yield given.pop(future), *decoder.decode(future.result())
+                given.remove(future)
+                read = future.result()
+                yield read._replace(batches=list(map(decoder.decode, read.lines)))
             hand_out()
     except BrokenExecutor:
         raise ForgeError("A reading process was killed, perhaps for lack of memory. Run again.") from None
