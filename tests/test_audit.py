@@ -271,6 +271,21 @@ def test_what_is_no_violation(world):
     assert [kind for kind, _, _ in found(world)] == ["not-loaded"]
 
 
+def test_without_git_our_own_edit_and_its_undoing_leave_each_rule_its_date(world):
+    written_long_ago(world, "- Never run `git stash`.\n")
+    world.claude().user("tidy up").ran("git stash")
+    world.learn("always use pnpm, never npm")
+    (before,) = audited(world).findings
+    world.adopt("pnpm")
+    os.utime(world.root / "CLAUDE.md", (clock.now().timestamp(),) * 2)  # the tests' clock is not the disk's
+    assert "pnpm" in world.read("CLAUDE.md")
+    assert [finding.detail for finding in audited(world).findings] == [before.detail]
+    world.cli("undo")
+    os.utime(world.root / "CLAUDE.md", (clock.now().timestamp(),) * 2)
+    assert "pnpm" not in world.read("CLAUDE.md")
+    assert [finding.detail for finding in audited(world).findings] == [before.detail]
+
+
 def test_a_repeated_rule_is_sharpened_and_dated_by_git(world, monkeypatch):
     world.write("CLAUDE.md", "- Never log card numbers.\n")
     world.claude().user("add a page").agent("Done.").user("never log card numbers!")

@@ -4,6 +4,7 @@ import json
 import os
 import random
 import shutil
+import time
 from collections import Counter
 from pathlib import Path
 
@@ -166,6 +167,17 @@ def test_a_clone_replays_a_guard_and_does_not_enforce_it(world, tmp_path):
 
 def is_refused(world):
     return bool(Live(world.claude()).user("go").run("npm ci"))
+
+
+@pytest.mark.parametrize("moved", [False, True])
+def test_a_copy_of_a_repository_enforces_nothing_before_any_command_has_run_there(world, tmp_path, moved):
+    world.git("init")
+    enforced(world, PNPM)
+    time.sleep(0.02)  # files' times are coarse
+    original = world.root.rename(tmp_path / "moved") if moved else world.root
+    shutil.copytree(original, tmp_path / "copy")
+    assert not Live(world.claude(cwd=tmp_path / "copy")).user("go").run("npm ci")
+    assert Live(world.claude(cwd=original)).user("go").run("npm ci")
 
 
 @pytest.mark.parametrize("git", [True, False])

@@ -67,6 +67,15 @@ def test_a_malformed_guard_is_refused_with_its_field_and_cause(text, cause):
         ("Run `make gen` after changing `api/*.proto`.", "after an edit to `api/*.proto`: `make gen`"),
         ("Do not edit files in `gen/` by hand.", "never an edit to `gen/`"),
         ("Run `python3 x.py`; `python` is not on the PATH.", "never `python`; instead `python3`"),
+        ("Linting: always run `just lint` before committing changes", "before `git commit`: `just lint`"),
+        ("Run `tox` and fix any errors before trying to commit.", "before `git commit`: `tox`"),
+        ("`tox` must pass before you push.", "before `git push`: `tox`"),
+        ("Run `/review` before opening a PR.", "before `gh pr create`: use of `review`"),
+        ("`api/gen.ts` is generated; do not edit it by hand.", "never an edit to `api/gen.ts`"),
+        ("Frontend: run `just lint` before committing.", None),
+        ("Run `cd web && npm test` before committing.", None),
+        ("Say `job` (not `work`) in titles, even for `src/run.rs`.", None),
+        ("Use `job` (not `work`), as in `src/run.rs`.", None),
         ("Run `make check` before pushing to main.", None),
         ("Run `make check` before pushing if you changed Go code.", None),
         ("Do not run `make check` before pushing.", None),
@@ -80,6 +89,16 @@ def test_a_malformed_guard_is_refused_with_its_field_and_cause(text, cause):
 def test_code_gives_a_guard_only_where_the_words_leave_no_doubt(rule, words):
     check = certain_check(rule)
     assert (check and described(check)) == words
+
+
+def test_each_step_of_a_sentence_or_a_checklist_gets_a_guard(world):
+    sentence = "- Run `a && b`, then `c` before pushing.\n"
+    checklist = "## Before committing\n\n1. Run `d`.\n2. Run `e` if the schema changed.\n"
+    world.write("CLAUDE.md", f"{sentence}\n{checklist}\n## Before releasing\n\n- Run `f`.\n")
+    assert [described(guard.check) for guard in guards_in_force(world.base)] == [
+        *(f"before `git push`: `{step}`" for step in "abc"),
+        "before `git commit`: `d`",
+    ]
 
 
 def test_the_list_puts_the_least_kept_first(world):

@@ -6,10 +6,13 @@ import sys
 import pytest
 from msgspec import structs
 
+from pipeline.agents.registry import AGENTS
 from pipeline.config import config_path
 from pipeline.extras.notes.recording import record_note
 from pipeline.hooks import respond as responding
+from pipeline.hooks.bookmark import Bookmark
 from pipeline.hooks.briefing import brief, model_context
+from pipeline.hooks.new_lines import scan_new_lines
 from pipeline.hooks.respond import BEFORE_COMPACTION, REFLECTION, HookCall, respond
 from pipeline.stages.review.verdicts import accept_lesson, reject, snooze
 from tests.outside import pass_days
@@ -264,3 +267,16 @@ def test_captured_lists_one_sessions_markers_and_notes(world, monkeypatch):
     assert {item["category"] for item in world.json("captured")} == {"idea", "learned"}
     assert len(world.json("captured", "--all")) == 3
     assert "No session" in world.cli("captured", "--session", "zzz", code=1).stderr
+
+
+def test_only_the_end_of_a_long_transcript_is_scanned_and_a_run_finds_the_rest(world, monkeypatch):
+    monkeypatch.setattr("pipeline.hooks.new_lines._MOST_SCANNED", 3000)
+    world.learn(RULE)
+    session = work(world.claude().user("look").agent(MARKER))
+    session.user("go on").agent("LEARNED: The basket keeps its totals in cents")
+    bookmark = Bookmark(session.session)
+    scan_new_lines(AGENTS["claude"].hooks, str(session.path), bookmark)
+    assert bookmark.unstored and bookmark.offset == session.path.stat().st_size
+    assert 0 < bookmark.tool_turns < 10
+    world.run()
+    assert world.lesson("old auth module")

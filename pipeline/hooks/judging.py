@@ -14,7 +14,7 @@ from msgspec import structs
 from pipeline.hooks.bookmark import claim
 from pipeline.hooks.guarding import main_checkout
 from pipeline.hooks.respond import HookCall
-from pipeline.stages.guards.enforced import Enforced, changing_enforced, is_left_over, read_enforced
+from pipeline.stages.guards.enforced import Enforced, changing_enforced, is_another_projects, read_enforced
 from pipeline.stages.guards.evaluator import MOST_IN_A_TURN, Evaluator, Occasion, in_order
 from pipeline.stages.guards.tasks import Tasks
 from pipeline.stages.harvest.reader import Reader
@@ -89,7 +89,7 @@ def _named(event: Call | Action) -> str:
 
 def judge(call: HookCall, checkout: str, path: str, likely: list[int]) -> str:
     event = call.text("hook_event_name")
-    if is_left_over(path, Path(main_checkout(checkout) or checkout)):
+    if is_another_projects(path, Path(main_checkout(checkout) or checkout)):
         return ""
     enforced = list(read_enforced(path).values())
     guards = {enforced[at].id: enforced[at] for at in likely}

@@ -4,6 +4,7 @@ It only decides whether the real readers are worth loading, so it uses nothing t
 """
 
 import json
+import os
 import zlib
 
 from pipeline.agents.hooks import Hooks
@@ -12,15 +13,18 @@ from pipeline.sampling import sample
 from pipeline.text.markers import find_markers
 
 _LINE_LIMIT = 16 << 20
+_MOST_SCANNED = 8 << 20
 _NOTE = b"insight-forge note "
 _QUOTED_NOTE = (b"insight-forge' note ", b'insight-forge.exe\\" note ', b"insight-forge.exe note ")
 
 
 def scan_new_lines(hooks: Hooks, path: str, bookmark: Bookmark) -> None:
-    """Move the bookmark to the last whole line."""
+    """Move the bookmark to the last whole line. Of a long stretch only the end is read; a run finds the rest."""
     with open(path, "rb", buffering=1 << 18) as file:
         if zlib.crc32(sample(file, bookmark.offset)) != bookmark.seal:  # rewritten, or continued in another file
             bookmark.offset = bookmark.tool_turns = bookmark.user_messages = 0
+        if (start := file.seek(0, os.SEEK_END) - _MOST_SCANNED) > bookmark.offset:
+            bookmark.offset = start  # perhaps within a line, which then does not parse
         file.seek(bookmark.offset)
         while line := file.readline(_LINE_LIMIT):
             counting = not (bookmark.captured or bookmark.substantial)

@@ -66,7 +66,7 @@ def scorecards(base: KnowledgeBase, activity: Activity) -> list[Scorecard]:
     guards = guards_in_force(base, written)
     replays = activity.replayer.all(guard.guarded for guard in guards)
     guarded = {line for guard in guards for line in guard.lines}
-    dates = RuleDates(base.state)
+    dates = RuleDates(base.state, base.cache)
     ours = {proposal.text for proposal in base.state.proposals.values() if proposal.state == "applied"}
     seen: Counter[str] = Counter()
 

@@ -20,18 +20,28 @@ _MOMENTS = {
     r"(?:(?:open|creat|submitt?|rais)(?:ing|e)? )?(?:an? |the |any )?(?:PR|pull request)s?": "gh pr create",
 }
 _MOMENT = (
-    rf"(?:you |each |every |any |a |running )*(?:`[^`]+`|{'|'.join(_MOMENTS)})(?: (?:any |your )?(?:code|changes))?"
+    rf"(?:you |each |every |any |a |running |trying to )*(?:`[^`]+`|{'|'.join(_MOMENTS)})"
+    r"(?: (?:any |your )?(?:code|changes))?"
 )
-_WHEN = rf"(?P<when>{_MOMENT}(?: or {_MOMENT})?)"
-_ALWAYS = r"(?:(?:always|you must|must|please|make sure to|remember to|be sure to) )*"
-_STEP = rf"{_ALWAYS}(?:run (?P<command>{_SPANS})|update (?P<edit>`[^`]+`|CHANGELOG\.md))(?: locally| first)?"
-_REASON = r"(?:(?: to (?:ensure|catch|verify|check|avoid|make sure)| because| so that|; it\b) .*)?[.!]?"
+_WHEN = rf"(?P<when>{_MOMENT}(?:(?: or |/){_MOMENT})?)"
+_ALWAYS = r"(?:(?:always|you must|must|please|make sure to|remember to|be sure to|ensure you) )*"
+# Each of several steps is needed.
+_COMMANDS = rf"(?P<command>{_SPANS}|`[^`]+`(?:(?:,? and|,? then|,) `[^`]+`)+)"
+_AND_FIX = (
+    r"(?: and (?:fix|stage|resolve|`git add`) (?:any|all|the) (?:\w+ )?(?:errors|issues|fixes|failures|warnings))?"
+)
+_STEP = rf"{_ALWAYS}(?:run {_COMMANDS}{_AND_FIX}|update (?P<edit>`[^`]+`|CHANGELOG\.md))(?: locally| first)?"
+_REASON = (
+    r"(?:(?: to (?:ensure|catch|verify|check|avoid|make sure)| because| so that|; it\b|(?:[;:]| [-–—]+) CI\b) .*)?[.!]?"
+)
 _BEFORE = [
     regex(form + _REASON, re.IGNORECASE)
     for form in (
-        rf"{_STEP},? before {_WHEN}",
+        rf"{_STEP},? (?:before|prior to) {_WHEN}",
         rf"{_ALWAYS}before {_WHEN}[,:] {_STEP}",
-        rf"(?:never|do not|don['’]t) {_WHEN} without (?:first )?running (?P<command>{_SPANS})(?: first)?",
+        rf"(?:never|do not|don['’]t) {_WHEN} without (?:first )?running {_COMMANDS}(?: first)?",
+        rf"{_COMMANDS} must (?:all |both )?(?:pass|succeed) before {_WHEN}",
+        rf"{_ALWAYS}(?:ensure|make sure)(?: that)? {_COMMANDS} (?:pass(?:es)?|succeeds?) before {_WHEN}",
     )
 ]
 _AFTER = regex(
@@ -39,12 +49,25 @@ _AFTER = regex(
     rf"(?:(?:any )?(?:files? |anything )(?:in|under) )?(?P<changed>{_SPANS}){_REASON}",
     re.IGNORECASE,
 )
-_NO_EDITS = regex(
-    r"(?:never|do not|don['’]t) (?:manually |directly |hand-)?(?:edit|modify) (?:the )?(?:generated )?"
-    rf"(?:(?:files?|anything) (?:in|under) )?(?P<edit>{_SPANS})(?: files?)?(?: directly| manually| by hand)?"
-    r"(?:(?:[;:,]| [-–—]+) (?:it is|it['’]s|they are|they['’]re) (?:auto-?)?generated\b.*)?[.!]?",
+_GENERATED = r"(?:auto-?)?generated\b"
+_NEVER_EDIT = r"(?:never|do not|don['’]t) (?:manually |directly |hand-)?(?:edit|modify)"
+_BY_HAND = r"(?: directly| manually| by hand)?"
+_NO_EDITS = [
+    regex(form, re.IGNORECASE)
+    for form in (
+        rf"{_NEVER_EDIT} (?:the )?(?:generated )?(?:(?:files?|anything) (?:in|under) )?(?P<edit>{_SPANS})(?: files?)?"
+        rf"{_BY_HAND}(?:(?:[;:,]| [-–—]+) (?:it is|it['’]s|they are|they['’]re) {_GENERATED}.*)?[.!]?",
+        rf"(?P<edit>`[^`]+`) (?:is|are) {_GENERATED}(?: (?:by|from) `[^`]+`)?(?:[;:,]| [-–—]+) (?:so )?{_NEVER_EDIT}"
+        rf"(?: it| them)?{_BY_HAND}[.!]?",
+    )
+]
+# A label that names an activity is a mere title. Any other, such as "Frontend:", may limit where the rule holds.
+_TITLE = regex(
+    r"^(?:(?:code |type[ -]?)?(?:tests?|testing|lint(?:ing)?|format(?:ting)?|check(?:s|ing)?|quality)|build|git"
+    r"|commits?|package manager): +",
     re.IGNORECASE,
 )
+CHECKLIST = regex(rf"\W*(?:before {_WHEN}(?: \(required\)|,? (?:always )?(?:run|do)(?: the following)?)?)\W*", re.I)
 _PATH = regex(r"[\w.*/{},@-]*[./][\w.*/{},@-]*")
 _COMMAND = regex(rf"^(?:{TOOLS}|make|just|mise|go|node|gradle|mvn|ssh|helm|\./\S+)(?: |$)|(?:^| )--?[a-z]")
 _SAYS_RUN = regex(r"(?<![`\w])(?:run|running|execute)(?![`\w])", re.IGNORECASE)
@@ -57,14 +80,23 @@ _NO_OPTION = regex(r"(?:Leave `(-[^`]+)` out of `([^`]+)`|Use `[^`]+`); (?:it|`(
 _KNOWN_ERRORS = {"Quote globs and URLs in shell commands": "no matches found"}
 
 
-@lru_cache(maxsize=4096)
 def certain_check(rule: str) -> Check | None:
+    """The first, for a rule that asks for several steps."""
+    return next(iter(certain_checks(rule)), None)
+
+
+@lru_cache(maxsize=4096)
+def certain_checks(rule: str, title: str = "") -> tuple[Check, ...]:
+    """`title` introduces the rule's list. Under "Before committing", "Run `make test`" is a whole rule."""
     text = rule.replace("**", "").strip() if "`" not in rule else re.sub(r"\*\*(?=(?:[^`]*`[^`]*`)*[^`]*$)", "", rule)
-    fields = _from_a_failure(text) or _step(text) or _edit_ban(text) or _command_ban(text)
+    text = _TITLE.sub("", text)
+    moment = CHECKLIST.fullmatch(title) if title else None
+    found = _steps(text) or (moment and _steps(f"Before {moment['when']}: {text}"))
+    fields = None if found else _from_a_failure(text) or _edit_ban(text) or _command_ban(text)
     try:
-        return with_usual_edits(check_from(fields)) if fields else None
+        return tuple(with_usual_edits(check_from(own)) for own in found or ([fields] if fields else []))
     except ForgeError:  # it names shell syntax or a placeholder
-        return None
+        return ()
 
 
 def with_usual_edits(check: Check) -> Check:
@@ -75,23 +107,39 @@ def with_usual_edits(check: Check) -> Check:
     return structs.replace(check, on=Act(check.on.command, ("!*.md",)))
 
 
-def _step(rule: str) -> dict[str, object] | None:
+def _steps(rule: str) -> list[dict[str, object]]:
+    if "`" not in rule and "changelog" not in rule.lower():
+        return []
     if found := next(filter(None, (form.fullmatch(rule) for form in _BEFORE)), None):
         moments = _SPAN.findall(found["when"])
         plain = _SPAN.sub("", found["when"])
         moments += [command for words, command in _MOMENTS.items() if re.search(rf"\b(?:{words})\b", plain, re.I)]
-        return {"before": {"command": moments, "needs": _needs(found)}}
+        return [{"before": {"command": moments, "needs": needs}} for needs in _needs(found)]
     if (found := _AFTER.fullmatch(rule)) and all(map(_PATH.fullmatch, changed := _SPAN.findall(found["changed"]))):
-        return {"after": {"edit": changed, "needs": _needs(found)}}
-    return None
+        return [{"after": {"edit": changed, "needs": needs}} for needs in _needs(found)]
+    return []
 
 
-def _needs(found: re.Match[str]) -> dict[str, object]:
-    return {"command": _SPAN.findall(found["command"])} if found["command"] else {"edit": found["edit"].strip("`")}
+def _needs(found: re.Match[str]) -> list[dict[str, object]]:
+    if not found["command"]:
+        return [{"edit": found["edit"].strip("`")}]
+    spans = _SPAN.findall(found["command"])
+    if "` or `" not in found["command"]:
+        spans = [step for span in spans for step in span.split(" && ")]
+    if any(re.match(r"cd |source |export |git add\b", span) for span in spans):
+        return []
+    if all(span[0] == "/" and " " not in span and span.count("/") == 1 for span in spans):
+        kind = "use"
+    elif any(span[0] == "/" for span in spans):
+        return []
+    else:
+        kind = "command"
+    return [{kind: spans}] if "` or `" in found["command"] else [{kind: span} for span in spans]
 
 
 def _edit_ban(rule: str) -> dict[str, object] | None:
-    paths = _SPAN.findall(found["edit"]) if (found := _NO_EDITS.fullmatch(rule)) else []
+    found = next(filter(None, (form.fullmatch(rule) for form in _NO_EDITS)), None) if "`" in rule else None
+    paths = _SPAN.findall(found["edit"]) if found else []
     return {"never": {"edit": paths}} if paths and all(map(_PATH.fullmatch, paths)) else None
 
 
@@ -108,7 +156,7 @@ def _command_ban(rule: str) -> dict[str, object] | None:
 
 def _is_surely_a_command(words: str, rule: str) -> bool:
     """Code spans also hold the names of functions, types and files."""
-    return bool(_COMMAND.search(words) or _SAYS_RUN.search(rule))
+    return bool(_COMMAND.search(words) or _SAYS_RUN.search(_SPAN.sub("``", rule)))
 
 
 def _from_a_failure(rule: str) -> dict[str, object] | None:

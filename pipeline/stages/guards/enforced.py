@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import msgspec
@@ -39,28 +39,47 @@ class _File(msgspec.Struct):
 
 
 def enforced_path(main: Path) -> str:
-    """A list that a deleted folder has left under this name is removed."""
+    """A list that a deleted folder has left under this name is removed, and one that has moved learns its new place."""
     path = guards_file(str(main))
-    if is_left_over(path, main):
+    if _is_left_over(path, main):
         Path(path).unlink(missing_ok=True)
+    elif (file := _read(path)) and file.root != str(main):
+        if guards_file(file.root) == path:  # this is a copy that has no token of its own yet
+            return os.path.join(os.path.dirname(path), f"{BY_INODE}{main.stat().st_ino}")
+        with suppress(OSError), changing_enforced(path, main):
+            pass
     return path
 
 
-def is_left_over(path: str, main: Path) -> bool:
-    """Whether the list is older than the folder, which then only has the inode of the one that it was made for."""
-    if not (os.path.basename(path).startswith(BY_INODE) and os.path.isfile(path)):
-        return False
+def is_another_projects(path: str, main: Path) -> bool:
+    """A copy of a repository has its token, and so finds its list. Unlike a move, it makes a new folder."""
+    file = _read(path)
+    if file is None or file.root == str(main):
+        return _is_left_over(path, main)
+    return guards_file(file.root) == path or _is_older_than(path, main)
+
+
+def _is_left_over(path: str, main: Path) -> bool:
+    """The folder only has the inode of the one that the list was made for."""
+    return os.path.basename(path).startswith(BY_INODE) and os.path.isfile(path) and _is_older_than(path, main)
+
+
+def _is_older_than(path: str, folder: Path) -> bool:
     from pipeline.store.repository import birth_time
 
-    return birth_time(main) > os.stat(path).st_mtime_ns
+    return birth_time(folder) > os.stat(path).st_mtime_ns
 
 
 def read_enforced(path: str) -> dict[str, Enforced]:
+    return {guard.id: guard for guard in file.guards} if (file := _read(path)) else {}
+
+
+def _read(path: str) -> _File | None:
     """A damaged file enforces nothing, as the hook cannot read it either."""
     try:
-        return {guard.id: guard for guard in msgspec.json.decode(Path(path).read_bytes(), type=_File).guards}
-    except (FileNotFoundError, ValueError):
-        return {}
+        return msgspec.json.decode(Path(path).read_bytes(), type=_File)
+    except (FileNotFoundError, IsADirectoryError, ValueError):
+        return None
 
 
 @contextmanager

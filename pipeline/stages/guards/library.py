@@ -10,7 +10,7 @@ from pipeline.instructions.sentences import RuleSentence, sentences_in
 from pipeline.instructions.survey import survey
 from pipeline.stages.guards.certain import certain_check
 from pipeline.stages.guards.enforced import Enforced, enforced_path, read_enforced
-from pipeline.stages.guards.lines import line_of
+from pipeline.stages.guards.lines import checks_of, is_in_a_checklist, line_of
 from pipeline.stages.guards.syntax import is_sound, read_guard
 from pipeline.store.base import KnowledgeBase
 from pipeline.store.checks import Check, Guarded
@@ -152,5 +152,5 @@ def _wordings(state: State, record: Guard) -> list[str]:
 def _certain(written: list[RuleSentence]) -> Iterator[GuardInForce]:
     """The ledger cannot tell whether a file for one folder had been loaded, nor whether a condition held."""
     for line in written:
-        if line.is_rule and not line.source.scope and not line.setting and (check := certain_check(line.meaning)):
-            yield GuardInForce(line.meaning, check, "code", (line,))
+        if line.is_rule and not line.source.scope and (not line.setting or is_in_a_checklist(line)):
+            yield from (GuardInForce(line.meaning, check, "code", (line,)) for check in checks_of(line))

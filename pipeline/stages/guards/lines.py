@@ -4,7 +4,7 @@ import re
 
 from pipeline.instructions.sentences import RuleSentence
 from pipeline.stages.guards.bans import bans_in
-from pipeline.stages.guards.certain import certain_check
+from pipeline.stages.guards.certain import CHECKLIST, certain_check, certain_checks
 from pipeline.stages.guards.hints import has_words, literal_in
 from pipeline.store.checks import Check
 from pipeline.text.lazy import regex
@@ -15,6 +15,16 @@ _LIFTED = regex(r"\b(?:no need|need not|no longer|optional|feel free|is fine|are
 _SUBJECT_FIRST = regex(
     r"\b(?:off[- ]limits|banned|forbidden|prohibited|not (?:be )?(?:allowed|used|edited|run))\b", re.I
 )
+
+
+def is_in_a_checklist(line: RuleSentence) -> bool:
+    """It opens an item of a list whose title is a moment, such as "Before committing"."""
+    is_item = bool(line.statement.marker) and not line.offset and not line.statement.indent
+    return is_item and bool(CHECKLIST.fullmatch(line.lead or line.heading))
+
+
+def checks_of(line: RuleSentence) -> tuple[Check, ...]:
+    return certain_checks(line.meaning, (line.lead or line.heading) if is_in_a_checklist(line) else "")
 
 
 def recognise(rule: str, written: list[RuleSentence], target: str = "") -> RuleSentence | None:
@@ -46,7 +56,7 @@ def line_of(rule: str, check: Check, written: list[RuleSentence], file: str = ""
         return next((line for line in same if line.source.name == file), same[0])
     scoped = stance(rule).scoped
     standing = [line for line in written if not _LIFTED.search(line.text) and (scoped or not line.stance.scoped)]
-    if found := next((line for line in standing if certain_check(line.meaning) == check), None):
+    if found := next((line for line in standing if check in checks_of(line)), None):
         return found
     named = (line for line in standing if line.source.name == file and _names(line.meaning, check))
     found = recognise(rule, standing, file) or next(named, None)

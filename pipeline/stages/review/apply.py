@@ -17,6 +17,7 @@ from pipeline.stages.review.verdicts import Outcome, endorse, require_pending, r
 from pipeline.store.base import KnowledgeBase
 from pipeline.store.change import Change
 from pipeline.store.journal import State, Transaction
+from pipeline.store.line_dates import keep_line_dates
 from pipeline.store.records import Proposal, Record
 from pipeline.text.redact import unmasked
 
@@ -40,6 +41,7 @@ def apply_proposal(base: KnowledgeBase, proposal_id: str, seal: str) -> Outcome:
             require_uncontested(change.state, lesson)
             endorse(change, lesson)
         change.put(structs.replace(proposal, state="applied", decided=clock.stamp(), text=planned.rule))
+        keep_line_dates(base.cache, planned.edits, clock.now().timestamp())
         change.edits += planned.edits
         change.splices += planned.splices
         change.label = f"Applied {proposal.id} to {proposal.target}"
@@ -63,6 +65,8 @@ def undo(base: KnowledgeBase) -> Outcome:
         change.undoes, done = latest
         _restore_records(change, done)
         left = _restore_files(base, change, done)
+        if change.edits:
+            keep_line_dates(base.cache, change.edits, clock.now().timestamp())
         change.label = f"Undid: {done.label}"
     if done.action == "enforce":
         from pipeline.hooks.enforcing import follow_records
