@@ -72,6 +72,13 @@ def test_a_reply_in_a_scheduled_jobs_thread_is_the_persons(world):
     assert world.turns() == [RULE]
 
 
+def test_another_sessions_message_is_not_the_persons(world):
+    relayed = f'Another Claude session sent a message:\n<teammate-message teammate_id="a">hi</teammate-message>\n{RULE}'
+    world.claude().user("start").agent("ok").user(relayed)
+    world.run()
+    assert world.turns() == ["start"]
+
+
 @pytest.mark.parametrize("delivery", ["meta", "peer", "fired", "attachment"])
 def test_what_others_put_in_the_queue_is_not_the_persons(world, delivery):
     session = world.claude().user("start").agent("ok")

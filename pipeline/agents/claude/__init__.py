@@ -29,6 +29,7 @@ class Claude(Agent):
         "<local-command-",
         "<bash-std",
         "<teammate-message",
+        "Another Claude session sent a message",
         "<user-prompt-submit-hook>",
         "[Request interrupted by user",
         "Stop hook feedback:",
