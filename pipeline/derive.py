@@ -13,7 +13,7 @@ from pipeline.instructions.loading import Parsed
 from pipeline.processes import SECOND_CORE_FROM_SESSIONS, beside
 from pipeline.stages.harvest.changes import LedgerIndex
 from pipeline.stages.harvest.history import History
-from pipeline.stages.lessons.matching import wording_hashes
+from pipeline.stages.lessons.matching import wordings_of
 from pipeline.stages.lessons.merge import Placed, stage
 from pipeline.stages.lessons.rebuild import discard_derived
 from pipeline.stages.mature.advance import mature
@@ -27,7 +27,9 @@ from pipeline.stages.tree.session_nodes import NodeDraft
 from pipeline.store.base import KnowledgeBase
 from pipeline.store.files import write_whole
 from pipeline.store.journal import State
+from pipeline.text.relation import KNOWN_KEYWORDS, keywords
 
+_Keywords = dict[str, frozenset[str]]
 Inputs = Callable[[KnowledgeBase, State], str]
 """Names everything that a digest depended on, so that the next run can tell whether it is still current."""
 
@@ -44,12 +46,14 @@ class _Digested(Struct):
 
     token: str = ""
     """The journal and the miner's cache hold it too, if they are of the same digest."""
-    reviewed: int = 0
+    day: str = ""
+    """A snooze can end with it."""
     ledger: LedgerIndex = field(default_factory=LedgerIndex)
     links: dict[str, SessionLinks] = {}
     attended: dict[str, str] = {}
     placed: Placed = field(default_factory=Placed)
     parsed: Parsed = {}
+    keywords: _Keywords = {}
 
 
 def digest(
@@ -82,6 +86,7 @@ def _attempt(
     base: KnowledgeBase, miner: Miner, last: _Digested, sessions: list[str], inputs: Inputs, rebuild: bool
 ) -> Gains | None:
     """The slow part runs without the lock, so it is void if another process changes the ledger meanwhile."""
+    KNOWN_KEYWORDS.update(last.keywords)
     index, batches = last.ledger.advanced(base.ledger)
     history, rules = History(batches), miner.rules
     touched = {batch.source.session for batch in batches}
@@ -90,36 +95,36 @@ def _attempt(
     with beside(lambda: draft_tree(history, rules), list[NodeDraft], worthwhile=large) as finished:
         mined = miner.update(history, removed)
         drafts = finished()
-    changed, counter = {*mined.gone, *(candidate.key for candidate in mined.changed)}, Counterevidence(miner)
+    counter = Counterevidence(miner)
     # A miner that started afresh has no open database, so another process can save it meanwhile, searches included.
     if apart := large and not last.token:
         worded = [candidate.rule for candidate in mined.changed if not candidate.failing]
-        with beside(lambda: wording_hashes(worded), dict[int, int], worthwhile=True) as hashed:
+        with beside(lambda: {rule: keywords(rule) for rule in worded}, _Keywords, worthwhile=True) as parsed:
             counter.search_ahead(mined.changed)
-            last.placed.wordings = hashed()
+            KNOWN_KEYWORDS.update(parsed())
     token = f"{__version__} {os.urandom(6).hex()}"
     with base.locked(), ExitStack() as stack:
         if base.ledger.end() != index.end or (last.token and base.state.facts.token != last.token):
             return None
         saved = stack.enter_context(beside(lambda: miner.save(token), type(None), worthwhile=apart))
         with base.change("rebuild" if rebuild else "run") as change:
-            state = change.state
+            state, before = change.state, change.base.as_digested()
             if rebuild:
                 discard_derived(change)
-            now = _Digested(token, state.reviewed, index, placed=last.placed, parsed=last.parsed)
-            # A verdict bears on the rank of every lesson, and on where any candidate may go.
-            reviewed = not last.token or now.reviewed != last.reviewed
-            if changed or reviewed:
-                placed = Placed(wordings=last.placed.wordings) if reviewed else last.placed
-                now.placed = stage(change, miner.candidates(), changed, placed)
+            now = _Digested(token, clock.day(), index, placed=last.placed, parsed=last.parsed)
+            if not last.token:
+                state.facts.matured = ""
+            if mined.changed or mined.gone or state.undigested or not last.token:
+                now.placed = stage(change, mined.changed, mined.gone, last.placed, miner.candidates)
             staged = [lesson for key, lesson in state.observations.items() if key not in change.base.observations]
-            now.links = grow_tree(change, change.base.as_digested(), history, drafts, last.links, removed)
+            now.links = grow_tree(change, before, history, drafts, last.links, removed)
             del drafts  # the change has its own copy of each node
             now.attended = {k: v for k, v in last.attended.items() if k not in touched} | attended_sessions(history)
             index_sessions(change, history, removed)
-            matured = mature(change, now.attended, counter, rules, now.parsed, afresh=reviewed)
+            matured = mature(change, now.attended, counter, rules, now.parsed, before)
             credit_sessions(change)
-            proposals, proposing = 0, reviewed or _proposable(state) != _proposable(change.base)
+            proposals = 0
+            proposing = now.day != last.day or state.undigested or _proposable(state) != _proposable(change.base)
             if proposing:
                 from pipeline.stages.propose.proposals import propose_all
 
@@ -131,6 +136,9 @@ def _attempt(
             from pipeline.stages.propose.patches import publish
 
             publish(base)
+        texts = [text for lesson in state.observations.values() for text in (lesson.rule, *wordings_of(lesson))]
+        texts += [candidate.rule for candidate in now.placed.unquoted.values()]
+        now.keywords = {text: keywords(text) for text in texts if text in KNOWN_KEYWORDS}
         saved()
         base.cache.save("digested", now)  # saved last, so that a run that is killed before this is done over in full
     return Gains(len(staged), len(matured.entries), len(matured.conflicts), proposals)

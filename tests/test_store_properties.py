@@ -23,6 +23,7 @@ from pipeline.store.journal import TABLES
 from pipeline.store.views import sync
 from pipeline.store.views.document import patch
 from pipeline.store.views.layout import VIEWS
+from tests.test_incremental import SAID, act
 
 RULES = (
     "always use pnpm, never npm",
@@ -148,3 +149,38 @@ def test_random_use_reopens_as_it_was_left(world, monkeypatch, seed):
         assert patch(sync._syntax(view), view, text, view.records(world.state)) == text
         assert len(blocks) == len(view.records(world.state))
         assert {block.id for block in blocks} == view.records(world.state).keys()
+
+
+def test_a_run_after_a_review_ends_where_going_over_everything_does(world, monkeypatch, seed):
+    monkeypatch.setattr(sync, "_SAVING_SECONDS", 0)
+    world.write("CLAUDE.md", FILE)
+    world.learn(*RULES[:2])
+    me = Person(world, seed)
+
+    def rewrite_instructions():
+        world.write("CLAUDE.md", "".join(f"- {rule}.\n" for rule in me.random.sample(RULES, 2)))
+
+    def work():
+        session = world.claude().user(me.pick(SAID)).agent("Done.")
+        for _ in range(4):
+            act(session, me.random)
+
+    steps = [me.verdict] * 5 + [work] * 3 + [me.note, me.undo, me.edit_by_hand, rewrite_instructions]
+    for _ in range(10):
+        for step in me.random.choices(steps, k=3):
+            with suppress(ForgeError):
+                step()
+        world.run()
+        incremental = world.state
+        world.base.cache.remove("digested")
+        with world.base.change("run") as change:
+            change.state.facts.digested = ""
+        world.run()
+        assert fields(incremental) == fields(world.state)
+
+
+def fields(state):
+    """All but the context, which is a node's title as it was when the lesson last changed."""
+    tables = (state.observations, state.nodes, state.entries, state.conflicts, state.proposals)
+    values = {(key, name): value for own in tables for key in own for name, value in structs.asdict(own[key]).items()}
+    return {place: value for place, value in values.items() if place[1] != "context"}

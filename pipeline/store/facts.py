@@ -11,7 +11,7 @@ class Facts(Struct, kw_only=True, omit_defaults=True):
     token: str = ""
     """Ties the caches of the last run to this journal."""
     matured: str = ""
-    """The version, day and instructions for which every lesson was last gone over."""
+    """The version, project files and instructions that the last run compared every lesson with."""
     read: str = ""
     """The reader version against which the lessons' quotes were last checked."""
     opened: bool = False

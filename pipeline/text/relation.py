@@ -63,6 +63,7 @@ _RUN = word("run")
 _RELATED_FROM = 0.5
 _LONGEST_VALUE = 3
 _MOST_DIFFERING = 4
+_MOST_REMEMBERED = 65536
 
 
 def relate(first: str, second: str, judgements: Judgements | None = None) -> Relation:
@@ -122,12 +123,20 @@ def are_twins(first: str, second: str) -> bool:
     return any(_share_a_frame(x, y) for x in mine - theirs for y in theirs - mine)
 
 
-@lru_cache(maxsize=65536)
-def keywords(rule: str) -> frozenset[str]:
-    """Two rules that relate at all have one of these in common."""
-    said = {own for claim in read(rule).claims for own in claim.words} - _LINKS
-    parts = {part for own in said if not own.isalpha() for part in terms(_DIGITS.sub(" ", own))}
-    return frozenset(said | parts | {_FAMILY_OF[own] for own in said if own in _FAMILY_OF})
+class _Keywords(dict[str, frozenset[str]]):
+    def __missing__(self, rule: str) -> frozenset[str]:
+        if len(self) >= _MOST_REMEMBERED:
+            self.clear()
+        said = {own for claim in read(rule).claims for own in claim.words} - _LINKS
+        parts = {part for own in said if not own.isalpha() for part in terms(_DIGITS.sub(" ", own))}
+        self[rule] = found = frozenset(said | parts | {_FAMILY_OF[own] for own in said if own in _FAMILY_OF})
+        return found
+
+
+KNOWN_KEYWORDS = _Keywords()
+"""By rule. A run leaves those of the lessons to the next, which then need not parse every rule."""
+keywords = KNOWN_KEYWORDS.__getitem__
+"""Two rules that relate at all have one of these in common."""
 
 
 def _in_order(reading: ParsedRule) -> list[Claim]:

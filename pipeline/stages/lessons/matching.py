@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from zlib import crc32
+from functools import cached_property
 
 from pipeline.stages.mining.candidate import Candidate
 from pipeline.stages.mining.wording import as_rule
@@ -50,43 +50,32 @@ class QuoteIndex:
 class WordingIndex:
     """Finds the rules that say the same as a given one. Such rules have the same keywords."""
 
-    def __init__(self, hashes: dict[int, int]) -> None:
-        """`hashes` maps a rule's hash to that of its keywords. Kept between runs, it saves parsing every rule."""
-        self._hashes = hashes
-        self._rules: defaultdict[int, list[tuple[str, str]]] = defaultdict(list)
+    def __init__(self) -> None:
+        self._rules: defaultdict[frozenset[str], list[tuple[str, str]]] = defaultdict(list)
 
     def add(self, rule: str, key: str) -> None:
-        self._rules[self._hash(rule)].append((rule, key))
+        self._rules[keywords(rule)].append((rule, key))
 
     def repeating(self, rule: str) -> list[str]:
-        near = self._rules.get(self._hash(rule), ()) if self._rules else ()
+        near = self._rules.get(keywords(rule), ()) if self._rules else ()
         return [key for other, key in near if relate(other, rule) == "same"]
-
-    def _hash(self, rule: str) -> int:
-        if (own := _checksum(rule)) not in self._hashes:
-            self._hashes.update(wording_hashes([rule]))
-        return self._hashes[own]
-
-
-def wording_hashes(rules: Iterable[str]) -> dict[int, int]:
-    return {_checksum(rule): _checksum(sorted(keywords(rule))) for rule in rules}
-
-
-def _checksum(value: object) -> int:
-    return crc32(ascii(value).encode())
 
 
 class KnownLessons:
-    def __init__(self, state: State, by_wording: Iterable[Observation], hashes: dict[int, int] | None = None) -> None:
+    def __init__(self, state: State, by_wording: Iterable[Observation]) -> None:
         """Every lesson is known by its quotes, and those given also by their wording."""
         self._state = state
-        self._quotes = QuoteIndex(state.observations.values())
-        self._wordings = WordingIndex({} if hashes is None else hashes)
+        self._lessons = list(state.observations.values())
+        self._wordings = WordingIndex()
         for lesson in by_wording:
-            for text in _wordings_of(lesson):
+            for text in wordings_of(lesson):
                 self._wordings.add(text, lesson.id)
         self.taken: set[str] = set()
         """Lessons that an earlier candidate has gone to. Sharing a quote no longer leads to an undecided one."""
+
+    @cached_property
+    def _quotes(self) -> QuoteIndex:
+        return QuoteIndex(self._lessons)
 
     def add_wording(self, candidate: Candidate, lesson_id: str) -> None:
         if candidate.form != "failed-command":
@@ -118,7 +107,7 @@ class KnownLessons:
         return [lesson for lesson in survivors(self._state, ids) if not lesson.alive]
 
 
-def _wordings_of(lesson: Observation) -> list[str]:
+def wordings_of(lesson: Observation) -> list[str]:
     """A lesson is known by what the person said too, so that a rejected one cannot return reworded."""
     if lesson.form == "failed-command":
         return []

@@ -1,13 +1,14 @@
 """Merges candidates into the staged lessons, so that ids and verdicts last while evidence grows."""
 
-from collections import Counter
-from collections.abc import Collection, Iterable
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import replace
 from typing import Final, NamedTuple
 
 from msgspec import Struct, structs
 
-from pipeline.stages.lessons.matching import KnownLessons, QuoteIndex, WordingIndex
-from pipeline.stages.lessons.ranking import reranked
+from pipeline.stages.lessons.matching import KnownLessons, QuoteIndex, WordingIndex, wordings_of
+from pipeline.stages.lessons.ranking import Ranking
 from pipeline.stages.mining.candidate import Candidate
 from pipeline.store.change import Change
 from pipeline.store.journal import State
@@ -27,39 +28,75 @@ class Staged(NamedTuple):
 
 
 class Placed(Struct):
-    """What staging leaves for the next time."""
+    """What staging leaves for the next time, by the candidates' keys."""
 
     homes: dict[str, str] = {}
-    """The lesson of each candidate's key."""
-    wordings: dict[int, int] = {}
-    """See `WordingIndex`."""
+    """The id of each one's lesson."""
+    unquoted: dict[str, Candidate] = {}
+    """Each without its quotes, which are most of it."""
 
 
 def stage(
-    change: Change, candidates: list[Candidate], changed: Collection[str] = (), last: Placed | None = None
+    change: Change,
+    found: list[Candidate],
+    gone: Collection[str] = (),
+    last: Placed | None = None,
+    look_up: Callable[[Collection[str]], list[Candidate]] = lambda keys: [],
 ) -> Placed:
-    """Stage all that the miner finds. Given the `last` result, only the lessons of the `changed` keys are gone over."""
+    """Stage what the miner has `found` since the `last` time, going over only what that or a verdict bears on."""
     state, last = change.state, last or Placed()
+    whole, changed = {c.key: c for c in found}, {*gone, *(c.key for c in found)}
+    unquoted = {key: c for key, c in last.unquoted.items() if key not in changed}
+    unquoted |= {c.key: replace(c, evidence=(), remedies=(), context="") for c in found}
     # Wording joins a candidate only to a worthy one, so those come first. Weak finds are many, and grouped already.
-    ordered = sorted(candidates, key=lambda c: (not c.worthy, -c.score, c.key))
-    settled = _settled(state, ordered, changed, last) if last.homes else {}
-    known = KnownLessons(state, (o for o in state.observations.values() if not o.untouched), last.wordings)
+    ordered = sorted(unquoted.values(), key=lambda c: (not c.worthy, -c.score, c.key))
+    reviewed, decided = reviewed_lessons(state), _decided_wordings(state)
+    settled = _settled(state, ordered, changed, reviewed, last.homes) if last.homes else {}
+
+    def with_quotes(keys: Collection[str]) -> list[Candidate]:
+        whole.update((c.key, c) for c in look_up([key for key in keys if key not in whole]))
+        return [whole[key] for key in keys]
+
+    with_quotes(unquoted.keys() - settled.keys())
+    known = KnownLessons(state, (o for o in state.observations.values() if not o.untouched))
     known.taken.update(settled.values())
-    placed: dict[str, str] = {}
+    homes: dict[str, str] = {}
+    groups: defaultdict[str, list[str]] = defaultdict(list)
     for candidate in ordered:
-        home = placed[candidate.key] = settled.get(candidate.key) or _place(change, known, candidate, "mined")[0].id
+        key = candidate.key
+        home = homes[key] = settled.get(key) or _place(change, known, whole[key], "mined")[0].id
+        groups[home].append(key)
         if candidate.worthy and state.observations[home].untouched:
             known.add_wording(candidate, home)
-    due = {home for key, home in placed.items() if key not in settled or key in changed}
-    groups: dict[str, list[Candidate]] = {}
-    for candidate in reranked(state, [c for c in ordered if placed[c.key] in due]):
-        groups.setdefault(placed[candidate.key], []).append(candidate)
-    opened = open_lessons(state)
-    for home, own in groups.items():
+    opened, ranking = open_lessons(state), Ranking(state)
+    for home, keys in groups.items():
         lesson = state.observations[home]
-        reword_entry(change, change.put(_updated(state, lesson, own, afresh=lesson.untouched and home in opened)))
-    _retire_unfound(change, ordered, placed, opened)
-    return Placed(placed, last.wordings)
+        if any(key in changed or key not in settled for key in keys):
+            own = list(map(ranking.applied, with_quotes(keys)))
+            reword_entry(change, change.put(_updated(state, lesson, own, afresh=lesson.untouched and home in opened)))
+    if (updated := Ranking(state)).likings != ranking.likings or reviewed:
+        for home, keys in groups.items():
+            lesson = state.observations[home]
+            if lesson.origin == "mined" and (own := _speaking_for(lesson, [unquoted[key] for key in keys])):
+                best = updated.applied(own[0])
+                change.put(derive(lesson, score=round(best.score, 3), reasons=best.reasons, worthy=best.worthy))
+    lost = [lesson for key, lesson in state.observations.items() if key not in groups and lesson.untouched]
+    events, anew = _events(whole.values()), reviewed.union(last.homes.values())
+    if any(lesson.id in anew or not last.homes or not events.isdisjoint(_events([lesson])) for lesson in lost):
+        _retire(change, lost, with_quotes(homes), homes, opened)
+    if not _decided_wordings(state) <= decided:  # such a lesson has gained a quote, which other candidates may repeat
+        return stage(change, [], (), Placed(homes, unquoted), with_quotes)
+    return Placed(homes, unquoted)
+
+
+def reviewed_lessons(state: State) -> set[str]:
+    """The ids of the lessons that something other than a run has changed since the last run, or their entries."""
+    if not state.undigested:
+        return set()
+    before = state.as_digested()
+    entries = (own.entries.get(key) for key in state.undigested.get("entries", ()) for own in (before, state))
+    ids = {*state.undigested.get("observations", ()), *(entry.from_staging for entry in entries if entry)}
+    return ids | (open_lessons(state) ^ open_lessons(before))
 
 
 def stage_added(change: Change, candidates: list[Candidate], origin: Origin) -> list[Staged]:
@@ -152,18 +189,39 @@ def _place(change: Change, known: KnownLessons, candidate: Candidate, origin: Or
     return Staged(lesson, not same)
 
 
-def _settled(state: State, candidates: list[Candidate], changed: Collection[str], last: Placed) -> dict[str, str]:
-    """The candidates that stay with their lesson: no other of its candidates has changed, and none repeats them."""
-    homes, members = last.homes, Counter(last.homes.values())
+def _settled(
+    state: State, candidates: list[Candidate], changed: set[str], reviewed: set[str], homes: dict[str, str]
+) -> dict[str, str]:
+    """The candidates that stay with their lesson: nothing in it has changed, and nothing like it."""
+    members = Counter(homes.values())
     alone = [c for c in candidates if c.key in changed and members[homes.get(c.key, "")] == 1]
-    moved = set(changed).difference(c.key for c in alone if _stands_as(state, homes[c.key], c))
-    wordings = WordingIndex(last.wordings)
+    moved = changed.difference(c.key for c in alone if _stands_as(state, homes[c.key], c))
+    wordings, decided = WordingIndex(), WordingIndex()
     for candidate in candidates:
         if candidate.key in moved and candidate.worthy and not candidate.failing:
             wordings.add(candidate.rule, candidate.key)
-    moved.update([candidate.key for candidate in candidates if wordings.repeating(candidate.rule)])
-    unsettled = {homes[key] for key in moved if key in homes}
+    for text, key in _decided_wordings(state):
+        decided.add(text, key)
+    for c in candidates:
+        if not c.failing and (wordings.repeating(c.rule) or set(decided.repeating(c.rule)) - {homes.get(c.key)}):
+            moved.add(c.key)
+    unsettled = set(reviewed)
+    if reviewed:
+        versions = (state.observations, state.as_digested().observations)
+        events = _events(own[key] for own in versions for key in reviewed & own.keys())
+        # Only a mined lesson is sure to hold all the quotes of its candidates.
+        others = state.observations.values()
+        unsettled.update(o.id for o in others if o.origin != "mined" or not events.isdisjoint(_events([o])))
+    unsettled.update(homes[key] for key in moved if key in homes)
     return {key: home for key, home in homes.items() if home not in unsettled and home in state.observations}
+
+
+def _decided_wordings(state: State) -> set[tuple[str, str]]:
+    return {(text, o.id) for o in state.observations.values() if not o.untouched for text in wordings_of(o)}
+
+
+def _events(lessons: Iterable[Candidate | Observation]) -> set[str]:
+    return {cited.event for lesson in lessons for cited in lesson.evidence}
 
 
 def _stands_as(state: State, home: str, candidate: Candidate) -> bool:
@@ -173,13 +231,16 @@ def _stands_as(state: State, home: str, candidate: Candidate) -> bool:
     )
 
 
+def _speaking_for(lesson: Observation, candidates: list[Candidate], *, afresh: bool = False) -> list[Candidate]:
+    """An agent that echoes one of the person's rules in a marker or note adds no evidence for it."""
+    others = [c for c in candidates if not c.category or c.provenance != "ai-suggested"]
+    return others or (candidates if afresh or lesson.category or not lesson.evidence else [])
+
+
 def _updated(state: State, before: Observation, candidates: list[Candidate], *, afresh: bool = False) -> Observation:
     """`afresh` makes it what these candidates alone would make it."""
-    # An agent that echoes one of the person's rules in a marker or note adds no evidence for it.
-    others = [c for c in candidates if not c.category or c.provenance != "ai-suggested"]
-    if not (others or afresh) and before.evidence and not before.category:
+    if not (candidates := _speaking_for(before, candidates, afresh=afresh)):
         return before
-    candidates = others or candidates
     best = candidates[0]
     found = [cited for candidate in candidates for cited in candidate.evidence]
     if before.origin == DISTILLED:
@@ -218,11 +279,11 @@ def _described(observation: Observation, best: Candidate, *, reword: bool) -> Ob
     )
 
 
-def _retire_unfound(change: Change, candidates: list[Candidate], homes: dict[str, str], opened: set[str]) -> None:
+def _retire(
+    change: Change, lost: list[Observation], candidates: list[Candidate], homes: dict[str, str], opened: set[str]
+) -> None:
     """An untouched lesson that is no longer found leaves the short queue, or follows its quotes to their new group."""
-    found = set(homes.values())
-    lost = [lesson for key, lesson in change.state.observations.items() if key not in found and lesson.untouched]
-    events = {cited.event for lesson in lost for cited in lesson.evidence}
+    events = _events(lost)
     owners = {cited.key: homes[c.key] for c in candidates for cited in c.evidence if cited.event in events}
     for lesson in lost:
         heirs = [owners.get(cited.key, "") for cited in lesson.evidence]

@@ -13,25 +13,33 @@ _UNSEEN = 2
 _RESEMBLES = "resembles lessons that you"
 _PULL = 0.6
 _NOTICED = 0.1
+_STEP = 0.05
+"""Without steps, each verdict would nudge every score, and the journal would get them all."""
 _LEAVES_THE_QUEUE = -0.45
 
 
-def reranked(state: State, candidates: list[Candidate]) -> list[Candidate]:
-    """The candidates with their scores moved by past verdicts. A verdict never promotes another lesson."""
-    judged: Counter[str] = Counter()
-    balance: Counter[str] = Counter()
-    for observation in state.observations.values():
-        if observation.verdict != "pending" and not observation.merged_into:
-            for trait in (*_kinds(observation), *set(terms(observation.rule))):
-                judged[trait] += 1
-                balance[trait] += 1 if observation.verdict == "accepted" else -1
-    if not judged:
-        return candidates
+class Ranking:
+    """A verdict never promotes another lesson."""
 
-    def liking(traits: set[str]) -> float:
-        return sum(balance[trait] / (judged[trait] + _UNSEEN) for trait in sorted(traits)) / max(len(traits), 1)
+    def __init__(self, state: State) -> None:
+        judged: Counter[str] = Counter()
+        balance: Counter[str] = Counter()
+        for observation in state.observations.values():
+            if observation.verdict != "pending" and not observation.merged_into:
+                for trait in (*_kinds(observation), *set(terms(observation.rule))):
+                    judged[trait] += 1
+                    balance[trait] += 1 if observation.verdict == "accepted" else -1
+        self.likings = {trait: balance[trait] / (count + _UNSEEN) for trait, count in judged.items()}
 
-    return [_moved(c, 0.3 * liking(_kinds(c)) + 0.7 * liking(set(terms(c.rule)))) for c in candidates]
+    def applied(self, candidate: Candidate) -> Candidate:
+        """The candidate with its score moved by past verdicts."""
+        if not self.likings:
+            return candidate
+        liking = 0.3 * self._liking(_kinds(candidate)) + 0.7 * self._liking(set(terms(candidate.rule)))
+        return _moved(candidate, round(liking / _STEP) * _STEP)
+
+    def _liking(self, traits: set[str]) -> float:
+        return sum(self.likings.get(trait, 0) for trait in sorted(traits)) / max(len(traits), 1)
 
 
 def _kinds(lesson: Candidate | Observation) -> set[str]:

@@ -4,10 +4,12 @@ import zlib
 from dataclasses import dataclass, field
 from functools import cache
 
+from msgspec import structs
+
 from pipeline import __version__, clock
 from pipeline.instructions.judged import judged_instructions
 from pipeline.instructions.loading import Instruction, Parsed, agents_in_use, loaded_files
-from pipeline.stages.lessons.merge import DISTILLED, open_lessons, without_entry
+from pipeline.stages.lessons.merge import DISTILLED, open_lessons, reviewed_lessons, without_entry
 from pipeline.stages.mature.artifacts import Artifacts
 from pipeline.stages.mature.conflicts import contested, flag_conflicts
 from pipeline.stages.mature.counter import MOST_KEPT, Counterevidence
@@ -40,28 +42,29 @@ def mature(
     counter: Counterevidence,
     rules: Rulebook,
     parsed: Parsed | None = None,
-    *,
-    afresh: bool = True,
+    before: State | None = None,
 ) -> Maturing:
-    """Goes over the lessons that have changed; over all if `afresh`, or if the project's files have."""
-    state, before = change.state, change.base.observations
+    """Goes over all lessons; or, given the state that the last run left `before`, over what has changed since."""
+    state, artifacts = change.state, Artifacts(change.project.root)
     agents = agents_in_use(state)
     files = [(agent, f.path, f.text, f.loaded_lines) for agent in agents for f in loaded_files(change.project, agent)]
-    artifacts = Artifacts(change.project.root)
-    setting = f"{__version__} {zlib.crc32(ascii([files, artifacts.stamp()]).encode()):08x}"
-    last_setting = state.facts.matured.rpartition(" ")[0]
-    state.facts.matured = f"{setting} {clock.day()}"
-    resting = not afresh and last_setting == setting
-    if parsed and not resting:
+    setting = f"{__version__} {_checksum(artifacts.stamp())}"
+    afresh = before is None or not state.facts.matured.startswith(setting)
+    reread = afresh or state.facts.matured != f"{setting} {_checksum(files)}" or "file_reviews" in state.undigested
+    if before:
+        state.facts.matured = f"{setting} {_checksum(files)}"
+    if parsed and reread:
         parsed.clear()
     instructions = cache(lambda: judged_instructions(change.project, state, parsed))
-    due = {key for key, o in state.observations.items() if not resting or o != before.get(key)}
-    for lesson in [o for o in state.observations.values() if o.alive and (o.id in due or _matters(o))]:
+    before = before or change.base
+    earlier, reviewed = {} if afresh else before.observations, reviewed_lessons(state)
+    due = {key for key, o in state.observations.items() if key in reviewed or _differ(o, earlier.get(key))}
+    for lesson in [o for o in state.observations.values() if o.alive and (reread or o.id in due or _matters(o))]:
         if not _matters(lesson):
             lesson = derive(lesson, against=(), searched="", related=())
         elif lesson.id in due or counter.may_have_changed(lesson):
             lesson = _with_counter_evidence(lesson, counter)
-        if not resting or _wording(lesson) != _wording(before.get(lesson.id)):
+        if reread or lesson.id in reviewed or lesson.id not in earlier or lesson.rule != earlier[lesson.id].rule:
             lesson = derive(lesson, covered_by=covered_by(lesson, instructions()))
         if lesson != state.observations[lesson.id]:
             due.add(change.put(lesson).id)
@@ -69,32 +72,43 @@ def mature(
     for lesson in [o for o in state.observations.values() if o.stale != is_stale(o, stale_from) and o.alive]:
         change.put(derive(lesson, stale=not lesson.stale))
     result = Maturing()
-    moved = [o for o in map(state.observations.__getitem__, due) if _standing(o) != _standing(before.get(o.id))]
-    if moved or not resting:
-        near = set(state.observations)
-        if resting and not any(lesson.verdict == "rejected" for lesson in moved):  # those are known by quotes too
-            near = near_any(list(filter(_matters, state.observations.values())), moved)
+    moved = {key for key in due if _standing(state.observations[key]) != _standing(earlier.get(key))} | reviewed
+    if moved or reread or state.undigested or not due.isdisjoint(contested(state)):
+        near = (
+            set(state.observations)
+            if afresh
+            else near_any(state, list(filter(_matters, state.observations.values())), moved)
+        )
         link_related(change, near)
-        result.conflicts = flag_conflicts(change, instructions(), near)
+        result.conflicts = flag_conflicts(change, instructions(), set(state.observations) if reread else near)
         result.notes += [f"Flagged {conflict.id}: two rules contradict each other." for conflict in result.conflicts]
-        due.update(key for key, o in state.observations.items() if key in before and o.related != before[key].related)
-    due.update(contested(state).keys() ^ contested(change.base).keys())
+        relinked = (o for key, o in state.observations.items() if key in earlier and key in near)
+        due.update(o.id for o in relinked if o.related != earlier[o.id].related or reviewed.intersection(o.related))
+    due.update(key for key, _ in contested(state).items() ^ contested(before).items())
     _promote(change, due, Signals(attended, rules, artifacts), result)
     for entry in list(state.entries.values()):
+        source = state.observations.get(entry.from_staging)
         if entry.kind == "claim" and entry.status == "refuted":
             refute(change, entry)
-        elif entry.from_staging in due:
-            change.put(refreshed(entry, state.observations[entry.from_staging]))
+        elif source and (source.id in due or source.reasons != earlier[source.id].reasons):
+            change.put(refreshed(entry, source))
     return result
+
+
+def _checksum(value: object) -> str:
+    return f"{zlib.crc32(ascii(value).encode()):08x}"
+
+
+def _differ(lesson: Observation, earlier: Observation | None) -> bool:
+    """In more than rank, which a verdict on any other lesson can change."""
+    if earlier is None or lesson is earlier:
+        return earlier is None
+    return structs.replace(lesson, score=earlier.score, reasons=earlier.reasons) != earlier
 
 
 def _matters(lesson: Observation) -> bool:
     """Most lessons are weak, and nothing is looked up for those."""
     return lesson.worthy or lesson.promoted or not lesson.untouched
-
-
-def _wording(lesson: Observation | None) -> str | None:
-    return lesson.rule if lesson else None
 
 
 def _standing(lesson: Observation | None) -> tuple[object, ...] | None:

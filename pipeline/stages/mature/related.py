@@ -10,16 +10,20 @@ from pipeline.text.relation import Relation
 from pipeline.text.stance import StanceIndex
 
 _MOST_LINKED = 5
+_MOST_MOVED = 50
+"""Beyond that, the index would miss some, and linking all costs little more."""
 _CLOSE: tuple[Relation, ...] = ("same", "covers", "opposes", "related")
 
 
-def near_any(lessons: list[Observation], moved: list[Observation]) -> set[str]:
+def near_any(state: State, lessons: list[Observation], moved: set[str]) -> set[str]:
     """The ids of the moved lessons, and of those that relate to one or were linked to one."""
+    if len(moved) > _MOST_MOVED:
+        return set(state.observations)
     index: StanceIndex[str] = StanceIndex()
-    for lesson in moved:
-        index.add(lesson.rule, lesson.id)
-    ids = {lesson.id for lesson in moved}
-    return ids | {o.id for o in lessons if ids.intersection(o.related) or index.relating(o.rule, *_CLOSE)}
+    for key in moved & state.observations.keys():
+        for text in _texts(state.observations[key]):
+            index.add(text, key)
+    return moved | {o.id for o in lessons if moved.intersection(o.related) or index.relating(o.rule, *_CLOSE)}
 
 
 def link_related(change: Change, only: Container[str] | None = None) -> None:
@@ -31,8 +35,7 @@ def link_related(change: Change, only: Container[str] | None = None) -> None:
     rejected: StanceIndex[Observation] = StanceIndex()
     for lesson in lessons:
         if lesson.verdict == "rejected":
-            said = [cited.quote for cited in lesson.evidence[:5] if cited.source == "user"]
-            for text in dict.fromkeys([lesson.rule, *said]):
+            for text in _texts(lesson):
                 rejected.add(text, lesson)
         elif lesson.alive and not lesson.failing:
             index.add(lesson.rule, lesson)
@@ -43,6 +46,12 @@ def link_related(change: Change, only: Container[str] | None = None) -> None:
         ids = dict.fromkeys(o.id for o in near if o.id != lesson.id and o.failing == lesson.failing)
         if (related := tuple(ids)[:_MOST_LINKED]) != lesson.related:
             change.put(derive(lesson, related=related))
+
+
+def _texts(lesson: Observation) -> list[str]:
+    """A rejected lesson is known by what the person said too."""
+    said = [cited.quote for cited in lesson.evidence[:5] if cited.source == "user" and lesson.verdict == "rejected"]
+    return list(dict.fromkeys([lesson.rule, *said]))
 
 
 def related_lessons(state: State, lesson: Observation) -> list[Observation]:
