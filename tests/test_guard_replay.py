@@ -59,7 +59,7 @@ def outcomes(world, guard):
         (CHECK, ["+a.py", "make check | tail => 9 passed", "git push"], "kept"),
         (CHECK, ["+a.py", "make check | tail => 2 failed", "git push"], "unknown"),
         (CHECK, ["+a.py", "!make check | grep FAIL", "git push"], "unknown"),
-        (CHECK, ["+a.py", "make check > check.log", "+../notes.txt", "git push"], "kept"),
+        (CHECK, ["+a.py", "make check > check.log", "+../notes.txt", "+.tmp-try.py", "git push"], "kept"),
         (CHECK, ["+a.py", "make check", "sed -i s/a/b/ a.py", "git push"], "broken"),
         (CHECK, ["+a.py", "cd /tmp/other && git push", "git -C ../other push"], ""),
         (CHECK, ["+a.py", "docker compose exec web make check", "git push"], "unknown"),

@@ -50,7 +50,8 @@ class Pattern:
         self._rarest = self.needles[-1]
         self.words = frozenset(letter_runs(" ".join(self.needles)))
         """These are among the `letter_runs` of any such line."""
-        self._letters = [re.compile(f"-[a-z]*{own[1].lower()}") for own in self._options if re.fullmatch(r"-\w", own)]
+        letters = (own[1].lower() for own in self._options if re.fullmatch(r"-\w", own))
+        self._letters = [re.compile(rf"-(?<!\w-)[a-z]*{letter}") for letter in letters]
         is_task = self._operands and self._program in (*PACKAGE_MANAGERS, "make", "just", "mise", "task", "rake")
         self.name = self._operands[0].lower() if is_task else self.needles[0]
         """The one word by which a configuration file would name it."""

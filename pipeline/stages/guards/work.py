@@ -22,7 +22,7 @@ _WORKTREE = re.compile(r"^(?:\.[\w-]+/worktrees|\.worktrees)/[^/]+(?:/|$)")
 _NAMES_THE_PROJECT = re.compile(r"show-toplevel|PROJECT_DIR|PWD|ROOT")
 _ABSOLUTE = re.compile(r"/|~|\w:/")
 # No change to the project: what git, builds and agents keep for themselves.
-_SCRATCH = re.compile(r"(?:^|/)(?:\.git|\.insight-forge|node_modules|\.?venv|\.?tmp)/|\.(?:log|out|tmp)$")
+_SCRATCH = re.compile(r"(?:^|/)(?:\.git|\.insight-forge|node_modules|\.?venv|tmp)/|(?:^|/)\.tmp|\.(?:log|out|tmp)$")
 _INTERPRETERS = frozenset({"python", "node", "ruby", "perl"})
 
 
