@@ -12,11 +12,11 @@ from msgspec import Struct, structs
 from pipeline.agents.registry import AGENTS
 from pipeline.stages.guards import requests
 from pipeline.stages.guards.commands import Pattern, pattern
-from pipeline.stages.guards.globs import matches_globs
+from pipeline.stages.guards.globs import globs_regex
 from pipeline.stages.guards.tasks import Tasks
 from pipeline.stages.guards.triggers import triggers_of
 from pipeline.stages.guards.work import Answer, Work, folders_of
-from pipeline.store.checks import Check, Guarded
+from pipeline.store.checks import Act, Check, Guarded
 from pipeline.store.events import Action, Break, Call, Event, Reply, Source, Turn
 
 Outcome = Literal["kept", "broken", "unknown", "asked", "blocked"]
@@ -28,6 +28,8 @@ _OUTCOMES: dict[Answer, Outcome] = {"yes": "kept", "no": "broken", "maybe": "unk
 _STARTS_A_TURN = ("prompt", "slash", "shell")
 _Step = tuple[int, int]
 """A position in the session's work, and a step of that work."""
+_Due = tuple[int, _Step, _Step | None]
+"""The step that runs a guarded command, the last edit that counts, and where the command last went through."""
 
 
 class Occasion(Struct, frozen=True):
@@ -52,11 +54,13 @@ class Evaluator:
         self._on_errors = [guard for guard in guards if guard.check.kind == "on_error"]
         self._on_stop = [guard for guard in guards if guard.check.kind == "after"]
         self._work: list[Work] = []
-        self._editing: list[int] = []
-        """The positions of the work that changed files, as far as `_sifted`."""
+        self._edited: list[tuple[int, int, str]] = []
+        """Each edit's position, step and path, as far as `_sifted`."""
         self._sifted = 0
-        self._passed: dict[str, _Step] = {}
-        """For each `before` guard, where its command last went through."""
+        self._passed: dict[Act, _Step] = {}
+        """Where the command of a `before` guard last went through. Guards often share it."""
+        self._due: dict[Act, _Due | None] = {}
+        """For the work in hand."""
         self.turn = ""
         """The id of the prompt that is being answered."""
         self._turn_starts = [0]
@@ -91,7 +95,7 @@ class Evaluator:
         """What the turn's work comes to, if the agent stops here. It may have been cut off or still be at work."""
         if not self._on_stop or (self._ended == "no" and not surely):
             return []
-        if self._last_edit(_EVERYTHING, self._turn_starts[-1]) is None:
+        if not self._all_edits() or self._edited[-1][0] < self._turn_starts[-1]:
             return []
         found = [occasion for guard in self._on_stop if (occasion := self._after(guard))]
         if surely or self._ended == "yes":
@@ -133,6 +137,7 @@ class Evaluator:
         else:
             self._ended = "maybe"
         found = []
+        self._due.clear()
         for guard in self._triggers.near(work).values():
             if occasion := self._never(guard, work) if guard.check.kind == "never" else self._before(guard, work):
                 found.append(occasion)
@@ -168,34 +173,39 @@ class Evaluator:
 
     def _before(self, guard: Guarded, work: Work) -> Occasion | None:
         check = guard.check
-        at = work.first_in_project(_patterns(check.on.command))
-        if at is None:
+        if check.on not in self._due:
+            self._due[check.on] = self._steps_due(check.on, work)
+        if (due := self._due[check.on]) is None:
             return None
-        counted, passed = check.on.edit or _EVERYTHING, self._passed.get(guard.id)
-        goes_through = work.happened and work.call is not None and work.call.status != "failed"
-        if goes_through:
-            self._passed[guard.id] = len(self._work), at
-        if own := [step for step, _ in work.edits_of(counted) if step < at]:
-            edit: _Step | None = len(self._work), own[-1]
-        else:
-            edit = self._last_edit(counted, passed[0] if passed else 0)
-        if edit is None or (passed and edit <= passed):
-            self._looked_to_the_start |= not passed
-            return None
-        done = self._done_before(check, work, at, edit, passed)
+        done = self._done_before(check, work, *due)
         occasion = self._judged(guard, work, done)
         if occasion.outcome != "broken":
             return occasion
         # Refused once, the same call passes, so that a step which cannot succeed does not trap the agent.
-        refused_at = self._refused_at.get(guard.id)
+        refused_at, counted = self._refused_at.get(guard.id), check.on.edit or _EVERYTHING
         if refused_at is not None and not any(later.edits_of(counted) for later in self._work[refused_at:]):
             acts = False
         else:
             acts = self._may_act(guard)
             self._refused_at[guard.id] = len(self._work)
-        if goes_through:
+        if work.went_through:
             del self._refused_at[guard.id]
         return structs.replace(occasion, acts=acts)
+
+    def _steps_due(self, moment: Act, work: Work) -> _Due | None:
+        """None unless the work runs the guarded command, with something edited since that last went through."""
+        at = next((at for at, _ in work.steps_in_project(_patterns(moment.command))), None)
+        if at is None:
+            return None
+        counted, passed = moment.edit or _EVERYTHING, self._passed.get(moment)
+        if work.went_through:
+            self._passed[moment] = len(self._work), at
+        own = [step for step, _ in work.edits_of(counted) if step < at]
+        edit = (len(self._work), own[-1]) if own else self._last_edit(counted, passed[0] if passed else 0)
+        if edit is None or (passed and edit <= passed):
+            self._looked_to_the_start |= not passed
+            return None
+        return at, edit, passed
 
     def _done_before(self, check: Check, work: Work, at: int, edit: _Step, passed: _Step | None) -> Answer:
         """A command is due after the last edit. An edit or a skill is due once since the guarded command passed."""
@@ -219,16 +229,20 @@ class Evaluator:
 
     def _last_edit(self, globs: tuple[str, ...], start: int) -> _Step | None:
         """The latest such edit in the work from `start` on."""
-        if self._sifted < len(self._work):
-            self._editing += [at for at in range(self._sifted, len(self._work)) if self._work[at].edits]
-            self._sifted = len(self._work)
-        for at in reversed(self._editing):
+        matches = globs_regex(globs).fullmatch
+        for at, step, path in reversed(self._all_edits()):
             if at < start:
                 break
-            for step, path in reversed(self._work[at].edits):
-                if matches_globs(globs, path):
-                    return at, step
+            if matches(path):
+                return at, step
         return None
+
+    def _all_edits(self) -> list[tuple[int, int, str]]:
+        if self._sifted < len(self._work):
+            fresh = enumerate(self._work[self._sifted :], self._sifted)
+            self._edited += [(at, step, path) for at, work in fresh for step, path in work.edits]
+            self._sifted = len(self._work)
+        return self._edited
 
     def _uses(self, check: Check, at: int) -> Answer:
         return "yes" if self._work[at].uses(check.needs.use) else "maybe" if self._is_unseen_delegation(at) else "no"

@@ -1,9 +1,11 @@
 """What guards would have found and done in past sessions."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import count, repeat
+from mmap import mmap
 from operator import attrgetter
 from typing import NamedTuple, cast
 from zlib import crc32
@@ -24,12 +26,12 @@ from pipeline.store.records import Evidence
 from pipeline.text.literal import plural
 
 _TURNS_TO_COMPLAIN = 2
-_Due = list[tuple["_Session", list[Guarded]]]
+_FRONT, _BACK = 1, 2
 
 
 class _Replayed(NamedTuple):
-    rows: list[dict[str, list[Row]]]
-    """For each session, by guard."""
+    rows: dict[int, dict[str, list[Row]]]
+    """By the position of the session, and by guard."""
     files: dict[str, str]
     """The task files that they rest on."""
 
@@ -84,25 +86,29 @@ class Replay:
     interventions: list[Evidence] = field(default_factory=list)
     """The times that our hook did speak for the guard."""
 
+    @cached_property
+    def _counts(self) -> Counter[Outcome]:
+        return Counter(map(attrgetter("outcome"), self.cases))
+
     def having(self, *outcomes: Outcome) -> list[Case]:
         return [case for case in self.cases if case.outcome in outcomes]
 
     @property
     def kept(self) -> int:
-        return len(self.having("kept"))
+        return self._counts["kept"]
 
     @property
     def broken(self) -> int:
-        return len(self.having("broken"))
+        return self._counts["broken"]
 
     @property
     def unknown(self) -> int:
-        return len(self.having("unknown"))
+        return self._counts["unknown"]
 
     @property
     def opportunities(self) -> int:
         """What the person asked for, and what a hook stopped, are counted apart."""
-        return len(self.having("kept", "broken", "unknown"))
+        return self.kept + self.broken + self.unknown
 
     @property
     def stops(self) -> list[Case]:
@@ -214,21 +220,29 @@ class Replayer:
         return {key: self._known[key] for key in wanted}
 
     def _bring_up_to_date(self, cached: list[tuple[Guarded, BySession]]) -> None:
-        due: _Due = []
+        due = []
         for session in self._sessions:
             if guards := [guard for guard, own in cached if own.get(session.key, (0,))[0] != session.stamp]:
                 due.append((session, guards))
         if not due:
             return
-        first, second = due[::2], due[1::2]
-        with beside(lambda: self._replayed(second), _Replayed, worthwhile=len(due) >= SECOND_CORE_FROM_SESSIONS) as end:
-            rows, _ = self._replayed(first)
-            others, files = end()
-        for (session, _), by_guard in zip(first + second, rows + others, strict=True):
-            for guard, own in cached:
-                if guard.id in by_guard:
-                    own[session.key] = session.stamp, by_guard[guard.id]
-        self._cache.save(self._tasks.files | files)
+        # Two processes work towards each other, so that they end together. If both take a session, no harm is done.
+        taken, positions = mmap(-1, len(due)), range(len(due))
 
-    def _replayed(self, due: _Due) -> _Replayed:
-        return _Replayed([session.rows(guards, self._root, self._tasks) for session, guards in due], self._tasks.files)
+        def replay_from(end: int) -> _Replayed:
+            rows = {}
+            for at in positions if end == _FRONT else reversed(positions):
+                if taken[at] not in (0, end):
+                    break
+                taken[at] = end
+                rows[at] = due[at][0].rows(due[at][1], self._root, self._tasks)
+            return _Replayed(rows, self._tasks.files)
+
+        with beside(lambda: replay_from(_BACK), _Replayed, worthwhile=len(due) >= SECOND_CORE_FROM_SESSIONS) as rest:
+            front, back = replay_from(_FRONT), rest()
+            for at, by_guard in (front.rows | back.rows).items():
+                session = due[at][0]
+                for guard, own in cached:
+                    if guard.id in by_guard:
+                        own[session.key] = session.stamp, by_guard[guard.id]
+            self._cache.save(front.files | back.files)

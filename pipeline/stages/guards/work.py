@@ -68,14 +68,12 @@ class Work:
     """Parsing is the slow part, so nothing is parsed until a guard's words have been seen in the text."""
 
     # There is one for every call of a history, and `cached_property` would cost more than all that it saves.
-    _script: Script | None = None
-    _edits: list[tuple[int, str]] | None = None
-    _tasks: list[tuple[int, Inside]] | None = None
-    _may_run_more: bool | None = None
-    _found: tuple[tuple[Pattern, ...], int | None] = ((), None)
-
     def __init__(self, event: Call | Action, folders: Folders) -> None:
         self.event, self._folders = event, folders
+        self._script: Script | None = None
+        self._edits: list[tuple[int, str]] | None = None
+        self._tasks: list[tuple[int, Inside]] | None = None
+        self._may_run_more: bool | None = None
         self.call: Call | None
         if isinstance(event, Call):
             self.call, self.lowered = event, event.script.lower()
@@ -111,12 +109,6 @@ class Work:
         """As `steps_running`, without those that `cd` or `git -C` takes elsewhere."""
         found = self.steps_running(patterns, bare=bare)
         return (own for own in found if self.folder_of(self.script.steps[own[0]]) is not None)
-
-    def first_in_project(self, patterns: tuple[Pattern, ...]) -> int | None:
-        """The position of the first step that runs such a command there. Guards often share their command."""
-        if self._found[0] != patterns:
-            self._found = patterns, next((at for at, _ in self.steps_in_project(patterns)), None)
-        return self._found[1]
 
     @property
     def edits(self) -> list[tuple[int, str]]:
@@ -197,6 +189,10 @@ class Work:
             and any(inside := tasks.inside(step.commands[-1], self.folder_of(step) or ""))
         ]
         return self._tasks
+
+    @property
+    def went_through(self) -> bool:
+        return self.happened and self.call is not None and self.call.status != "failed"
 
     @property
     def succeeded(self) -> Answer:
