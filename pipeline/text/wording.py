@@ -30,6 +30,8 @@ _READ_AS = {
     "lines": r"line[- ](?:length|width)",
 }
 _REWORDED = regex(r"(?<![\w`./-])(?:" + "|".join(f"({w})" for w in _READ_AS.values()) + r")(?![\w`/-])", re.I)
+_MAY_BE_REWORDED = regex(r"(?<![\w`./-])(?:" + "|".join(_READ_AS.values()) + ")")
+"""For text in lower case. Without groups or ignoring case, it is three times as quick."""
 _READINGS = tuple(_READ_AS)
 _RECAST = [
     (regex(pattern, re.IGNORECASE), replacement)
@@ -48,6 +50,8 @@ _RECAST = [
         (r"^(\S+) (?:is|are) [\w -]{1,40}[,;:] (?:so )?((?:never|don't|do not) \w+) (?:it|them)\b", r"\2 \1"),
     ]
 ]
+_MAY_BE_RECAST = regex(r"/|keep|limit|(?:never|not|n't) (?:put|include|add|\w+ (?:it|them))|by hand|manually")
+"""In lower case, a part of each pattern above. It is much quicker to look for."""
 _AFTERTHOUGHT = regex(r"[.;] | [-–—]+ |, (?:as|so|since|always) | because | to (?:avoid|prevent|ensure) ", re.I)
 _OPPOSITE_TEXT = """
 absolute/relative keep/remove enable/disable allow/forbid named/default uppercase/lowercase singular/plural
@@ -60,8 +64,10 @@ _OPPOSITE_TERMS = {frozenset(terms(pair)) for pair in OPPOSITES}
 @lru_cache(maxsize=16384)
 def plain(rule: str) -> str:
     """The rule with synonyms and equivalent phrasings replaced by one standard form."""
-    rule = _REWORDED.sub(lambda found: _READINGS[(found.lastindex or 1) - 1], rule.replace("’", "'"))
-    for pattern, replacement in _RECAST:
+    rule = rule.replace("’", "'")
+    if _MAY_BE_REWORDED.search(rule.lower()):
+        rule = _REWORDED.sub(lambda found: _READINGS[(found.lastindex or 1) - 1], rule)
+    for pattern, replacement in _RECAST if _MAY_BE_RECAST.search(rule.lower()) else ():
         rule = pattern.sub(replacement, rule)
     return rule
 

@@ -74,8 +74,9 @@ _HINTS = ("please run", "try running", "run `", "run '", 'run "', "run: ", "did 
 _has_hint = Literals(_HINTS).occur_in
 _has_sign = Literals(_INVOCATION_SIGNS).occur_in
 _has_failure = Literals(_FAILURE_SIGNS).occur_in
-_FAILED_CHECK = re.compile(
-    r"\bFAIL(?:ED)?\b|\b[1-9]\d* (?:fail|error)|\berror(?:\[|:| TS)|\] Error \d|[Cc]ommand failed"
+_FAILED_CHECK = re.compile(  # the look-ahead spares most places the alternatives
+    r"(?=[F1-9eCc\]])"
+    r"(?:\bFAIL(?:ED)?\b|\b[1-9]\d* (?:fail|error)|\berror(?:\[|:| TS)|\] Error \d|[Cc]ommand failed)"
 )
 _COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 # Claude Code's two wordings, the first with the hook's command line, and Codex's.
