@@ -153,7 +153,7 @@ class Evaluator:
 
     def _never(self, guard: Guarded, work: Work) -> Occasion | None:
         check = guard.check
-        allowed = dict(work.steps_in_project(_patterns(check.instead.command)))
+        allowed = dict(work.steps_in_project(_patterns(check.instead.command))) if check.instead.command else {}
         banned = [
             own.text
             for at, own in work.steps_in_project(_patterns(check.on.command), bare=True)

@@ -21,9 +21,10 @@ _MESSAGE = r""""\$\(cat <<'EOF'\n(?:(?![ \t]*EOF)[^\n\r]*+\n)++EOF\n *\)\""""
 _WORD = rf"""(?:[\w./=:@%+,~*^-]++|'[^'\r]*+'|"(?:[^"\\$`\r]++|\\[^\r\n])*+"|{_MESSAGE})++"""
 _KEYWORDS = "if|then|elif|else|fi|for|select|while|until|do|done|case|esac|function|export|unset|declare|typeset|local"
 _REDIRECTS = r"(?: +[12]?>(?:&[12]|>? *[\w./~-]++))*+"
-_SIMPLE = rf"(?!(?:{_KEYWORDS}|readonly)\b)({_WORD}(?: +(?![12]>){_WORD})*+)({_REDIRECTS})"
-_LIST = regex(rf" *(?:{_SIMPLE} *(?:(?:&&|\|\|?|[;\n])[ \n]*(?![ \n]|\Z)|\n*\Z))++")
-_COMMANDS, _WORDS, _TARGETS = regex(_SIMPLE), regex(_WORD), regex(r">>? *([^ &>]+)")
+_SIMPLE = rf"(?!(?:{_KEYWORDS}|readonly)\b)((?: *+(?![12]>){_WORD})++)({_REDIRECTS})"
+_COMMANDS = regex(rf" *+{_SIMPLE} *(?:(?:&&|\|\|?|[;\n])[ \n]*+(?!\Z)|\n*\Z)|[\s\S]+")
+"""Each simple command with its redirects. Anything else ends the list with an empty one."""
+_WORDS, _TARGETS = regex(_WORD), regex(r">>? *([^ &>]+)")
 _ASSIGNMENT = re.compile(r"\w+=")
 _QUOTING = re.compile(r"""\$?'([^']*)'|"((?:[^"\\]|\\.)*)"|\\(.)""", re.DOTALL)
 _SHELLS = frozenset({"bash", "sh", "zsh", "dash", "fish"})
@@ -100,8 +101,8 @@ def parse_script(text: str, powershell: bool = False, cut: bool = False, depth: 
     if _PLAIN.fullmatch(text):
         return Script(tuple(_steps(tuple(text.split()), "", (), "", depth)), not cut)
     walk = _Walk(depth)
-    if _LIST.fullmatch(text):
-        walk.take_list(text)
+    if (commands := _COMMANDS.findall(text)) and commands[-1][0]:
+        walk.take_list(commands)
         return Script(tuple(walk.steps), not cut)
     root = bash_parser().parse(text.replace("\r\n", "\n").encode(errors="replace")).root_node
     if root.has_error:
@@ -132,9 +133,8 @@ class _Walk:
         self.steps: list[Step] = []
         self._depth, self._folder = depth, ""
 
-    def take_list(self, text: str) -> None:
-        """For a text that `_LIST` matches."""
-        for command, redirects in _COMMANDS.findall(text):
+    def take_list(self, commands: list[tuple[str, str]]) -> None:
+        for command, redirects in commands:
             if "'" in command or '"' in command:
                 given = _WORDS.findall(command)
                 for _ in range(sum('"$(cat' in word and word[0] != "'" for word in given) if "$(" in command else 0):

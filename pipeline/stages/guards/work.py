@@ -99,7 +99,9 @@ class Work:
         """The positions of the steps that match. With `bare`, not those inside a runner such as `uv run`."""
         if likely := _named_in(self.lowered, patterns):
             for at, step in enumerate(self.script.steps):
-                commands = [command for command in step.commands if not command.in_runner] if bare else step.commands
+                commands = step.commands
+                if bare and commands[-1].in_runner:
+                    commands = tuple(command for command in commands if not command.in_runner)
                 for own in likely:
                     if any(map(own.matches, commands)):
                         yield at, own
