@@ -6,10 +6,13 @@ import signal
 import sys
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from typing import TypeVar
+from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 import msgspec
+
+if TYPE_CHECKING:
+    from multiprocessing.connection import Connection
 
 Result = TypeVar("Result")
 SECOND_CORE_FROM_SESSIONS = 150
@@ -39,33 +42,57 @@ def _exit_with_parent() -> None:
         os._exit(1)
 
 
+class Task(Generic[Result]):
+    """Pure work. It is done when its result is asked for, unless `on_second_core` has taken it."""
+
+    def __init__(self, work: Callable[[], Result], kind: type[Result]) -> None:
+        self.work, self._kind = work, kind
+        self.receiver: Connection | None = None
+
+    def result(self) -> Result:
+        if self.receiver:
+            with suppress(EOFError, OSError):  # the worker was killed
+                return msgspec.msgpack.decode(self.receiver.recv_bytes(), type=self._kind)
+        return self.work()
+
+
 @contextmanager
-def beside(work: Callable[[], Result], kind: type[Result], *, worthwhile: bool) -> Iterator[Callable[[], Result]]:
-    """Do pure `work` on another core while the block runs, if that is cheap here; otherwise when it is asked for."""
+def on_second_core(*tasks: Task[Any], worthwhile: bool) -> Iterator[None]:
+    """Do the tasks in order while the block runs, if that is cheap here.
+
+    Give it all of them at once: after each fork, both processes pay for every page of memory that they touch.
+    """
     if not (worthwhile and can_fork() and usable_cores() > 1):
-        yield work
+        yield
         return
     import multiprocessing
 
     context = multiprocessing.get_context("fork")
-    receiver, sender = context.Pipe(duplex=False)
+    pipes = [context.Pipe() for _ in tasks]
 
     def serve() -> None:
         start_worker()
-        sender.send_bytes(msgspec.msgpack.encode(work()))
-
-    def result() -> Result:
-        try:
-            return msgspec.msgpack.decode(receiver.recv_bytes(), type=kind)
-        except (EOFError, OSError):  # the worker was killed
-            return work()
+        for task, (_, sender) in zip(tasks, pipes, strict=True):
+            # Sending waits for the receiver, and the next task must not.
+            threading.Thread(target=sender.send_bytes, args=[msgspec.msgpack.encode(task.work())]).start()
 
     worker = context.Process(target=serve)
     worker.start()
-    sender.close()
+    for task, (receiver, sender) in zip(tasks, pipes, strict=True):
+        task.receiver = receiver
+        sender.close()
     try:
-        yield result
+        yield
     finally:
         worker.kill()
         worker.join()
-        receiver.close()
+        for receiver, _ in pipes:
+            receiver.close()
+
+
+@contextmanager
+def beside(work: Callable[[], Result], kind: type[Result], *, worthwhile: bool) -> Iterator[Callable[[], Result]]:
+    """`on_second_core` for one task. It gives the function that returns the result."""
+    task = Task(work, kind)
+    with on_second_core(task, worthwhile=worthwhile):
+        yield task.result
