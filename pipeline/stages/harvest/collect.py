@@ -94,6 +94,8 @@ def _unread_sizes(
 ) -> list[tuple[str, int]]:
     sizes = []
     for path, agent in harvest.found.paths.items():
+        if path in harvest.found.unchanged and path in known:
+            continue
         try:
             size, changed = AGENTS[agent].stamp(path)
         except FileNotFoundError:

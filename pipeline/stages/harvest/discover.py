@@ -46,6 +46,8 @@ class Found:
     unmapped: Counter[str] = field(default_factory=Counter)
     """Those in further folders that ran in a folder which is not on this machine, by that folder."""
     unreadable: dict[str, str] = field(default_factory=dict)
+    unchanged: set[str] = field(default_factory=set)
+    """Those of `paths` that are known already to be as they were when last read."""
 
 
 def selected_agents(selection: Selection) -> list[Agent]:
@@ -71,11 +73,7 @@ def discover(base: KnowledgeBase, selection: Selection) -> Found:
     for place in search_folders(selection) if selection.folders else ():
         if not place.exists():
             raise ForgeError(f"{place} does not exist. Give --from a transcript or a folder of transcripts.")
-        files = [str(place)] if place.is_file() else _walk(str(place), list(AGENTS.values()), found)
-        for file in files:
-            with _noting_failure(file, found):
-                if agent := _unchanged_agent(read_before.get(file)) or agent_of(file):
-                    found.paths.update(dict.fromkeys(agent.keys(file), agent.name))
+        found.paths |= _of_any_agent(place, found, read_before)
     if not selection.folders:
         further = Further.load()
         copied = all_transcripts(selection, further, found, read_before)
@@ -91,11 +89,7 @@ def all_transcripts(selection: Selection, further: Further, found: Found, read_b
             found.paths.update(dict.fromkeys(transcripts_in(folder.absolute(), agent, found), agent.name))
     copied: dict[str, str] = {}
     for place in further.places():
-        for file in [str(place)] if place.is_file() else _walk(str(place), list(AGENTS.values()), found):
-            with _noting_failure(file, found):
-                writer = _unchanged_agent(read_before.get(file)) or agent_of(file)
-                if writer and selection.agent in (None, writer.name):
-                    copied.update(dict.fromkeys(writer.keys(file), writer.name))
+        copied |= {k: a for k, a in _of_any_agent(place, found, read_before).items() if selection.agent in (None, a)}
     found.paths |= copied
     return set(copied)
 
@@ -111,10 +105,25 @@ def was_rewritten(progress: Progress) -> bool:
     return agent is None or agent.reading.was_rewritten(progress)
 
 
-def _unchanged_agent(read: Progress | None) -> Agent | None:
-    """Spares a run with nothing new the import of the readers."""
-    agent = AGENTS.get(read.source.agent) if read else None
-    return agent if read and agent and agent.stamp(read.path) == (read.cursor.size, read.cursor.mtime_ns) else None
+def _of_any_agent(place: Path, found: Found, read_before: dict[str, Progress]) -> dict[str, str]:
+    """The key of each transcript in a file or folder, with its agent."""
+    keys = {}
+    for file in [str(place)] if place.is_file() else _walk(str(place), list(AGENTS.values()), found):
+        if (read := read_before.get(file)) and _is_unchanged(read):  # spares the import of the readers
+            keys[file] = read.source.agent
+            found.unchanged.add(file)
+            continue
+        with _noting_failure(file, found):
+            if agent := agent_of(file):
+                keys.update(dict.fromkeys(agent.keys(file), agent.name))
+    return keys
+
+
+def _is_unchanged(read: Progress) -> bool:
+    try:
+        return AGENTS[read.source.agent].stamp(read.path) == (read.cursor.size, read.cursor.mtime_ns)
+    except (KeyError, OSError):
+        return False
 
 
 def transcripts_in(place: Path, agent: Agent, found: Found) -> list[str]:
