@@ -1,9 +1,11 @@
 import random
 import shutil
+from contextlib import ExitStack
 from types import SimpleNamespace
 
 import pytest
 
+from pipeline.processes import on_second_core
 from pipeline.stages.harvest.history import History
 from pipeline.stages.mature.counter import Counterevidence
 from pipeline.stages.mining.miner import Miner, StaleCache
@@ -85,11 +87,14 @@ def test_any_order_of_updates_ends_where_one_from_scratch_does(tmp_path, rules, 
     assert any(counter.values())
 
 
-def test_lessons_found_on_a_second_core_are_the_same(rules, monkeypatch):
+def test_lessons_found_on_a_second_core_are_the_same(rules):
     history = History([session(name, 1, SAID[:2], RUN) for name in "abc"])
     alone = Miner(None, rules).update(history)
-    monkeypatch.setattr("pipeline.stages.mining.miner.SECOND_CORE_FROM_SESSIONS", 1)
-    assert Miner(None, rules).update(history) == alone and any(lesson.remedies for lesson in alone.changed)
+    with ExitStack() as stack:
+        shared = Miner(None, rules).update(
+            history, offer=lambda *tasks: stack.enter_context(on_second_core(*tasks, worthwhile=True))
+        )
+    assert shared == alone and any(lesson.remedies for lesson in alone.changed)
 
 
 def test_a_rule_is_not_swallowed_by_a_request_in_the_same_sentence(rules):

@@ -5,8 +5,9 @@ the next table, so the result is the same in any order of arrival, and only keys
 """
 
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from functools import cache
 from hashlib import blake2b
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,8 +15,8 @@ from typing import Any, NamedTuple
 import msgspec
 
 from pipeline import __version__
-from pipeline.processes import SECOND_CORE_FROM_SESSIONS, beside
-from pipeline.stages.harvest.history import History, Transcript
+from pipeline.processes import Task
+from pipeline.stages.harvest.history import History
 from pipeline.stages.mining.candidate import Candidate
 from pipeline.stages.mining.clauses import clauses_in
 from pipeline.stages.mining.failure_lessons import by_lesson, failure_lessons
@@ -78,45 +79,40 @@ class Miner:
         self._database.close()
         self._open_tables()
 
-    def update(self, history: History, removed: Iterable[str] = ()) -> Mined:
-        """Takes the whole of each session that is new or has changed."""
+    def update(
+        self, history: History, removed: Iterable[str] = (), offer: Callable[..., object] = lambda *tasks: None
+    ) -> Mined:
+        """Takes the whole of each session that is new or has changed. `offer` gets tasks that another core may do."""
         for table in self._tables:
             table.begin()
         self.quotes.begin()
         rules, lessons = self.rules, self._lessons
         sessions = {session: history.sessions.get(session, []) for session in (*removed, *history.sessions)}
+        names = list(sessions)
+        clauses = cache(lambda name: [clause for own in sessions[name] for clause in clauses_in(own, rules)])
 
-        def failed() -> _Failures:
-            return {session: list(failures_in(transcripts, rules)) for session, transcripts in sessions.items()}
+        def mentioned(some: list[str]) -> _Mentions:
+            return {name: list(mentions_in(clauses(name), rules)) for name in some}
 
-        large = len(sessions) >= SECOND_CORE_FROM_SESSIONS
-        self._digest_all(sessions, large)
-        with beside(failed, _Failures, worthwhile=large) as finished:
-            self._group_statements()
-            lessons.derive(self._placed, lambda key, placed: _keyed(statement_lessons(key, placed, rules)))
-            for session, failures in finished().items():
-                self._failures.replace(session, failures)
+        # The other core gets two thirds of the weighing, since this one fills the other tables too.
+        weighing = Task(lambda: mentioned(names[1::3] + names[2::3]), _Mentions)
+        diagnosing = Task(lambda: {name: list(failures_in(sessions[name], rules)) for name in names}, _Failures)
+        offer(weighing, diagnosing)
+        for name, transcripts in sessions.items():
+            self._markers.replace(name, markers_in(transcripts))
+            lessons.replace(name, _keyed(suggested_lessons(transcripts, rules, self._include_subagents)))
+            self.quotes.replace(name, transcripts, clauses(name))
+        mentions = mentioned(names[::3]) | weighing.result()
+        for name in names:
+            self._mentions.replace(name, mentions[name])
+        self._group_statements()
+        lessons.derive(self._placed, lambda key, placed: _keyed(statement_lessons(key, placed, rules)))
+        for name, failures in diagnosing.result().items():
+            self._failures.replace(name, failures)
         self._causes.derive(self._failures, by_lesson)
         lessons.derive(self._causes, lambda key, failures: _keyed(failure_lessons(key, failures, rules)))
         lessons.derive(self._markers, lambda key, marked: _keyed([marker_lesson(key, marked)]))
         return Mined(self.candidates(lessons.changed), sorted(key for key in lessons.changed if not lessons.rows(key)))
-
-    def _digest_all(self, sessions: dict[str, list[Transcript]], large: bool) -> None:
-        rules, names = self.rules, list(sessions)
-        clauses = {name: [c for own in sessions[name] for c in clauses_in(own, rules)] for name in names}
-
-        def mentioned(some: list[str]) -> _Mentions:
-            return {name: list(mentions_in(clauses[name], rules)) for name in some}
-
-        # The other process gets two thirds of the weighing, since this one fills the other tables too.
-        with beside(lambda: mentioned(names[1::3] + names[2::3]), _Mentions, worthwhile=large) as finished:
-            for name, transcripts in sessions.items():
-                self._markers.replace(name, markers_in(transcripts))
-                self._lessons.replace(name, _keyed(suggested_lessons(transcripts, rules, self._include_subagents)))
-                self.quotes.replace(name, transcripts, clauses[name])
-            mentions = mentioned(names[::3]) | finished()
-        for name in names:
-            self._mentions.replace(name, mentions[name])
 
     def _group_statements(self) -> None:
         self._groups.derive(self._mentions, lambda key, said: ((g.key, g) for g in groups_of(key, said, self.rules)))
