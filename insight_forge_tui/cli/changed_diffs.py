@@ -8,7 +8,7 @@ from insight_forge_tui.cli.output import say
 from pipeline.errors import ForgeError
 from pipeline.stages.propose.plan import Plan, plan
 from pipeline.stages.propose.proposals import pending_proposals
-from pipeline.stages.review.shown import changed_since_shown
+from pipeline.stages.review.shown import changed_since_shown, was_shown
 from pipeline.store.base import KnowledgeBase
 
 
@@ -25,7 +25,7 @@ def showing_changed_diffs(base: KnowledgeBase) -> Iterator[None]:
 
 def _changed_diffs(base: KnowledgeBase) -> dict[str, Plan]:
     changed = {}
-    for proposal in pending_proposals(base.state):
+    for proposal in [own for own in pending_proposals(base.state) if was_shown(base, own)]:
         with suppress(ForgeError):
             planned = plan(base.project, base.state, proposal)
             if changed_since_shown(base, planned):

@@ -89,7 +89,7 @@ class Agent:
     def home(self) -> Path:
         from pathlib import Path
 
-        return Path(os.environ.get(self.home_variable) or self.default_home).expanduser()
+        return Path(os.path.expanduser(os.environ.get(self.home_variable) or self.default_home))
 
     def writable_folders(self) -> list[Path]:
         """Where, outside the project, a proposal may edit instruction files."""

@@ -34,7 +34,9 @@ def text_link(path: Path) -> Path | None:
 
 def behind_links(path: Path) -> Path:
     for _ in range(_MOST_HOPS):
-        path = text_link(path) or path
+        if (linked := text_link(path)) is None:
+            break
+        path = linked
     return path
 
 

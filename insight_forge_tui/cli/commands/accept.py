@@ -43,7 +43,7 @@ def _shown_diff(base: KnowledgeBase, lesson_id: str) -> Proposal | None:
     diffs = pending_diffs(base.state, lesson_id)
     if len(diffs) != 1 or is_undecided(find_lesson(base.state, lesson_id), base.author):
         return None
-    return diffs[0] if was_shown(base, plan(base.project, base.state, diffs[0])) else None
+    return diffs[0] if was_shown(base, diffs[0]) else None
 
 
 def _write(base: KnowledgeBase, diff: Proposal, yes: bool) -> None:

@@ -82,8 +82,8 @@ def stage(
                 change.put(derive(lesson, score=round(best.score, 3), reasons=best.reasons, worthy=best.worthy))
     lost = [lesson for key, lesson in state.observations.items() if key not in groups and lesson.untouched]
     events, anew = _events(whole.values()), reviewed.union(last.homes.values())
-    if any(lesson.id in anew or not last.homes or not events.isdisjoint(_events([lesson])) for lesson in lost):
-        _retire(change, lost, with_quotes(homes), homes, opened)
+    if lost := [o for o in lost if o.id in anew or not last.homes or not events.isdisjoint(_events([o]))]:
+        _retire(change, lost, with_quotes(_may_quote(state, _events(lost), ordered, homes)), homes, opened)
     if not _decided_wordings(state) <= decided:  # such a lesson has gained a quote, which other candidates may repeat
         return stage(change, [], (), Placed(homes, unquoted), with_quotes)
     return Placed(homes, unquoted)
@@ -205,19 +205,28 @@ def _settled(
     for c in candidates:
         if not c.failing and (wordings.repeating(c.rule) or set(decided.repeating(c.rule)) - {homes.get(c.key)}):
             moved.add(c.key)
-    unsettled = set(reviewed)
     if reviewed:
         versions = (state.observations, state.as_digested().observations)
         events = _events(own[key] for own in versions for key in reviewed & own.keys())
-        # Only a mined lesson is sure to hold all the quotes of its candidates.
-        others = state.observations.values()
-        unsettled.update(o.id for o in others if o.origin != "mined" or not events.isdisjoint(_events([o])))
-    unsettled.update(homes[key] for key in moved if key in homes)
+        moved.update(_may_quote(state, events, candidates, homes))
+    unsettled = reviewed.union(homes[key] for key in moved if key in homes)
     return {key: home for key, home in homes.items() if home not in unsettled and home in state.observations}
 
 
 def _decided_wordings(state: State) -> set[tuple[str, str]]:
     return {(text, o.id) for o in state.observations.values() if not o.untouched for text in wordings_of(o)}
+
+
+def _may_quote(state: State, events: set[str], candidates: list[Candidate], homes: dict[str, str]) -> list[str]:
+    """The keys of the candidates that may quote these events, as far as their lessons tell."""
+    lessons = state.observations.values()
+    others = {o.id: o for o in lessons if o.origin == "mined" and not o.dropped and events.isdisjoint(_events([o]))}
+    return [
+        c.key
+        for c in candidates
+        if not (lesson := others.get(homes.get(c.key, "")))
+        or (c.category and (c.category, c.provenance) != (lesson.category, lesson.provenance))  # see `_speaking_for`
+    ]
 
 
 def _events(lessons: Iterable[Candidate | Observation]) -> set[str]:

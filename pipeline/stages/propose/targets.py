@@ -102,7 +102,7 @@ def resolve_target(project: Project, target: str) -> Path:
         return real
     if real.suffix.lower() not in _SUFFIXES or ".git" in (part.lower() for part in real.parts):
         raise ForgeError(f"{target} leads to {real}, which is not a Markdown instruction file. Choose another target.")
-    allowed = (project.root, *(folder for agent in AGENTS.values() for folder in agent.writable_folders()))
-    if not any(named.is_relative_to(folder) for folder in allowed):
+    homes = (folder for agent in AGENTS.values() for folder in agent.writable_folders())
+    if not named.is_relative_to(project.root) and not any(map(named.is_relative_to, homes)):
         raise ForgeError(f"{target} is outside the project and the agents' own folders. Choose another target.")
     return real

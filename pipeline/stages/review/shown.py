@@ -12,6 +12,7 @@ from pipeline.caller import agent_variable
 from pipeline.stages.propose.plan import Plan
 from pipeline.store.base import KnowledgeBase
 from pipeline.store.files import read_if_present, write_if_changed
+from pipeline.store.records import Proposal
 
 _LIST_MARKER = re.compile(rb"^(?:[-*+]|\d+[.)])\s+")
 
@@ -39,20 +40,20 @@ def _summarize(planned: Plan) -> _Shown:
 
 
 def remember_shown(base: KnowledgeBase, planned: Plan) -> None:
-    path = _path(base, planned)
+    path = _path(base, planned.proposal)
     # What an agent looks at must not replace what the person saw.
     if not (agent_variable() and path.exists()):
         with suppress(OSError):  # looking works in a sandbox, and on a full disk
             write_if_changed(path, msgspec.json.encode(_summarize(planned)))
 
 
-def was_shown(base: KnowledgeBase, planned: Plan) -> bool:
-    return _path(base, planned).exists()
+def was_shown(base: KnowledgeBase, proposal: Proposal) -> bool:
+    return _path(base, proposal).exists()
 
 
 def changed_since_shown(base: KnowledgeBase, planned: Plan) -> bool:
     """False if it was never shown. It may have fewer lines, as when another rule has brought their heading."""
-    stored = read_if_present(_path(base, planned))
+    stored = read_if_present(_path(base, planned.proposal))
     if stored is None:
         return False
     try:
@@ -69,8 +70,8 @@ def _lines(content: bytes | None) -> Counter[bytes]:
     return Counter(_LIST_MARKER.sub(b"", line.strip()) for line in lines if line.strip())
 
 
-def _path(base: KnowledgeBase, planned: Plan) -> Path:
-    return base.private / "shown" / _hash(planned.proposal.id.encode())
+def _path(base: KnowledgeBase, proposal: Proposal) -> Path:
+    return base.private / "shown" / _hash(proposal.id.encode())
 
 
 def _hash(content: bytes) -> str:

@@ -1,6 +1,7 @@
 """Reads and updates a large YAML file by finding the few records that changed, without parsing the others."""
 
 import re
+from bisect import bisect_left
 
 from pipeline.store.journal import TABLES, State
 from pipeline.store.records import Record, number
@@ -80,10 +81,23 @@ def with_blocks_updated(
 def _starts(body: bytes, lead: bytes, ids: list[str]) -> dict[str, int]:
     """Where the block of each record starts; 0 if it has none."""
     quoted = {key: scalar(key).encode() for key in ids}
-    if len(ids) <= _MOST_SEARCHES:
-        return {key: body.rfind(lead + text) + 1 for key, text in quoted.items()}
+    starts = {key: _start_if_in_order(body, lead, text) for key, text in quoted.items()}
+    if len(missed := [key for key in ids if not starts[key]]) <= _MOST_SEARCHES:
+        return starts | {key: body.rfind(lead + quoted[key]) + 1 for key in missed}
     every = {found[1]: found.start() + 1 for found in re.finditer(lead + rb'("[^"\\]*(?:\\.[^"\\]*)*")', body)}
     return {key: every.get(text, 0) for key, text in quoted.items()}
+
+
+def _start_if_in_order(body: bytes, lead: bytes, quoted: bytes) -> int:
+    """Numbered records nearly always stand in the order of their numbers."""
+
+    def next_id(position: int) -> tuple[int, bytes]:
+        start = body.find(lead, position) + len(lead)
+        text = body[start : body.find(b"\n", start)]
+        return len(text), text
+
+    at = body.find(lead, bisect_left(range(body.rfind(lead)), (len(quoted), quoted), key=next_id))
+    return at + 1 if body.startswith(lead + quoted, at) else 0
 
 
 def _lead(view: FileLayout) -> bytes:

@@ -87,7 +87,7 @@ def write_generated(forge: Path, state: State, tracked: frozenset[str], *, force
     with changed_reports(forge, "bundles", force=force) as is_due:
         for entry in state.entries.values():
             name, source = f"evidence/bundles/{entry.id}.yaml", state.observations.get(entry.from_staging)
-            if source and name not in spared and is_due([name], [entry, source]):
+            if source and name not in spared and is_due([name], _bundled(entry, source)):
                 write_report(forge, name, _bundle(entry, source), force=force)
     for path in inside(forge, "evidence/bundles").glob("*.yaml"):
         if path.stem not in state.entries and f"evidence/bundles/{path.name}" not in spared:
@@ -111,9 +111,13 @@ def _manifest(state: State) -> str:
     return f"# Insights\n\n{intro}\n\n| File | Records |\n|---|---|\n{table}"
 
 
-def _bundle(entry: Entry, source: Observation) -> str:
+def _bundled(entry: Entry, source: Observation) -> tuple[dict[str, str], dict[str, tuple[Evidence, ...]]]:
     head = {"id": entry.id, "rule": entry.rule, "from_staging": source.id, "searched": source.searched}
-    lists = {"evidence": source.evidence, "remedies": source.remedies, "counter_evidence": source.against}
+    return head, {"evidence": source.evidence, "remedies": source.remedies, "counter_evidence": source.against}
+
+
+def _bundle(entry: Entry, source: Observation) -> str:
+    head, lists = _bundled(entry, source)
     text = "".join(f"{name}: {scalar(value)}\n" for name, value in head.items())
     for name, quotes in lists.items():
         text += f"{name}:\n{''.join(map(_quote, quotes))}" if quotes else f"{name}: []\n"

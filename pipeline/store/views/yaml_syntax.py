@@ -22,12 +22,14 @@ _LARGEST_SETTINGS = 1 << 20
 _encode = msgspec.json.Encoder().encode
 
 
-def _escaped(text: str) -> str:
-    return escaped_in_yaml(_UNPRINTABLE.sub(lambda found: f"\\u{ord(found[0]):04x}", text))
+def _escaped(encoded: bytes) -> bytes:
+    if encoded.isascii() and b"\x7f" not in encoded:
+        return encoded
+    return escaped_in_yaml(_UNPRINTABLE.sub(lambda found: f"\\u{ord(found[0]):04x}", encoded.decode())).encode()
 
 
 def scalar(value: object) -> str:
-    return _escaped(_encode(value).decode())
+    return _escaped(_encode(value)).decode()
 
 
 def read_yaml(path: Path) -> str:
@@ -90,8 +92,7 @@ class YamlSyntax:
             fields = [
                 label + _encode(value) for label, value in zip(labels, values(record), strict=True) if value or every
             ]
-            block = b"".join([first, _encode(record.id), *fields, b"\n"])
-            text += block if block.isascii() and b"\x7f" not in block else _escaped(block.decode()).encode()
+            text += _escaped(b"".join([first, _encode(record.id), *fields, b"\n"]))
         return text
 
     def append(self, view: FileLayout, text: str, records: list[Record]) -> str:
