@@ -10,7 +10,7 @@ from msgspec import Struct, field
 from pipeline import __version__, clock
 from pipeline.extras.instincts.registry import register
 from pipeline.instructions.loading import Parsed
-from pipeline.processes import SECOND_CORE_FROM_SESSIONS, beside
+from pipeline.processes import SECOND_CORE_FROM_SESSIONS, Task, beside, on_second_core
 from pipeline.stages.harvest.changes import LedgerIndex
 from pipeline.stages.harvest.history import History
 from pipeline.stages.lessons.matching import wordings_of
@@ -92,16 +92,17 @@ def _attempt(
     touched = {batch.source.session for batch in batches}
     removed = touched - history.sessions.keys()
     large = len(history.sessions) >= SECOND_CORE_FROM_SESSIONS
-    with beside(lambda: draft_tree(history, rules), list[NodeDraft], worthwhile=large) as finished:
-        mined = miner.update(history, removed)
-        drafts = finished()
-    counter = Counterevidence(miner)
     # A miner that started afresh has no open database, so another process can save it meanwhile, searches included.
-    if apart := large and not last.token:
-        worded = [candidate.rule for candidate in mined.changed if not candidate.failing]
-        with beside(lambda: {rule: keywords(rule) for rule in worded}, _Keywords, worthwhile=True) as parsed:
+    apart = large and not last.token
+    drafting = Task(lambda: draft_tree(history, rules), list[NodeDraft])
+    with ExitStack() as stack:
+        mined = miner.update(
+            history, removed, lambda *tasks: stack.enter_context(on_second_core(*tasks, drafting, worthwhile=large))
+        )
+        counter = Counterevidence(miner)
+        if apart:
             counter.search_ahead(mined.changed)
-            KNOWN_KEYWORDS.update(parsed())
+        drafts = drafting.result()
     token = f"{__version__} {os.urandom(6).hex()}"
     with base.locked(), ExitStack() as stack:
         if base.ledger.end() != index.end or (last.token and base.state.facts.token != last.token):
