@@ -21,6 +21,8 @@ from pipeline.text.stance import stance
 
 _CALLS_COMPARED = 200
 _MOST_DIFFERING = 3
+_SCANS_BEFORE_INDEXING = 20
+"""A run after one more session searches for a rule or two, which does not repay an index of all terms."""
 
 
 class _Quote(Struct, frozen=True, gc=False, array_like=True):
@@ -59,6 +61,8 @@ class Quotes:
     def begin(self) -> None:
         self._places: defaultdict[str, list[tuple[str, int, int]]] = defaultdict(list)
         """Of each sentence that holds a term: its session, its place there, and the size of its topic."""
+        self._said: list[tuple[str, int, str]] = []
+        self._scans = 0
         self.new_commands: defaultdict[str, set[str]] = defaultdict(set)
         """By program: what worked in the sessions of this update."""
         self.lost_programs: set[str] = set()
@@ -135,18 +139,23 @@ class Quotes:
                     yield self._cite(session, quote, "user")
 
     def _holding(self, term: str) -> list[tuple[str, int, int]]:
+        if not self._said:
+            self._said = [(s, at, own) for s in self._topics.keys() for at, own in enumerate(self._topics.rows(s))]  # noqa: SIM118
+        self._scans += 1
+        if self._scans <= _SCANS_BEFORE_INDEXING:
+            near = ((session, at, set(joined.split())) for session, at, joined in self._said if term in joined)
+            return [(session, at, len(topic)) for session, at, topic in near if term in topic]
         if not self._places:
-            for session in self._topics.keys():  # noqa: SIM118
-                for at, joined in enumerate(self._topics.rows(session)):
-                    topic = set(joined.split())
-                    place = session, at, len(topic)
-                    for own in topic:
-                        self._places[own].append(place)
+            for session, at, joined in self._said:
+                topic = set(joined.split())
+                place = session, at, len(topic)
+                for own in topic:
+                    self._places[own].append(place)
         return self._places[term]
 
     def has_news_against(self, rule: str) -> bool:
-        """Whether `said_against` may give something else than before the last update."""
-        return rule in self._searched.changed or not self._searched.rows(rule)
+        """Whether `said_against`, which was asked about this rule before the last update, may give something else."""
+        return rule in self._searched.changed
 
     def _goes_against(self, rule: str, sentence: str) -> bool:
         topic, said = topic_of(rule), topic_of(sentence)
