@@ -120,5 +120,5 @@ class Merger:
             context=candidate.context or observation.context,
             score=round(max(candidate.score, observation.score * earlier), 3),
             worthy=candidate.worthy or earlier,
-            reasons=(*counted(observation.evidence), "worded by a model"),
+            reasons=(*counted(observation.evidence), "a model picked it out and worded it"),
         )
