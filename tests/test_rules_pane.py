@@ -7,14 +7,16 @@ import pytest
 
 from insight_forge_tui.app import ForgeApp
 from insight_forge_tui.demo.project import write_demo
+from pipeline import clock
 from pipeline.config import Config
 from pipeline.stages.audit.activity import Activity
 from pipeline.stages.audit.scorecards import scorecards
 from pipeline.stages.guards.library import guards_in_force
 from pipeline.stages.harvest.discover import Selection
 from pipeline.store.base import KnowledgeBase
+from pipeline.store.records import Proposal
 from tests.conftest import NOW
-from tests.reviewing import Seat, seated, with_lapses
+from tests.reviewing import Seat, put, seated, with_lapses
 
 HOOK = ".claude/settings.local.json"
 
@@ -43,7 +45,8 @@ async def test_every_rule_is_listed_least_kept_first_and_looking_saves_nothing(s
     seq = shop.state.seq
     async with seated(shop) as seat:
         await press(seat, "shift+tab")
-        await seat.sees("kept 2 of 7", "kept 2 of 3", "cannot be checked", "ignored", "2 checked")
+        await seat.sees("kept 2 of 7", "kept 2 of 3", "Cannot be checked", "ignored", "2 checked")
+        await seat.sees("kept 40% of the time · 2 of 2 with lapses")
         assert [name.split()[1] for name in seat.listed] == ["Run", "Use", "Keep"]
         await seat.sees("╭ written", "kept 0 of 2", "kept 2 of 5", "about 9 tokens in every session")
         await seat.sees("you had to ask after 1", "you then had to ask  “did make test pass?”", "edit cart.py")
@@ -156,8 +159,23 @@ def test_a_session_that_began_before_the_rule_was_written_counts_as_before(world
         assert [phase.replay.broken for phase in card.phases] == expected
 
 
+async def test_the_state_of_an_enforced_rule_is_never_cut(tmp_path):
+    app = ForgeApp(KnowledgeBase.open(write_demo(tmp_path / "crumb", reviewed=True)), Selection(), Config(), demo=True)
+    async with app.run_test(size=(140, 30)) as pilot:
+        await press(seat := Seat(app, pilot), "6")
+        await seat.sees("● enforced: 5 of 5 since")
+
+
+def test_writing_one_rule_does_not_date_the_others_in_a_file_without_history(shop):
+    written = shop.root / "CLAUDE.md"
+    put(shop, Proposal(id="P90", target="CLAUDE.md", text="Bake daily.", state="applied", decided=clock.stamp()))
+    os.utime(written, (0, clock.now().timestamp()))
+    card = scorecards(shop.base, Activity(shop.base))[0]
+    assert [phase.since for phase in card.phases] == [""]
+
+
 async def test_the_demo_has_a_rule_that_was_broken_enforced_and_then_kept(tmp_path):
     app = ForgeApp(KnowledgeBase.open(write_demo(tmp_path / "crumb", reviewed=True)), Selection(), Config(), demo=True)
     async with app.run_test(size=(160, 45)) as pilot:
         await press(seat := Seat(app, pilot), "6")
-        await seat.sees("╭ written", "╭ enforced", "kept 1 of 4", "kept 5 of 5  2 stopped", "stepped in 2 times")
+        await seat.sees("╭ written", "╭ enforced", "kept 1 of 4", "kept 5 of 5 · 2 stopped", "stepped in 2 times")

@@ -1,16 +1,18 @@
 from graphlib import TopologicalSorter
 
 import pytest
+from msgspec import structs
 
 from insight_forge_tui.demo.project import write_demo
 from pipeline.extras.forget.sessions import forget
 from pipeline.hooks.briefing import brief
 from pipeline.stages.harvest.history import History
 from pipeline.stages.review.lists import ReviewLists
-from pipeline.stages.review.outcomes import outcome_of
+from pipeline.stages.review.outcomes import story_of
 from pipeline.stages.review.threads import threads_of
 from pipeline.stages.review.tree_outline import TreeOutline
-from tests.reviewing import seated
+from pipeline.stages.tree.recurring import recurring_nodes
+from tests.reviewing import put, seated
 
 
 def story(world):
@@ -125,6 +127,13 @@ def failing(world, request):
     return session.ran("python menu.py", "bash: python: command not found", 127)
 
 
+def told(world):
+    world.run()
+    lists = ReviewLists(world.project, world.state, "", History(world.base.ledger.batches()))
+    (thread,) = threads_of(lists)
+    return story_of(lists, thread)
+
+
 def test_a_failure_in_two_sessions_is_one_dead_end_with_its_cure(world):
     first = failing(world, "print the menu")
     assert [kind for kind, _ in story(world)] == ["question"]
@@ -146,10 +155,35 @@ def test_without_a_cure_a_thread_says_only_how_the_command_next_passed(world):
         session = world.claude().user(f"publish the {title}")
         session.ran(f"gh pr create --title {title} --label bread", "error: could not add label", 1).user("go on")
         session.ran("git status").ran(f"gh pr create --title {title}")
+    outcome = ("next passed without `--label`", "gh pr create --title Till", False)
+    assert told(world) == ("`gh pr create` fails: could not add label", outcome, 2)
+
+
+def test_a_thread_blames_the_command_of_a_chain_that_failed_elsewhere(world):
+    error = "   Compiling till\nerror: no library targets found in package `till`"
+    world.claude().user("test the till").ran("cargo test till --lib", error, 101).ran("cargo test till")
+    session = world.claude().user("test the menu").ran("cargo fmt --check && cargo test menu --lib", error, 101)
+    session.ran("cargo fmt && cargo test menu")
+    title, outcome, sessions = told(world)
+    assert title == "`cargo test` fails: no library targets found in package `till`"
+    assert (outcome.how, sessions) == ("next passed without `--lib`", 2)
+
+
+def test_an_error_of_the_shell_is_not_laid_on_a_command_nor_cured_by_another_job(world):
+    for name in ("menu", "till"):
+        world.claude().user(f"find the {name}").ran(f"ls {name}-*", f"zsh:1: no matches found: {name}-*", 1).ran("ls")
+    title, outcome, _ = told(world)
+    assert (title, outcome) == ("Zsh aborts a command whose unquoted glob matches nothing: no matches found", None)
+
+
+def test_a_path_is_never_named_as_the_command_that_fails(world):
+    for _ in range(2):
+        world.claude().user("stage it").ran("git add core/ web/", "fatal: pathspec 'core/' did not match any files", 1)
     world.run()
-    lists = ReviewLists(world.project, world.state, "", History(world.base.ledger.batches()))
-    (thread,) = threads_of(lists)
-    assert outcome_of(lists, thread) == ("next passed without --label", "gh pr create --title Till", False)
+    (lesson,) = world.state.observations.values()
+    put(world, structs.replace(lesson, failing="core/", needs_edit=False))
+    (node,) = recurring_nodes(world.state)
+    assert node.title == "A command fails: pathspec 'core/' did not match any files"
 
 
 def test_a_session_is_titled_by_its_own_request_and_repeated_runs_are_folded(world):
@@ -183,8 +217,8 @@ async def test_the_pane_opens_on_threads_and_follows_them_across_sessions(world)
     failing(world, "price the menu").ran("python3 menu.py")
     async with seated(world) as seat:
         await seat.press("2")
-        await seat.sees("✗ `python` fails", "╰─✓ Run `python3`", "◆ Which font?", "± menu.py")
-        await seat.sees("├─✗ python menu.py", "│ ╰─✓ worked: python3 menu.py", "╰─✗ python menu.py")
+        await seat.sees("✗ `python` fails", "╰─✓ worked as `python3` · seen in 1 session", "◆ Which font?", "± menu.py")
+        await seat.sees("├─✗ python menu.py", "│ ╰─✓ worked as `python3`: python3 menu.py", "╰─✗ python menu.py")
         await seat.press("j", "j", "space")
         await seat.sees("├─◆ Mono", "╰─◆ Serif")
         await seat.press("v", "v")

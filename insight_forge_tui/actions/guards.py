@@ -23,6 +23,7 @@ from pipeline.stages.guards.syntax import described, guard_yaml
 from pipeline.stages.review.verdicts import Outcome
 from pipeline.store.base import KnowledgeBase
 from pipeline.store.records import Evidence
+from pipeline.text.brief import brief_command
 from pipeline.text.literal import one_line, plural
 
 _SHAPES = {
@@ -131,14 +132,14 @@ def _draw_preview(page: Page, guard: library.GuardInForce, replay: Replay, files
     if asked:
         page.heading("You had asked", "· it steps aside for these")
     for case in asked[: -_MOST_QUOTES - 1 : -1]:
-        _draw_call(page, case.cite(), "info")
+        _draw_call(page, case.cite(), guard, "info")
         page.line([(" " * 12, ""), (f"“{one_line(case.request.quote if case.request else '', 200)}”", "muted")])
     if stops:
         page.heading("Would have stepped in", f"· the latest {_MOST_QUOTES}" if len(stops) > _MOST_QUOTES else "")
     for cited in stops[: -_MOST_QUOTES - 1 : -1]:
-        _draw_call(page, cited, "bad")
+        _draw_call(page, cited, guard, "bad")
 
 
-def _draw_call(page: Page, cited: Evidence, style: str) -> None:
-    command = " ".join(line for line in cited.quote.splitlines() if not line.startswith("#")) or cited.quote
-    page.line([(cited.timestamp[:10].ljust(11), "muted"), ("┃ ", style), (one_line(command[:400]), "")])
+def _draw_call(page: Page, cited: Evidence, guard: library.GuardInForce, style: str) -> None:
+    command = brief_command(cited.quote, "", *guard.check.on.command)
+    page.line([(cited.timestamp[:10].ljust(11), "muted"), ("┃ ", style), (command, "")])

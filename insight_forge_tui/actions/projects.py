@@ -42,5 +42,5 @@ def project_choice(
 ) -> ChoiceRequested:
     """`width` is the terminal's."""
     by_path = {str(project.path): project for project in projects}
-    labels = rows(projects, min(_WIDEST_DIALOG, width * 92 // 100) - _FRAME)
+    labels = rows(projects, min(_WIDEST_DIALOG, width) - _FRAME)
     return ChoiceRequested("Projects", dict(zip(by_path, labels, strict=True)), lambda p: then(by_path[p]), current)

@@ -1,7 +1,7 @@
 """Draws a unified patch, side by side where there is room."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 from itertools import groupby, zip_longest
@@ -29,23 +29,30 @@ class _Row:
     spans: Line = field(default_factory=list)
 
 
-def draw_diff(page: Page, patch: str) -> None:
+def removes_lines(patch: str) -> bool:
+    """Otherwise two sides would only repeat each other."""
+    return "\n-" in _FILE.sub("", patch)
+
+
+def draw_diff(page: Page, patch: str, outside: Sequence[str] = ()) -> None:
+    """`outside` are absolute paths, which a patch gives without their first slash."""
     parts = _FILE.split(patch)[1:]
     for before, name, body in zip(parts[::3], parts[1::3], parts[2::3], strict=True):
-        is_new = before == "/dev/null"
-        page.heading(name, "new file" if is_new else "")
+        name = f"/{name}" if f"/{name}" in outside else name
+        page.heading(name, "new file" if before == "/dev/null" else "")
+        two_sided = removes_lines(body)
         for index, rows in enumerate(_hunks(body)):
             if index:
                 page.line([("   ⋮", "faint")])
             digits = max(3, len(str(max(rows[-1].old, rows[-1].new))))
             for removed, added in _blocks(rows):
-                if page.width >= SPLIT_FROM and not is_new:
+                if page.width >= SPLIT_FROM and two_sided:
                     _side_by_side(page, removed, added, digits)
                     continue
                 for row in removed if removed is added else removed + added:
                     numbers = f"{row.old if row.sign != '+' else '':>{digits}} "
                     numbers += f"{row.new if row.sign != '-' else '':>{digits}}"
-                    page.lines += _cell(row, numbers, page.width)
+                    page.lines += _cell(row, numbers, page.width, 1 if page.compact and row.sign == " " else None)
 
 
 def _hunks(body: str) -> list[list[_Row]]:
@@ -104,9 +111,9 @@ def _filler(row: _Row | None, width: int) -> Line:
     return [(" " * width, _STYLE[row.sign])] if row else [("╱" * width, "rule")]
 
 
-def _cell(row: _Row, numbers: str, width: int) -> list[Line]:
+def _cell(row: _Row, numbers: str, width: int, most: int | None = None) -> list[Line]:
     gutter = f"{numbers} {row.sign} "
     return [
         fit([(" " * len(gutter) if index else gutter, _SIGN_STYLE[row.sign]), *line], width, _STYLE[row.sign])
-        for index, line in enumerate(wrap(row.spans, width - len(gutter) - 1))
+        for index, line in enumerate(wrap(row.spans, width - len(gutter) - 1, most))
     ]

@@ -35,6 +35,11 @@ def draw_rule(page: Page, rule: str) -> None:
     page.text(one_line(rule, LONGEST_RULE), "strong")
 
 
+def failing(lesson: Observation) -> list[str]:
+    """The command to keep in sight in its quotes."""
+    return [lesson.failing] if lesson.failing else []
+
+
 def is_idea(lesson: Observation) -> bool:
     return lesson.category == "idea"
 
@@ -139,7 +144,7 @@ def _details(page: Page, lists: ReviewLists, lesson: Observation, backtest: "Bac
 def _evidence(page: Page, lists: ReviewLists, lesson: Observation) -> None:
     if lesson.evidence:
         page.heading("Evidence", mention_count(lesson))
-        draw_quotes(page, lists, lesson.evidence, in_context=True)
+        draw_quotes(page, lists, lesson.evidence, in_context=True, about=failing(lesson))
     if lesson.remedies:
         page.heading("What worked", style="strong good")
         draw_quotes(page, lists, lesson.remedies, style="good")

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from itertools import zip_longest
 
-from insight_forge_tui.drawing.lines import Line, fit, width_of, with_code, wrap
+from insight_forge_tui.drawing.lines import Line, fit, ruled, width_of, with_code, wrap
 
 _GUTTER = 3
 _FIRST_SCREEN = 9
@@ -35,8 +35,7 @@ class Page:
 
     def heading(self, title: str, note: str = "", style: str = "heading") -> None:
         self.gap()
-        line = [(f"{title} ", style), (f"{note} " if note else "", "muted")]
-        self.line([*line, ("─" * (self.width - width_of(line)), "rule")])
+        self.lines.append(ruled([(f"{title} ", style), (f"{note} " if note else "", "muted")], self.width))
 
     def warning(self, text: str) -> None:
         self.text(text, "warn", lead=[("▲ ", "warn")])

@@ -1,5 +1,6 @@
 """Quotes, with the conversation around them and their spread over time."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from itertools import groupby
@@ -9,11 +10,13 @@ from insight_forge_tui.drawing.page import Page
 from pipeline import clock
 from pipeline.stages.review.lists import ReviewLists
 from pipeline.store.records import Evidence
+from pipeline.text.brief import brief_command, short_paths
 from pipeline.text.literal import one_line
 
 _ABRIDGED_TO = 4
 _LONGEST_MOMENT = 1500
 _LONGEST_COMMAND = 140
+_STATUS = re.compile(r"^(?:failed|ok|unknown): ")
 _BARS = "▁▂▃▄▅▆▇█"
 _SPEAKERS = {"you": "you", "agent": "agent", "command": "ran", "action": "did"}
 _SOURCES = {"user": "you", "user-revised": "you", "ai-executed": "ran", "ai-suggested": "agent"}
@@ -37,25 +40,40 @@ def sparkline(lists: ReviewLists, quotes: Sequence[Evidence], cells: int) -> Lin
 
 
 def draw_quotes(
-    page: Page, lists: ReviewLists, quotes: Sequence[Evidence], *, in_context: bool = False, style: str = "accent"
+    page: Page,
+    lists: ReviewLists,
+    quotes: Sequence[Evidence],
+    *,
+    in_context: bool = False,
+    style: str = "accent",
+    about: Sequence[str] = (),
+    omit: str = "",
 ) -> None:
-    """Newest first. With `in_context`, each stands in its conversation."""
+    """Newest first. With `in_context`, each stands in its conversation. For `about`, see `brief_command`.
+
+    `omit` is a turn that the caller shows itself.
+    """
     shown = quotes[::-1] if page.full else quotes[: -_ABRIDGED_TO - 1 : -1]
     for index, cited in enumerate(shown):
         if index:
             page.gap()
         session = lists.state.sessions.get(cited.session)
-        about = [cited.timestamp[:10], session.agent if session else "", "weak evidence" if cited.weak else ""]
+        facts = [cited.timestamp[:10], session.agent if session else "", "weak evidence" if cited.weak else ""]
         name = cited.file if page.full and page.width > 110 else _short_name(cited.file)
         place = [(f" {name}:{cited.line}", "faint")] if cited.file and page.width > 44 else []
-        page.line(spread(dotted((part, "muted") for part in about), place, page.width))
-        if not (in_context and _draw_conversation(page, lists, cited, style)):
+        page.line(spread(dotted((part, "muted") for part in facts), place, page.width))
+        if not (in_context and _draw_conversation(page, lists, cited, style, about, omit)):
             lead = [("┃ ", style), (_SOURCES[cited.source].ljust(6) if in_context else "", style)]
-            limit = _LONGEST_COMMAND if cited.source == "ai-executed" and not page.full else None
-            page.text(one_line(cited.quote, limit), lead=lead, hang=[("┃ ".ljust(8 if in_context else 2), style)])
+            abridged = cited.source == "ai-executed" and not page.full
+            quote = _command(cited.quote, session.cwd if session else "", about) if abridged else one_line(cited.quote)
+            page.text(quote, lead=lead, hang=[("┃ ".ljust(8 if in_context else 2), style)])
     if len(quotes) > len(shown):
         page.gap()
         page.line([(f"… and {len(quotes) - len(shown)} earlier", "muted")])
+
+
+def _command(command: str, folder: str, about: Sequence[str]) -> str:
+    return one_line(brief_command(command, folder, *about), _LONGEST_COMMAND)
 
 
 def _short_name(file: str) -> str:
@@ -63,7 +81,9 @@ def _short_name(file: str) -> str:
     return file if len(file) <= 20 else f"…{stem[-8:]}"
 
 
-def _draw_conversation(page: Page, lists: ReviewLists, cited: Evidence, style: str) -> bool:
+def _draw_conversation(
+    page: Page, lists: ReviewLists, cited: Evidence, style: str, about: Sequence[str], omit: str
+) -> bool:
     """False if the ledger has nothing on the quote."""
     if lists.history is None:
         return False
@@ -71,22 +91,28 @@ def _draw_conversation(page: Page, lists: ReviewLists, cited: Evidence, style: s
 
     before = 3 if page.full else 0 if page.compact else 2
     moments = conversation(lists.history, cited, before=before, after=2 if page.full else 1)
+    session = lists.state.sessions.get(cited.session)
+    folder = session.cwd if session else ""
     for moment in moments:
+        if moment.speaker == "you" and moment.text == omit:
+            continue
         bar = ("┃ ", style) if moment.cited else ("│ ", "rule")
         lead = [bar, (_SPEAKERS[moment.speaker].ljust(6), style if moment.cited else "faint")]
         hang = [bar, (" " * 6, "")]
         said = one_line(moment.text[: 2 * _LONGEST_MOMENT], _LONGEST_MOMENT)
-        if moment.cited:
-            long_command = moment.speaker == "command" and not page.full
-            quote = one_line(cited.quote, _LONGEST_COMMAND if long_command else None)
-            page.text(_in_its_turn(said, quote, page.full), lead=lead, hang=hang)
+        abridged = moment.speaker == "command" and not page.full
+        if moment.cited and abridged:
+            page.text([(_command(cited.quote, folder, about), "strong")], lead=lead, hang=hang)
+        elif moment.cited:
+            page.text(_in_its_turn(said, one_line(cited.quote), page.full), lead=lead, hang=hang)
         elif page.full:
             page.text([(said, "muted")], lead=lead, hang=hang)
         else:
-            page.line([*lead, (said, "muted")])
+            page.line([*lead, (brief_command(moment.text, folder) if abridged else said, "muted")])
         if moment.detail not in ("", "ok", "unknown"):
             failed = moment.speaker != "you"
-            text = one_line(moment.detail[:600].removeprefix("failed: ").removeprefix("ok: "))
+            text = one_line(_STATUS.sub("", moment.detail[:600]))
+            text = text if page.full else short_paths(text)
             detail = [(f"✗ {text}", "bad") if failed else (text, "faint")]
             lines = wrap(detail, page.width - 8) if page.full else [detail]
             for line in lines:

@@ -1,15 +1,16 @@
 """A written rule's row and detail: how often it was kept, its guard, cost, findings and lapses."""
 
 from collections.abc import Callable, Sequence
+from itertools import product
 
 from insight_forge_tui.drawing.lesson import draw_rule, humanize
-from insight_forge_tui.drawing.lines import Line, Span, dotted, spread, width_of, with_code
+from insight_forge_tui.drawing.lines import Line, Span, dotted, rule_title, spread, tall_row, width_of, with_code
 from insight_forge_tui.drawing.page import Page
 from insight_forge_tui.drawing.quotes import draw_quotes
 from insight_forge_tui.drawing.timeline import STAGE_STYLE, draw_timeline
 from pipeline.stages.audit.findings import Finding
 from pipeline.stages.audit.scorecards import Phase, Scorecard
-from pipeline.stages.guards.replay import Case, Replay
+from pipeline.stages.guards.replay import Replay
 from pipeline.stages.guards.syntax import described
 from pipeline.stages.review.lists import ReviewLists
 from pipeline.text.literal import one_line, plural
@@ -29,38 +30,49 @@ def _meter(replay: Replay, cells: int) -> Line:
     counts = [replay.kept, replay.unknown, replay.broken]
     sizes = [max(1, round(cells * count / sum(counts))) if count else 0 for count in counts]
     sizes[sizes.index(max(sizes))] += cells - sum(sizes)
-    return [("━" * sizes[0], "good"), ("┄" * sizes[1], "faint"), ("─" * sizes[2], "bad")]
+    return [("━" * sizes[0], "good"), ("┄" * sizes[1], "faint"), ("╍" * sizes[2], "bad")]
 
 
 def _score(card: Scorecard, replay: Replay, cells: int, pad: int = 0) -> Line:
-    if card.guard is None:
-        return [("cannot be checked", "faint")]
     if not card.has_rate and replay.broken:
-        verb = "happened" if card.guard.check.kind == "on_error" else "broken"
-        return [(f"{verb} {plural(replay.broken, 'time')}", "bad")]
+        verb = "happened" if card.guard and card.guard.check.kind == "on_error" else "broken"
+        return [(f"{verb} {'once' if replay.broken == 1 else f'{replay.broken} times'}", "bad")]
     if not card.has_rate:
-        return [("no lapse", "good")]
+        return [("no lapse so far", "muted")]
     if not replay.opportunities:
         return [("has not come up", "muted")]
     return [*_meter(replay, cells), (f" {f'kept {replay.kept} of {replay.opportunities}':>{pad}}", "")]
 
 
+def overall(cards: Sequence[Scorecard]) -> Line:
+    """How well the checked rules are kept, all told. What cannot be judged is left out."""
+    rated = {card.guard.id: card.replay for card in cards if card.guard and card.has_rate}.values()
+    kept, broken = sum(own.kept for own in rated), sum(own.broken for own in rated)
+    share = f"kept {100 * kept // (kept + broken)}% of the time" if kept + broken else ""
+    lapsed = sum(1 for card in cards if card.replay.broken)
+    return dotted([(share, "strong"), (f"{lapsed} of {len(cards)} with lapses" if lapsed else "", "muted")])
+
+
 def scorecard_row(card: Scorecard, findings: Sequence[Finding], width: int, *, tall: bool) -> list[Line]:
-    title = with_code(one_line(card.rule[:400]), "" if card.guard else "muted")
-    enforced = bool(card.guard and card.guard.enforced)
-    if not tall:
-        flags = [(" ▲" if findings else "", "warn"), (" ● enforced" if enforced else "", "accent"), (" ", "")]
-        return [spread(title, [*flags, *_score(card, card.replay, 8, pad=15)], width)]
     kinds = dict.fromkeys(map(finding_kind, findings))
-    state = "● enforced" if enforced else ""
-    if enforced and card.has_rate and (since := card.phases[-1].replay).opportunities:
-        state += f": {since.kept} of {since.opportunities} since"
-    flags = dotted([(state, "accent"), *kinds])
-    about = [*_score(card, card.replay, 16), ("  ", ""), *flags]
-    cost = f" {plural(card.tokens, 'token')}" if card.line else " in no file"
-    if card.line and width_of(about) + len(card.place + cost) + 3 <= width:
-        cost = f" {card.place} ·{cost}"
-    return [title, spread(about, [(cost, "faint")], width), []]
+    cost = plural(card.tokens, "token") if card.line else "in no file"
+    if card.guard is None:
+        right = [(" ", ""), *dotted(kinds), (f" {cost:>10}", "faint")]
+        return [spread(rule_title(card.rule, "muted"), right, width)]
+    title, state = rule_title(card.rule), "● enforced" if card.guard.enforced else ""
+    if not tall:
+        flags = [(" ▲" if findings else "", "warn"), (state and f" {state}", "accent"), (" ", "")]
+        return [spread(title, [*flags, *_score(card, card.replay, 8, pad=15)], width)]
+    about = [*_score(card, card.replay, 16), ("  ", "")]
+    since = card.phases[-1].replay
+    states = [f"{state}: {since.kept} of {since.opportunities} since"] if state and since.opportunities else []
+    notes = [f"{card.place} · {cost}" if card.line else cost, cost, ""]
+    # Whatever does not fit is left out whole, the least important first.
+    for said, note in product([*states, state] if card.has_rate else [state], notes):
+        line = about + dotted([(said, "accent"), *kinds])
+        if width_of(line) + len(note) < width:
+            break
+    return tall_row([], title, spread(line, [(note, "faint")], width), width)
 
 
 def draw_scorecard(
@@ -80,11 +92,11 @@ def draw_scorecard(
             ]
         )
     else:
-        draw_timeline(page, card.phases, 1 if page.compact else 3)
-        page.gap()
         for phase in card.phases:
             if phase.since or phase.replay.cases or len(card.phases) == 1:
                 _draw_phase(page, card, phase)
+        page.gap()
+        draw_timeline(page, card.phases, 1 if page.compact else 3)
     page.gap()
     page.fields(_facts(card, key))
     if findings:
@@ -92,7 +104,7 @@ def draw_scorecard(
     for finding in findings:
         name, style = finding_kind(finding)
         page.text(one_line(finding.detail, 600), lead=[(f"{name}  ", style)])
-    _draw_lapses(page, lists, card.replay.having("broken"), key("expand"))
+    _draw_lapses(page, lists, card, key("expand"))
 
 
 def _draw_phase(page: Page, card: Scorecard, phase: Phase) -> None:
@@ -100,10 +112,11 @@ def _draw_phase(page: Page, card: Scorecard, phase: Phase) -> None:
     name = phase.stage.capitalize() if phase.since else "So far" if alone else "Before"
     others = {"unknown": replay.unknown, "stopped": len(replay.having("blocked"))}
     others["at your request"] = len(replay.having("asked"))
-    notes = dotted((f"{count} {what}" if count else "", "muted") for what, count in others.items())
-    score = _score(card, replay, 12 if page.width < 80 else 16)
-    lead = [(name.ljust(12), STAGE_STYLE[phase.stage]), (phase.since[:10].ljust(0 if alone else 12), "muted")]
-    page.text([*score, ("  " if notes else "", ""), *notes], lead=lead)
+    notes = [f"{count} {what}" for what, count in others.items() if count]
+    notes += [f"since {phase.since[:10]}"] if phase.since else []
+    score = _score(card, replay, 12 if page.width < 80 else 24)
+    lead = [(name.ljust(12), STAGE_STYLE[phase.stage])]
+    page.text([*score, *((f" · {note}", "muted") for note in notes)], lead=lead)
 
 
 def _facts(card: Scorecard, key: Callable[[str], str]) -> dict[str, str | Line]:
@@ -124,8 +137,8 @@ def _facts(card: Scorecard, key: Callable[[str], str]) -> dict[str, str | Line]:
     return facts
 
 
-def _draw_lapses(page: Page, lists: ReviewLists, lapses: list[Case], expand_key: str) -> None:
-    if not lapses:
+def _draw_lapses(page: Page, lists: ReviewLists, card: Scorecard, expand_key: str) -> None:
+    if not (card.guard and (lapses := card.replay.having("broken"))):
         return
     complaints = sum(1 for case in lapses if case.complaint)
     asked = f"you had to ask after {complaints}" if complaints else "you brought up none of them"
@@ -134,9 +147,10 @@ def _draw_lapses(page: Page, lists: ReviewLists, lapses: list[Case], expand_key:
     for index, case in enumerate(shown):
         if index:
             page.gap()
-        draw_quotes(page, lists, [case.cite()], in_context=True, style="bad")
-        if case.complaint:
-            words = one_line(case.complaint.quote, 600 if page.full else 140)
+        complaint, about = case.complaint.quote if case.complaint else "", card.guard.check.on.command
+        draw_quotes(page, lists, [case.cite()], in_context=True, style="bad", about=about, omit=complaint)
+        if complaint:
+            words = one_line(complaint, 600 if page.full else 140)
             page.text([(f"“{words}”", "")], lead=[("╰ you then had to ask  ", "warn")])
     if len(lapses) > len(shown):
         page.gap()

@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Sequence
 
 from insight_forge_tui.drawing.lesson import PROVENANCE, humanize, state_mark
-from insight_forge_tui.drawing.lines import Line, Span, dotted, spread, with_code
+from insight_forge_tui.drawing.lines import Line, Span, dotted, spread, width_of, with_code, wrap
 from insight_forge_tui.drawing.page import Page
 from insight_forge_tui.drawing.quotes import draw_quotes
 from pipeline.stages.review.lists import ReviewLists
-from pipeline.stages.review.outcomes import Outcome, error_at, outcome_at, outcome_of
+from pipeline.stages.review.outcomes import STEPS_COMPARED, Outcome, incidents, story_of
 from pipeline.stages.review.thread_graph import THREAD_MARKS, step_rows
 from pipeline.stages.review.threads import Step, Thread
 from pipeline.stages.review.tree_outline import Branch, Runs, TreeOutline, source_of
@@ -42,10 +42,16 @@ def _thread_mark(thread: Thread) -> Span:
     return THREAD_MARKS[thread.kind], _GRAPH_STYLES[THREAD_MARKS[thread.kind]]
 
 
-def _outcome(outcome: Outcome | None) -> Line:
+def _outcome(outcome: Outcome | None, *, detailed: bool = True) -> Line:
     if outcome is None:
         return [("○ no cure was found", "muted")]
-    return [("✓ ", "good"), *with_code(outcome.text)] if outcome.cure else [(f"→ {outcome.text}", "muted")]
+    mark, style = ("✓ ", "good") if outcome.cure else ("→ ", "muted")
+    detail = f": {outcome.detail}" if outcome.detail and detailed else ""
+    return [(mark, style), *with_code(outcome.how, "good" if outcome.cure else ""), (detail, "muted")]
+
+
+def _times(step: Step) -> Line:
+    return [(f" ×{step.times}", "muted")] if step.times > 1 else []
 
 
 def _status(node: Node) -> str:
@@ -63,23 +69,52 @@ class TreeDrawing:
         graph = [(symbol, _GRAPH_STYLES.get(symbol, "faint")) for symbol in item.graph]
         return spread(graph + left, right, width)
 
+    def rows(self, item: Branch, width: int) -> list[Line]:
+        """A failure's title may take a second line, since its error comes last."""
+        if not isinstance(item.record, Thread) or item.record.kind != "failure" or item.is_outcome or item.graph:
+            return [self.row(item, width)]
+        (mark, gap, *title), right = self._sides(item)
+        first, *others = wrap(title, width - 2 - width_of(right) - 1, 2)
+        return [spread([mark, gap, *first], right, width), *([("│ ", "faint"), *line] for line in others)]
+
+    def _title(self, thread: Thread) -> Line:
+        if thread.kind != "failure":
+            return with_code(thread.title)
+        subject, colon, error = story_of(self._lists, thread).title.partition(": ")
+        return [*with_code(subject, "strong"), (colon + error, "")]
+
+    def _usual_outcome(self, thread: Thread) -> Line:
+        """With an example, unless its words say what changed."""
+        if self._lists.history is None:
+            return [("…", "faint")]
+        _, outcome, sessions = story_of(self._lists, thread)
+        if outcome is None:
+            return _outcome(None)
+        seen = plural(sessions, "session")
+        if len(thread.steps) > STEPS_COMPARED:
+            seen = f"{sessions} of the last {STEPS_COMPARED} sessions"
+        line = _outcome(outcome, detailed=outcome.how in ("worked", "next passed", "next ran"))
+        return [*line, (f" · seen in {seen}", "faint")]
+
     def _sides(self, item: Branch) -> tuple[Line, Line]:
         record, fold = item.record, ("▾" if item.unfolded else "▸") if item.children else ""
         match record:
             case Thread() if item.is_outcome:
-                return _outcome(outcome_of(self._lists, record)), []
+                return self._usual_outcome(record), []
             case Thread():
-                span = [(f" {len(record.sessions)} sessions {fold}".rstrip(), "muted")]
-                return [_thread_mark(record), (" ", ""), *with_code(record.title, "strong")], span
-            case Step() if item.is_outcome:
-                return _outcome(outcome_at(self._lists, record)), []
+                span = [(f" {len(record.sessions):>2} sessions {fold}".rstrip(), "muted")]
+                return [_thread_mark(record), (" ", ""), *self._title(record)], span
+            case Step() if item.thread and item.thread.kind == "failure":
+                (incident,) = incidents(self._lists, item.thread, [record])
+                if item.is_outcome:
+                    return _outcome(incident.outcome), []
+                return [_thread_mark(item.thread), (f" {incident.command}", "")], _times(record)
             case Step():
                 assert item.thread
-                times = [(f" ×{record.times}", "muted")] if record.times > 1 else []
                 text = one_line(record.text)
                 if item.thread.kind == "file" and text.endswith(self._outline.title(record.session)):
                     text = "edited"
-                return [_thread_mark(item.thread), (f" {text}", "")], times
+                return [_thread_mark(item.thread), (f" {text}", "")], _times(record)
             case Runs():
                 return [
                     (f"{fold} {self._date(self._outline.sessions[record.sessions[0]])} {record.title}", "muted")
@@ -88,7 +123,8 @@ class TreeDrawing:
                 title = self._outline.title(record.id), "strong" if item.unfolded else ""
                 count = [(f" {sum(1 for _ in self._outline.below(item.id)):>3}", "faint")] if fold else []
                 return [(f"{fold} {self._date(record)} ", "muted"), title], count
-        left = [_mark(record), *with_code(f" {record.title}")]
+        thread = self._thread_of(record)
+        left = [_mark(record), (" ", ""), *(self._title(thread) if thread else with_code(record.title))]
         if record.result:
             left.append((f"  {record.result}", "bad" if record.status == "unresolved" else "muted"))
         notes = {
@@ -99,6 +135,9 @@ class TreeDrawing:
             (f" →{len(self._outline.dependents[item.id])}", "code"): self._outline.dependents[item.id],
         }
         return left, [note for note, applies in notes.items() if applies]
+
+    def _thread_of(self, node: Node) -> Thread | None:
+        return next((own for own in self._threads if own.node is node), None) if node.type == "dead_end" else None
 
     def _date(self, session: Session) -> str:
         first = self._outline.children.get(f"session:{session.id}")
@@ -111,7 +150,7 @@ class TreeDrawing:
             case Step(node=Node() as node):
                 self._describe_node(page, node)
             case Step():
-                self._describe_step(page, record, item.is_outcome)
+                self._describe_step(page, record, item)
             case Session():
                 self._describe_session(page, record)
             case Runs():
@@ -121,39 +160,34 @@ class TreeDrawing:
                 for title, count in titles.most_common():
                     page.line([(f"{count:>3} × ", "muted"), (title, "")])
             case Node():
-                if thread := next((own for own in self._threads if own.node is record), None):
+                if thread := self._thread_of(record):
                     self._describe_thread(page, thread)
                 else:
                     self._describe_node(page, record)
 
     def _describe_thread(self, page: Page, thread: Thread) -> None:
-        node, (symbol, style) = thread.node, _thread_mark(thread)
-        page.text(thread.title.partition(": ")[0] if node and node.lesson else thread.title, "strong")
+        symbol, style = _thread_mark(thread)
+        page.text([(text, f"strong {own}") for text, own in self._title(thread)])
         count = f"{plural(sum(step.times for step in thread.steps), 'time')} in {len(thread.sessions)} sessions"
         page.text(dotted([(f"{symbol} {_THREAD_KINDS[thread.kind]}", style), (count, "muted")]))
-        if node:
+        if thread.kind == "failure":
             page.gap()
-            page.fields(
-                {
-                    "Error": [(node.failure_mode, "")],
-                    "Cure": node.lesson or [("none is certain; below is what happened next", "muted")],
-                },
-                7,
-            )
+            page.text(self._usual_outcome(thread))
+        if thread.lesson and not thread.lesson.needs_edit and thread.lesson.rule != thread.title:
+            page.text(one_line(thread.lesson.rule, _LONGEST_FIELD), lead=[("★ ", "accent")])
         page.heading("Session by session")
         for branch in step_rows(self._lists, thread, None if page.full else _STEPS_IN_BRIEF):
             page.line(self.row(branch, page.width))
         if not page.full and len(thread.steps) > _STEPS_IN_BRIEF:
             page.line([(f"┆ {len(thread.steps) - _STEPS_IN_BRIEF} earlier", "muted")])
-        self._list_lessons(page, [thread.lesson] if thread.lesson else [])
 
-    def _describe_step(self, page: Page, step: Step, is_outcome: bool) -> None:
+    def _describe_step(self, page: Page, step: Step, item: Branch) -> None:
         page.line([(self._outline.title(step.session), "strong")])
-        if error := error_at(self._lists, step):
-            page.text(error, lead=[("✗ ", "bad")])
-        if outcome := outcome_at(self._lists, step):
-            page.text(_outcome(outcome))
-        if cited := (is_outcome and step.remedy) or step.cited:
+        if item.thread and item.thread.kind == "failure":
+            (incident,) = incidents(self._lists, item.thread, [step])
+            page.text([(incident.error, "")], lead=[("✗ ", "bad")])
+            page.text(_outcome(incident.outcome))
+        if cited := (item.is_outcome and step.remedy) or step.cited:
             page.heading("In the session")
             draw_quotes(page, self._lists, [cited], in_context=True)
 

@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING, cast, get_args
 
 from insight_forge_tui.analyses import EntryAnalysis
 from insight_forge_tui.drawing import record
-from insight_forge_tui.drawing.lesson import PROVENANCE, confirmation, draw_against, draw_rule, mention_count
-from insight_forge_tui.drawing.lines import Line, Span, dotted, spread, with_code
+from insight_forge_tui.drawing.lesson import PROVENANCE, confirmation, draw_against, draw_rule, failing, mention_count
+from insight_forge_tui.drawing.lines import Line, Span, dotted, rule_title, spread, tall_row
 from insight_forge_tui.drawing.page import Page
 from insight_forge_tui.drawing.quotes import draw_quotes
 from insight_forge_tui.messages import ChoiceRequested, FormRequested, JobRequested
@@ -17,6 +17,7 @@ from pipeline.stages.review.lists import ReviewLists
 from pipeline.stages.review.wording import found_against, kind_name
 from pipeline.store.base import KnowledgeBase
 from pipeline.store.records import ENTRY_PREFIX, NOT_EXPLORED, Entry, EntryStatus
+from pipeline.text.brief import brief_command, short_paths
 from pipeline.text.literal import one_line, plural
 
 if TYPE_CHECKING:
@@ -48,8 +49,8 @@ def _details(page: Page, lists: ReviewLists, entry: Entry, backtest: "Backtest |
     own = [proposal for proposal in lists.state.proposals.values() if proposal.entry == entry.id]
     fields = {
         "Limit": "" if entry.counter == NOT_EXPLORED else entry.counter,
-        "Tried": entry.hypothesis,
-        "Failed as": entry.failure_mode,
+        "Tried": brief_command(entry.hypothesis),
+        "Failed as": short_paths(entry.failure_mode),
         "Refuted if": entry.falsification,
         "Written to": ", ".join(proposal.target for proposal in own if proposal.state == "applied"),
         "Diffs": ", ".join(f"{p.id} for {p.target}" for p in own if p.state == "pending"),
@@ -76,20 +77,20 @@ def _view(kind: str) -> Listing[Entry]:
 
 class EntriesPane(Pane[Entry]):
     TITLE = "Entries"
-    TALL_ROWS = True
     views = tuple(map(_view, ["", *ENTRY_PREFIX]))
 
     def row(self, item: Entry, width: int) -> list[Line]:
-        rule = [(f"{item.id:<4} ", "faint"), *with_code(one_line(item.rule[:400]))]
+        name, rule = [(f"{item.id:<4} ", "faint")], rule_title(item.rule)
         standing = _standing(self.lists, item)
         lesson = self.lists.state.observations.get(item.from_staging)
         flags = len(lesson.flags) if lesson else 0
         if not self.wide:
-            return [spread(rule, [(" ⚑" if flags else "", "warn"), (f" {standing[0]:<14}", standing[1])], width)]
+            said = standing[0] if standing[1] == "warn" else standing[0][0]  # the detail has the words
+            return [spread(name + rule, [(" ⚑" if flags else "", "warn"), (f" {said}", standing[1])], width)]
         status = (item.status, _STATUS_STYLE.get(item.status, "muted"))
         flagged = (f"⚑ {plural(flags, 'flag')}" if flags else "", "warn")
         about = [standing, (kind_name(item.kind), "muted"), status, flagged]
-        return [rule, [(" " * len(rule[0][0]), ""), *dotted(about)], []]
+        return tall_row(name, rule, dotted(about), width)
 
     def describe(self, page: Page, item: Entry) -> None:
         lists, analyses = self.lists, self.backend.analyses
@@ -102,9 +103,10 @@ class EntriesPane(Pane[Entry]):
         for receipt in analysis.receipts:
             record.draw_receipt(page, receipt)
         if lesson:
-            left, right = sides = page.split(64)
+            contested = lesson.against or (backtest and backtest.wrong)
+            left, right = sides = page.split(64 if contested else page.width + 1)
             left.heading("For", mention_count(lesson))
-            draw_quotes(left, lists, lesson.evidence, style="good")
+            draw_quotes(left, lists, lesson.evidence, style="good", about=failing(lesson))
             draw_against(right, lists, lesson, backtest)
             page.join(sides)
             record.draw_challenge(page, lists, lesson)

@@ -57,7 +57,6 @@ class Pane(Widget, Generic[Item], can_focus=True):
     TITLE: ClassVar[str]
     """Also the name of its group in `keys.GROUPS`."""
     KEYS: ClassVar[list[Binding]]
-    TALL_ROWS = False
     PROMPT = "Type to filter; enter keeps it, esc clears it"
     BINDINGS = [*keys.LISTS]  # noqa: RUF012
     views: Sequence[Listing[Item]]
@@ -79,13 +78,17 @@ class Pane(Widget, Generic[Item], can_focus=True):
         self.expanded = False
         self.step_ids: tuple[str, ...] = ()
         """The ids that stale triage or the diff step began with; later arrivals do not join them."""
-        self.rows: Rows[Item] = Rows(self.row, lambda: 3 if self.TALL_ROWS and self.wide else 1)
+        self.rows: Rows[Item] = Rows(self.row, self.section)
         self.detail = PageView(self._write, f"{key('detail_down')}/{key('detail_up')} scroll")
         self._removed_id = ""
         """An item that something else took off the list, and that stays until the cursor leaves it."""
 
     def row(self, item: Item, width: int) -> list[Line]:
         raise NotImplementedError
+
+    def section(self, item: Item) -> Line:
+        """The heading that the item stands under, if any."""
+        return []
 
     def describe(self, page: Page, item: Item) -> None:
         raise NotImplementedError

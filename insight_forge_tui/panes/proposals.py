@@ -1,9 +1,9 @@
 """Pane 5: the diffs. Accepting one here is the only way in which the app writes to an instruction file."""
 
 from insight_forge_tui.backend import in_thread
-from insight_forge_tui.drawing.diff import SPLIT_FROM, draw_diff
-from insight_forge_tui.drawing.lesson import draw_against, mention_count
-from insight_forge_tui.drawing.lines import Line, dotted, spread, with_code
+from insight_forge_tui.drawing.diff import SPLIT_FROM, draw_diff, removes_lines
+from insight_forge_tui.drawing.lesson import draw_against, failing, mention_count
+from insight_forge_tui.drawing.lines import Line, dotted, rule_title, spread
 from insight_forge_tui.drawing.page import Page
 from insight_forge_tui.drawing.quotes import draw_quotes
 from insight_forge_tui.drawing.record import backtest_line
@@ -46,7 +46,7 @@ class ProposalsPane(Pane[Proposal]):
 
     def row(self, item: Proposal, width: int) -> list[Line]:
         action = (f"{item.action:<8}", item.kind.tone)
-        left = [(f"{item.id:<4} ", "faint"), action, *with_code(self._summary(item))]
+        left = [(f"{item.id:<4} ", "faint"), action, *rule_title(self._summary(item))]
         fits = len(item.target) <= max(30, width // 3)
         target = item.target if fits else f"…/{item.target[-29:].partition('/')[2] or item.target[-28:]}"
         return [spread(left, [(f"  {one_line(target)}", "muted")], width)]
@@ -77,20 +77,25 @@ class ProposalsPane(Pane[Proposal]):
         analyses = self.backend.analyses
         backtest = analyses.backtest(self.lists, lesson) if lesson else analyses.backtest_proposal(self.lists, item)
         if not item.kind.verbatim:
-            page.fields({"Backtest": backtest_line(backtest, dated=True)}, 10)
+            page.fields({"Backtest": backtest_line(backtest, dated=self.wide)}, 10)
+        patch, outside = planned.diff(), list(map(str, planned.outside))
         if lesson is None:
-            draw_diff(page, planned.diff())
+            draw_diff(page, patch, outside)
             if backtest and backtest.wrong:
                 page.heading("Where it would have been wrong")
                 draw_quotes(page, self.lists, backtest.wrong, style="warn")
             return
-        diff, evidence = sides = page.split(SPLIT_FROM + 3 + _BESIDE, _BESIDE)
-        draw_diff(diff, planned.diff())
+        if removes_lines(patch):
+            diff, evidence = sides = page.split(SPLIT_FROM + 3 + _BESIDE, _BESIDE)
+        else:
+            diff, evidence = sides = page.split(SPLIT_FROM, page.width * 2 // 5)
+        diff.compact = self.low
+        draw_diff(diff, patch, outside)
         if self.check_action("heading", ()) and self.check_action("lines", ()):  # a narrow key bar has no room
             hints = [(self.key("heading"), "key"), (" chooses the heading  ", "muted"), (self.key("lines"), "key")]
             diff.line([*hints, (" edits the lines", "muted")])
         evidence.heading("Evidence", mention_count(lesson))
-        draw_quotes(evidence, self.lists, lesson.evidence)
+        draw_quotes(evidence, self.lists, lesson.evidence, about=failing(lesson))
         if lesson.against or (backtest and backtest.wrong):
             draw_against(evidence, self.lists, lesson, backtest)
         page.join(sides)

@@ -10,11 +10,11 @@ from insight_forge_tui.analyses import AuditResult
 from insight_forge_tui.backend import describe_failure
 from insight_forge_tui.drawing.diff import draw_diff
 from insight_forge_tui.drawing.lesson import draw_rule
-from insight_forge_tui.drawing.lines import Line, dotted, spread, with_code
+from insight_forge_tui.drawing.lines import Line, Span, dotted, rule_title, spread, tall_row, with_code
 from insight_forge_tui.drawing.page import Page
 from insight_forge_tui.drawing.quotes import draw_quotes
 from insight_forge_tui.drawing.record import chart, draw_receipt, meter, trend
-from insight_forge_tui.drawing.scorecard import draw_scorecard, finding_kind, scorecard_row
+from insight_forge_tui.drawing.scorecard import draw_scorecard, finding_kind, overall, scorecard_row
 from insight_forge_tui.messages import DiffsRequested, StatusRequested
 from insight_forge_tui.panes.fuzzy import fuzzy
 from insight_forge_tui.panes.pane import Listing, Pane
@@ -58,14 +58,15 @@ def _summary(finding: Finding) -> str:
 
 def _cost(cost: FileCost, cells: int) -> Line:
     bar = meter(cost.tokens / max(cost.budget, 1), cells, "bad" if cost.over_budget else "accent")
-    count = f" {cost.tokens:>6,} {'over' if cost.over_budget else 'of'} {cost.budget:,} tokens"
+    count = f" {cost.tokens:>6,} tokens, {'over' if cost.over_budget else 'within'} a budget of {cost.budget:,}"
     return [*bar, (count, "bad" if cost.over_budget else "muted")]
 
 
 class RulesPane(Pane[RulesItem]):
     TITLE = "Rules"
-    TALL_ROWS = True
     views = tuple(Listing[RulesItem](name, lambda _: (), empty) for name, empty in _EMPTY_TEXTS.items())
+
+    _overall: Sequence[Span] = ()
 
     @property
     def result(self) -> AuditResult | None:
@@ -96,6 +97,7 @@ class RulesPane(Pane[RulesItem]):
     def listed(self) -> Sequence[RulesItem]:
         matches = fuzzy(self.search)
         if not self.view:
+            self._overall = overall([card for card in self.cards or () if card.guard])
             cards = (card for card in self.cards or () if card.is_rule or self.search)
             return [RulesItem(card.id, card) for card in cards if matches(card.id)]
         if (result := self.result) is None:
@@ -141,8 +143,15 @@ class RulesPane(Pane[RulesItem]):
         else:
             name, brief = subject.rule, [trend(subject)]
             about = [*chart(subject), ("  " if subject.enough else "", ""), *brief]
-        title = with_code(one_line(name[:400]))
-        return [title, about, []] if self.wide else [spread(title, [(" ", ""), *brief], width)]
+        title = rule_title(name)
+        return tall_row([], title, about, width) if self.wide else [spread(title, [(" ", ""), *brief], width)]
+
+    def section(self, item: RulesItem) -> Line:
+        if not isinstance(item.subject, Scorecard):
+            return []
+        if item.subject.guard is None:
+            return [("Cannot be checked  ", "heading"), (self.key("edit"), "key"), (" adds a guard ", "muted")]
+        return [("Checked  ", "heading"), *self._overall, (" ", "")] if self.wide else []
 
     def caption(self, item: RulesItem) -> str:
         subject = item.subject

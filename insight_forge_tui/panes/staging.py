@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Sequence
 
 from insight_forge_tui.drawing.lesson import draw_lesson, is_idea, mention_count, state_mark, tags
-from insight_forge_tui.drawing.lines import Line, dotted, spread, with_code
+from insight_forge_tui.drawing.lines import Line, dotted, rule_title, spread, tall_row
 from insight_forge_tui.drawing.page import Page
 from insight_forge_tui.drawing.quotes import sparkline
 from insight_forge_tui.messages import (
@@ -24,7 +24,7 @@ from pipeline.stages.review.queue import shown_rule
 from pipeline.stages.review.verdicts import Outcome
 from pipeline.store.base import KnowledgeBase
 from pipeline.store.records import Observation
-from pipeline.text.literal import one_line, plural
+from pipeline.text.literal import plural
 
 _UNREAD_SECONDS = 1.0
 
@@ -36,7 +36,6 @@ def _reads_alike(before: Observation | None, now: Observation) -> bool:
 class LessonPane(Pane[Observation]):
     """The verdicts that the queue and stale triage share."""
 
-    TALL_ROWS = True
     _answered_at = -_UNREAD_SECONDS
     """When a model's answer last changed what is under the cursor."""
 
@@ -62,17 +61,14 @@ class LessonPane(Pane[Observation]):
 
     def row(self, item: Observation, width: int) -> list[Line]:
         style = "" if item.alive and not item.needs_edit else "muted"
-        rule = [self.mark_of(item), (" ", ""), *with_code(one_line(shown_rule(item)[:400]), style)]
+        mark, rule = [self.mark_of(item), (" ", "")], rule_title(shown_rule(item), style)
         if not self.wide:
             count = f"{len(item.evidence)}×" if item.evidence else ""
             telling = [tag for tag in tags(self.lists, item) if tag[0] != "stale"]  # over old history, all are
-            return [spread(rule, [(" ", ""), *dotted(telling[:1]), (f" {count:>3}", "muted")], width)]
-        about = [("  ", ""), *dotted([(mention_count(item), "muted"), *tags(self.lists, item)])]
-        return [
-            rule,
-            spread(about, [(" ", ""), *sparkline(self.lists, item.evidence, 10)] if item.evidence else [], width),
-            [],
-        ]
+            return [spread(mark + rule, [(" ", ""), *dotted(telling[:1]), (f" {count:>3}", "muted")], width)]
+        about = dotted([(mention_count(item), "muted"), *tags(self.lists, item)])
+        mentions = [(" ", ""), *sparkline(self.lists, item.evidence, 10)] if item.evidence else []
+        return tall_row(mark, rule, spread(about, mentions, width - 2), width)
 
     def mark_of(self, item: Observation) -> tuple[str, str]:
         return state_mark(self.lists, item)

@@ -17,6 +17,7 @@ from pipeline.store.records import Node, Session
 
 _THREADS, _SESSIONS, _GRAPH = range(3)
 _TYPES = dict(enumerate(["decision", "dead_end", "pivot", "experiment", "question"], start=3))
+_SECTIONS = {"failure": "What kept failing", "decision": "What you settled again", "file": "What changed most"}
 _NO_THREADS = (
     "No threads yet\nA failure, decision or file becomes one when it comes up in several sessions. "
     "{next_view} shows other views."
@@ -116,9 +117,17 @@ class TreePane(Pane[Branch]):
         self.load(self.lists, select=item_id)
 
     def row(self, item: Branch, width: int) -> list[Line]:
-        return [TreeDrawing(*self._current_tree()).row(item, width)]
+        drawing = TreeDrawing(*self._current_tree())
+        if self.view != _THREADS:
+            return [drawing.row(item, width)]
+        ends_a_failure = item.is_outcome and item.graph == "╰─"
+        return [*drawing.rows(item, width), *([[]] if ends_a_failure and self.wide else [])]
+
+    def section(self, item: Branch) -> Line:
+        return [(f"{_SECTIONS[item.thread.kind]} ", "heading")] if item.thread and self.view == _THREADS else []
 
     def describe(self, page: Page, item: Branch) -> None:
+        page.compact = self.low
         TreeDrawing(*self._current_tree()).describe(page, item)
 
     def caption(self, item: Branch) -> str:

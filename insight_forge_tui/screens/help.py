@@ -8,11 +8,15 @@ from insight_forge_tui import keys
 from insight_forge_tui.drawing.page import Page
 from insight_forge_tui.widgets.canvas import PageView
 
-_LESSON_MARKS = "◇ lesson   ◆ confirmed   ✦ idea   ▲ in conflict   ✓ accepted   ✗ rejected   ■ marked"
+_MARKS = {
+    "Staging": "◇ lesson, ◆ confirmed, ✦ idea, ▲ in conflict, ✓ accepted, ✗ rejected, ■ marked, × times said",
+    "Tree": "› request, ◆ decision, ◎ experiment, ✗ dead end, ↷ pivot, ± file, ● session, ✓ cure, ★ lesson, "
+    "← builds on, → led to",
+    "Rules": "━ kept, ╍ broken, ┄ unknown, ● enforced, ▲ finding",
+}
+_MARK_WIDTH = 14
 _LEGENDS = {
-    "Staging": f"{_LESSON_MARKS}\n× How often it came up. A lead is a quote or a failure that needs your wording.",
-    "Tree": "› request   ◆ decision   ◎ experiment   ✗ dead end   ↷ pivot   ± file   ● session   ✓ cure   "
-    "★ has a lesson   ← builds on an earlier session   → led to a later one",
+    "Staging": "A lead is a quote or a failure that needs your wording.",
     "Entries": "The quadrant says how well a rule's limits are known:\n"
     "● It has quotes for it, and a known case in which it does not hold (“anchored”).\n"
     "◐ It has such a case, but no proof yet (“foggy”).\n"
@@ -49,9 +53,19 @@ class Help(ModalScreen[None]):
             for binding in keys.GROUPS[title]:
                 names = " ".join(keys.key_names(binding.action, self._remapped))
                 page.text([(binding.tooltip, "")], lead=[(f"{names:>12}  ", "key")])
+            if title in _MARKS:
+                page.gap()
+                _draw_marks(page, _MARKS[title].split(", "))
             if title in _LEGENDS:
                 page.gap()
                 first, *marks = _LEGENDS[title].splitlines()
                 page.text(first, "muted")
                 for line in marks:
                     page.text(line[2:], "muted", lead=[(line[:2], "")])
+
+
+def _draw_marks(page: Page, marks: list[str]) -> None:
+    across = max(1, page.width // _MARK_WIDTH)
+    for start in range(0, len(marks), across):
+        cells = (mark.ljust(_MARK_WIDTH) for mark in marks[start : start + across])
+        page.line([span for cell in cells for span in ((cell[0], ""), (cell[1:], "muted"))])

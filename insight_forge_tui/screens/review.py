@@ -200,7 +200,8 @@ class ReviewScreen(Screen[None], inherit_bindings=False):
         self.pane.load(self.backend.latest(), asked=asked)
 
     def update_bars(self) -> None:
-        self._tabs.show(*bars.tabs(self.backend.lists, self.tab, self.key, self.app.size.width))
+        tab = "" if self.showing == "search" else self.tab
+        self._tabs.show(*bars.tabs(self.backend.lists, tab, self.key, self.app.size.width))
         self._status_bar.show(*bars.status(self.status, self.activities.values(), self.backend.watching))
         self._keys.show(*bars.key_bar(self.pane, self.backend.lists))
 

@@ -46,7 +46,7 @@ class Canvas(Widget):
 
 
 class Viewport(Canvas):
-    """A window on more lines than fit. Its last column is the scroll bar."""
+    """A window on more than fits, which scrolls by lines or by items. Its last column is the scroll bar."""
 
     top = 0
 
@@ -54,21 +54,33 @@ class Viewport(Canvas):
     def total(self) -> int:
         raise NotImplementedError
 
-    def content_line(self, index: int, width: int) -> Line:
+    def in_sight(self, width: int, height: int) -> tuple[list[Line], int]:
+        """The lines from `top` on, and how many of `total` there is room for. It keeps `top` within bounds."""
         raise NotImplementedError
 
+    _sight: tuple[list[Line], int] = ([], 1)
+
+    @property
+    def page_size(self) -> int:
+        return max(1, self._sight[1])
+
+    def render_lines(self, crop: Region) -> list[Strip]:
+        self.area = width, height = self.size
+        self._sight = self.in_sight(width - 1, height)
+        return super().render_lines(crop)
+
     def line(self, y: int) -> Line:
-        (width, height), total = self.area, self.total
-        self.top = max(0, min(self.top, total - height))
-        line = self.content_line(self.top + y, width - 1) if self.top + y < total else []
-        if total > height:
-            thumb = max(1, height * height // total)
-            if 0 <= y - round(self.top * (height - thumb) / (total - height)) < thumb:
+        (width, height), total, (lines, room) = self.area, self.total, self._sight
+        line = lines[y] if y < len(lines) else []
+        if total > room:
+            thumb = max(1, height * room // total)
+            if 0 <= y - round(self.top * (height - thumb) / (total - room)) < thumb:
                 return [*fit(line, width - 1), ("▐", "faint")]
         return line
 
     def scroll_lines(self, lines: int) -> None:
-        self.top = max(0, min(self.top + lines, self.total - self.size.height))
+        self.top = max(0, min(self.top + lines, self.total - 1))
+        self._sight = self.in_sight(self.size.width - 1, self.size.height)
         self.refresh()
 
     def on_mouse_scroll_down(self) -> None:
@@ -85,7 +97,7 @@ class Viewport(Canvas):
     def on_mouse_move(self, event: events.MouseEvent) -> None:
         if self.app.mouse_captured is self:
             share = event.get_content_offset_capture(self).y / max(1, self.size.height - 1)
-            self.scroll_lines(round(share * (self.total - self.size.height)) - self.top)
+            self.scroll_lines(round(share * (self.total - self.page_size)) - self.top)
 
     def on_mouse_up(self) -> None:
         self.release_mouse()
@@ -116,8 +128,9 @@ class PageView(Viewport):
     def total(self) -> int:
         return len(self.page.lines)
 
-    def content_line(self, index: int, width: int) -> Line:
-        return self.page.lines[index]
+    def in_sight(self, width: int, height: int) -> tuple[list[Line], int]:
+        self.top = max(0, min(self.top, self.total - height))
+        return self.page.lines[self.top : self.top + height], height
 
     def rewrite(self, *, from_top: bool = False) -> None:
         self._page = None

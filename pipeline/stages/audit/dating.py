@@ -31,6 +31,12 @@ class RuleDates:
         written = max(self._lines[rule.source][rule.statement.start : rule.statement.end])
         return min(written, self._applied.get((rule.source.name, rule.whole), written))
 
+    def shown(self, rule: RuleSentence) -> str:
+        """`since`, or "" if that is just the day on which we wrote another rule into a file that git does not date."""
+        since = self.since(rule)
+        days = {decided[:10] for (target, _), decided in self._applied.items() if target == rule.source.name}
+        return "" if since[:10] in days and (rule.source.name, rule.whole) not in self._applied else since
+
 
 def _line_dates(source: Surveyed, cache: Cache | None) -> list[str]:
     path = Path(os.path.realpath(source.file.path))

@@ -1,21 +1,30 @@
-"""What came of a recurring failure: the miner's remedy, or else how the same command next passed."""
+"""What a recurring failure's own calls show: which commands failed, with what error, and what came of it."""
 
 from collections import Counter
+from dataclasses import replace
+from difflib import SequenceMatcher
+from functools import lru_cache
 from pathlib import PurePath
 from typing import NamedTuple
 
-from pipeline.stages.harvest.history import Place
+from pipeline.stages.harvest.history import History
 from pipeline.stages.mining.failures import diagnose, remedy_of, telling_line
-from pipeline.stages.mining.remedies import Attempt, commands_in, find_retry, only_reads
+from pipeline.stages.mining.refusals import hook_reason
+from pipeline.stages.mining.remedies import Attempt, commands_in, find_retry, is_probe, named, only_reads
+from pipeline.stages.mining.rulebook import Rulebook
 from pipeline.stages.review.lists import ReviewLists
-from pipeline.stages.review.threads import Step, Thread, short_command
-from pipeline.store.events import Action, Call
+from pipeline.stages.review.threads import Step, Thread
+from pipeline.store.events import HOOK_REFUSAL, Action, Call
+from pipeline.text.brief import brief_command, brief_error
+from pipeline.text.lazy import regex
 from pipeline.text.literal import code_span
 from pipeline.text.shell import Words, command_head
 
+STEPS_COMPARED = 20
 _EVENTS_AHEAD = 30
-_STEPS_COMPARED = 8
 _MOST_NAMED = 2
+_LONG_LEAD_IN = 80
+_LINE_END = regex(r"\n|\\r\\n")
 
 
 class Outcome(NamedTuple):
@@ -24,42 +33,159 @@ class Outcome(NamedTuple):
     cure: bool = False
     """The change explains the success. Otherwise it is only what happened next."""
 
-    @property
-    def text(self) -> str:
-        return f"{self.how}: {self.detail}" if self.detail else self.how
+
+class Incident(NamedTuple):
+    """The failure in one session."""
+
+    command: str
+    error: str = ""
+    outcome: Outcome | None = None
 
 
-def _failed_call(lists: ReviewLists, step: Step) -> tuple[Place, Call] | None:
-    place = lists.history.places.get(step.cited.event) if lists.history and step.cited else None
-    return (place, place.event) if place and isinstance(place.event, Call) else None
+class Story(NamedTuple):
+    """The failure over its latest sessions."""
+
+    title: str
+    outcome: Outcome | None = None
+    sessions: int = 0
+    """In how many of them it had that outcome."""
 
 
-def error_at(lists: ReviewLists, step: Step) -> str:
-    return telling_line(failed[1].error) if (failed := _failed_call(lists, step)) else ""
+class _Failure(NamedTuple):
+    attempt: Attempt | None
+    error: str
 
 
-def outcome_of(lists: ReviewLists, thread: Thread) -> Outcome | None:
-    """What cured a failure, or else how it was most often got past."""
-    if thread.node and thread.node.lesson:
-        return Outcome(thread.node.lesson, cure=True)
-    cured_first = sorted(thread.steps, key=lambda step: step.remedy is None)[:_STEPS_COMPARED]
-    outcomes = [outcome for step in cured_first if (outcome := outcome_at(lists, step))]
+@lru_cache(maxsize=1)
+def _memory(history: History | None) -> tuple[dict[str, _Failure], dict[tuple[Step, str], Incident]]:
+    """What has been worked out for this history, since parsing commands is too slow to repeat at every key."""
+    return {}, {}
+
+
+def story_of(lists: ReviewLists, thread: Thread) -> Story:
+    """The stored title stands in until the ledger is read."""
+    steps = thread.steps[:STEPS_COMPARED]
+    failures = [failure for step in steps if (failure := _failure_at(lists, step))]
+    attempts = [failure.attempt for failure in failures if failure.attempt]
+    if not failures:
+        return Story(thread.title)
+    title = f"{_subject(attempts)}: {_shared_words([failure.error for failure in failures])}"
+    outcomes = [incident.outcome for incident in incidents(lists, thread, steps) if incident.outcome]
     counts = Counter(outcome.how for outcome in outcomes)
-    return max(outcomes, key=lambda outcome: (outcome.cure, counts[outcome.how]), default=None)
+    usual = max(outcomes, key=lambda own: (counts[own.how] > 1, own.cure, counts[own.how]), default=None)
+    return Story(title, usual, counts[usual.how] if usual else 0)
 
 
-def outcome_at(lists: ReviewLists, step: Step) -> Outcome | None:
-    if (failed := _failed_call(lists, step)) is None:
+def incidents(lists: ReviewLists, thread: Thread, steps: list[Step]) -> list[Incident]:
+    failures = (_failure_at(lists, step) for step in thread.steps[:STEPS_COMPARED])
+    heads = Counter(own.attempt.head for own in failures if own and own.attempt and own.attempt.sure)
+    usual, known = max(heads, key=heads.__getitem__, default=""), _memory(lists.history)[1]
+    for step in steps:
+        if (step, usual) not in known:
+            known[step, usual] = _incident(_failure_at(lists, step), step, usual)
+    return [known[step, usual] for step in steps]
+
+
+def _failure_at(lists: ReviewLists, step: Step) -> _Failure | None:
+    place = lists.history.places.get(step.cited.event) if lists.history and step.cited else None
+    if place is None or not isinstance(call := place.event, Call):
         return None
-    place, call = failed
-    _, attempt = diagnose(place.transcript, place.position, call, lists.rules)
-    if attempt is None:
-        return None
-    if step.remedy and (remedy := remedy_of(attempt)):
-        hows = {"sandbox": "worked outside the sandbox", "first": f"worked after {code_span(remedy.form)}"}
-        command = short_command(remedy.call.command, place.transcript.source.cwd)
-        return Outcome(hows.get(remedy.cure, "worked"), command, cure=True)
-    return _next_pass(attempt) or _other_way(attempt)
+    known = _memory(lists.history)[0]
+    if call.id not in known:
+        attempt = diagnose(place.transcript, place.position, call, lists.rules)[1]
+        if attempt is None and (commands := commands_in(call)):  # a model finds failures that the miner passes over
+            alone = len(set(map(command_head, commands))) == 1
+            attempt = Attempt(place.transcript, place.position, call, commands[0], sure=alone)
+        known[call.id] = _Failure(attempt, _error_line(call.error, lists.rules))
+    return known[call.id]
+
+
+def _error_line(error: str, rules: Rulebook) -> str:
+    """The line that holds a known error, which other output may precede."""
+    if error.startswith(HOOK_REFUSAL):
+        return brief_error(f"a hook refuses it: {hook_reason(error)}")
+    for _, found in rules.matches("failure", error):
+        start = error.rfind("\n", 0, found.start() + 1) + 1
+        if found.start() - start > _LONG_LEAD_IN and "/" not in error[start : found.start()]:
+            start = found.start()
+        return brief_error(_LINE_END.split(error[start:])[0])
+    return brief_error(telling_line(error))
+
+
+def _subject(attempts: list[Attempt]) -> str:
+    """Only a command that is sure to have failed is said to. One in a chain may have been innocent."""
+    if attempts and (cause := _cause_of_its_own(attempts[0])):
+        return cause[0].upper() + cause[1:]
+    sure_ones = Counter(_name(attempt) for attempt in attempts if attempt.sure)
+    sure = [name for name, _ in sure_ones.most_common()]
+    if not sure:
+        return f"A call with {_name(attempts[0])} fails" if attempts else "A command fails"
+    if len(sure) > _MOST_NAMED:
+        return f"{', '.join(sure[:_MOST_NAMED])} and {len(sure) - _MOST_NAMED} more fail"
+    return f"{' and '.join(sure)} {'fail' if sure[1:] else 'fails'}"
+
+
+def _cause_of_its_own(attempt: Attempt) -> str:
+    """A known cause that has nothing to do with the command, such as the shell's way with globs."""
+    return attempt.rule.advice if attempt.rule and "{" not in attempt.rule.advice else ""
+
+
+def _name(attempt: Attempt) -> str:
+    """Without a wrapper such as `mise exec --`, and with the option that it rejected, if any."""
+    words = attempt.words
+    if words[1:2] in (("x",), ("exec",)) and "--" in words[:-1]:
+        words = words[words.index("--") + 1 :]
+    return code_span(f"{named(words)} {attempt.what if attempt.what.startswith('-') else ''}")
+
+
+def _shared_words(errors: list[str]) -> str:
+    """The error that most have, or else the longest stretch that two of them share."""
+    (usual, count), *others = Counter(errors).most_common()
+    if 2 * count > len(errors):
+        return usual
+    words, other = ([word.rstrip(":").lower() for word in error.split()] for error in (usual, others[0][0]))
+    start, _, size = SequenceMatcher(None, words, other, autojunk=False).find_longest_match()
+    shared = " ".join(usual.split()[start : start + size]).rstrip(":")
+    return usual if size < 2 else f"… {shared}" if start else shared
+
+
+def _incident(failure: _Failure | None, step: Step, usual_head: str) -> Incident:
+    if failure is None or (attempt := failure.attempt) is None:
+        outcome = Outcome("worked", brief_command(step.remedy.quote), cure=True) if step.remedy else None
+        return Incident(step.text, failure.error if failure else "", outcome)
+    if not attempt.sure:  # other sessions may tell which command of the chain it was
+        usual = [words for words in commands_in(attempt.call) if command_head(words) == usual_head]
+        attempt = replace(attempt, words=usual[0], sure=True) if usual else attempt
+    outcome = _cure(attempt, step)
+    if outcome is None and attempt.sure and not _cause_of_its_own(attempt):
+        outcome = _next_pass(attempt) or _other_way(attempt)
+    return Incident(_shown(attempt, attempt.call.command), failure.error, outcome)
+
+
+def _shown(attempt: Attempt, command: str, form: str = "") -> str:
+    about = [form, attempt.head] if attempt.sure else []
+    if _cause_of_its_own(attempt):
+        about = [attempt.what]
+    return brief_command(command, attempt.transcript.source.cwd, *filter(None, about))
+
+
+def _cure(attempt: Attempt, step: Step) -> Outcome | None:
+    """A remedy that fits a known cause, or that the lesson cites."""
+    remedy = remedy_of(attempt) if attempt.rule or step.remedy else None
+    if remedy is None or (remedy.cure == "option" and not step.remedy):
+        return Outcome("worked", _shown(attempt, step.remedy.quote), cure=True) if step.remedy else None
+    form = code_span(remedy.form)
+    how = {
+        "command": f"as {form}",
+        "option": f"as {form}",
+        "without": f"without {code_span(attempt.what)}",
+        "folder": f"from {form if remedy.form else 'the project root'}",
+        "sandbox": "outside the sandbox",
+        "first": f"after {form}",
+        "quoting": "with quotes",
+    }[remedy.cure]
+    runs = remedy.form if remedy.cure == "command" else ""
+    return Outcome(f"worked {how}", _shown(attempt, remedy.call.command, runs), cure=True)
 
 
 def _next_pass(attempt: Attempt) -> Outcome | None:
@@ -74,26 +200,33 @@ def _next_pass(attempt: Attempt) -> Outcome | None:
     return None
 
 
-def _difference(attempt: Attempt, call: Call, words: Words, edited: list[str]) -> Outcome:
-    folder = attempt.transcript.source.cwd
-    # If the command is the same, what changed is in the rest of the call.
-    command = short_command(call.command if words == attempt.words else " ".join(words), folder)
-    before, after = ({word.partition("=")[0] for word in own if word[:2] == "--"} for own in (attempt.words, words))
+def _difference(attempt: Attempt, call: Call, words: Words, edited: list[str]) -> Outcome | None:
+    """None if nothing suggests that the two calls had the same job."""
+    command = _shown(attempt, call.command)
+    before, after = ({w.partition("=")[0] for w in own if w[:2] == "--" and w[2:]} for own in (attempt.words, words))
+    old, new = ({w for w in own if w[:1] != "-"} - {*attempt.head.split(), own[0]} for own in (attempt.words, words))
     if call.escalated > attempt.call.escalated:
         return Outcome("next passed outside the sandbox", command)
     if "<<" in attempt.call.command and "<<" not in call.command:
-        return Outcome("next passed without a here-document", short_command(call.command, folder))
-    for word, options in (("with", after - before), ("without", before - after)):
-        if 0 < len(options) <= _MOST_NAMED:
-            return Outcome(f"next passed {word} {' '.join(sorted(options))}", command)
+        return Outcome("next passed without a here-document", command)
+    if after < before and len(before - after) <= _MOST_NAMED:
+        return Outcome(f"next passed without {code_span(' '.join(sorted(before - after)))}", command)
+    if before < after and len(after - before) <= _MOST_NAMED and old <= new:
+        return Outcome(f"next passed with {code_span(' '.join(sorted(after - before)))}", command)
+    if old and not any(one.startswith(other) for one in new for other in old):
+        return None
+    if new < old:
+        return Outcome("next passed with fewer arguments", command)
     if edited:
         return Outcome("next passed after edits", ", ".join(edited))
     return Outcome("next passed unchanged") if call.command == attempt.call.command else Outcome("next passed", command)
 
 
 def _other_way(attempt: Attempt) -> Outcome | None:
-    """A retry that names the same job to another program, as `npx playwright test` does after `pnpm test`."""
+    """A retry without a missing program, or with the same job, as `npx playwright test` is after `pnpm test`."""
     retry, job = find_retry(attempt), attempt.head.rpartition(" ")[2]
-    if retry and any(job in words and not only_reads(words) for words in commands_in(retry)):
-        return Outcome("next ran", short_command(retry.command, attempt.transcript.source.cwd))
+    if retry and attempt.what == attempt.words[0] and attempt.what not in retry.command:
+        return Outcome(f"next ran without {code_span(attempt.what)}", _shown(attempt, retry.command))
+    if retry and any(job in own and not (only_reads(own) or is_probe(own)) for own in commands_in(retry)):
+        return Outcome("next ran", brief_command(retry.command, attempt.transcript.source.cwd, job))
     return None

@@ -1,9 +1,10 @@
 """Lays threads out as rows with edges, in the manner of `git log --graph`."""
 
 from collections.abc import Iterator
+from itertools import zip_longest
 
 from pipeline.stages.review.lists import ReviewLists
-from pipeline.stages.review.outcomes import outcome_at
+from pipeline.stages.review.outcomes import incidents
 from pipeline.stages.review.threads import Thread
 from pipeline.stages.review.tree_outline import Branch
 from pipeline.store.records import Session
@@ -23,11 +24,13 @@ def thread_rows(lists: ReviewLists, thread: Thread, *, unfolded: bool) -> Iterat
 
 def step_rows(lists: ReviewLists, thread: Thread, limit: int | None = None) -> Iterator[Branch]:
     """A line through the sessions, newest first. What happened in each branches off it."""
-    for step in thread.steps[:limit]:
+    steps = thread.steps[:limit]
+    outcomes = [own.outcome for own in incidents(lists, thread, steps)] if thread.kind == "failure" else []
+    for step, outcome in zip_longest(steps, outcomes):
         key, last = f"{thread.id}/{step.session}/{step.timestamp}", step is thread.steps[-1]
         yield Branch(f"{key}/session", _session(lists, step.session), "●", thread=thread)
         yield Branch(key, step, "╰─" if last else "├─", thread=thread)
-        if thread.kind == "failure" and outcome_at(lists, step):
+        if outcome:
             yield Branch(f"{key}/cure", step, "  ╰─" if last else "│ ╰─", thread=thread, is_outcome=True)
 
 

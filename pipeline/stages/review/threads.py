@@ -15,7 +15,7 @@ from pipeline.stages.tree.recurring import failed_calls, recurring_failures
 from pipeline.stages.tree.session_nodes import APPROVED_PLAN
 from pipeline.store.events import Action
 from pipeline.store.records import Evidence, Node, Observation
-from pipeline.text.literal import one_line
+from pipeline.text.brief import brief_command
 
 _FILES = 5
 _FILE_SESSIONS = 3
@@ -66,13 +66,6 @@ def _by_session(quotes: list[Evidence]) -> list[list[Evidence]]:
     return list(sessions.values())
 
 
-def short_command(command: str, folder: str) -> str:
-    """On one line, and with paths that start at the session's folder."""
-    if folder.strip("/"):
-        command = command.removeprefix(f"cd {folder} && ").replace(f"{folder}/", "")
-    return one_line(command.replace("\\\n", " "))
-
-
 def _failures(lists: ReviewLists, nodes: list[Node]) -> Iterator[Thread]:
     lessons = recurring_failures(lists.state)
     for node in nodes:
@@ -83,7 +76,7 @@ def _failures(lists: ReviewLists, nodes: list[Node]) -> Iterator[Thread]:
                 remedy = remedies.get(own[0].session)
                 cited = ([call for call in own if not remedy or call.timestamp <= remedy.timestamp] or own)[-1]
                 session = lists.state.sessions.get(cited.session)
-                command = short_command(cited.quote, session.cwd if session else "")
+                command = brief_command(cited.quote, session.cwd if session else "")
                 steps.append(Step(cited.session, cited.timestamp, command, None, cited, len(own), remedy))
             yield Thread(f"thread:{node.id}", "failure", node.title, _newest_first(steps), node, lesson)
 

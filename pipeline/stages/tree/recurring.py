@@ -1,5 +1,6 @@
 """A dead end for each failure that came up in several sessions. The miner has grouped them and found their remedies."""
 
+import re
 from collections.abc import Iterator
 
 from msgspec import structs
@@ -8,6 +9,7 @@ from pipeline.stages.tree.session_nodes import DETAIL, TITLE
 from pipeline.store.journal import State
 from pipeline.store.nodes import RECURRING
 from pipeline.store.records import NOT_EXPLORED, Evidence, Node, Observation
+from pipeline.text.brief import brief_error
 from pipeline.text.literal import code_span, one_line, plural
 
 
@@ -27,15 +29,23 @@ def recurring_failures(state: State) -> dict[str, Observation]:
     return found
 
 
+def _subject(lesson: Observation, calls: list[Evidence]) -> str:
+    """A model may give a path or an option as what is failing, so it counts only where it stands as a command."""
+    program = re.escape(lesson.failing.partition(" ")[0])
+    as_command = re.compile(rf"(?:^|[;&|(\n]|--|exec|run|=\S+) *(?:\S*/)?{program}(?<!/)(?!\S)")
+    ran = [as_command.search(cited.quote) for cited in calls]
+    if not any(ran):
+        return "A command fails"
+    return f"{code_span(lesson.failing)} {'fails' if all(ran) else 'and others fail'}"
+
+
 def recurring_nodes(state: State) -> Iterator[Node]:
     """Without ids. Each stands where its failure first came up."""
     for key, lesson in recurring_failures(state).items():
         calls = failed_calls(lesson)
         first, error = calls[0], lesson.context
-        program = lesson.failing.partition(" ")[0]
-        fails = "fails" if all(program in cited.quote for cited in calls) else "and others fail"
         # Without a certain remedy, the miner's wording names the cause; with one, it leads with the cure.
-        title = lesson.rule.rstrip(".") if lesson.needs_edit else f"{code_span(lesson.failing)} {fails}: {error}"
+        title = lesson.rule.rstrip(".") if lesson.needs_edit else f"{_subject(lesson, calls)}: {brief_error(error)}"
         node = Node(
             id="N0",
             key=key,

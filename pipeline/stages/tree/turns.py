@@ -2,6 +2,7 @@
 
 from pipeline.stages.mining.rulebook import Role, Rulebook, normal
 from pipeline.store.events import Turn
+from pipeline.text.brief import short_paths
 from pipeline.text.lazy import regex
 from pipeline.text.literal import one_line
 
@@ -50,13 +51,13 @@ def redirects(text: str, rules: Rulebook, *, stopped: bool) -> bool:
 
 
 def headline(text: str, limit: int) -> str:
-    """The start of a turn on one line, with links cut to their last two parts."""
+    """The start of a turn on one line, with links and long paths cut to their last two parts."""
     text = text[: 3 * limit]
     if "[" in text or "\\" in text:
         text = _ATTACHMENT.sub("", _LINK.sub(r"\1", text))
     if "://" in text:
         text = _URL.sub(r"\1", text)
-    return one_line(text, limit)
+    return one_line(short_paths(text), limit)
 
 
 def without_courtesy(text: str) -> str:
