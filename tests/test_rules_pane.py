@@ -7,16 +7,14 @@ import pytest
 
 from insight_forge_tui.app import ForgeApp
 from insight_forge_tui.demo.project import write_demo
-from pipeline import clock
 from pipeline.config import Config
 from pipeline.stages.audit.activity import Activity
 from pipeline.stages.audit.scorecards import scorecards
 from pipeline.stages.guards.library import guards_in_force
 from pipeline.stages.harvest.discover import Selection
 from pipeline.store.base import KnowledgeBase
-from pipeline.store.records import Proposal
 from tests.conftest import NOW
-from tests.reviewing import Seat, put, seated, with_lapses
+from tests.reviewing import Seat, seated, with_lapses
 
 HOOK = ".claude/settings.local.json"
 
@@ -164,14 +162,6 @@ async def test_the_state_of_an_enforced_rule_is_never_cut(tmp_path):
     async with app.run_test(size=(140, 30)) as pilot:
         await press(seat := Seat(app, pilot), "6")
         await seat.sees("● enforced: 5 of 5 since")
-
-
-def test_writing_one_rule_does_not_date_the_others_in_a_file_without_history(shop):
-    written = shop.root / "CLAUDE.md"
-    put(shop, Proposal(id="P90", target="CLAUDE.md", text="Bake daily.", state="applied", decided=clock.stamp()))
-    os.utime(written, (0, clock.now().timestamp()))
-    card = scorecards(shop.base, Activity(shop.base))[0]
-    assert [phase.since for phase in card.phases] == [""]
 
 
 async def test_the_demo_has_a_rule_that_was_broken_enforced_and_then_kept(tmp_path):

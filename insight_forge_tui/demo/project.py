@@ -45,6 +45,7 @@ def write_demo(root: Path, *, reviewed: bool = False) -> Project:
     for name, text in demo["files"].items():
         (root / name).parent.mkdir(parents=True, exist_ok=True)
         (root / name).write_bytes(text.encode())
+        os.utime(root / name, (clock.now().timestamp(),) * 2)
     for session in demo["sessions"]:
         start = (clock.now() - timedelta(days=session["days_ago"])).replace(hour=9, minute=0, second=0)
         kind, home = SCRIPTS[session["agent"]], AGENTS[session["agent"]].home()

@@ -18,7 +18,7 @@ _BLAMED_LINE = re.compile(r"^committer-time (\d+)\n(?:[^\t\n].*\n)*\t(.*)", re.M
 
 
 class RuleDates:
-    def __init__(self, state: State, cache: Cache | None = None) -> None:
+    def __init__(self, state: State, cache: Cache) -> None:
         self._cache = cache
         applied = (p for p in state.proposals.values() if p.state == "applied" and p.kind.writes_text)
         self._applied = {(proposal.target, proposal.text): proposal.decided for proposal in applied}
@@ -31,16 +31,10 @@ class RuleDates:
         written = max(self._lines[rule.source][rule.statement.start : rule.statement.end])
         return min(written, self._applied.get((rule.source.name, rule.whole), written))
 
-    def shown(self, rule: RuleSentence) -> str:
-        """`since`, or "" if that is just the day on which we wrote another rule into a file that git does not date."""
-        since = self.since(rule)
-        days = {decided[:10] for (target, _), decided in self._applied.items() if target == rule.source.name}
-        return "" if since[:10] in days and (rule.source.name, rule.whole) not in self._applied else since
 
-
-def _line_dates(source: Surveyed, cache: Cache | None) -> list[str]:
+def _line_dates(source: Surveyed, cache: Cache) -> list[str]:
     path = Path(os.path.realpath(source.file.path))
-    changed, seen = path.stat().st_mtime, first_seen(cache, path) if cache else {}
+    changed, seen = path.stat().st_mtime, first_seen(cache, path)
     blame = git(path.parent, "blame", "--line-porcelain", "-M", "--", path.name) or ""
     committed = {line_key(text): int(seconds) for seconds, text in _BLAMED_LINE.findall(blame)}
     keys = map(line_key, split_lines(source.file.text))

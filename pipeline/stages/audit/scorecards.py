@@ -73,7 +73,7 @@ def scorecards(base: KnowledgeBase, activity: Activity) -> list[Scorecard]:
     def card(rule: str, line: RuleSentence | None, guard: GuardInForce | None) -> Scorecard:
         seen[name := f"{line.source.name if line else ''} {rule}"] += 1
         replay = replays[guard.id] if guard else Replay()
-        phases = _phases(replay, dates.shown(line) if line else "", guard.enforced) if guard else ()
+        phases = _phases(replay, dates.since(line) if line else "", guard.enforced) if guard else ()
         is_rule = guard is not None or line is None or line.is_rule or line.whole in ours
         return Scorecard(f"{name} {seen[name]}", rule, line, guard, replay, phases, is_rule)
 
