@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 import msgspec
 
@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from pipeline.store.base import KnowledgeBase
 
 Clean = Callable[[str], str]
+_Record = TypeVar("_Record", bound=msgspec.Struct)
 _STAMP = "scrubbed"
 _JSON = (".jsonl", ".json", ".set-aside")
 _PROSE = (".md", ".txt", ".yaml", ".patch", ".diff", ".html")
@@ -37,8 +38,6 @@ _OUR_FOLDERS = tuple(f"{name}/" for name in DERIVED_FOLDERS)
 _VIEW_NAMES = {view.name for view in VIEWS}
 _DRAFTS = draft_of(Path("*")).name
 _SHORTEST_START = 6
-_EVENTS_AT_ONCE = 2000
-"""All of a huge transcript at once would take several times its memory."""
 _PATH = re.compile(r"(?:/|[A-Z]:\\)[^\s=]+")
 _TRANSCRIPT = re.compile(rb'"((?:/|[A-Z]:\\)[^"]{1,400}\.jsonl)')
 
@@ -75,14 +74,17 @@ def without_known_secrets(batch: Batch, encoded: bytes, paths: str) -> Batch:
     values = {value for value in known_secrets().values_in(encoded) if value not in paths}
     if not values:
         return batch
-    starts = range(0, len(batch.events) or 1, _EVENTS_AT_ONCE)
-    pieces = [msgspec.structs.replace(batch, events=batch.events[at : at + _EVENTS_AT_ONCE]) for at in starts]
-    events = []
-    for piece in pieces:
-        plain = _mapped(msgspec.json.decode(msgspec.json.encode(piece)), _cleaner(values), lambda old, new: None)
-        batch = msgspec.json.decode(msgspec.json.encode(plain), type=Batch)
-        events += [old if old == new else new for old, new in zip(piece.events, batch.events, strict=True)]
-    return msgspec.structs.replace(batch, events=events)
+    has_start, clean = _start_finder(values), _cleaner(values)
+
+    def cleaned(record: _Record) -> _Record:
+        if not has_start(own := msgspec.json.encode(record).decode()):
+            return record
+        plain = _mapped(msgspec.json.decode(own), clean, lambda old, new: None)
+        return msgspec.json.decode(msgspec.json.encode(plain), type=type(record))
+
+    # Event by event, since all of a huge transcript at once would take several times its memory.
+    heading = cleaned(msgspec.structs.replace(batch, events=[]))
+    return msgspec.structs.replace(heading, events=list(map(cleaned, batch.events)))
 
 
 def _stamp() -> bytes:
@@ -157,8 +159,12 @@ def _known_values_in(files: list[Path], root: str) -> set[str]:
     return {value for value in values if not any(value in path for path in paths)}
 
 
+def _start_finder(values: set[str]) -> Callable[[str], bool]:
+    return Literals([value[:_SHORTEST_START].lower() for value in values]).occur_in
+
+
 def _cleaner(values: set[str], *, evident_too: bool = False) -> Clean:
-    has_start = Literals([value[:_SHORTEST_START].lower() for value in values]).occur_in
+    has_start = _start_finder(values)
 
     @cache
     def clean(text: str) -> str:
