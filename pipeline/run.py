@@ -102,6 +102,7 @@ def _advance(base: KnowledgeBase, options: RunOptions, harvest: Harvest, report:
 
     sessions = list(dict.fromkeys(batch.source.session for batch in harvest.batches if batch.events))
     report.sessions = len(sessions)
+    harvest.batches = [msgspec.structs.replace(batch, events=[]) for batch in harvest.batches]  # so they can be freed
     if options.rebuild or options.include_subagents or not _digested(base):
         from pipeline.derive import digest
         from pipeline.rereading import withdraw_misread

@@ -7,6 +7,7 @@ from pipeline.store.events import Batch, Progress
 from pipeline.store.log import Log, Position
 
 _PIECE = 1 << 20
+_LARGE = 32 << 20
 _BATCH = msgspec.json.Decoder(Batch)
 _PROGRESS = msgspec.json.Decoder(Progress)
 
@@ -35,6 +36,11 @@ class Ledger:
         added, end = self.log.read(_BATCH, end)
         self._loaded = (known + added, end)
         return self._loaded[0]
+
+    def unload_if_large(self) -> None:
+        """Frees the batches that are kept in memory. They are read again if they are needed."""
+        if self._loaded[1].offset >= _LARGE:
+            self._loaded = ([], Position())
 
     def between(self, start: Position, end: Position) -> list[tuple[int, Batch]]:
         """The batches in this stretch, each with the offset of its line."""
