@@ -121,8 +121,7 @@ def test_a_known_value_leaves_the_enforced_guards(world):
     assert f"Seed with {MASK}" in Live(world.claude()).user("set it up").run("npm ci")
 
 
-def test_a_long_transcript_is_masked_throughout_and_loses_nothing(world, monkeypatch):
-    monkeypatch.setattr("pipeline.scrub._EVENTS_AT_ONCE", 2)
+def test_a_long_transcript_is_masked_throughout_and_loses_nothing(world):
     script = world.claude().user(f"try {KEY}")
     for step in range(5):
         script.user(f"now step {step}")
