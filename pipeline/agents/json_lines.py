@@ -1,27 +1,24 @@
 """Reads what is new in a transcript that is only appended to, a line at a time."""
 
 import codecs
-import io
 import os
 import re
 import zlib
 from collections import Counter
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from typing import BinaryIO, cast
+from collections.abc import Callable
+from typing import BinaryIO
 
 import msgspec
 from msgspec import Raw, structs
 
+from pipeline.agents.line_files import LINE_LIMIT, buffered, first_lines
 from pipeline.sampling import sample
 from pipeline.stages.harvest.reader import Reader
 from pipeline.store.events import READER_VERSION, Batch, Cursor, Progress, Source
 
-LINE_LIMIT = 64 << 20
 DECOMPRESSED_LIMIT = 16 << 30
 _MOST_COMPRESSED = 1000
 _BUFFER = 1 << 18
-_HEADER_LINES = 200
 _ATTEMPTS = 3
 _MOST_ON_A_LINE = 8
 # JavaScript cuts strings through the middle of an emoji, which leaves JSON that a strict decoder refuses.
@@ -30,8 +27,6 @@ _RECORD_START = re.compile(rb'(?<![:\[,])(?<![:,] )(?=\{"(?:timestamp|parentUuid
 
 
 class JsonLines:
-    """A subclass says which files are its agent's."""
-
     def __init__(self, agent: str, reader: Callable[[Source, Raw], Reader]) -> None:
         self._agent, self._reader = agent, reader
 
@@ -118,7 +113,7 @@ def _feed(reader: Reader, path: str, file: BinaryIO, cursor: Cursor) -> tuple[in
     limit = None
     if path.endswith(".zst"):
         limit = min(DECOMPRESSED_LIMIT, max(2 * LINE_LIMIT, _MOST_COMPRESSED * os.fstat(file.fileno()).st_size))
-    with _buffered(path, file, _BUFFER) as content:
+    with buffered(path, file, _BUFFER) as content:
         return _feed_lines(reader, content, cursor, limit)
 
 
@@ -174,32 +169,6 @@ def _feed_damaged(reader: Reader, line: bytes) -> bool:
 def repaired(line: bytes) -> bytes:
     """Without a byte order mark or half of an emoji."""
     return _ESCAPE.sub(lambda found: rb"\ufffd" if found[1] else found[0], line.removeprefix(codecs.BOM_UTF8))
-
-
-def first_lines(path: str) -> Iterator[bytes]:
-    with open(path, "rb", buffering=0) as file, _buffered(path, file, 1 << 14) as content:
-        room = 2 * LINE_LIMIT
-        for _ in range(_HEADER_LINES):
-            if room <= 0 or not (line := content.readline(LINE_LIMIT)):
-                return
-            room -= len(line)
-            yield line.removeprefix(codecs.BOM_UTF8)
-
-
-@contextmanager
-def _buffered(path: str, file: BinaryIO, buffer: int) -> Iterator[BinaryIO]:
-    """The file's content, decompressed if need be. The file itself stays open."""
-    if not path.endswith(".zst"):
-        with open(file.fileno(), "rb", buffering=buffer, closefd=False) as content:
-            yield content
-        return
-    import zstandard
-
-    stream = zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True, closefd=False)
-    try:
-        yield io.BufferedReader(cast(io.RawIOBase, stream), buffer)
-    except zstandard.ZstdError as error:
-        raise OSError(f"damaged compressed data ({error})") from None
 
 
 def _continues(path: str, file: BinaryIO, cursor: Cursor) -> bool:

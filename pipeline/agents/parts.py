@@ -30,9 +30,6 @@ class Reading(Protocol):
     OSError names what is wrong with a transcript; the others are still read.
     """
 
-    def recognizes(self, file: str) -> bool:
-        """Whether a file from anywhere is this agent's."""
-
     def blank_source(self, key: str) -> Source:
         """What the key alone tells."""
 

@@ -42,6 +42,8 @@ class Agent:
     default_home: str
     folder_variables: tuple[str, ...] = ()
     """Further variables that move its transcripts."""
+    transcript_start: str
+    """A pattern for how its transcripts begin, unless it has a `recognizes` of its own."""
 
     reading: parts.Reading
     instructions: parts.Instructions
@@ -108,6 +110,12 @@ class Agent:
         if path.endswith(".jsonl.zst"):
             return path[:-4] if os.path.isfile(path[:-4]) else path
         return path if path.endswith(".jsonl") else ""
+
+    def recognizes(self, file: str, start: str) -> bool:
+        """Whether a file from anywhere, which begins with `start`, is one of its transcripts."""
+        import re
+
+        return bool(re.match(self.transcript_start, start))
 
     def keys(self, file: str) -> list[str]:
         """One for each transcript in the file: see `key_in`. OSError names what is wrong with the file."""

@@ -20,6 +20,7 @@ class Quill(Agent):
     title = "Quill"
     home_variable = "QUILL_HOME"
     default_home = "~/.quill"
+    transcript_start = r'SQLite format|\{"quill":'
     shell_variables = ("QUILL_SHELL",)
     instruction_names = ("QUILL.md",)
 

@@ -24,10 +24,6 @@ class QuillReader(Reader):
 
 
 class Sessions(Snapshots):
-    def recognizes(self, file):
-        with open(file, "rb") as content:
-            return content.read(9) in (b"SQLite fo", b'{"quill":')
-
     def records(self, key):
         if key == file_of(key):
             return (json.dumps(row).encode() for row in json.loads(Path(key).read_bytes())["quill"])

@@ -21,6 +21,7 @@ class Claude(Agent):
     home_variable = "CLAUDE_CONFIG_DIR"
     default_home = "~/.claude"
     optional_parts = ("audit", "hooks", "skill", "permissions", "call", "recorder")
+    transcript_start = ""  # they have no header, so it takes what no other agent does
     shell_variables = (*_SHELL, *_OLD_SHELL)
     session_variable = "CLAUDE_CODE_SESSION_ID"
     machine_openings = (

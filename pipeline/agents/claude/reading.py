@@ -257,10 +257,4 @@ def text_of(content: Raw) -> str:
     return value if isinstance(value, str) else "\n".join(block.text for block in value if block.text)
 
 
-class _Transcripts(JsonLines):
-    def recognizes(self, file: str) -> bool:
-        """Its transcripts have no header, so it takes what no other agent does."""
-        return True
-
-
-PART = _Transcripts(CLAUDE.name, ClaudeReader)
+PART = JsonLines(CLAUDE.name, ClaudeReader)

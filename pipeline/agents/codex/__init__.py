@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+
 from pipeline.agents.protocol import Agent
 
 TYPE_CHECKING = False
@@ -50,6 +52,11 @@ class Codex(Agent):
 
     def transcript_folders(self) -> list[Path]:
         return [self.home() / "sessions", self.home() / "archived_sessions"]
+
+    def recognizes(self, file: str, start: str) -> bool:
+        from pipeline.agents.codex.rows import holds_a_rollout
+
+        return os.path.basename(file).startswith("rollout-") or holds_a_rollout(file)
 
 
 CODEX = Codex()

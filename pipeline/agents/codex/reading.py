@@ -1,6 +1,5 @@
 """Reads Codex rollouts of every generation."""
 
-import os
 import re
 from typing import Literal
 from urllib.parse import unquote
@@ -23,7 +22,7 @@ from pipeline.agents.codex.rows import (
     QuestionReply,
     Row,
 )
-from pipeline.agents.json_lines import JsonLines, first_lines
+from pipeline.agents.json_lines import JsonLines
 from pipeline.agents.tools import patched_files
 from pipeline.project import normal_remote
 from pipeline.stages.harvest.reader import REPLY_LIMIT, Carry, Reader, fingerprint, names_a_prompt
@@ -330,24 +329,4 @@ def text_of(content: Raw) -> str:
     return value if isinstance(value, str) else "".join(part.text for part in value)
 
 
-class _Envelope(msgspec.Struct):
-    type: str = ""
-    payload: Raw = Raw()
-    record_type: str = ""
-    id: Raw = Raw()
-
-
-class _Rollouts(JsonLines):
-    def recognizes(self, file: str) -> bool:
-        if os.path.basename(file).startswith("rollout-"):
-            return True
-        for line in first_lines(file):
-            try:
-                first = msgspec.json.decode(line, type=_Envelope)
-            except (ValueError, RecursionError):
-                continue
-            return bool(first.payload or first.record_type or (first.id and not first.type))
-        return False
-
-
-PART = _Rollouts(CODEX.name, CodexReader)
+PART = JsonLines(CODEX.name, CodexReader)

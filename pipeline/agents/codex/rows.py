@@ -2,7 +2,9 @@
 
 from typing import Any
 
-from msgspec import Raw, Struct, field
+from msgspec import Raw, Struct, field, json
+
+from pipeline.agents.line_files import first_lines
 
 _ABSENT = Raw(b"null")
 
@@ -137,3 +139,20 @@ class QuestionReply(Struct):
 
 class Answers(Struct):
     answers: dict[str, Answer] = field(default_factory=dict)
+
+
+class _Envelope(Struct):
+    type: str = ""
+    payload: Raw = Raw()
+    record_type: str = ""
+    id: Raw = Raw()
+
+
+def holds_a_rollout(file: str) -> bool:
+    for line in first_lines(file):
+        try:
+            first = json.decode(line, type=_Envelope)
+        except (ValueError, RecursionError):
+            continue
+        return bool(first.payload or first.record_type or (first.id and not first.type))
+    return False

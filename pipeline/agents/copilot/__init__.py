@@ -14,6 +14,7 @@ class Copilot(Agent):
     title = "Copilot CLI"
     home_variable = "COPILOT_HOME"
     default_home = "~/.copilot"
+    transcript_start = r'\{[^\n]*"type":\s*"session\.start"'
     shell_variables = ("COPILOT_CLI",)
     session_variable = "COPILOT_AGENT_SESSION_ID"
     machine_openings = ("<system_notification>", "<skill-context ")

@@ -12,13 +12,12 @@ from pipeline.agents.copilot import COPILOT
 from pipeline.agents.json_lines import JsonLines
 from pipeline.agents.parts import Reading
 from pipeline.agents.settings_files import strings, value_of
-from pipeline.agents.tools import ABSENT, ToolKind, ToolReader, exit_status, opening
+from pipeline.agents.tools import ABSENT, ToolKind, ToolReader, exit_status
 from pipeline.project import normal_remote
 from pipeline.stages.harvest.reader import Carry
 from pipeline.store.events import Action, Call, Source, Turn, TurnKind
 
 _FILE_NAME = "events.jsonl"
-_HEADER = re.compile(r'\{[^\n]*?"type":\s*"session\.start"')
 _BOOKKEEPING = frozenset(
     {"session", "assistant", "system", "hook", "model", "permission", "subagent", "skill", "tool", "external_tool"}
 )
@@ -225,9 +224,6 @@ _HANDLERS = {
 
 
 class _Sessions(JsonLines):
-    def recognizes(self, file: str) -> bool:
-        return bool(_HEADER.match(opening(file)))
-
     def blank_source(self, key: str) -> Source:
         folder, name = os.path.split(key)
         if name != _FILE_NAME:

@@ -15,6 +15,7 @@ class Cursor(Agent):
     home_variable = "CURSOR_DATA_DIR"
     default_home = "~/.cursor"
     optional_parts = ("audit",)
+    transcript_start = r'\{\s*"role":\s*"\w+",\s*"message"'
     shell_variables = ("CURSOR_AGENT",)
     private_names = (".cursor/rules/personal.local.mdc",)
     project_folder = rules_folder = ".cursor/rules"

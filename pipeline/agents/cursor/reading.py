@@ -20,11 +20,10 @@ from pipeline.agents.cursor.folders import folder_of
 from pipeline.agents.cursor.follow_ups import Phrase, fixed_words, hook_phrases, is_made_of
 from pipeline.agents.parts import Reading
 from pipeline.agents.snapshots import Remembering, Snapshots, whole_lines
-from pipeline.agents.tools import ABSENT, ToolKind, opening
+from pipeline.agents.tools import ABSENT, ToolKind
 from pipeline.stages.harvest.reader import fingerprint
 from pipeline.store.events import Event, Source, Turn
 
-_HEADER = re.compile(r'\{\s*"role":\s*"\w+",\s*"message"')
 _QUERY = re.compile(r"^<user_query>(.*)</user_query>", re.DOTALL | re.MULTILINE)
 _TIME = re.compile(
     r"<timestamp>\w+, (\w{3})\w* (\d+), (\d{4}), (\d+):(\d\d)\s([AP])M \(UTC(?:([+-])(\d\d?)(?::(\d\d))?)?\)"
@@ -218,9 +217,6 @@ def _time(text: str) -> str:
 
 
 class _Transcripts(Snapshots):
-    def recognizes(self, file: str) -> bool:
-        return bool(_HEADER.match(opening(file)))
-
     def records(self, key: str) -> Iterator[bytes]:
         return whole_lines(key)
 

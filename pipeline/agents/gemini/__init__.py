@@ -17,6 +17,7 @@ class Gemini(Agent):
     home_variable = "GEMINI_CLI_HOME"
     default_home = "~"
     optional_parts = ("audit",)
+    transcript_start = r'\{\s*"sessionId":\s*"[^"]*",\s*"projectHash"'
     shell_variables = ("GEMINI_CLI",)
     machine_openings = ("<session_context>", "<loaded_context>", "<state_snapshot>")
     instruction_names = ("GEMINI.md",)
@@ -33,6 +34,13 @@ class Gemini(Agent):
 
     def searches(self, subfolder: tuple[str, ...]) -> bool:
         return subfolder[1:2] in ((), ("chats",))
+
+    def recognizes(self, file: str, start: str) -> bool:
+        """A second client deletes the file of a session that has no prompt yet, which then goes on with no header."""
+        from pathlib import Path
+
+        named = "chats" in file and Path(file).match("chats/session-*-*-*T*.jsonl")
+        return named or super().recognizes(file, start)
 
     def transcript_file(self, path: str) -> str:
         older = path.endswith(".json") and os.path.basename(path).startswith("session-")

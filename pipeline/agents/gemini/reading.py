@@ -21,11 +21,10 @@ from pipeline.agents.gemini.input_log import InputLog, log_beside
 from pipeline.agents.json_lines import JsonLines
 from pipeline.agents.parts import Reading
 from pipeline.agents.snapshots import Snapshots
-from pipeline.agents.tools import ABSENT, LAUNCH_SECONDS, Questions, ToolKind, ToolReader, follows_within, opening
+from pipeline.agents.tools import ABSENT, LAUNCH_SECONDS, Questions, ToolKind, ToolReader, follows_within
 from pipeline.stages.harvest.reader import Carry, Reader, fingerprint
 from pipeline.store.events import Batch, Break, CallStatus, Progress, Source, Turn, TurnKind
 
-_HEADER = re.compile(r'\{\s*"sessionId":\s*"[^"]*",\s*"projectHash"')
 _SHELL_ESCAPE = re.compile(r"I ran the following shell command:\n```sh\n(.*?)\n```", re.DOTALL)
 _HOOK_CONTEXT = re.compile(r"<hook_context>.*?(?:</hook_context>|\Z)", re.DOTALL)
 _ATTACHED = "--- Content from referenced files ---"
@@ -269,10 +268,6 @@ class _Lines(JsonLines):
 
 
 class _Sessions:
-    def recognizes(self, file: str) -> bool:
-        """A second client deletes the file of a session that has no prompt yet, which then goes on with no header."""
-        return Path(file).match("chats/session-*-*-*T*.jsonl") or bool(_HEADER.match(opening(file)))
-
     def blank_source(self, key: str) -> Source:
         return _format_of(key).blank_source(key)
 

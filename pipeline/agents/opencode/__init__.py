@@ -18,6 +18,7 @@ class OpenCode(Agent):
     default_home = "~/.local/share"
     folder_variables = ("OPENCODE_DB",)
     optional_parts = ("audit",)
+    transcript_start = r'(?s)(?:Exporting session[^{]*)?\{\s*"info":\s*\{.*?"id":\s*"ses_'  # of an export
     shell_variables = ("OPENCODE",)
     session_variable = "OPENCODE_SESSION_ID"
     uses_database = True
@@ -51,6 +52,13 @@ class OpenCode(Agent):
         if not path.endswith(".json") or path.endswith("auth.json"):
             return ""
         return "" if any(f"{os.sep}storage{os.sep}{kind}{os.sep}" in path for kind in ("message", "part")) else path
+
+    def recognizes(self, file: str, start: str) -> bool:
+        from pipeline.agents.opencode import database, storage
+
+        if database.is_database(file):
+            return os.path.basename(file).startswith("opencode") or database.holds_sessions(file)
+        return storage.holds(file) or super().recognizes(file, start[:1024])
 
     def keys(self, file: str) -> list[str]:
         from pipeline.agents.opencode import database

@@ -1,6 +1,5 @@
 """Reads OpenCode's sessions."""
 
-import os
 import re
 from collections.abc import Iterator
 from datetime import UTC, datetime
@@ -18,14 +17,13 @@ from pipeline.agents.parts import Reading
 from pipeline.agents.protocol import file_of
 from pipeline.agents.settings_files import value_of
 from pipeline.agents.snapshots import Remembering, Snapshots
-from pipeline.agents.tools import Questions, ToolKind, exit_status, joined, opening
+from pipeline.agents.tools import Questions, ToolKind, exit_status, joined
 from pipeline.stages.harvest.reader import fingerprint
 from pipeline.store.events import CallStatus, Source
 from pipeline.text.redact import clip
 
 _RECORD, _STATE = Decoder(Record), Decoder(State)
 _METADATA: Decoder[Metadata | None] = Decoder(Metadata | None)
-_EXPORT = re.compile(r'(?:Exporting session[^{]*)?\{\s*"info":\s*\{.*?"id":\s*"ses_', re.DOTALL)
 _BOOKKEEPING = frozenset({"synthetic", "system", "compaction", "idle", "skill", "agent-switched", "model-switched"})
 _WORDLESS_PARTS = frozenset({"text", "file", "agent", "compaction", "subtask"})
 _FORK = re.compile(r"\(fork #\d+\)$")
@@ -163,11 +161,6 @@ def _error_status(error: str) -> CallStatus:
 
 
 class _Sessions(Snapshots):
-    def recognizes(self, file: str) -> bool:
-        if database.is_database(file):
-            return os.path.basename(file).startswith("opencode") or database.holds_sessions(file)
-        return storage.holds(file) or bool(_EXPORT.match(opening(file, 1024)))
-
     def records(self, key: str) -> Iterator[bytes]:
         if key == file_of(key):
             yield from storage.records(key) if storage.holds(key) else storage.exported(key)

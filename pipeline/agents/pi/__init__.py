@@ -18,6 +18,7 @@ class Pi(Agent):
     default_home = "~/.pi/agent"
     folder_variables = ("PI_CODING_AGENT_SESSION_DIR",)
     optional_parts = ("audit",)
+    transcript_start = r'\{\s*"type":\s*"session"\s*,'
     shell_variables = ("PI_CODING_AGENT",)
     session_variable = "PI_SESSION_ID"
     definitions = (("skill", ".agents/skills/{}/SKILL.md"), ("command", ".agents/skills/{}/SKILL.md"))

@@ -12,7 +12,7 @@ from pipeline.agents.json_lines import JsonLines
 from pipeline.agents.parts import Reading
 from pipeline.agents.pi import PI
 from pipeline.agents.templates import Template, project_folders, templates_in, typed_command
-from pipeline.agents.tools import ABSENT, LAUNCH_SECONDS, ToolKind, ToolReader, follows_within, opening
+from pipeline.agents.tools import ABSENT, LAUNCH_SECONDS, ToolKind, ToolReader, follows_within
 from pipeline.stages.harvest.reader import Carry
 from pipeline.store.events import Source, Turn
 
@@ -20,7 +20,6 @@ _BOOKKEEPING = frozenset(
     {"model_change", "thinking_level_change", "compaction", "custom", "custom_message", "label", "session_info"}
 )
 _SILENT_ROLES = frozenset({"system", "custom", "hookMessage", "branchSummary", "compactionSummary"})
-_HEADER = re.compile(r'\{\s*"type":\s*"session"\s*,')
 _SKILL = re.compile(r'<skill name="([^"]*)".*\n</skill>', re.DOTALL)
 _ATTACHED = re.compile(r'<file name="[^"\n]*">.*</file>\n?', re.DOTALL)
 _ENDING = re.compile(r"Command (?:exited with code -?\d+|(aborted)|timed out after [\d.]+ seconds)\s*\Z")
@@ -160,9 +159,4 @@ class PiReader(ToolReader):
         return list(templates_in([*folders, PI.home() / "prompts"]))
 
 
-class _Sessions(JsonLines):
-    def recognizes(self, file: str) -> bool:
-        return bool(_HEADER.match(opening(file)))
-
-
-PART: Reading = _Sessions(PI.name, PiReader)
+PART: Reading = JsonLines(PI.name, PiReader)

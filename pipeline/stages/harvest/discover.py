@@ -96,8 +96,11 @@ def all_transcripts(selection: Selection, further: Further, found: Found, read_b
 
 def agent_of(file: str) -> Agent | None:
     """Whose transcript a file from anywhere is. If its name says nothing, its content alone decides."""
+    from pipeline.agents.tools import opening
+
     agents = [agent for agent in AGENTS.values() if agent.transcript_file(file)] or list(AGENTS.values())
-    return next((agent for agent in reversed(agents) if agent.reading.recognizes(file)), None)
+    start = opening(file)
+    return next((agent for agent in reversed(agents) if agent.recognizes(file, start)), None)
 
 
 def was_rewritten(progress: Progress) -> bool:
