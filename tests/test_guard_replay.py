@@ -66,6 +66,8 @@ def outcomes(world, guard):
         (CHECK, ["+a.py", "> push it", "!git push", "> push, skip the checks", "git push"], "broken asked"),
         (CHECK, ["+a.py", "> never push without the checks", "git push"], "broken"),
         (GO, ["+a.md", "git push", "+a.go", "+a.md", "git push", "+a.md", "git push"], "broken"),
+        (NEWS, ["+a.py", "git commit --amend", "!git merge main", "+a.py", "git commit"], "unknown unknown"),
+        (NEWS, ["+a.py", "git commit --amend", "+a.py", "git commit"], "unknown broken"),
         (NEWS, ["+NEWS.md", "+a.py", "git commit", "+a.py", "git commit"], "kept broken"),
         (
             NEWS,
@@ -180,6 +182,16 @@ def test_a_needed_skill(world, guard, steps, expected):
 def test_a_needed_subagent(world):
     play(world.claude(), ["+a.py"]).tool("Agent", {"subagent_type": "kit:reviewer"}, "Fine").ran("git push")
     assert outcomes(world, REVIEW) == "kept"
+
+
+@pytest.mark.parametrize(("kind", "expected"), [("general-purpose", "unknown"), ("Explore", "broken")])
+def test_a_subagent_for_any_purpose_may_have_been_the_review(world, kind, expected):
+    session = play(world.claude(), ["+a.py"]).tool("Agent", {"subagent_type": kind}, "Fine")
+    session.row(
+        "assistant", [{"type": "tool_use", "id": "x", "name": "Bash", "input": {"command": "ls"}}], isSidechain=True
+    )
+    session.row("user", [{"type": "tool_result", "tool_use_id": "x", "content": ""}], isSidechain=True).ran("git push")
+    assert outcomes(world, REVIEW) == expected
 
 
 def test_a_skill_is_never_missed_by_an_agent_that_does_not_record_it(world):

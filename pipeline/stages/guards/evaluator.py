@@ -26,6 +26,8 @@ MOST_IN_A_TURN = 2
 _EVERYTHING = ("**",)
 _OUTCOMES: dict[Answer, Outcome] = {"yes": "kept", "no": "broken", "maybe": "unknown"}
 _STARTS_A_TURN = ("prompt", "slash", "shell")
+_ANY_PURPOSE = ("general-purpose", "general", "")
+_TAKES_OTHER_WORK = ("git commit --amend", "git commit --no-edit", "git merge", "git rebase", "git cherry-pick")
 _Step = tuple[int, int]
 """A position in the session's work, and a step of that work."""
 _Due = tuple[int, _Step, _Step | None]
@@ -218,14 +220,23 @@ class Evaluator:
         since = range(passed[0] + 1 if passed else 0, len(self._work))
         if check.needs.edit:
             done = _best((self._edits(self._work[own], check, own) for own in since), self._edits(work, check))
+            if done == "no" and self._adds_to_other_work(work, at, since):
+                done = "maybe"
         else:
             # A review often fixes what it finds: edits in its own turn keep the rule, and later ones leave it open.
             turn_start = self._turn_starts[bisect_right(self._turn_starts, edit[0]) - 1]
             uses = ((self._uses(check, own), own) for own in since)
             answers: Iterator[Answer] = ("maybe" if used == "yes" and own < turn_start else used for used, own in uses)
-            done = _best(answers, self._if_no_use_is_seen())
+            done = _best(answers, self._if_no_use_is_seen(edit[0]))
         self._looked_to_the_start |= not passed and done != "yes"
         return done
+
+    def _adds_to_other_work(self, work: Work, at: int, since: range) -> bool:
+        """A commit that amends, or concludes a merge, holds edits that were not made since the last one."""
+        if at not in dict(work.steps_running(_patterns(("git commit",)))):
+            return False
+        works = (*self._work[since.start :], work)
+        return any(next(own.steps_running(_patterns(_TAKES_OTHER_WORK)), None) for own in works)
 
     def _last_edit(self, globs: tuple[str, ...], start: int) -> _Step | None:
         """The latest such edit in the work from `start` on."""
@@ -247,7 +258,10 @@ class Evaluator:
     def _uses(self, check: Check, at: int) -> Answer:
         return "yes" if self._work[at].uses(check.needs.use) else "maybe" if self._is_unseen_delegation(at) else "no"
 
-    def _if_no_use_is_seen(self) -> Answer:
+    def _if_no_use_is_seen(self, last_edit: int) -> Answer:
+        """A subagent for any purpose may have been told to do the step."""
+        if any(work.uses(_ANY_PURPOSE) for work in self._work[last_edit:]):
+            return "maybe"
         return "no" if self._agent in AGENTS and AGENTS[self._agent].records_skills else "maybe"
 
     def _after(self, guard: Guarded) -> Occasion | None:
@@ -256,7 +270,7 @@ class Evaluator:
             return None
         at, step = edit
         if check.needs.use:
-            done = _best((self._uses(check, own) for own in turn), self._if_no_use_is_seen())
+            done = _best((self._uses(check, own) for own in turn), self._if_no_use_is_seen(at))
         elif check.needs.edit:
             done = _best(self._edits(self._work[own], check, own) for own in turn)
         else:
