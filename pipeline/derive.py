@@ -133,6 +133,9 @@ def _attempt(
             notes = [f"Staged {o.id} as {o.type} ({o.form})." for o in staged if o.worthy]
             log_run(change, sessions, matured.notes + notes)
             state.facts.digested, state.facts.token = inputs(base, state), token
+        if not apart:
+            with base.writing_views():
+                miner.save(token)
         if proposing or state.entries != change.base.entries:
             from pipeline.stages.propose.patches import publish
 
@@ -140,7 +143,8 @@ def _attempt(
         texts = [text for lesson in state.observations.values() for text in (lesson.rule, *wordings_of(lesson))]
         texts += [candidate.rule for candidate in now.placed.unquoted.values()]
         now.keywords = {text: keywords(text) for text in texts if text in KNOWN_KEYWORDS}
-        saved()
+        if apart:
+            saved()
         base.cache.save("digested", now)  # saved last, so that a run that is killed before this is done over in full
     return Gains(len(staged), len(matured.entries), len(matured.conflicts), proposals)
 

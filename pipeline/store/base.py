@@ -180,6 +180,16 @@ class KnowledgeBase:
             self.handwritten.back_up()
             self.journal.save_snapshot(self._current)
 
+    @contextmanager
+    def writing_views(self) -> Iterator[None]:
+        """The same while a block runs that leaves the knowledge base alone. Large files take mostly system calls."""
+        from concurrent.futures import ThreadPoolExecutor
+
+        with self.locked(), ThreadPoolExecutor(1) as pool:
+            written = pool.submit(self.views.write, self.state)
+            yield
+            written.result()
+
     def wrote(self, splice: Splice) -> bool:
         """Whether we made this edit ourselves. A journal can arrive by clone; the private folder cannot."""
         return self._receipt(splice).exists()
