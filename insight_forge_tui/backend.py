@@ -180,10 +180,10 @@ class Backend:
         intact = self._history if self._history and ledger.log.holds(self._history[0].end) else None
         if intact is None or intact[0].end != ledger.end():
             index, history = intact or (LedgerIndex(), History([]))
-            index, batches = index.advanced(ledger)
+            indexing, batches = index.advanced(ledger)
             history = history.updated(batches)
             self.analyses.renew(history, ReviewLists(self.base.project, self.base.state, self.base.author))
-            self._history = index, history
+            self._history = indexing.result(), history
             self.post(Changed())
 
     def _report(self, notices: list[str], *, failed: bool = False) -> None:

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from msgspec import Struct, field
 
@@ -20,7 +20,7 @@ from pipeline.stages.mature.advance import mature
 from pipeline.stages.mature.counter import Counterevidence
 from pipeline.stages.mature.index import credit_sessions, index_sessions, log_run
 from pipeline.stages.mature.signals import attended_sessions
-from pipeline.stages.mining.miner import Miner, StaleCache
+from pipeline.stages.mining.miner import Mined, Miner, StaleCache
 from pipeline.stages.mining.rulebook import Rulebook
 from pipeline.stages.tree.graph import SessionLinks, draft_tree, grow_tree
 from pipeline.stages.tree.session_nodes import NodeDraft
@@ -87,22 +87,16 @@ def _attempt(
 ) -> Gains | None:
     """The slow part runs without the lock, so it is void if another process changes the ledger meanwhile."""
     KNOWN_KEYWORDS.update(last.keywords)
-    index, batches = last.ledger.advanced(base.ledger)
+    indexing, batches = last.ledger.advanced(base.ledger)
     history, rules = History(batches), miner.rules
     touched = {batch.source.session for batch in batches}
     removed = touched - history.sessions.keys()
-    large = len(history.sessions) >= SECOND_CORE_FROM_SESSIONS
     # A miner that started afresh has no open database, so another process can save it meanwhile, searches included.
-    apart = large and not last.token
-    drafting = Task(lambda: draft_tree(history, rules), list[NodeDraft])
-    with ExitStack() as stack:
-        mined = miner.update(
-            history, removed, lambda *tasks: stack.enter_context(on_second_core(*tasks, drafting, worthwhile=large))
-        )
-        counter = Counterevidence(miner)
-        if apart:
-            counter.search_ahead(mined.changed)
-        drafts = drafting.result()
+    apart = len(history.sessions) >= SECOND_CORE_FROM_SESSIONS and not last.token
+    mined, drafts, index = _mine(miner, history, removed, indexing)
+    counter = Counterevidence(miner)
+    if apart:
+        counter.search_ahead(mined.changed)
     token = f"{__version__} {os.urandom(6).hex()}"
     with base.locked(), ExitStack() as stack:
         if base.ledger.end() != index.end or (last.token and base.state.facts.token != last.token):
@@ -119,9 +113,10 @@ def _attempt(
                 now.placed = stage(change, mined.changed, mined.gone, last.placed, miner.candidates)
             staged = [lesson for key, lesson in state.observations.items() if key not in change.base.observations]
             now.links = grow_tree(change, before, history, drafts, last.links, removed)
-            del drafts  # the change has its own copy of each node
             now.attended = {k: v for k, v in last.attended.items() if k not in touched} | attended_sessions(history)
             index_sessions(change, history, removed)
+            del drafts, batches, history, indexing  # most of the memory, which the rest can then use
+            base.ledger.unload_if_large()
             matured = mature(change, now.attended, counter, rules, now.parsed, before)
             credit_sessions(change)
             proposals = 0
@@ -147,6 +142,20 @@ def _attempt(
             saved()
         base.cache.save("digested", now)  # saved last, so that a run that is killed before this is done over in full
     return Gains(len(staged), len(matured.entries), len(matured.conflicts), proposals)
+
+
+def _mine(
+    miner: Miner, history: History, removed: set[str], indexing: Task[LedgerIndex]
+) -> tuple[Mined, list[NodeDraft], LedgerIndex]:
+    """All that needs only the ledger. One other process takes its share."""
+    drafting = Task(lambda: draft_tree(history, miner.rules), list[NodeDraft])
+    large = len(history.sessions) >= SECOND_CORE_FROM_SESSIONS
+    with ExitStack() as stack:
+
+        def start(*tasks: Task[Any]) -> None:
+            stack.enter_context(on_second_core(*tasks, drafting, indexing, worthwhile=large))
+
+        return miner.update(history, removed, start), drafting.result(), indexing.result()
 
 
 def _proposable(state: State) -> object:

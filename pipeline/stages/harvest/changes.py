@@ -6,6 +6,7 @@ from zlib import crc32
 
 from msgspec import Struct
 
+from pipeline.processes import Task
 from pipeline.stages.harvest.history import rollout_id, typed_lines
 from pipeline.store.events import Batch, Turn
 from pipeline.store.ledger import Ledger
@@ -19,7 +20,7 @@ class LedgerIndex(Struct, frozen=True):
     offsets: list[int] = []
     ties: list[bytes] = []
 
-    def advanced(self, ledger: Ledger) -> "tuple[LedgerIndex, list[Batch]]":
+    def advanced(self, ledger: Ledger) -> "tuple[Task[LedgerIndex], list[Batch]]":
         """The index of the whole ledger, and the new batches after all older ones that they are tied to."""
         end = ledger.end()
         added = ledger.between(self.end, end)
@@ -33,9 +34,12 @@ class LedgerIndex(Struct, frozen=True):
             tied = [at for at, ties in lines if at not in older and not wanted.isdisjoint(array("I", ties))]
             found = ledger.at(tied)
             older.update(zip(tied, found, strict=True))
-        ties = [array("I", _hashes(batch, asking=False)).tobytes() for batch in new]
-        index = LedgerIndex(end, self.offsets + [at for at, _ in added], self.ties + ties)
-        return index, [older[at] for at in sorted(older)] + new
+
+        def index() -> LedgerIndex:
+            ties = [array("I", _hashes(batch, asking=False)).tobytes() for batch in new]
+            return LedgerIndex(end, self.offsets + [at for at, _ in added], self.ties + ties)
+
+        return Task(index, LedgerIndex), [older[at] for at in sorted(older)] + new
 
 
 def _hashes(batch: Batch, *, asking: bool) -> Iterator[int]:
