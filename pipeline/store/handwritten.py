@@ -53,7 +53,7 @@ class Handwritten:
                 write_whole(path, (self._copies / name).read_bytes())
 
     def _listing(self) -> _Listing:
-        return {name: identity(self._forge / name) for name in _names(self._forge)}
+        return {name: identity(f"{self._forge}/{name}") for name in _names(self._forge)}
 
     def _differences(self, listing: _Listing) -> Iterator[tuple[Path, bytes | None]]:
         """Each copy that is out of date, and what it should hold."""
