@@ -129,7 +129,7 @@ def _details(page: Page, lists: ReviewLists, lesson: Observation, backtest: "Bac
         mentions = [*sparkline(lists, lesson.evidence, 24 if page.width > 76 else 16), (f"  {span}", "muted")]
     page.fields(
         {
-            "Edit": _edit(lesson),
+            "Proposes": _edit(lesson),
             "Why here": "; ".join(why_listed(lesson)),
             "Mentions": mentions,
             "Backtest": backtest_line(backtest) if lesson.evidence else "",

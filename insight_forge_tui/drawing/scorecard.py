@@ -55,7 +55,7 @@ def overall(cards: Sequence[Scorecard]) -> Line:
 
 def scorecard_row(card: Scorecard, findings: Sequence[Finding], width: int, *, tall: bool) -> list[Line]:
     kinds = dict.fromkeys(map(finding_kind, findings))
-    cost = plural(card.tokens, "token") if card.line else "in no file"
+    cost = "in no file" if card.line is None else plural(card.tokens, "token") if card.line.readers else "not loaded"
     if card.guard is None:
         right = [(" ", ""), *dotted(kinds), (f" {cost:>10}", "faint")]
         return [spread(rule_title(card.rule, "muted"), right, width)]

@@ -233,7 +233,8 @@ class TreeDrawing:
             page.heading("Threads")
         for thread in threads:
             page.line(self.row(Branch(thread.id, thread), page.width))
-        self._list_lessons(page, [lesson for node in nodes for lesson in self._lists.lessons_at.get(node.id, ())])
+        lessons = (lesson for node in nodes for lesson in self._lists.lessons_at.get(node.id, ()))
+        self._list_lessons(page, [lesson for lesson in lessons if not lesson.needs_edit])
         self._list_nodes(page, "Requests", [node.id for node in self._outline.children.get(key, ())], dated=False)
         page.gap()
         page.fields({"Folder": session.cwd, "Session": [(session.id, "faint")]})

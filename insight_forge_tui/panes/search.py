@@ -28,7 +28,8 @@ class _Hits(Pane[Hit]):
             parts = re.split(f"({'|'.join(map(re.escape, item.words))})", text, flags=re.IGNORECASE)
         room = width - _DATE
         if parts[1:] and len(text) > room and len(parts[0]) > room * 2 // 3:  # keep the match in sight
-            parts[0] = f"…{parts[0][-room // 2 :]}"
+            before = parts[0][-room // 2 :]
+            parts[0] = f"…{before[before.find(' ') + 1 :]}"
         marked = [(part, "accent strong" if index % 2 else "") for index, part in enumerate(parts)]
         return [[(item.turn.time[:10].ljust(_DATE), "faint"), *marked]]
 

@@ -12,6 +12,8 @@ from insight_forge_tui.drawing.lines import Line, fit, ruled
 from insight_forge_tui.widgets.canvas import Viewport
 
 _TALLEST_STACKED = 24
+_ROOMY = 26
+"""From this height on, a gap stands before each section."""
 
 
 class Identified(Protocol):
@@ -86,6 +88,8 @@ class Rows(Viewport, Generic[Item]):
             section = self._section(self.items[index])
             begins = section and (not index or section != self._section(self.items[index - 1]))
             heading = [ruled(section, width - 2)] if begins else []
+            if heading and index and self.size.height >= _ROOMY and self._draw(self.items[index - 1], width - 2)[-1]:
+                heading.insert(0, [])
             lines = self._draw(self.items[index], width - 2)
             self._drawn[index, width] = heading, [line and fit(line, width - 2) for line in lines]
         return self._drawn[index, width]
