@@ -168,4 +168,6 @@ async def test_the_demo_has_a_rule_that_was_broken_enforced_and_then_kept(tmp_pa
     app = ForgeApp(KnowledgeBase.open(write_demo(tmp_path / "crumb", reviewed=True)), Selection(), Config(), demo=True)
     async with app.run_test(size=(160, 45)) as pilot:
         await press(seat := Seat(app, pilot), "6")
-        await seat.sees("╭ written", "╭ enforced", "kept 1 of 4", "kept 5 of 5 · 2 stopped", "stepped in 2 times")
+        await seat.sees(
+            "╭ written", "╭ enforced", "kept 1 of 4", "kept 5 of 5 since", "· 2 stopped", "stepped in 2 times"
+        )

@@ -72,9 +72,9 @@ def test_a_reply_in_a_scheduled_jobs_thread_is_the_persons(world):
     assert world.turns() == [RULE]
 
 
-def test_another_sessions_message_is_not_the_persons(world):
+def test_another_sessions_message_and_the_clients_notice_are_not_the_persons(world):
     relayed = f'Another Claude session sent a message:\n<teammate-message teammate_id="a">hi</teammate-message>\n{RULE}'
-    world.claude().user("start").agent("ok").user(relayed)
+    world.claude().user("start").agent("ok").user(relayed).user("Unknown skill: bake")
     world.run()
     assert world.turns() == ["start"]
 

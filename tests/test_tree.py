@@ -176,6 +176,14 @@ def test_an_error_of_the_shell_is_not_laid_on_a_command_nor_cured_by_another_job
     assert (title, outcome) == ("Zsh aborts a command whose unquoted glob matches nothing: no matches found", None)
 
 
+def test_a_missing_program_is_done_without_only_if_what_it_wrapped_ran(world):
+    for then in ("make bake", "git add bake/timer make.py"):
+        session = world.claude().user("bake").ran("timeout 5 make bake", "zsh: command not found: timeout", 127)
+        session.ran(then)
+    _, outcome, sessions = told(world)
+    assert (outcome.how, sessions) == ("next ran without `timeout`", 1)
+
+
 def test_a_path_is_never_named_as_the_command_that_fails(world):
     for _ in range(2):
         world.claude().user("stage it").ran("git add core/ web/", "fatal: pathspec 'core/' did not match any files", 1)

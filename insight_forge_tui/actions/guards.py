@@ -122,12 +122,15 @@ def _draw_preview(page: Page, guard: library.GuardInForce, replay: Replay, files
         "after": f"sent the agent back in {plural(len(stops), 'turn')}",
         "on_error": f"given the agent the rule after {plural(len(stops), 'call')}",
     }.get(guard.check.kind, f"refused {plural(len(stops), 'call')}")
-    aside = f"and let through {len(asked)} that you asked for" if asked else "none that you asked for"
+    if asked:
+        would += f", and let through {len(asked)} that you asked for"
+    elif guard.check.kind != "on_error":
+        would += ", none that you asked for"
     writes = "This guard into your own list, outside the repository."
     if files:
         writes += f" A hook into {' and '.join(files)}: keep it out of git."
     draw_rule(page, one_line(guard.rule, 150))
-    page.fields({"Checks": described(guard.check), "Would have": f"{would}, {aside}", "Writes": writes})
+    page.fields({"Checks": described(guard.check), "Would have": would, "Writes": writes})
     page.warning(enforcing.NO_SANDBOX)
     if asked:
         page.heading("You had asked", "· it steps aside for these")

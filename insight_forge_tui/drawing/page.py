@@ -16,6 +16,8 @@ class Page:
         """The reader asked for everything, so nothing is abridged."""
         self.compact = False
         """The window is low, so gaps are left out and fields cut, to keep the first quote in sight."""
+        self.context_lines = 1
+        """For each of the messages around a quote."""
         self.lines: list[Line] = []
 
     def text(self, text: str | Line, style: str = "", *, lead: Line | None = None, hang: Line | None = None) -> None:

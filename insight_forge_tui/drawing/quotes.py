@@ -5,10 +5,11 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import groupby
 
-from insight_forge_tui.drawing.lines import Line, dotted, spread, wrap
+from insight_forge_tui.drawing.lines import Line, dotted, spread, width_of, wrap
 from insight_forge_tui.drawing.page import Page
 from pipeline import clock
 from pipeline.stages.review.lists import ReviewLists
+from pipeline.store.events import COMMAND_LIMIT
 from pipeline.store.records import Evidence
 from pipeline.text.brief import brief_command, short_paths
 from pipeline.text.literal import one_line
@@ -73,7 +74,8 @@ def draw_quotes(
 
 
 def _command(command: str, folder: str, about: Sequence[str]) -> str:
-    return one_line(brief_command(command, folder, *about), _LONGEST_COMMAND)
+    cut = "…" if len(command) >= COMMAND_LIMIT else ""
+    return one_line(brief_command(command + cut, folder, *about), _LONGEST_COMMAND)
 
 
 def _short_name(file: str) -> str:
@@ -89,15 +91,17 @@ def _draw_conversation(
         return False
     from pipeline.stages.review.context import conversation
 
-    before = 3 if page.full else 0 if page.compact else 2
-    moments = conversation(lists.history, cited, before=before, after=2 if page.full else 1)
+    roomy = page.full or page.context_lines > 1
+    before = 3 if roomy else 0 if page.compact else 2
+    moments = conversation(lists.history, cited, before=before, after=2 if roomy else 1)
     session = lists.state.sessions.get(cited.session)
     folder = session.cwd if session else ""
     for moment in moments:
         if moment.speaker == "you" and moment.text == omit:
             continue
         bar = ("┃ ", style) if moment.cited else ("│ ", "rule")
-        lead = [bar, (_SPEAKERS[moment.speaker].ljust(6), style if moment.cited else "faint")]
+        who = "" if moment.speaker == "action" and moment.text.startswith("you ") else _SPEAKERS[moment.speaker]
+        lead = [bar, (who.ljust(6), style if moment.cited else "faint")]
         hang = [bar, (" " * 6, "")]
         said = one_line(moment.text[: 2 * _LONGEST_MOMENT], _LONGEST_MOMENT)
         abridged = moment.speaker == "command" and not page.full
@@ -108,7 +112,9 @@ def _draw_conversation(
         elif page.full:
             page.text([(said, "muted")], lead=lead, hang=hang)
         else:
-            page.line([*lead, (brief_command(moment.text, folder) if abridged else said, "muted")])
+            around = [(brief_command(moment.text, folder) if abridged else said, "muted")]
+            first, *others = wrap(around, page.width - width_of(lead), page.context_lines)
+            page.lines += [lead + first, *(hang + line for line in others)]
         if moment.detail not in ("", "ok", "unknown"):
             failed = moment.speaker != "you"
             text = one_line(_STATUS.sub("", moment.detail[:600]))

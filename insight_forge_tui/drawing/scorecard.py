@@ -38,7 +38,7 @@ def _score(card: Scorecard, replay: Replay, cells: int, pad: int = 0) -> Line:
         verb = "happened" if card.guard and card.guard.check.kind == "on_error" else "broken"
         return [(f"{verb} {'once' if replay.broken == 1 else f'{replay.broken} times'}", "bad")]
     if not card.has_rate:
-        return [("no lapse so far", "muted")]
+        return [("no lapse", "muted")]
     if not replay.opportunities:
         return [("has not come up", "muted")]
     return [*_meter(replay, cells), (f" {f'kept {replay.kept} of {replay.opportunities}':>{pad}}", "")]
@@ -113,10 +113,10 @@ def _draw_phase(page: Page, card: Scorecard, phase: Phase) -> None:
     others = {"unknown": replay.unknown, "stopped": len(replay.having("blocked"))}
     others["at your request"] = len(replay.having("asked"))
     notes = [f"{count} {what}" for what, count in others.items() if count]
-    notes += [f"since {phase.since[:10]}"] if phase.since else []
+    since = f" since {phase.since[:10]}" if phase.since else ""
     score = _score(card, replay, 12 if page.width < 80 else 24)
     lead = [(name.ljust(12), STAGE_STYLE[phase.stage])]
-    page.text([*score, *((f" · {note}", "muted") for note in notes)], lead=lead)
+    page.text([*score, (since, "muted"), *((f" · {note}", "muted") for note in notes)], lead=lead)
 
 
 def _facts(card: Scorecard, key: Callable[[str], str]) -> dict[str, str | Line]:

@@ -123,8 +123,9 @@ class TreeDrawing:
                 title = self._outline.title(record.id), "strong" if item.unfolded else ""
                 count = [(f" {sum(1 for _ in self._outline.below(item.id)):>3}", "faint")] if fold else []
                 return [(f"{fold} {self._date(record)} ", "muted"), title], count
-        thread = self._thread_of(record)
-        left = [_mark(record), (" ", ""), *(self._title(thread) if thread else with_code(record.title))]
+        if thread := self._thread_of(record):
+            return self._sides(Branch(item.id, thread))
+        left = [_mark(record), *with_code(f" {record.title}")]
         if record.result:
             left.append((f"  {record.result}", "bad" if record.status == "unresolved" else "muted"))
         notes = {
@@ -200,7 +201,7 @@ class TreeDrawing:
         page.gap()
         fields = {
             "Asked" if node.type == "decision" else "Error": "; ".join(node.evidence),
-            "Instead of": "; ".join(node.alternatives),
+            "Instead of" if node.choice or node.status == "resolved" else "Between": "; ".join(node.alternatives),
             "Result": node.result,
             "Tried": node.hypothesis,
             "Ended as": node.failure_mode,
@@ -226,7 +227,8 @@ class TreeDrawing:
         nodes = list(self._outline.below(key))
         page.text(self._outline.title(session.id), "strong")
         about = [self._date(session), session.agent, plural(session.turn_count, "turn")] if session.date else []
-        page.text(dotted((part, "muted") for part in about))
+        if about:
+            page.text(dotted((part, "muted") for part in about))
         counts = Counter(node.type for node in nodes)
         page.text(dotted((plural(count, type_name(kind)), _MARKS[kind][1]) for kind, count in counts.items()))
         if threads := [thread for thread in self._threads if session.id in thread.sessions]:
@@ -237,7 +239,7 @@ class TreeDrawing:
         self._list_lessons(page, [lesson for lesson in lessons if not lesson.needs_edit])
         self._list_nodes(page, "Requests", [node.id for node in self._outline.children.get(key, ())], dated=False)
         page.gap()
-        page.fields({"Folder": session.cwd, "Session": [(session.id, "faint")]})
+        page.fields({"Folder": session.cwd, "Session": [(session.id, "faint")] if session.id else ""})
 
     def _list_nodes(self, page: Page, title: str, ids: Sequence[str], *, dated: bool = True) -> None:
         nodes = [self._outline.nodes[key] for key in ids if key in self._outline.nodes]

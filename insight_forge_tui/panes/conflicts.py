@@ -4,7 +4,7 @@ from functools import partialmethod
 
 from insight_forge_tui.drawing.diff import marked_words
 from insight_forge_tui.drawing.lesson import LONGEST_RULE, mention_count
-from insight_forge_tui.drawing.lines import Line, dotted, fit, with_code
+from insight_forge_tui.drawing.lines import Line, dotted, fit, rule_title, with_code
 from insight_forge_tui.drawing.page import Page
 from insight_forge_tui.drawing.quotes import draw_quotes
 from insight_forge_tui.messages import FormRequested
@@ -52,7 +52,7 @@ class ConflictsPane(Pane[Conflict]):
 
     def row(self, item: Conflict, width: int) -> list[Line]:
         rules = [one_line(self._rule(side)[:400]) for side in (item.old, item.new)]
-        old, new = map(with_code, _from_first_difference(rules))
+        old, new = map(rule_title, _from_first_difference(rules))
         return [[(f"{item.id:<4} ", "faint"), *fit(old, max(1, width // 2 - 7)), ("  ≠  ", "warn"), *new]]
 
     def describe(self, page: Page, item: Conflict) -> None:

@@ -105,7 +105,7 @@ class EntriesPane(Pane[Entry]):
         if lesson:
             contested = lesson.against or (backtest and backtest.wrong)
             left, right = sides = page.split(64 if contested else page.width + 1)
-            left.heading("For", mention_count(lesson))
+            left.heading("For", f"· {mention_count(lesson)}")
             draw_quotes(left, lists, lesson.evidence, style="good", about=failing(lesson))
             draw_against(right, lists, lesson, backtest)
             page.join(sides)

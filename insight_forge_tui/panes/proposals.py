@@ -45,7 +45,7 @@ class ProposalsPane(Pane[Proposal]):
         return one_line(item.kind.gist(rule_text(self.lists.state, item), item.reason)[:400])
 
     def row(self, item: Proposal, width: int) -> list[Line]:
-        action = (f"{item.action:<8}", item.kind.tone)
+        action = (f"{item.action.partition('-')[0]:<7} ", item.kind.tone)
         left = [(f"{item.id:<4} ", "faint"), action, *rule_title(self._summary(item))]
         fits = len(item.target) <= max(30, width // 3)
         target = item.target if fits else f"…/{item.target[-29:].partition('/')[2] or item.target[-28:]}"

@@ -178,7 +178,7 @@ class RulesPane(Pane[RulesItem]):
 
     def _describe_finding(self, page: Page, finding: Finding, fixes: list[Proposal]) -> None:
         name, style = finding_kind(finding)
-        page.text([(f"{name.capitalize()}  ", f"strong {style}"), *with_code(one_line(finding.detail, 1000), "strong")])
+        page.text([(f"{name.capitalize()}  ", f"strong {style}"), *with_code(one_line(finding.detail, 1000))])
         if finding.rule:
             bar = [("┃ ", style)]
             page.text(one_line(finding.rule, 2000 if page.full else 300), lead=bar, hang=bar)
@@ -192,6 +192,7 @@ class RulesPane(Pane[RulesItem]):
         if finding.evidence:
             page.heading("Evidence", plural(len(finding.evidence), "quote"))
             draw_quotes(page, self.lists, finding.evidence, in_context=page.full, style="warn")
+        page.compact = self.low
         for fix in fixes:
             planned = plan(self.lists.project, self.lists.state, fix)
             draw_diff(page, planned.diff())

@@ -40,7 +40,7 @@ class _Hits(Pane[Hit]):
         for lesson in self._lessons(item):
             rejected = " (rejected)" if lesson.verdict == "rejected" else ""
             page.line([(f"Quoted in {lesson.id}{rejected}  ", "muted"), (one_line(lesson.rule), "")])
-        page.full = page.full or not self.low
+        page.context_lines = 1 if self.low else 4
         draw_quotes(page, self.lists, [item.evidence], in_context=True)
 
     def links(self, item: Hit) -> list[str]:

@@ -16,7 +16,14 @@ from pipeline.stages.review.tree_outline import Branch, TreeOutline
 from pipeline.store.records import Node, Session
 
 _THREADS, _SESSIONS, _GRAPH = range(3)
-_TYPES = dict(enumerate(["decision", "dead_end", "pivot", "experiment", "question"], start=3))
+_MEANINGS = {
+    "decision": "A decision is a choice that you made, or a plan that you approved.",
+    "dead_end": "A dead end is a recurring failure, or work that was refused or taken back.",
+    "pivot": "A pivot is a turn in which you sent the agent another way.",
+    "experiment": "An experiment is a run of the tests, a linter or a build.",
+    "question": "A request is anything that you asked for.",
+}
+_TYPES = dict(enumerate(_MEANINGS, start=3))
 _SECTIONS = {"failure": "What kept failing", "decision": "What you settled again", "file": "What changed most"}
 _NO_THREADS = (
     "No threads yet\nA failure, decision or file becomes one when it comes up in several sessions. "
@@ -24,8 +31,8 @@ _NO_THREADS = (
 )
 
 
-def _view(name: str, empty: str = "") -> Listing[Branch]:
-    return Listing(name.capitalize(), lambda _: (), empty or f"No {name}\n{{next_view}} shows others.")
+def _view(name: str, empty: str) -> Listing[Branch]:
+    return Listing(name.capitalize(), lambda _: (), empty)
 
 
 class TreePane(Pane[Branch]):
@@ -34,7 +41,7 @@ class TreePane(Pane[Branch]):
         _view("threads", _NO_THREADS),
         _view("sessions", "No sessions yet\nThe tree grows from your sessions. {harvest} reads them."),
         _view("graph", _NO_THREADS),
-        *(_view(f"{type_name(kind)}s") for kind in _TYPES.values()),
+        *(_view(f"{type_name(kind)}s", f"No {type_name(kind)}s\n{text}") for kind, text in _MEANINGS.items()),
     )
 
     def __init__(self, backend: Backend, key: Callable[[str], str]) -> None:
@@ -104,6 +111,8 @@ class TreePane(Pane[Branch]):
     def relist(self) -> None:
         self._narrowed_folds, self._view_chosen = {}, True
         super().relist()
+        if kind := _TYPES.get(self.view):  # past the session and the request that it stands under
+            self.move_to(next((at for at, own in enumerate(self.rows.items) if own.node and own.node.type == kind), 0))
 
     def reveal(self, item_id: str) -> None:
         self._view_chosen = True

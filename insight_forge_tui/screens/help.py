@@ -9,7 +9,7 @@ from insight_forge_tui.drawing.page import Page
 from insight_forge_tui.widgets.canvas import PageView
 
 _MARKS = {
-    "Staging": "◇ lesson, ◆ confirmed, ✦ idea, ▲ in conflict, ✓ accepted, ✗ rejected, ■ marked, × times said",
+    "Staging": "◇ lesson, ◆ confirmed, ✦ idea, ▲ conflict, ✓ accepted, ✗ rejected, ■ marked, × times said",
     "Tree": "› request, ◆ decision, ◎ experiment, ✗ dead end, ↷ pivot, ± file, ● session, ✓ cure, ★ lesson, "
     "← builds on, → led to",
     "Rules": "━ kept, ╍ broken, ┄ unknown, ● enforced, ▲ finding",

@@ -38,6 +38,7 @@ class Claude(Agent):
         "This session is being continued from a previous conversation",
         "Base directory for this skill:",
         "Tool loaded.",
+        "Unknown skill: ",
         "<scheduled-task",
         "<cross-session-message",
     )

@@ -145,8 +145,11 @@ def _shared_words(errors: list[str]) -> str:
         return usual
     words, other = ([word.rstrip(":").lower() for word in error.split()] for error in (usual, others[0][0]))
     start, _, size = SequenceMatcher(None, words, other, autojunk=False).find_longest_match()
-    shared = " ".join(usual.split()[start : start + size]).rstrip(":")
-    return usual if size < 2 else f"… {shared}" if start else shared
+    if size < 2:
+        return usual
+    shared = " ".join(usual.split()[start : start + size])
+    before, after = "… " if start else "", "" if shared.endswith(":") or start + size == len(words) else " …"
+    return before + shared.rstrip(":") + after
 
 
 def _incident(failure: _Failure | None, step: Step, usual_head: str) -> Incident:
@@ -223,9 +226,10 @@ def _difference(attempt: Attempt, call: Call, words: Words, edited: list[str]) -
 
 
 def _other_way(attempt: Attempt) -> Outcome | None:
-    """A retry without a missing program, or with the same job, as `npx playwright test` is after `pnpm test`."""
+    """A retry without a missing wrapper, or with the same job, as `npx playwright test` is after `pnpm test`."""
     retry, job = find_retry(attempt), attempt.head.rpartition(" ")[2]
-    if retry and attempt.what == attempt.words[0] and attempt.what not in retry.command:
+    wrapped = [attempt.words[at : at + 2] for at in (1, 2)] if attempt.what == attempt.words[0] else []
+    if retry and any(own[:2] in wrapped for own in commands_in(retry)):
         return Outcome(f"next ran without {code_span(attempt.what)}", _shown(attempt, retry.command))
     if retry and any(job in own and not (only_reads(own) or is_probe(own)) for own in commands_in(retry)):
         return Outcome("next ran", brief_command(retry.command, attempt.transcript.source.cwd, job))

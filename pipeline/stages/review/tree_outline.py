@@ -95,6 +95,8 @@ class TreeOutline:
 
     def title(self, session_id: str) -> str:
         """What a session was about: its first plan or telling request that is its own, unless the person has said."""
+        if not session_id:
+            return "Outside any session"
         session, roots = self._stored_sessions.get(session_id), self.children.get(f"session:{session_id}", [])
         if session and "summary" in session.pinned:
             return session.summary

@@ -173,11 +173,12 @@ class SessionNodes:
 
     def _attempt(self, call: Call, name: str) -> None:
         series = self._series.get(name) or self._series.setdefault(name, self._add(call, "experiment", name))
-        failed = call.status == "failed"
+        failed = call.status == "failed" or call.shows_failure  # a pipe hides the exit status
         series.attempts += 1
         series.failures += failed
         outcome = "failed" if failed else "passed" if call.status == "ok" and not call.error else "result unclear"
-        tally = f" ({plural(series.attempts, 'run')}, {series.failures} failed)" if series.attempts > 1 else ""
+        failures = f", {series.failures} failed" if series.failures else ""
+        tally = f" ({plural(series.attempts, 'run')}{failures})" if series.attempts > 1 else ""
         series.node = structs.replace(
             series.node, result=outcome + tally, status="unresolved" if failed else "resolved"
         )
