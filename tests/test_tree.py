@@ -177,8 +177,8 @@ def test_an_error_of_the_shell_is_not_laid_on_a_command_nor_cured_by_another_job
 
 
 def test_a_missing_program_is_done_without_only_if_what_it_wrapped_ran(world):
-    for then in ("make bake", "git add bake/timer make.py"):
-        session = world.claude().user("bake").ran("timeout 5 make bake", "zsh: command not found: timeout", 127)
+    for then in ("pytest oven.py", "git add pytest.ini oven.py"):
+        session = world.claude().user("bake").ran("timeout 5 pytest oven.py", "zsh: command not found: timeout", 127)
         session.ran(then)
     _, outcome, sessions = told(world)
     assert (outcome.how, sessions) == ("next ran without `timeout`", 1)

@@ -70,7 +70,8 @@ def story_of(lists: ReviewLists, thread: Thread) -> Story:
     if not failures:
         return Story(thread.title)
     title = f"{_subject(attempts)}: {_shared_words([failure.error for failure in failures])}"
-    outcomes = [incident.outcome for incident in incidents(lists, thread, steps) if incident.outcome]
+    cited_first = sorted(steps, key=lambda step: step.remedy is None)  # so that a tie goes to the lesson's remedy
+    outcomes = [incident.outcome for incident in incidents(lists, thread, cited_first) if incident.outcome]
     counts = Counter(outcome.how for outcome in outcomes)
     usual = max(outcomes, key=lambda own: (counts[own.how] > 1, own.cure, counts[own.how]), default=None)
     return Story(title, usual, counts[usual.how] if usual else 0)
