@@ -98,21 +98,24 @@ def _read_in_pool(
     os.environ["PYTHONSAFEPATH"] = "1"
     decoder = msgspec.json.Decoder(Batch)
     pool = ProcessPoolExecutor(workers, multiprocessing.get_context(method), start_worker)
-    given: set[Future[Read]] = set()
+    given: dict[Future[Read], int] = {}
+    left, share = sum(map(_size, chunks)), workers / (workers + 2)
 
     def hand_out() -> None:
-        """Enough that no worker waits while this process is busy; less towards the end, so that all end together."""
-        while chunks and len(given) < max(workers + 1, len(chunks) // 3):
-            given.add(pool.submit(_read_as_lines, msgspec.json.encode(chunks.popleft())))
+        """Workers get a stock for when this process is busy. It shrinks with what is left, so that all end together."""
+        while chunks and (len(given) < workers or sum(given.values()) + _size(chunks[0]) <= left * share):
+            chunk = chunks.popleft()
+            given[pool.submit(_read_as_lines, msgspec.json.encode(chunk))] = _size(chunk)
 
     try:
         hand_out()
         meanwhile()
         while given:
             if chunks:
+                left -= _size(chunks[0])
                 yield _read(chunks.popleft())
             for future in wait(given, 0 if chunks else None, FIRST_COMPLETED).done:
-                given.remove(future)
+                left -= given.pop(future)
                 read = future.result()
                 yield read._replace(batches=list(map(decoder.decode, read.lines)))
             hand_out()
