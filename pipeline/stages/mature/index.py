@@ -52,8 +52,9 @@ def credit_sessions(change: Change) -> None:
 
 
 def log_run(change: Change, sessions: list[str], notes: list[str]) -> None:
-    if not sessions and not notes:
-        return
+    last = next(reversed(change.state.runs.values()), None)
+    if not notes and (not sessions or (last and last.sessions_processed == tuple(sessions))):
+        return  # watch mode runs for every few lines
     if len(notes) > _NOTES_KEPT:
         notes = [*notes[:_NOTES_KEPT], f"And {len(notes) - _NOTES_KEPT} more."]
     run_id = f"{clock.stamp()}#{change.state.seq + 1}"
