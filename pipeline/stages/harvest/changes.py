@@ -1,7 +1,9 @@
 """Finds the part of the ledger that new batches bear on, so that a `History` of it alone is right."""
 
 from array import array
+from bisect import bisect_right
 from collections.abc import Iterator
+from itertools import accumulate
 from zlib import crc32
 
 from msgspec import Struct
@@ -11,6 +13,7 @@ from pipeline.stages.harvest.history import rollout_id, typed_lines
 from pipeline.store.events import Batch, Turn
 from pipeline.store.ledger import Ledger
 from pipeline.store.log import Position
+from pipeline.text.scan import searcher
 
 
 class LedgerIndex(Struct, frozen=True):
@@ -30,8 +33,7 @@ class LedgerIndex(Struct, frozen=True):
         asked: set[int] = set()
         while wanted := {tie for batch in found for tie in _hashes(batch, asking=True)} - asked:
             asked |= wanted
-            lines = zip(self.offsets, self.ties, strict=True)
-            tied = [at for at, ties in lines if at not in older and not wanted.isdisjoint(array("I", ties))]
+            tied = [at for at in self._holding(wanted) if at not in older]
             found = ledger.at(tied)
             older.update(zip(tied, found, strict=True))
 
@@ -40,6 +42,12 @@ class LedgerIndex(Struct, frozen=True):
             return LedgerIndex(end, self.offsets + [at for at, _ in added], self.ties + ties)
 
         return Task(index, LedgerIndex), [older[at] for at in sorted(older)] + new
+
+    def _holding(self, hashes: set[int]) -> list[int]:
+        """The offsets of the lines that have any of these."""
+        ends = list(accumulate(map(len, self.ties)))
+        found = searcher([array("I", [own]).tobytes() for own in hashes], dfa=len(hashes) < 1000)(b"".join(self.ties))
+        return sorted({self.offsets[bisect_right(ends, start)] for _, start, _ in found if start % 4 == 0})
 
 
 def _hashes(batch: Batch, *, asking: bool) -> Iterator[int]:

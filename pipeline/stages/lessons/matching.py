@@ -1,8 +1,7 @@
 """Which known lesson a candidate is, whether the miner, a model, a note or an import brings it."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
-from functools import cached_property
+from collections.abc import Container, Iterable
 
 from pipeline.stages.mining.candidate import Candidate
 from pipeline.stages.mining.wording import as_rule
@@ -28,13 +27,15 @@ def survivors(state: State, ids: Iterable[str]) -> list[Observation]:
 class QuoteIndex:
     """Which observations hold, or held, a quote or a longer or shorter cut of it."""
 
-    def __init__(self, observations: Iterable[Observation]) -> None:
+    def __init__(self, observations: Iterable[Observation], events: Container[str] | None = None) -> None:
+        """If only some `events` will be asked about, giving them saves time."""
         self._by_event: defaultdict[str, list[tuple[str, str]]] = defaultdict(list)
         self._dropped: dict[str, str] = {}
         for observation in observations:
             self._dropped.update(dict.fromkeys(observation.dropped, observation.id))
             for cited in observation.evidence:
-                self._by_event[cited.event].append((cited.quote, observation.id))
+                if events is None or cited.event in events:
+                    self._by_event[cited.event].append((cited.quote, observation.id))
 
     def holders(self, cited: Evidence) -> list[str]:
         near = self._by_event.get(cited.event, ())
@@ -62,20 +63,16 @@ class WordingIndex:
 
 
 class KnownLessons:
-    def __init__(self, state: State, by_wording: Iterable[Observation]) -> None:
+    def __init__(self, state: State, by_wording: Iterable[Observation], events: Container[str] | None = None) -> None:
         """Every lesson is known by its quotes, and those given also by their wording."""
         self._state = state
-        self._lessons = list(state.observations.values())
+        self._quotes = QuoteIndex(state.observations.values(), events)
         self._wordings = WordingIndex()
         for lesson in by_wording:
             for text in wordings_of(lesson):
                 self._wordings.add(text, lesson.id)
         self.taken: set[str] = set()
         """Lessons that an earlier candidate has gone to. Sharing a quote no longer leads to an undecided one."""
-
-    @cached_property
-    def _quotes(self) -> QuoteIndex:
-        return QuoteIndex(self._lessons)
 
     def add_wording(self, candidate: Candidate, lesson_id: str) -> None:
         if candidate.form != "failed-command":

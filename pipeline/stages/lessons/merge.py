@@ -57,8 +57,8 @@ def stage(
         whole.update((c.key, c) for c in look_up([key for key in keys if key not in whole]))
         return [whole[key] for key in keys]
 
-    with_quotes(unquoted.keys() - settled.keys())
-    known = KnownLessons(state, (o for o in state.observations.values() if not o.untouched))
+    placing = with_quotes(unquoted.keys() - settled.keys())
+    known = KnownLessons(state, (o for o in state.observations.values() if not o.untouched), _events(placing))
     known.taken.update(settled.values())
     homes: dict[str, str] = {}
     groups: defaultdict[str, list[str]] = defaultdict(list)

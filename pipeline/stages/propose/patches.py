@@ -15,6 +15,7 @@ from pipeline.text.literal import markdown_literal
 
 _OURS = re.compile(r"\d{4}-\d\d-\d\d-P\d+")
 _MOST_QUOTES = 5
+"""The first ones, so that more evidence does not have the diff planned again."""
 
 
 def publish(base: KnowledgeBase, *, force: bool = False) -> None:
@@ -48,13 +49,13 @@ def _sources(base: KnowledgeBase, proposal: Proposal) -> object:
     files = [
         identity(os.path.join(base.project.root, os.path.expanduser(name))) for name in names if name.isprintable()
     ]
-    return proposal, rule_text(state, proposal), lesson and lesson.evidence[-_MOST_QUOTES:], files, state.facts.matured
+    return proposal, rule_text(state, proposal), lesson and lesson.evidence[:_MOST_QUOTES], files, state.facts.matured
 
 
 def _summary(base: KnowledgeBase, planned: Plan, name: str) -> str:
     proposal = planned.proposal
     lesson = lesson_of(base.state, proposal)
-    quotes = lesson.evidence[-_MOST_QUOTES:] if lesson else ()
+    quotes = lesson.evidence[:_MOST_QUOTES] if lesson else ()
     lines = [
         f"# {proposal.id}: {proposal.action} {proposal.kind.noun} in {markdown_literal(proposal.target)}",
         "",
