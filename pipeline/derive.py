@@ -93,10 +93,8 @@ def _attempt(
     removed = touched - history.sessions.keys()
     # A miner that started afresh has no open database, so another process can save it meanwhile, searches included.
     apart = len(history.sessions) >= SECOND_CORE_FROM_SESSIONS and not last.token
-    mined, drafts, index = _mine(miner, history, removed, indexing)
+    mined, drafts, index = _mine(miner, history, removed, indexing, search=apart)
     counter = Counterevidence(miner)
-    if apart:
-        counter.search_ahead(mined.changed)
     token = f"{__version__} {os.urandom(6).hex()}"
     with base.locked(), ExitStack() as stack:
         if base.ledger.end() != index.end or (last.token and base.state.facts.token != last.token):
@@ -145,7 +143,7 @@ def _attempt(
 
 
 def _mine(
-    miner: Miner, history: History, removed: set[str], indexing: Task[LedgerIndex]
+    miner: Miner, history: History, removed: set[str], indexing: Task[LedgerIndex], *, search: bool
 ) -> tuple[Mined, list[NodeDraft], LedgerIndex]:
     """All that needs only the ledger. One other process takes its share."""
     drafting = Task(lambda: draft_tree(history, miner.rules), list[NodeDraft])
@@ -155,7 +153,10 @@ def _mine(
         def start(*tasks: Task[Any]) -> None:
             stack.enter_context(on_second_core(*tasks, drafting, indexing, worthwhile=large))
 
-        return miner.update(history, removed, start), drafting.result(), indexing.result()
+        mined = miner.update(history, removed, start)
+        if search:  # before waiting for the other process
+            Counterevidence(miner).search_ahead(mined.changed)
+        return mined, drafting.result(), indexing.result()
 
 
 def _proposable(state: State) -> object:
