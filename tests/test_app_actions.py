@@ -97,7 +97,7 @@ async def test_a_fixed_finding_leaves_and_a_rejected_fix_stays_rejected(shop):
         await seat.settle()
         assert "dead reference" not in seat.text
         await seat.press("v")
-        await seat.sees("within a budget of 2,500", "claude, in every session")
+        await seat.sees("Budget      2,500 tokens", "claude, in every session")
     assert "Seed the shop with `scripts/db/seed.sh`." in shop.read("CLAUDE.md")
     assert [p.state for p in stored(shop).proposals.values() if p.action == "deny"] == ["rejected"]
 
@@ -110,7 +110,7 @@ async def test_hostile_text_stays_text_in_the_audit(world):
             await seat.press(key)
             await seat.sees("[/b][@click=app.quit]x ␛[31m")
             assert not set(seat.text) & set("\x1b\u202e")
-        assert "over a budget of 2,500" in seat.text
+        assert "tokens, over budget" in seat.text
 
 
 async def test_a_draft_keeps_its_lines_through_an_edit(shop):

@@ -157,11 +157,25 @@ def test_a_session_that_began_before_the_rule_was_written_counts_as_before(world
         assert [phase.replay.broken for phase in card.phases] == expected
 
 
+async def test_rows_of_differing_height_keep_the_cursor_in_sight_and_take_clicks(shop):
+    bans = [f"Never run `oven{number} --hot`{' when the bakery is closed' * (number % 3)}." for number in range(12)]
+    others = [f"Keep shelf{number} tidy." for number in range(30)]
+    shop.write("CLAUDE.md", "".join(f"- {rule}\n" for rule in bans + others))
+    async with seated(shop, size=(130, 20)) as seat:
+        await press(seat, "6")
+        for key in ("pagedown", "j", "pagedown", "G", "pageup", "pageup", "k", "g"):
+            await seat.press(key)
+            start = " ".join(seat.at[1].split()[1:4])
+            assert f"▌{start}" in seat.text, (key, seat.text)
+        await seat.click("oven2")
+        assert "oven2" in seat.at[1]
+
+
 async def test_the_state_of_an_enforced_rule_is_never_cut(tmp_path):
     app = ForgeApp(KnowledgeBase.open(write_demo(tmp_path / "crumb", reviewed=True)), Selection(), Config(), demo=True)
     async with app.run_test(size=(140, 30)) as pilot:
         await press(seat := Seat(app, pilot), "6")
-        await seat.sees("● enforced: 5 of 5 since")
+        await seat.sees("● 5 of 5 since enforced")
 
 
 async def test_the_demo_has_a_rule_that_was_broken_enforced_and_then_kept(tmp_path):

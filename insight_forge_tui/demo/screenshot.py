@@ -12,7 +12,7 @@ from pipeline.config import Config
 from pipeline.stages.harvest.discover import Selection
 from pipeline.store.base import KnowledgeBase
 
-SIZE = (140, 26)
+SIZE = (140, 31)
 PICTURES = {"model-pass.svg": ("D", "y", "g"), "rules.svg": ("6",)}
 
 

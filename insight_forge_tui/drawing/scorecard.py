@@ -17,6 +17,7 @@ from pipeline.text.literal import one_line, plural
 
 _KIND_STYLE = {"ignored": "bad", "conflict": "bad", "duplicate": "info"}
 _ORIGINS = {"code": "from the rule's words", "model": "from a model", "hand": "yours"}
+_PLACE_FROM = 64
 _LAPSES_ABRIDGED = 3
 _LAPSES_IN_FULL = 200
 
@@ -65,8 +66,8 @@ def scorecard_row(card: Scorecard, findings: Sequence[Finding], width: int, *, t
         return [spread(title, [*flags, *_score(card, card.replay, 8, pad=15)], width)]
     about = [*_score(card, card.replay, 16), ("  ", "")]
     since = card.phases[-1].replay
-    states = [f"{state}: {since.kept} of {since.opportunities} since"] if state and since.opportunities else []
-    notes = [f"{card.place} · {cost}" if card.line else cost, cost, ""]
+    states = [f"● {since.kept} of {since.opportunities} since enforced"] if state and since.opportunities else []
+    notes = [f"{card.place} · {cost}" if card.line and width >= _PLACE_FROM else cost, cost, ""]
     # Whatever does not fit is left out whole, the least important first.
     for said, note in product([*states, state] if card.has_rate else [state], notes):
         line = about + dotted([(said, "accent"), *kinds])

@@ -107,7 +107,8 @@ class EntriesPane(Pane[Entry]):
             left, right = sides = page.split(64 if contested else page.width + 1)
             left.heading("For", f"· {mention_count(lesson)}")
             draw_quotes(left, lists, lesson.evidence, style="good", about=failing(lesson))
-            draw_against(right, lists, lesson, backtest)
+            if contested or not lesson.flags:  # flags count as against it, and follow below
+                draw_against(right, lists, lesson, backtest)
             page.join(sides)
             record.draw_challenge(page, lists, lesson)
         record.draw_council(page, analysis.council)

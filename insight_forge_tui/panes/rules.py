@@ -58,7 +58,7 @@ def _summary(finding: Finding) -> str:
 
 def _cost(cost: FileCost, cells: int) -> Line:
     bar = meter(cost.tokens / max(cost.budget, 1), cells, "bad" if cost.over_budget else "accent")
-    count = f" {cost.tokens:>6,} tokens, {'over' if cost.over_budget else 'within'} a budget of {cost.budget:,}"
+    count = f" {cost.tokens:>6,} tokens" + (", over budget" if cost.over_budget else "")
     return [*bar, (count, "bad" if cost.over_budget else "muted")]
 
 
@@ -204,7 +204,7 @@ class RulesPane(Pane[RulesItem]):
         if cost.over_budget:
             page.warning(f"About {cost.tokens - cost.budget:,} tokens over `token_budget`.")
             page.gap()
-        page.fields({"Size": _cost(cost, 24)})
+        page.fields({"Size": _cost(cost, 24), "Budget": f"{cost.budget:,} tokens"})
         when = "for some folders or paths only" if cost.on_demand else "in every session"
         page.fields({"Loaded by": f"{' and '.join(cost.agents)}, {when}" if cost.agents else "no agent in use"})
         own = [found for found in (self.result.report.findings if self.result else []) if found.file == cost.file]
