@@ -167,8 +167,8 @@ async def test_rows_of_differing_height_keep_the_cursor_in_sight_and_take_clicks
             await seat.press(key)
             start = " ".join(seat.at[1].split()[1:4])
             assert f"▌{start}" in seat.text, (key, seat.text)
-        await seat.click("oven2")
-        assert "oven2" in seat.at[1]
+        await seat.click("oven3")
+        assert "oven3" in seat.at[1]
 
 
 async def test_the_state_of_an_enforced_rule_is_never_cut(tmp_path):
