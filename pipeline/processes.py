@@ -28,6 +28,15 @@ def can_fork() -> bool:
     return sys.platform == "linux" and threading.active_count() == 1
 
 
+def return_freed_memory() -> None:
+    """glibc keeps memory that was freed in small pieces, although large buffers cannot use it."""
+    if sys.platform == "linux":
+        with suppress(ImportError, AttributeError):  # a Python without ctypes, or another C library
+            import ctypes
+
+            ctypes.CDLL(None).malloc_trim(0)
+
+
 def start_worker() -> None:
     gc.disable()
     signal.signal(signal.SIGINT, signal.SIG_IGN)

@@ -40,7 +40,10 @@ class Ledger:
     def unload_if_large(self) -> None:
         """Frees the batches that are kept in memory. They are read again if they are needed."""
         if self._loaded[1].offset >= _LARGE:
+            from pipeline.processes import return_freed_memory
+
             self._loaded = ([], Position())
+            return_freed_memory()
 
     def between(self, start: Position, end: Position) -> list[tuple[int, Batch]]:
         """The batches in this stretch, each with the offset of its line."""

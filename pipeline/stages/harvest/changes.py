@@ -3,7 +3,7 @@
 from array import array
 from bisect import bisect_right
 from collections.abc import Iterator
-from itertools import accumulate
+from itertools import accumulate, chain
 from zlib import crc32
 
 from msgspec import Struct
@@ -57,6 +57,11 @@ def _hashes(batch: Batch, *, asking: bool) -> Iterator[int]:
     names += [event.id for event in batch.events]
     turns = [event for event in batch.events if type(event) is Turn]
     every, imported = ("imported", "typed") if asking else ("typed", "imported")
-    names += [f"{every} {line}" for line in typed_lines(turns)]
-    names += [f"{imported} {line}" for line in typed_lines([turn for turn in turns if turn.imported])]
-    return map(crc32, map(str.encode, names))
+    # Turn by turn, since all lines of a huge transcript at once take much memory.
+    lines = (
+        f"{kind} {line}"
+        for turn in turns
+        for kind in ([every, imported] if turn.imported else [every])
+        for line in typed_lines([turn])
+    )
+    return chain(map(crc32, map(str.encode, names)), set(map(crc32, map(str.encode, lines))))
