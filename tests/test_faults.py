@@ -146,6 +146,7 @@ def test_a_full_disk_is_one_line_and_changes_nothing(tmp_path):
         cwd=world.root,
         capture_output=True,
         text=True,
+        env=os.environ | {"PYTHONDONTWRITEBYTECODE": "1"},  # Python would leave a cut-off .pyc file behind
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, limit),
     )
     assert done.returncode == 1 and done.stderr.count("\n") == 1 and "disk space" in done.stderr
