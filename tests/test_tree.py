@@ -11,7 +11,7 @@ from pipeline.stages.review.lists import ReviewLists
 from pipeline.stages.review.outcomes import story_of
 from pipeline.stages.review.threads import threads_of
 from pipeline.stages.review.tree_outline import TreeOutline
-from pipeline.stages.tree.recurring import recurring_nodes
+from pipeline.stages.tree.recurring import recurring_failures, recurring_node
 from tests.reviewing import put, seated
 
 
@@ -190,7 +190,7 @@ def test_a_path_is_never_named_as_the_command_that_fails(world):
     world.run()
     (lesson,) = world.state.observations.values()
     put(world, structs.replace(lesson, failing="core/", needs_edit=False))
-    (node,) = recurring_nodes(world.state)
+    (node,) = [recurring_node(key, lesson) for key, lesson in recurring_failures(world.state).items()]
     assert node.title == "A command fails: pathspec 'core/' did not match any files"
 
 

@@ -12,7 +12,7 @@ from msgspec import Struct, structs
 
 from pipeline.stages.harvest.history import History
 from pipeline.stages.mining.rulebook import Rulebook
-from pipeline.stages.tree.recurring import recurring_nodes
+from pipeline.stages.tree.recurring import recurring_failures, recurring_node
 from pipeline.stages.tree.session_nodes import NodeDraft, SessionNodes
 from pipeline.store.change import Change
 from pipeline.store.journal import State
@@ -63,7 +63,9 @@ def grow_tree(
         for link in draft.links:
             firsts[node.session_id].setdefault(crc32(link.encode()), node.id)
     _replace(change, known.values(), nodes)
-    nodes = list(recurring_nodes(change.state))
+    lessons, earlier = recurring_failures(change.state), recurring_failures(before) if last else {}
+    same = {key for key, lesson in lessons.items() if key in recurring and lesson == earlier.get(key)}
+    nodes = [recurring[key] if key in same else recurring_node(key, lesson) for key, lesson in lessons.items()]
     ids = _ids(change, [node.key for node in nodes], recurring)
     _replace(change, recurring.values(), [structs.replace(node, id=ids[node.key]) for node in nodes])
     sessions = {key: links for key, links in last.items() if key not in renewed} | {

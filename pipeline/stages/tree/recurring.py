@@ -1,7 +1,6 @@
 """A dead end for each failure that came up in several sessions. The miner has grouped them and found their remedies."""
 
 import re
-from collections.abc import Iterator
 
 from msgspec import structs
 
@@ -39,29 +38,28 @@ def _subject(lesson: Observation, calls: list[Evidence]) -> str:
     return f"{code_span(lesson.failing)} {'fails' if all(ran) else 'and others fail'}"
 
 
-def recurring_nodes(state: State) -> Iterator[Node]:
-    """Without ids. Each stands where its failure first came up."""
-    for key, lesson in recurring_failures(state).items():
-        calls = failed_calls(lesson)
-        first, error = calls[0], lesson.context
-        # Without a certain remedy, the miner's wording names the cause; with one, it leads with the cure.
-        title = lesson.rule.rstrip(".") if lesson.needs_edit else f"{_subject(lesson, calls)}: {brief_error(error)}"
-        node = Node(
-            id="N0",
-            key=key,
-            type="dead_end",
-            title=one_line(title, 2 * TITLE),
-            provenance="ai-executed",
-            timestamp=first.timestamp,
-            session_id=first.session,
-            file=first.file,
-            line=first.line,
-            status="unresolved",
-            hypothesis=lesson.failing,
-            failure_mode=error,
-            result=f"failed {plural(len(calls), 'time')} in {len({cited.session for cited in calls})} sessions",
-            could_have_worked_if=NOT_EXPLORED,
-        )
-        if lesson.remedies and not lesson.needs_edit:
-            node = structs.replace(node, status="resolved", lesson=one_line(lesson.rule, DETAIL))
-        yield node
+def recurring_node(key: str, lesson: Observation) -> Node:
+    """Without an id. It stands where the failure first came up."""
+    calls = failed_calls(lesson)
+    first, error = calls[0], lesson.context
+    # Without a certain remedy, the miner's wording names the cause; with one, it leads with the cure.
+    title = lesson.rule.rstrip(".") if lesson.needs_edit else f"{_subject(lesson, calls)}: {brief_error(error)}"
+    node = Node(
+        id="N0",
+        key=key,
+        type="dead_end",
+        title=one_line(title, 2 * TITLE),
+        provenance="ai-executed",
+        timestamp=first.timestamp,
+        session_id=first.session,
+        file=first.file,
+        line=first.line,
+        status="unresolved",
+        hypothesis=lesson.failing,
+        failure_mode=error,
+        result=f"failed {plural(len(calls), 'time')} in {len({cited.session for cited in calls})} sessions",
+        could_have_worked_if=NOT_EXPLORED,
+    )
+    if lesson.remedies and not lesson.needs_edit:
+        node = structs.replace(node, status="resolved", lesson=one_line(lesson.rule, DETAIL))
+    return node
