@@ -124,6 +124,13 @@ def test_an_error_that_a_rule_quotes_is_not_taken_for_a_command(world, ending):
     assert answer(world, packet, {"rule": rule, "evidence": [cite(packet, "it is asleep")]}).problems == []
 
 
+def test_a_rule_in_the_persons_words_may_share_some_with_a_paste(world):
+    world.claude().user("we sell no quinces, drop that\n```\nSeasonal fruit price table: pears, quinces\n```")
+    world.run()
+    packet, rule = prepare(world), "Leave quinces out of the seasonal fruit price table."
+    assert answer(world, packet, {"rule": rule, "evidence": [cite(packet, "we sell no quinces")]}).problems == []
+
+
 def test_one_word_of_an_unspaced_script_is_no_wording_taken_from_a_paste(world):
     world.claude().user("短く書いて\n```\nドキュメントがありません\n```")
     world.run()

@@ -34,10 +34,12 @@ class Grounding:
         places = material.history.places
         events = [places[event].event for ids in key.events.values() for event in ids if event in places]
         texts = [event.error for event in events if isinstance(event, Call)]
-        texts += [f"{event.question} {event.text}" for event in events if isinstance(event, Turn)]
+        turns = [event for event in events if isinstance(event, Turn)]
+        texts += [turn.question for turn in turns]
         own = {run for turn in material.typed.values() for passage in turn.passages for run in _runs(passage)}
         self._foreign = {run for text in texts for run in _runs(text)} - own
-        """The wording of output, pastes and the agent's questions."""
+        """The wording of output and the agent's questions."""
+        self._pasted = {run for turn in turns for run in _runs(turn.text)} - own
 
     def doubt(self, rule: str, evidence: list[Evidence], written: str) -> str:
         """Why the rule cannot be trusted, or "". `written` is the line that it restates or rewords."""
@@ -54,7 +56,9 @@ class Grounding:
                 return f"`{program}` was never typed or run"
         # A rule may quote an error or say what goes wrong without it, but what it demands must not be taken from one.
         prose, known = _CONSEQUENCE.sub("", _QUOTED.sub(" ", rule)), set(terms(trusted))
-        echoed = {word for run in _runs(prose) & self._foreign for word in run} - known
+        # Pastes are not sent, so a rule with words of its own evidence shares theirs by chance.
+        foreign = self._foreign | self._pasted if known.isdisjoint(terms(rule)) else self._foreign
+        echoed = {word for run in _runs(prose) & foreign for word in run} - known
         if _size(echoed) >= max(_RUN, _size(set(terms(prose)) - known) / 2):
             return "its words come from output or a paste"
         return ""
