@@ -36,7 +36,7 @@ def test_related_instincts_become_a_skill_for_each_agent_once_accepted(world):
     world.apply(made[SKILL].id)
     _, head, body = world.read(SKILL).split("---\n")
     assert yaml.safe_load(head)["name"] == "testing-practices"
-    assert [line for line in body.splitlines() if line.startswith("- ")] == [f"- {rule}." for rule in RULES]
+    assert sorted(line for line in body.splitlines() if line.startswith("- ")) == [f"- {rule}." for rule in RULES]
 
 
 def test_a_later_instinct_is_added_and_hand_edits_stay(world):

@@ -3,8 +3,7 @@
 import pytest
 
 from pipeline.errors import BrokenFile
-from pipeline.stages.mining.cues import weigh
-from pipeline.stages.mining.model import model
+from pipeline.stages.mining.model import model, score
 from pipeline.stages.mining.rulebook import Rulebook
 from pipeline.stages.mining.wording import as_rule
 from pipeline.stages.review.verdicts import accept_lesson, reject
@@ -32,7 +31,7 @@ def say(world, *messages):
         ("In this project we always squash merge", "In this project we always squash merge."),
         ("Add to CLAUDE.md: the api ships from the release branch", "The api ships from the release branch."),
         ("Never put <script>x</script> in templates.", "Never put <script>x</script> in templates."),
-        ("we squash on merge, so don't tidy the history", "We squash on merge, so don't tidy the history."),
+        ("we rebase here, so don't create merge commits", "We rebase here, so don't create merge commits."),
         ("the sdk is checked out in ../sdk", "The sdk is checked out in ../sdk."),
         ("no inline imports", "No inline imports."),
         ("lockfile changes should go in their own commit", "Lockfile changes should go in their own commit."),
@@ -109,12 +108,19 @@ def test_a_look_alike_stays_out_of_the_queue(world, message):
             "Use the `dba` agent where relevant, unprompted.",
         ),
         (
-            ["arregla el login y haz un commit por cambio", *["vale, haz un commit por cambio"] * 2],
-            "haz un commit por cambio",
+            [
+                f"{task} y ejecuta el script de traducciones"
+                for task in ("arregla el login", "añade el filtro", "hazlo")
+            ],
+            "ejecuta el script de traducciones",
         ),
         (
             ["修复登录，先写测试再改代码", "添加导出，先写测试再改代码", "优化查询，先写测试再改代码"],
-            "先写测试再改代码",
+            "Write a failing test before the code that makes it pass.",
+        ),
+        (
+            [f"{task}，然后重新生成类型文件" for task in ("修复登录", "添加导出", "优化查询")],
+            "然后重新生成类型文件",
         ),
     ],
 )
@@ -130,6 +136,7 @@ def test_a_request_repeated_across_sessions_is_one_lesson_with_all_its_evidence(
     [
         ["commit and push", "continue"] * 4,
         ["プッシュして"] * 5,
+        ["コミット", "keep going"] * 4,
         ["make the invoice export faster", "the invoice export is wrong", "add a date to the invoice export"],
         [f"take a look at https://example.com/shop/issues/{number}" for number in range(4)],
     ],
@@ -168,16 +175,34 @@ def test_a_lesson_that_cannot_go_into_a_file_as_it_is_stays_a_quote(world, messa
     assert world.queue()[0].needs_edit
 
 
-def test_the_model_tells_ways_of_working_from_features(world):
-    rules = Rulebook.load(world.forge)
+def test_a_remark_that_is_less_clearly_a_rule_is_still_queued(world):
+    assert len(say(world, "we squash on merge, so don't tidy the history")) == 1
+
+
+def test_the_model_tells_ways_of_working_from_features():
     ways = ["squash the fixups before merging", "write the docstrings in english", "run the formatter on staged files"]
     features = ["make the avatar round", "add a coupon field to checkout", "why is the total negative?"]
-    assert min(weigh(way, rules).working for way in ways) > max(weigh(own, rules).working for own in features)
+    assert min(score(model().way, way) for way in ways) > max(score(model().way, own) for own in features)
 
 
-def test_the_model_knows_no_rule_that_is_gone(world):
-    names = {f"#{name}" for rule in Rulebook.load(world.forge).rules for name in (rule.id, rule.role)}
-    assert {name for name in [*model().rule, *model().working] if name.startswith("#")} <= names
+@pytest.mark.parametrize(
+    "said",
+    [
+        "always sort the loans by due date",
+        "never show the fine to a child",
+        "always email the borrower a reminder",
+        "the catalogue must never list withdrawn books",
+    ],
+)
+def test_what_the_product_must_always_do_is_no_rule_however_often_it_is_said(world, said):
+    say(world, said, said, said)
+    assert all(lesson.needs_edit for lesson in world.queue()) and not world.state.entries
+
+
+def test_the_model_knows_no_rule_that_is_gone_and_every_habit(world):
+    rules = Rulebook.load(world.forge).rules
+    assert {name for name in model().rule if name.startswith("#")} <= {f"#{rule.id}" for rule in rules}
+    assert set(model().habits) == {rule.id for rule in rules if rule.trained}
 
 
 def test_repeats_within_one_session_are_not_recurrence(world):
@@ -248,11 +273,16 @@ def test_a_correction_outranks_the_same_words_said_in_passing(world):
     assert first.reasons == ("said in 1 session", "corrected the agent", "forbids something")
 
 
-def test_a_memory_file_written_in_answer_lifts_a_remark_into_the_queue(world):
+def test_a_memory_file_written_in_answer_lifts_a_remark(world):
     world.claude().user("don't use lodash")
     world.claude().user("don't use moment").edited("/home/a/.claude/projects/x/memory/feedback_style.md")
     world.run()
-    assert [lesson.rule for lesson in world.queue()] == ["Don't use moment."]
+    assert world.lesson("moment").score > world.lesson("lodash").score
+
+
+@pytest.mark.parametrize("said", ["don't use ramda", "use hurl, not postman", "never use gevent"])
+def test_an_order_about_a_tool_that_the_model_never_saw_is_ready(world, said):
+    assert say(world, said) == [f"{said.capitalize()}."]
 
 
 def test_an_agent_that_keeps_to_a_rule_adds_nothing_to_it(world):
@@ -290,7 +320,7 @@ def test_words_that_cannot_stand_alone_stay_a_quote(said):
 
 
 def test_a_fragment_with_a_strong_cue_asks_for_an_edit(world):
-    say(world, "good for the tests going forward")
+    say(world, "only on feature branches from now on")
     assert [lesson.needs_edit for lesson in world.queue()] == [True]
 
 

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from pipeline.stages.harvest.history import History
 from pipeline.stages.mature.artifacts import Artifacts
-from pipeline.stages.mining.cues import Weight, is_question, weigh
+from pipeline.stages.mining.cues import Weight, weigh
+from pipeline.stages.mining.model import is_question
 from pipeline.stages.mining.rulebook import Rulebook
 from pipeline.store.records import Evidence, Observation, Signal
 from pipeline.text.literal import plural

@@ -1,6 +1,5 @@
 """Whether two mentions say the same, and which mentions of a group agree."""
 
-import re
 from collections import defaultdict
 
 from msgspec import structs
@@ -18,7 +17,6 @@ from pipeline.text.words import terms
 SAME_REQUEST = 0.5
 RELATED = 0.33
 _MOST_COMPARED = 12
-_ESCAPE = re.compile(r"\\.")
 
 
 def agreeing(group: Group, rules: Rulebook) -> list[Group]:
@@ -72,21 +70,21 @@ def _says_the_same(mention: Mention, other: Mention) -> bool:
 
 def _differs(mention: Mention, other: Mention, habit: Rule | None) -> bool:
     """Two outright rules are one only if they say the same. Looser words are, unless they clash or are near twins."""
+    both_explicit = mention.weight.explicit and other.weight.explicit
     if not (other.weight.rule_like and (other.weight.explicit or mention.weight.rule_like)):
+        return False
+    if habit and (not both_explicit or (_is_just_the_habit(mention, habit) and _is_just_the_habit(other, habit))):
         return False
     if _says_the_same(mention, other):
         return False
-    one_habit = habit and _is_just_the_habit(mention, habit) and _is_just_the_habit(other, habit)
     if not mention.weight.rule_like:
-        return not one_habit and swaps_a_value(mention, other)
-    if mention.weight.explicit and other.weight.explicit and not one_habit:
-        return True
-    return are_twins(_rule(mention), _rule(other)) or relate(_rule(mention), _rule(other)) == "opposes"
+        return swaps_a_value(mention, other)
+    return both_explicit or are_twins(_rule(mention), _rule(other)) or relate(_rule(mention), _rule(other)) == "opposes"
 
 
 def _is_just_the_habit(mention: Mention, habit: Rule) -> bool:
     """It names nothing beyond a habit that has many wordings, as "never push to main" and "work on a branch" do."""
-    known = (habit.advice, habit.phrases, _ESCAPE.sub(" ", habit.pattern), *habit.must_fire_on)
+    known = (habit.advice, habit.phrases, *habit.must_fire_on)
     return mention.topic <= EVERYDAY.union(*map(terms, known))
 
 

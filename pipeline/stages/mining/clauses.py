@@ -1,6 +1,7 @@
 """Splits the person's turns into clauses, leaving out what was pasted."""
 
 import re
+from functools import lru_cache
 from itertools import pairwise
 
 from msgspec import Struct
@@ -18,6 +19,10 @@ _SENTENCE_END = regex(
     r"(?!(?:(?<=\b(?:etc|esp|usw|bzw)\.)|(?<=\b(?:incl|excl|resp)\.)|(?<=\bapprox\.)) +[^A-Z])\s)"
 )
 _LEAD = regex(r"\A(?:[-*•]|\d+[.)])\s+")
+_JOINT = regex(
+    r"[,;:，；、 ](?:(?:(?<=[,;:]) +|(?<=[，；、])|(?<= )[-–—]+ +)(?![^(]*\))"
+    r"|(?<= )(?=(?:and|then|but|so|since|because|et|puis|mais|und|y) ))"
+)
 _LONGEST_READ = 20_000
 _LONGEST_INLINE = 80
 _LONGEST_TYPED = 1500
@@ -71,6 +76,12 @@ def split(line: str) -> list[str]:
 
 def _line_break(end: re.Match[str]) -> str:
     return end[0] + "\n"
+
+
+@lru_cache(maxsize=16384)
+def parts(sentence: str) -> tuple[str, ...]:
+    """A sentence cut at its commas and conjunctions, so that the "how" on a go-ahead stands alone."""
+    return tuple(filter(None, _JOINT.split(sentence)))
 
 
 def clauses_of(history: History, rules: Rulebook) -> list[Clause]:

@@ -15,7 +15,10 @@ from pipeline.text.lazy import regex
 from pipeline.text.shell import Words, command_head, program
 
 REFUSED = Rule("refused-by-hook", "failure", [], [])
-SAYS_NOTHING = regex(r"script failed|ELIFECYCLE|failed to push some|(?:Passed|Skipped)$|report this|\.{9}|^\s*[✓✔]")
+SAYS_NOTHING = regex(
+    r"script failed|ELIFECYCLE|failed to push some|(?:Passed|Skipped)$|report this|\.{9}|^\s*[✓✔]"
+    r"|^[Ee]rror:?\s*$|^On branch |^https?://\S+$"
+)
 _PARTICULARS = regex(r"(?<!\S)[^\s/]*/\S*|\d+")
 _SERVICE_ERROR = regex(r"GraphQL: |gh: .*\(HTTP 4")
 _OWN_HOOK = regex(r"(?i)insight.forge")

@@ -7,16 +7,15 @@ from math import log2
 
 from msgspec import Struct, structs
 
-from pipeline.stages.mining.cues import SURE
 from pipeline.stages.mining.likeness import despite_slips, likeness
 from pipeline.stages.mining.mentions import Mention
-from pipeline.stages.mining.model import model
+from pipeline.stages.mining.model import model, score
 from pipeline.stages.mining.rulebook import Rulebook
 from pipeline.text.words import stems
 
 REPEATED_IN = 3
 _ALIKE = 0.4
-_RESTATED = 0.8
+_RESTATED = 1.2
 _SAMPLE = 8
 _MEANS = frozenset(stems("use using run with"))
 
@@ -41,12 +40,12 @@ class Group(Struct):
 
     @property
     def said(self) -> float:
-        """The weight of its best sentence that has a cue or corrects the agent; more if it was said again."""
+        """The weight of its best sentence; more if it was said again."""
         firm = [mention for mention in self.mentions if not mention.cited.weak] or self.mentions
         # Rules that merely share a term do not restate one another.
         rules = {(m.topic if self.kind == "term" else None, m.occasion) for m in firm if m.weight.rule_like}
         restated = len(rules) > len({topic for topic, _ in rules})
-        best = max((mention.weight.value for mention in firm if mention.weight.cue or mention.corrects), default=0)
+        best = max(mention.weight.value for mention in firm)
         return best + _RESTATED if restated else best
 
 
@@ -76,21 +75,21 @@ def features(group: Group, rules: Rulebook) -> dict[str, float]:
     """What tells a habit from a topic that was talked about for a while."""
     mentions, sessions = group.mentions, group.sessions
     sample = mentions[:: 1 + len(mentions) // _SAMPLE]
+    habit, alike = rules.by_id.get(group.rule), fmean(likeness(a.topic, b.topic) for a, b in combinations(sample, 2))
     return {
+        "^": 1,
         group.kind: 1,
-        "any": 1,
-        "sessions": log2(sessions),
-        "three sessions": sessions >= REPEATED_IN,
-        "days": log2(len({mention.cited.timestamp[:10] for mention in mentions})),
-        "times a session": log2(len(mentions) / sessions),
-        "working": fmean(min(mention.weight.working, 2) for mention in mentions),
-        "alike": fmean(likeness(a.topic, b.topic) for a, b in combinations(sample, 2)),
-        "wordings": len({mention.sentence for mention in mentions}) / len(mentions),
-        "length": fmean(log2(1 + len(mention.topic)) for mention in sample),
-        "sentence length": fmean(log2(1 + len(stems(mention.sentence))) for mention in sample),
-        "rides": fmean(mention.rides for mention in sample),
-        "requests": fmean(rules.says("request", mention.part) for mention in sample),
+        "sessions": log2(sessions) * (1 if habit else alike),
+        "times a day": log2(len(mentions) / len({mention.cited.timestamp[:10] for mention in mentions})),
+        "known": fmean(min(habit.odds(mention.part), 3) for mention in sample) if habit else 0,
+        "request": fmean(min(score(model().request, mention.sentence), 3) for mention in sample),
+        "imperative": fmean(rules.says("request", mention.part) for mention in sample),
         "names a means": fmean(not _MEANS.isdisjoint(stems(mention.part)) for mention in sample),
+        "alike": alike,
+        "length": fmean(log2(1 + len(mention.topic)) for mention in sample),
+        "tasks": log2(1 + len({m.sentence for m in sample if not m.sentence.startswith(m.part)})),
+        "briefs": fmean(mention.in_a_brief for mention in sample),
+        "edits": fmean(mention.led_to_edits for mention in sample),
     }
 
 
@@ -104,19 +103,8 @@ def recurrence(group: Group, rules: Rulebook) -> float:
     """On the scale of a sentence's weight."""
     if not recurs(group):
         return 0
-    value = sum(model().habit.get(name, 0) * amount for name, amount in features(group, rules).items())
-    if _is_a_routine(group, rules):
-        value = max(value, SURE)
+    value = sum(model().recurrence.get(name, 0) * amount for name, amount in features(group, rules).items())
     return round(value + rules.added_weight(["#" + group.rule]), 2)
-
-
-def _is_a_routine(group: Group, rules: Rulebook) -> bool:
-    """One request that follows different tasks in three sessions, whatever the model makes of its words."""
-    last = group.mentions[-1]
-    following = [m for m in group.mentions if m.topic == last.topic and not m.sentence.startswith(m.part)]
-    if min(Group("", following).sessions, len({mention.sentence for mention in following})) < REPEATED_IN:
-        return False
-    return rules.says("request", last.part) and not rules.says("product", last.part)
 
 
 def single_sentences(mentions: list[Mention]) -> list[Group]:

@@ -7,9 +7,11 @@ from collections.abc import Iterator
 from msgspec import Struct, structs
 
 from pipeline.stages.mining.agreement import RELATED, SAME_REQUEST, fits, restates, swaps_a_value
+from pipeline.stages.mining.clauses import parts
+from pipeline.stages.mining.cues import STANDING
 from pipeline.stages.mining.grouping import Group, most_typical
 from pipeline.stages.mining.likeness import EVERYDAY, likeness
-from pipeline.stages.mining.mentions import Mention, parts
+from pipeline.stages.mining.mentions import Mention
 from pipeline.stages.mining.rulebook import Rulebook
 from pipeline.text.relation import relate
 
@@ -18,8 +20,8 @@ _MOST_COMPARED = 30
 _FEW_TERMS = 2
 _OVERLAP = 1 / 3
 
-Rank = tuple[int, float, str]
-"""The kind, the strength negated, and the key. A group can join only one that sorts before it."""
+Rank = tuple[int, int, str]
+"""The kind, the rough strength negated, and the key. A group can join only one that sorts before it."""
 Outline = tuple[Rank, Mention | None]
 """Under a term, a group with its most typical mention. Under a quote, the group alone."""
 
@@ -33,7 +35,9 @@ class Home(Struct, frozen=True, array_like=True):
 
 
 def outlines(group: Group, strength: float) -> Iterator[tuple[str, Outline]]:
-    rank, lead = (_KINDS.index(group.kind), -strength, group.key), most_typical(group.mentions)[0]
+    # A habit that was hardly asked for must not lend its wording to a term that was.
+    kind = "term" if group.rule and strength < STANDING else group.kind
+    rank, lead = (_KINDS.index(kind), -round(2 * strength), group.key), most_typical(group.mentions)[0]
     for mention in group.mentions:
         # A sentence that stands alone meets only the groups that count its cue.
         # Two terms that keep sharing a sentence belong to one request.

@@ -4,10 +4,12 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from pipeline.stages.mining.cues import RULE_LIKE, STANDING, SURE
+from pipeline.stages.mining.clauses import parts
+from pipeline.stages.mining.cues import RULE_LIKE, SURE
 from pipeline.stages.mining.grouping import REPEATED_IN, Group, most_typical
 from pipeline.stages.mining.likeness import despite_slips, likeness, topic_of
-from pipeline.stages.mining.mentions import Mention, parts
+from pipeline.stages.mining.mentions import Mention
+from pipeline.stages.mining.model import model, score
 from pipeline.stages.mining.readiness import is_ready
 from pipeline.stages.mining.rulebook import Rulebook
 from pipeline.stages.mining.wording import as_rule, is_dictated, lasts, with_occasion, without_particulars
@@ -18,8 +20,10 @@ from pipeline.text.words import terms
 
 _LINK = regex(r"^(?:(?:and|then|but|so|et|puis|mais|und|y) )+")
 _MEANS = regex(r"(?:Commit|Review|Test|Lint|Format|Build|Deploy|Install|Search) (?:with|via|using) [\w`-]+\.")
-_BANS_A_KIND = regex(r"(?:Don't|Do not) \w+ (?!the )(?:\w+ )?\w+s\.")
-_STEP = regex(r"\b(commit|push|merge|release|open a (?:pr|pull request)),? $")
+_STEP = regex(r"\b(commit|push|merge|release|(?:open|make|create) a (?:pr|pull request)),? $")
+_DOUBTFUL_WAY, _CLEAR_WAY = -1.0, 2.5
+_SURE_WITHOUT_A_CUE = 3.6
+_CLEAR_FROM = 1.0
 _TRIED = 5
 _RESTATED_FROM = 0.7
 _MOST_UNSHARED = 1
@@ -39,16 +43,9 @@ def phrased(group: Group, rules: Rulebook) -> Phrasing:
         half = stance(stated[0].sentence)
         stated.sort(key=lambda m: m.cited.weak or not (m.topic > half.topic and stance(m.sentence).covers(half)))
     said = (Phrasing(m, rule, False) for m in stated[:_TRIED] if (rule := _stated_rule(m, typical, rules)))
-    own = next(said, None) if group.said >= STANDING else None
-    if own and group.said < SURE:
-        about_working = "`" in own.rule or rules.says("process", own.rule)
-        firm = own.source.weight.cue >= RULE_LIKE or _BANS_A_KIND.fullmatch(own.rule)
-        own = own if about_working and firm else None
-    if (
-        group.weight >= (STANDING if group.sessions >= 2 * REPEATED_IN else SURE)
-        and group.sessions >= REPEATED_IN
-        and not (own and (own.source.weight.explicit or not group.rule))
-    ):
+    own = next(said, None) if group.said >= SURE else None
+    is_a_habit = group.weight >= SURE and group.sessions + _clear(group, rules).sessions >= 2 * REPEATED_IN
+    if is_a_habit and not (own and (own.source.weight.explicit or not group.rule)):
         own = next(_habit_rules(group, typical, rules), own)
     if own:
         return own
@@ -57,22 +54,32 @@ def phrased(group: Group, rules: Rulebook) -> Phrasing:
     return Phrasing(source, one_line(_LINK.sub("", source.part) if request else source.sentence), True)
 
 
+def _clear(group: Group, rules: Rulebook) -> Group:
+    """Without the mentions that may only name the topic of its habit."""
+    habit = rules.by_id.get(group.rule)
+    return Group("", [m for m in group.mentions if not habit or habit.odds(m.part) >= _CLEAR_FROM])
+
+
 def _stated_rule(mention: Mention, group: list[Mention], rules: Rulebook) -> str:
-    """The whole sentence, unless it opens with the task in hand."""
+    """The whole sentence, unless it may be about the product or the task in hand."""
     rule, needs_edit = as_rule(mention.sentence)
-    dictated, opening = is_dictated(mention.sentence), parts(rule)
+    dictated, weight = is_dictated(mention.sentence), mention.weight
     elsewhere = {text for m in group if m.cited.session != mention.cited.session for text in (m.part, m.sentence)}
     restated = any(likeness(topic_of(rule), topic_of(text)) >= _RESTATED_FROM for text in elsewhere)
-    weak = mention.weight.value < STANDING and not mention.weight.explicit
-    if weak and not (restated and _slips(group).isdisjoint(mention.topic)):
-        return ""
     if needs_edit or not is_ready(rule, rules, dictated=dictated, restated=restated):
         return ""
-    if " the " in rule and not (restated or dictated or mention.weight.cue >= RULE_LIKE or rules.says("process", rule)):
-        return ""  # "the" points at something of the task in hand
-    if dictated or (mention.weight.explicit and not any(cue.weight > 0 for cue in rules.fired("lesson", rule))):
-        return rule  # its lead-in, such as "from now on", said that it lasts
-    return rule if lasts(opening[0]) or not mention.english else ""
+    if dictated:
+        return rule
+    if restated and not weight.explicit and not _slips(group).isdisjoint(mention.topic):
+        return ""
+    firm = restated or any(cue.weight >= RULE_LIKE for cue in rules.fired("lesson", mention.sentence))
+    way = score(model().way, rule)
+    if way < (_DOUBTFUL_WAY if restated else 0) or not (
+        firm or (way >= _CLEAR_WAY and (weight.reasons or weight.value >= _SURE_WITHOUT_A_CUE))
+    ):
+        return ""
+    said_to_last = weight.explicit and not rules.says("lesson", rule)  # by a lead-in such as "from now on"
+    return rule if said_to_last or restated or lasts(parts(rule)[0]) or not mention.english else ""
 
 
 def _habit_rules(group: Group, typical: list[Mention], rules: Rulebook) -> Iterator[Phrasing]:
@@ -88,7 +95,9 @@ def _habit_rules(group: Group, typical: list[Mention], rules: Rulebook) -> Itera
     for mention in (mention for mention in typical[:_TRIED] if slips.isdisjoint(mention.topic)):
         rule, needs_edit = as_rule(without_particulars(mention.part, shared))
         # One task's words must not be made to hold for every change.
-        if not needs_edit and len(set(terms(rule)) - shared) <= _MOST_UNSHARED and is_ready(rule, rules, restated=True):
+        if needs_edit or len(set(terms(rule)) - shared) > _MOST_UNSHARED:
+            continue
+        if is_ready(rule, rules, restated=True) and (rules.says("request", rule) or not mention.english):
             rule = with_occasion(rule, advice) if advice and mention.english else rule
             if advice or lasts(rule) or _MEANS.fullmatch(rule):
                 yield Phrasing(mention, rule, False)
@@ -104,7 +113,7 @@ def _slips(mentions: list[Mention]) -> set[str]:
 
 
 def _step_before(mentions: list[Mention]) -> str:
-    """The step of work that the request follows every time, such as "open a PR"."""
+    """The step of work that the request follows in most cases, such as "open a PR"."""
     before = (mention.sentence.partition(mention.part)[0].lower() for mention in mentions)
-    steps = {found[1] if (found := _STEP.search(text)) else "" for text in before}
-    return steps.pop().replace(" pr", " PR") if len(steps) == 1 else ""
+    ((step, times),) = Counter(found[1] if (found := _STEP.search(text)) else "" for text in before).most_common(1)
+    return step.replace(" pr", " PR") if 2 * times > len(mentions) else ""

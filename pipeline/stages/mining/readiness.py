@@ -5,7 +5,7 @@ from string import ascii_lowercase
 from pipeline.stages.mining.cues import RULE_LIKE, STANDING
 from pipeline.stages.mining.model import model
 from pipeline.stages.mining.rulebook import Rulebook
-from pipeline.stages.mining.wording import english_words, is_english, is_generic, lifts_a_safeguard, states_a_fact
+from pipeline.stages.mining.wording import english_words, is_english, lifts_a_safeguard, states_a_fact
 from pipeline.text.lazy import regex
 from pipeline.text.words import stem, terms
 
@@ -24,7 +24,7 @@ _OF_THE_MOMENT = regex(
     r"|\bthe (?:file|folder|name|plan|issue|line|one|thing|change|function|skill)s?(?:[,.]| and\b)"
     r"|\b(?:for|with|to|on|of|\w+ing) (?:it|them)\b|\bonce more\b|^no (?:use|do|don'?t|just)\b|^my\b"
 )
-_UNFINISHED = regex(r"\?(?!\w)|\w\.\.+(?!/)|\*\*|→| <- | -> ")
+_UNFINISHED = regex(r"\?(?!\w)|\w\.\.+(?!/)|\*\*|\]\(|→| <- | -> ")
 _ASKS_ABROAD = regex(r"(?:[てで]|ください|こと|ように|줘|세요|마)[.。]$")
 _ENDS_IN_A_VERB = regex("[\u3040-\u30ff\uac00-\ud7af]")
 _POINTS_ABROAD = regex(
@@ -33,7 +33,7 @@ _POINTS_ABROAD = regex(
 _URGES_ABROAD = regex(r"必ず|絶対|반드시|절대|務必|务必")
 """Said of one task as readily as of a rule."""
 _LANGUAGE_OF_A_KIND = regex(r"は(?:日本|英)語で")
-_ONE_MEANS = regex(r"(?:(Don't|Do not|Never) use|Use) (\w{3,})\.")
+_ONE_MEANS = regex(r"(?:Don't|Do not|Never) use \w{3,}\.|Use (?:\w{2,}s|(\w{2,}))\.")
 _HELD_SHIFT = regex(r"[a-z][A-Z]{2}[a-z]{2}")
 _PLAIN_WORD = regex(r"(?<![\w'-])[A-Za-z][a-z]*(?![\w'-])")
 
@@ -45,11 +45,9 @@ def is_ready(line: str, rules: Rulebook, *, dictated: bool = False, restated: bo
     if not is_english(line):
         return _is_a_rule_abroad(line, rules, restated)
     prose = _CODE.sub("X", line)
-    instructs = (
-        rules.says("request", _OCCASION_FIRST.sub("", line)) or states_a_fact(line) or is_generic(line) or dictated
-    )
+    instructs = rules.says("request", _OCCASION_FIRST.sub("", line)) or states_a_fact(line) or dictated
     # "Use tabs" names a tool or a style. "Use pagination" leaves out where.
-    complete = len(terms(line)) > 1 or prose != line or rules.says("process", line) or _is_one_means(line)
+    complete = len(terms(line)) > 1 or prose != line or _is_one_means(line)
     return instructs and complete and not (_NO_VERB.match(line) or _OF_THE_MOMENT.search(prose) or has_a_slip(prose))
 
 
@@ -60,9 +58,9 @@ def _is_whole(line: str) -> bool:
 
 
 def _is_one_means(line: str) -> bool:
-    """Whether its only word is what not to use, or a name that is no English word."""
+    """Whether its only word is what not to use, a kind of thing, or a name that is no English word."""
     found = _ONE_MEANS.fullmatch(line)
-    return bool(found and (found[1] or found[2].lower() not in english_words()))
+    return bool(found and (found[1] or "").lower() not in english_words())
 
 
 def _is_a_rule_abroad(line: str, rules: Rulebook, restated: bool) -> bool:
@@ -85,7 +83,7 @@ def has_a_slip(prose: str) -> bool:
         word = word.lower()
         if word.startswith(("re", "un")) and word[2:] in english_words():
             continue
-        if len(word) > 3 and stem(word) not in model().working and word not in english_words():
+        if len(word) > 3 and stem(word) not in model().way and word not in english_words():
             cuts = [(word[:at], word[at:]) for at in range(1, len(word))]
             near = [start + rest[1:2] + rest[0] + rest[2:] for start, rest in cuts]
             near += [start + rest[1:] for start, rest in cuts[:-1]]

@@ -292,7 +292,9 @@ def _same_operands(before: Words, after: Words) -> bool:
 
 def _folder(transcript: Transcript, call: Call, words: Words) -> str | None:
     """Where the call said that the command should run, within the project; None if it did not say."""
-    moves = [own[1] for own in simple_commands(call.command) if own[0] == "cd" and len(own) > 1]
+    earlier = takewhile(lambda own: own != words, simple_commands(call.command))
+    if len(moves := [own[1] for own in earlier if own[0] == "cd" and len(own) > 1]) > 1:
+        return None
     folder = words[2] if words[1:2] == ("-C",) and len(words) > 2 else moves[0] if moves else call.cwd
     root = transcript.source.cwd
     if root and f"{folder}/".startswith(f"{root}/"):

@@ -9,6 +9,7 @@ import msgspec
 import yaml
 
 from pipeline.errors import BrokenFile
+from pipeline.stages.mining.model import model, score
 from pipeline.store.views.document import Unreadable
 from pipeline.store.views.yaml_syntax import compose, read_yaml
 from pipeline.text.bounded import BoundedPattern
@@ -21,6 +22,7 @@ Role = Literal[
     "choice", "abandon", "revert", "check", "affirmation", "tentative", "exception", "hedge", "failure", "passing",
 ]  # fmt: skip
 _SENTENCE_ROLES: tuple[Role, ...] = ("lesson", "process", "product", "practice", "helper")
+_CERTAIN = 3.0
 Cure = Literal["command", "option", "without", "folder", "sandbox", "first", "quoting"]
 
 
@@ -43,6 +45,8 @@ class Rule(msgspec.Struct, forbid_unknown_fields=True, dict=True):
     """The changes to a command that can explain why it no longer meets this failure."""
     one_lesson: bool = False
     """A failure has one cause, whichever command meets it; a habit is one rule, however it is put."""
+    trained: bool = False
+    """A built-in habit, which the model must recognise too."""
 
     @cached_property
     def regex(self) -> re.Pattern[str]:
@@ -55,8 +59,13 @@ class Rule(msgspec.Struct, forbid_unknown_fields=True, dict=True):
     def stemmed_phrases(self) -> list[tuple[str, ...]]:
         return list(filter(None, map(stems, self.phrases.split(","))))
 
+    def odds(self, text: str) -> float:
+        """The log-odds that a text on which it fires asks for this habit."""
+        weights = model().habits.get(self.id) if self.trained else None
+        return score(weights, text) if weights else _CERTAIN
+
     def fires_on(self, text: str) -> bool:
-        return Rulebook([self]).says(self.role, text)
+        return Rulebook([self]).says(self.role, text) and self.odds(text) > 0
 
     def broken_contracts(self) -> list[str]:
         self.regex.search("")  # a faulty pattern must show now, even in a rule without examples
@@ -79,12 +88,12 @@ class Rulebook:
         self.by_id = {rule.id: rule for rule in rules}
         self.rules = list(self.by_id.values())
         self._on_sentence: dict[str, dict[Role, list[Rule]]] = {}
-        built_in = {rule.id: rule.weight for rule in _built_in()}
-        self._built_in_weights = built_in
+        self.built_in_weights = {rule.id: rule.weight for rule in _built_in()}
+        """Those that the model was trained with."""
         self._added = {
             f"#{rule.id}": added * (-1 if rule.role == "product" else 1)
             for rule in self.rules
-            if (added := rule.weight - built_in.get(rule.id, 0))
+            if (added := rule.weight - self.built_in_weights.get(rule.id, 0))
         }
         self._finder = cache(lambda roles: _Finder([rule for rule in self.rules if rule.role in roles]))
 
@@ -92,10 +101,6 @@ class Rulebook:
     def load(cls, forge: Path) -> "Rulebook":
         own = forge / PROJECT_RULES
         return cls(_built_in() + (_project_rules(own) if own.is_file() else []))
-
-    def built_in_weight(self, rule: Rule) -> float:
-        """The weight that the model was trained with; 0 for a rule of the project's own."""
-        return self._built_in_weights.get(rule.id, 0)
 
     def added_weight(self, traits: list[str]) -> float:
         """What the project's rules among these `#id`s weigh beyond what the model knows of them."""

@@ -11,19 +11,11 @@ rules:
     weight: 3
     phrases: always, never, ever, toujours, jamais, siempre, nunca, sempre, immer, nie, niemals, mai
     pattern: |
-      (^|[,:(-]\s?|\b(and|please|also|just|no|to|so|but|sure\syou|(you|we)\s(should|must)|let's)\s)(always|never)\b(?!\s(mind|\w+[^e]ed|seen|been|had|got|\w+[^su]s)\b)
+      (^|[,:(-]\s?|\b(and|please|also|just|no|to|so|but|sure\syou|we|should|must|let's)\s)(always|never)\b(?!\s(mind|\w+[^e]ed|seen|been|had|got|\w+[^su]s)\b)
       |\b(don'?t|not)\sever\b|\b(should|must)(\snot|n't)\s.{0,25}\bever\b|^(\w+,?\s)?(ne\s|n')\S+\s(\w+\s)?jamais|(^(\w+,\s)?(\S+\s)?|,\s)(toujours|jamais)|\b(faut|dois|doit|devez)\s(toujours|jamais)
       |^(\w+\s)?(siempre|nunca|sempre|immer|nie|niemals)\s(?!noch|fall|falh|da\b|me\b|que\b)|^non\s\w+re\smai\b
-    must_fire_on: ["always run the linter first", "ne modifie jamais les migrations", "use uv, never pip"]
+    must_fire_on: ["always run the linter first", "ne modifie jamais les migrations", "use uv, never pip", "we never squash"]
     must_not_fire_on: ["it always crashes on start", "never mind", "we never tested that", "le test échoue toujours"]
-  - id: absolute-about-something
-    role: lesson
-    reason: said as an absolute
-    weight: 2
-    phrases: always, never
-    pattern: \b(we|(?<!you\s)(?<!we\s)(should|must))\s(always|never)\b(?!\s(\w+[^e]ed|had|got)\b)
-    must_fire_on: ["migrations must always be reversible", "we never squash"]
-    must_not_fire_on: ["we never tested that"]
   - id: absolute-abroad
     role: lesson
     reason: said as an absolute
@@ -48,7 +40,7 @@ rules:
   - id: for-the-instructions
     role: lesson
     reason: meant for the instruction file
-    weight: 4
+    weight: 4.5
     phrases: claude.md, agents.md, your memory, to memory, make a note, add a rule
     pattern: \b(add|note|put|update|extend|write|save|record|make)\b.*(\.md|memory|note|rule)\b.{0,30}(\bthat\s|\bto\s(say|always|never|not)\b|:\s)
     must_fire_on: ["add to CLAUDE.md that the staging database is shared"]
@@ -69,26 +61,20 @@ rules:
     role: lesson
     reason: forbids something
     weight: 1.5
-    phrases: don't, dont, do not, avoid, stop, no, shouldn't, should not, must not, not to, can't, cannot, pas, évite, arrête
-    pattern: |
-      (^|[,:-]\s|\b(and|but|please|also|just|so|let's)\s)(do\snot|don'?t(?!\s(like|see|have|get|want|remember|forget))|avoid|stop\s\w+ing|no\sneed|no\smore|(ne\s|n')\w+\spas|évite|arrête\sde)
-      |\b(we|you)\s(should\snot|shouldn'?t|must\snot|(don'?t|do\snot)\s(need|use|support|want|do|commit|allow|edit))|\b(don'?t|do\snot)\swant\s(you|to|any)
-      |^(no\s(?!(i|it|we|you|that|this|the|just|no|not|wait|let|lets|do|but|use|thanks)\b)(\w+(s|ing)\b|\S+\s\w)|pas\sd\w)|\b(better|best|prefer)\snot\sto\s|\byou\scan('t|not)\s(just|push|commit|use|merge)
-    must_fire_on: ["don't edit the lock file by hand", "we shouldn't mock the database", "no inline styles"]
-    must_not_fire_on: ["i don't see the button", "no that one", "no verify"]
-  - id: prohibition-abroad
+    phrases: >
+      don't, dont, do not, avoid, shouldn't, should not, must not, not to, no more, évite, arrête, 不要, 不用, 不准, 别用, 别再, 別再, ないで, ないこと,
+      やめて, 하지 마, 마세요, 말고, no hagas, no uses, não use, não faça, keine, bitte nicht, не надо, не используй
+    pattern: ^(?!.*(\b(i|it|they)\s(don'?t|do\snot)\s(?!want)|n'?t\sforget))
+    must_fire_on: ["don't edit the lock file by hand", "we shouldn't mock the database", "mainに直接pushしないで"]
+    must_not_fire_on: ["i don't see the button", "no that one"]
+  - id: bare-ban
     role: lesson
     reason: forbids something
     weight: 1.5
-    phrases: 不要, 不用, 不准, 别用, 别再, 別再, ないで, ないこと, やめて, 하지 마, 마세요, 말고, no hagas, no uses, não use, não faça, keine, bitte nicht, не надо, не используй
-    must_fire_on: ["mainに直接pushしないで", "不要修改生成的文件"]
-    must_not_fire_on: ["修改生成的文件"]
-  - id: opens-with-a-choice
-    role: lesson
-    phrases: don't, dont, do not, use, only, prefer, no more
-    pattern: ^(\W|no|please|also|and|again)*(do\snot|don'?t|no\smore|i\sprefer|use\s\S+\s(not|instead)|only\s\w+\s(when|if)\si\b)\s(?!like|see|have|get|remember)
-    must_fire_on: ["please don't use emojis", "use uv, not pip"]
-    must_not_fire_on: ["take the first and don't sort"]
+    phrases: "no"
+    pattern: ^no\s(\S+\s)?\w{3,}(?<!thi)s(\splease|\sin\s.*)?\W*$
+    must_fire_on: ["no inline styles"]
+    must_not_fire_on: ["no that one", "no results come back"]
   - id: preference
     role: lesson
     reason: states a preference
@@ -102,46 +88,17 @@ rules:
     role: lesson
     reason: states a preference
     weight: 1.5
-    phrases: use, using, utilise
-    pattern: \b(use|we're\susing|utilise)\s.{1,40}\b(not|instead\sof|rather\sthan|pas)\s\S
+    phrases: not, pas
+    pattern: \b(use|using|utilise)\s.{1,40}\b(not|pas)\s\S
     must_fire_on: ["use the task runner, not raw scripts"]
     must_not_fire_on: ["use the first option"]
-  - id: names-the-means
-    role: lesson
-    phrases: use, run, utilise, usa, verwende, используй
-    pattern: (^|[,;:-]\s)((no|please|just|and|also|you\s(can|should|need\sto|have\sto))\W+)*((use|utilise|usa|verwende|используй)\s(?!(a|an|it|this|that|these|those|the\s(same|first|second|name))\b)|run\s.{1,30}\s(with|via|through|inside)\s)
-    must_fire_on: ["use absolute imports", "no, run the tests through the wrapper"]
-    must_not_fire_on: ["use the second one", "run the tests"]
-  - id: contrast
-    role: lesson
-    phrases: not, no
-    pattern: \w`?(,|\sand)\s(not|no)\s(?!(sure|yet|just|only|that|this|working|idea|need|problem)\b)
-    must_fire_on: ["push to my fork, not upstream"]
-    must_not_fire_on: ["it hangs, not sure why"]
   - id: in-this-order
     role: lesson
     reason: names when it holds
-    phrases: before, after, when you
-    pattern: \b(before|after)\s(\w+ing|any|every|each|you\s(?!did|\w+ed))\b|\bwhen\syou\s(?!are|have|get|can|say|said|\w+ed\b)
+    phrases: before, after
+    pattern: \b(before|after)\s(\w+ing|any|every|each)\b
     must_fire_on: ["regenerate the client after changing the api"]
     must_not_fire_on: ["it worked before the upgrade"]
-  - id: our-way
-    role: lesson
-    reason: says how you work here
-    phrases: >
-      we use, we only, we still, we usually, we don't, we avoid, we follow, we keep, we call, we name, we put, we write, we squash, we rebase,
-      we merge, we deploy, we release, we ship, we support, we pin, we store, our, you need to, you have to, you must, you should
-    pattern: |
-      (^|,\s|\b(but|and|no)\s)(we\s(only\s|still\s|usually\s|don't\s)?(use|avoid|follow|keep|call|name|put|write|squash|rebase|merge|deploy|release|ship|support|pin|store|care)\b
-      |our\s(\w+\s){1,2}(are|is|follows?|uses?)\s|you\s(need\sto|have\sto|must|should)\s(?!see|have|be\sable))
-    must_fire_on: ["we squash on merge", "you need to source the env file"]
-    must_not_fire_on: ["we squashed it", "can we use a map?"]
-  - id: gives-a-reason
-    role: lesson
-    weight: 0.5
-    phrases: because, otherwise, or else, so don't, so use, so always, parce que, sinon
-    must_fire_on: ["rebuild it, otherwise the old client is used"]
-    must_not_fire_on: ["rebuild it"]
   - id: language
     role: lesson
     reason: names the language to write in
@@ -156,16 +113,9 @@ rules:
   - id: obligation
     role: lesson
     weight: 0.5
-    phrases: make sure, ensure, must, have to, has to, need to, should, important, assure-toi, il faut, doit, doivent, deben, ること, ように, 必须, 必須
-    must_fire_on: ["make sure the tests pass"]
+    phrases: make sure, ensure, must, have to, has to, need to, should, assure-toi, il faut, doit, doivent, deben, ること, 必须, 必須
+    must_fire_on: ["commit messages should be lowercase"]
     must_not_fire_on: ["make the header blue"]
-  - id: said-of-a-whole-kind
-    role: lesson
-    weight: 0.5
-    phrases: should, shouldn't, must, need, have to, has to, go, belong, live
-    pattern: ^((all|every|each|any|new|our)\s(\w+\s)?\w+|(?!(the|this|these|those|that|a|an|its|it)\b)(\w+\s)?(?!this)\w+s)\s(should|must|needs?|ha(s|ve)\sto|go(es)?\s|belongs?|lives?)
-    must_fire_on: ["commit messages should be lowercase", "every endpoint needs a test"]
-    must_not_fire_on: ["the message should be lowercase", "this needs a test"]
   - id: in-this-project
     role: lesson
     reason: said of the whole project
@@ -182,16 +132,9 @@ rules:
     phrases: >
       i said, i told you, i've told you, i asked you, i already told, i didn't ask, i did not ask, i only asked, how many times,
       you forgot, you missed, you keep, you should have, you shouldn't have, you're supposed, you are supposed, you supposed,
-      shouldn't you, through this before, over this before, we agreed, didn't we agree, je t'ai dit, déjà dit, tu as oublié, te dije, 言った, 我说过, 我說過
+      shouldn't you, why did you, why didn't you, why are you, through this before, over this before, we agreed, didn't we agree, je t'ai dit, déjà dit, tu as oublié, te dije, 言った, 我说过, 我說過
     must_fire_on: ["i told you not to push"]
     must_not_fire_on: ["the log said timeout"]
-  - id: called-to-account
-    role: lesson
-    reason: you asked why the agent did it
-    weight: 2
-    phrases: why did you, why are you, why didn't you, why aren't you, why would you, why have you, did you just, pourquoi as-tu, pourquoi tu
-    must_fire_on: ["why did you push to main?"]
-    must_not_fire_on: ["why did it fail?"]
   - id: lasting-fact
     role: lesson
     reason: states a lasting fact
@@ -223,78 +166,15 @@ rules:
       por ahora, esta vez, erstmal, 今回は, 一旦, とりあえず, 这次, 這次, 暂时, 暫時, 이번에는, 일단
     must_fire_on: ["don't commit yet", "skip it just this once"]
     must_not_fire_on: ["never commit to main"]
-  - id: the-case-in-hand
-    role: lesson
-    weight: -1
-    phrases: this, these, those, that one, above, below, line, option, step, phase, ça, cela
-    pattern: \b(this|these|those)\b(?!\s(repo|project|codebase|app))|\b(that\sone|above|below|ça|cela)\b|\b(line|option|step|phase)\s\w\d*\b
-    must_fire_on: ["don't rename these", "drop line 12"]
-    must_not_fire_on: ["never force-push in this repo"]
 
-  # What a sentence is about
-  - id: version-control
-    role: process
-    phrases: >
-      commit, branch, pr, prs, pull request, merge request, push, force-push, merge, rebase, squash, amend, git, gh, github, gitlab, worktree,
-      work tree, stash, master, to main, on main, gitignore, upstream, no-verify, cherry-pick, co-authored, ticket, branche, rama, коммит, 分支,
-      提交, コミット, ブランチ, プッシュ, マージ, 커밋, 브랜치, 푸시
-    must_fire_on: ["open a pull request"]
-    must_not_fire_on: ["center the logo"]
-  - id: checking
-    role: process
-    phrases: >
-      test, tdd, lint, linter, formatter, fmt, typecheck, review, reviewer, ci, e2e, coverage, mock, fixture, snapshot, assertion, flaky, hook,
-      pre-commit, verify, root cause, workaround, eslint, prettier, biome, ruff, mypy, clippy, rubocop, pytest, jest, vitest, playwright,
-      тесты, 測試, 测试, テスト, レビュー, 테스트
-    must_fire_on: ["mock the clock in tests"]
-    must_not_fire_on: ["center the logo"]
-  - id: writing
-    role: process
-    phrases: >
-      doc, document, readme, changelog, release notes, comment, docstring, markdown, emoji, em dash, wording, tone, jargon, spelling, lowercase,
-      uppercase, capitalize, english, french, german, spanish, japanese, chinese, korean, concise, verbose, commentaire, français, anglais,
-      español, inglés, português, deutsch, englisch, italiano, русском, 文档, 文檔, 注释, 註解, 中文, 英文, 日本語, 英語, ドキュメント, コメント,
-      한국어, 한글, 영어, 주석
-    must_fire_on: ["update the changelog"]
-    must_not_fire_on: ["center the logo"]
-  - id: tooling
-    role: process
-    phrases: >
-      npm, npx, pnpm, yarn, bun, deno, nvm, pip, uv, poetry, conda, venv, virtualenv, cargo, gradle, maven, mvn, bundler, composer, dotnet,
-      xcode, brew, apt, nix, docker, podman, kubectl, helm, terraform, ssh, makefile, justfile, task runner, sudo, sandbox, powershell, zsh, grep, rg, sed, jq,
-      curl, dev server, deploy, staging, prod, production, dependency, dependencies, migration, lock file, lockfile, by hand, manually, generated,
-      regenerate, rebuild, secret, credentials, env, subagent, sub-agent, mcp, ask me, asking me, permission, windows, macos
-    must_fire_on: ["install it with pnpm"]
-    must_not_fire_on: ["center the logo"]
-  - id: code-style
-    role: process
-    phrases: >
-      indent, tabs, naming, camelcase, snake case, kebab-case, pascalcase, inline, hardcode, hard-code, magic number, type hint, type cast, any type,
-      ts-ignore, nolint, noqa, suppress, silence, swallow, unwrap, panic, console.log, println, logger, enum, ternary, early return, default export,
-      imports, dead code, todo, backward, deprecated, defensive, over-engineer, abstraction, convention, existing pattern, idiomatic, best practice, i18n, raw sql
-    must_fire_on: ["no magic numbers"]
-    must_not_fire_on: ["center the logo"]
-  - id: interface
-    role: product
-    phrases: >
-      button, page, screen, modal, dialog, popup, tooltip, icon, logo, color, colour, click, display, show, shown, visible, hide, hidden,
-      appear, user, ui, sidebar, header, footer, menu, dropdown, scroll, chart, card, badge, panel, px, layout, render, toggle, bouton,
-      affiche, écran, utilisateur, 用户, 用戶, 顯示, 显示, 按钮, 按鈕, 頁面, 页面, 表示, 画面, 버튼
-    must_fire_on: ["always show the save button"]
-    must_not_fire_on: ["always squash before merging"]
-  - id: behaviour
-    role: product
-    phrases: return, field, column, endpoint, request, response, parameter, value, null, empty, retry, timeout, cache, query, row, crash
-    pattern: ^(?!.*\b(pull|merge)\srequest)
-    must_fire_on: ["never return null from the lookup"]
-    must_not_fire_on: ["always open a pull request"]
+  # Requests, and the helpers that they name
   - id: imperative
     role: request
     pattern: |
       ^(\W|\d|(yes|no|ok|okay|and|then|also|now|so|but|first|finally|just|only|please|important|\w+ly)\b)*
       (add|address|always|analy[sz]e|answer|apply|ask|avoid|be|branch|build|bump|call|capture|check|checkout|clean|come|commit|compare|complete
       |confirm|consult|continue|create|delegate|delete|pin|say|talk|deploy|discuss|do(?!\s(we|you|i)\b)|document|don'?t|ensure|escalate|explain|explore|fetch|find|fix
-      |follow|format|get|give|go|ground|implement|include|initiate|investigate|keep|launch|leave|let'?s|lint|look|make|merge|never|omit|open|plan|prefer|present|pull
+      |follow|format|get|give|go|ground|implement|include|initiate|investigate|keep|launch|leave|let'?s|lint|look|make|merge|name|never|place|store|omit|open|plan|prefer|present|pull
       |push|put|read|rebase|record|remember|remove|reply|request|research|respond|reuse|review|run|save|search|seek|show|spawn|split|squash|start
       |stop|switch|take|tell|test|think|try|update|use|utili[sz]e|validate|verify|wait|work|write|(can|could|would)\s(you|we)|(we|you)\s(should|must|need)
       |did\s(you|we)|(?!(is|was|are|for|in|on|of|with|at|to|from|by|if|when|what|why|how|that|about|after|before|all|as|since|because|and|but|so|then|now|also|only|not|has|does|did|where|like|maybe)\b)[a-z]{3,}(?<!ed)(?<!ing)(?<![^s]s)\s(the|a|an|our|your)
@@ -319,134 +199,183 @@ rules:
     must_fire_on: ["use the release-notes skill"]
     must_not_fire_on: ["write a skill"]
 
-
-  # Habits of work that people ask for in many different words. Unless the person stated a rule, `advice` is the
-  # line, or a frame that gives their request an occasion.
+  # Habits of work that people ask for in many different words. `phrases` name the topic, and with `trained` the model
+  # tells a request for the habit from other talk of it. Unless the person stated a rule, `advice` is the line, or a
+  # frame that gives their request an occasion.
   - id: changelog
     role: practice
-    phrases: changelog, change log, release notes, releasenotes, changeset, notes de version
+    trained: true
+    phrases: changelog, change log, release notes, releasenotes, changeset, news fragment, notes de version, 체인지로그
     advice: "{said} with every change"
     must_fire_on: ["commit and update the changelog"]
-    must_not_fire_on: ["change the log level"]
+    must_not_fire_on: ["the changelog page is blank"]
   - id: docs-in-step
     role: practice
-    phrases: doc, document, readme, spec, documentación, documentação, doku, документацию, ドキュメント, 文档, 文檔, 문서
-    pattern: |
-      \b(updat\w+|sync|reflect|adjust|mets?\sà\sjour|actualiza|atualize|aktualisiere|обнови)\b.{0,50}\b(docs?|documenta\w+|readme|doku|документацию)\b
-      |\b(docs|documentation|readme)\b.{0,30}\b(updat\w+|up.to.date|à\sjour)|\badd\b.{0,60}\b(to|in)\sthe\s(docs|readme)
-      |(readme|docs|spec|ドキュメント|文档|文檔|문서).{0,12}(更新|反映|업데이트)|更新.{0,6}(readme|文档|文檔)
+    trained: true
+    phrases: >
+      doc, document, readme, spec, api reference, documentación, documentação, documentazione, doku, документацию,
+      ドキュメント, 文档, 文檔, 更新文件, 문서
     advice: "{said} with every change"
-    must_fire_on: ["did we update the docs too?", "READMEも更新して"]
+    must_fire_on: ["did we update the docs too?"]
     must_not_fire_on: ["read the docs"]
   - id: own-branch
     role: practice
+    trained: true
     one_lesson: true
-    phrases: branch, branche, to main, to master, on main, on master, into main, ブランチ, 分支, 브랜치
-    pattern: |
-      \b(new|feature|separate|own|fresh|dedicated|create|create\sa|make\sa|cut\sa|in\sa|on\sa|nouvelle|une)\sbranche?\b|\bbranch\s(out|off)\b
-      |\b(never|not|don'?t|can'?t|shouldn'?t|stop|why\s\w+\syou)\b.{0,25}\b(commit|push|work)\w*\s(\w+\s){0,2}(to|on|into)\s(main|master)\b
-      |ブランチを?(切|作)|(新建|新|开个|開個)分支|새\s브랜치
+    phrases: branch, branche, rama, ветку, to main, to master, on main, on master, into main, ブランチ, 分支, 브랜치
     advice: Work on a new branch for every change
-    must_fire_on: ["do it on a new branch", "never push to main", "ブランチを切って作業して"]
+    must_fire_on: ["always work on a feature branch", "never push to main"]
     must_not_fire_on: ["which branch is this?"]
   - id: worktree
     role: practice
+    trained: true
     one_lesson: true
     phrases: worktree, work tree, ワークツリー, 워크트리
-    pattern: \b(use|using|in\sa|create|new|always)\b.{0,20}work\s?tree|trees?\sshould|(worktree|ワークツリー)(で|に入|を(切|作|使))|워크트리에서
     advice: Work in a separate git worktree for every change
     must_fire_on: ["work in a new worktree"]
     must_not_fire_on: ["delete the worktree"]
   - id: start-from-latest
     role: practice
-    phrases: latest, git pull, up to date, pull main, pull master
-    pattern: \b(pull|fetch|check\s?out|rebase|sync|branch)\b.{0,20}\blatest\b|\blatest\s(main|master|remote|origin)|\bpull\s(main|master)
+    trained: true
+    phrases: >
+      pull latest, pull the latest, pull in latest, pull in the latest, fetch the latest, get the latest, latest main,
+      latest master, checkout latest, git pull, and pull, pull main, pull master, date main, with upstream, 最新の, 最新代码
     advice: Pull the latest changes before starting new work
     must_fire_on: ["pull the latest main first"]
     must_not_fire_on: ["use the latest model"]
   - id: small-commits
     role: practice
+    trained: true
     one_lesson: true
-    phrases: commit
-    pattern: |
-      one\scommit\sfor\seach|commit\w*\s(\w+\s){0,3}(separately|individually|atomically|as\syou\sgo|after\seach|between|per\s|each\s|one\sby\sone|in\s(small|logical|\w+\s(steps|chunks)))
-      |\b(?=[afgilms])(small|atomic|logical|separate|individual|granular|multiple|meaningful|focused|incremental)\w*\s(\w+\s)?commits?\b
+    phrases: commit, コミット, 提交, 커밋
     advice: Make small commits, one for each logical change
-    must_fire_on: ["make one commit per fix", "commit as you go"]
+    must_fire_on: ["make one commit per fix"]
     must_not_fire_on: ["commit the change"]
-  - id: commit-format
-    role: practice
-    phrases: conventional commit, semantic commit, commit convention, signoff, sign-off, sign your commits
-    must_fire_on: ["use conventional commits"]
-    must_not_fire_on: ["commit it"]
   - id: pull-request-text
     role: practice
-    phrases: pr description, pr title, pr body, pull request description, pull request title
-    pattern: \b(update|keep|match|reflect)
+    trained: true
+    phrases: pr description, pr title, pr body, pull request description, pull request title, prの説明
     advice: "{said} whenever the branch changes"
     must_fire_on: ["push and update the pr description"]
     must_not_fire_on: ["read the pr description"]
   - id: answer-reviewers
     role: practice
+    trained: true
     one_lesson: true
-    phrases: comment, thread, conversation, コメント
-    pattern: \b(reply|replies|respond)\b.{0,30}\b(comments?|threads?)\b|\bresolve\b.{0,20}\b(threads?|conversations?)\b|\b(comments?|threads?)\b.{0,40}\b(reply|respond|as\sresolved|resolve\sthem)\b|コメントに返信
+    phrases: comment, thread, conversation, reviewer, feedback, コメント, 评论
     advice: Reply to each review comment on a pull request
-    must_fire_on: ["reply to each review comment", "fix the comments and mark them as resolved"]
-    must_not_fire_on: ["delete the comment"]
+    must_fire_on: ["reply to each review comment"]
+    must_not_fire_on: ["the server does not respond"]
   - id: test-first
     role: practice
+    trained: true
     one_lesson: true
-    phrases: tdd, test-driven, test first, failing test, red green
-    pattern: tdd(?!-)|driven|tests?\sfirst|\b(write|add|with|create)\s(a\s)?failing|red.green
+    phrases: tdd, test-driven, test first, failing test, test fails, red green refactor, テストを先, 先写测试
     advice: Write a failing test before the code that makes it pass
     must_fire_on: ["write a failing test first"]
     must_not_fire_on: ["fix the failing test"]
   - id: add-tests
     role: practice
-    phrases: test
-    pattern: \b(add|write|include|ajoute)\s(\w+\s){0,2}tests?\b|\b(do|did)\swe\s(have|add)\s(\w+\s){0,2}tests?\b
+    trained: true
+    phrases: test, coverage, write specs, тесты, テスト, 測試, 测试, 테스트
     advice: "{said} with every change"
     must_fire_on: ["fix it and add a regression test"]
     must_not_fire_on: ["run the tests"]
   - id: checks-before-done
     role: practice
-    phrases: test, lint, linter, typecheck, check, build
-    pattern: |
-      \b(run|lance)\b.{0,30}\b(tests?|lint\w*|typecheck|checks|build)\b.{0,30}\b(before|after|avant)\b|\b(all|full|whole|entire)\s(the\s)?test(s\W*$|\ssuite)
-      |\b(sure|ensure)\b.{0,20}\b(tests?|lint\w*|build)\b.{0,15}\bpass|\bdid\syou\srun\b|\bskip\w*\s(the\s)?tests
+    trained: true
+    phrases: test, suite, build, compiles, checks, testes, テスト, 测试
     advice: "{said} before finishing"
-    must_fire_on: ["run the linter before you push", "did you run the tests?"]
-    must_not_fire_on: ["run the tests"]
+    must_fire_on: ["did you run the tests?"]
+    must_not_fire_on: ["the build is slow"]
   - id: lint-left-failing
     role: practice
-    phrases: lint, linter, formatting, formatter, fmt, gofmt, prettier, clippy, typecheck
-    pattern: \bfix\b.{0,20}\b(lint|clippy|typecheck)|\b(lint\w*|formatting|fmt|clippy|typecheck)\s(\w+\s)?(fail|error|issue|warning)|\brun\s(\S+\s){0,2}(lint|formatter|(go)?fmt|prettier|clippy)
+    trained: true
+    phrases: lint, linter, format, formatter, fmt, gofmt, prettier, clippy, typecheck, ruff, eslint
     advice: Run the linter, and fix what it finds, before finishing
     must_fire_on: ["lint is failing again"]
-    must_not_fire_on: ["add a linter"]
+    must_not_fire_on: ["change the date format"]
   - id: try-it-for-real
     role: practice
-    phrases: e2e, end to end, playwright, browser, smoke test, yourself, 実際に, 手動, 動作, 实际, 實際
-    pattern: |
-      \b(test|verify|check|validate|try)\b.{0,25}\b(end.to.end|with\splaywright|in\s(the|a)\sbrowser|yourself)|\brun\s(\w+\s)?(e2e|smoke)
-      |(実際に|手動で?)(動か|実行)|動作を?(確認|テスト)|(实际|實際)(跑|运行|測試|测试)
+    trained: true
+    phrases: >
+      e2e, end to end, playwright, browser, chrome, simulator, screenshot, smoke test, yourself, manual, manually,
+      locally, real, actually run, run the app, tested, 実際に, 手動, 動作, ブラウザ, 实际, 實際, 自己, 직접
     advice: "{said} before finishing"
-    must_fire_on: ["verify it in the browser", "実際に動かして確認して"]
+    must_fire_on: ["verify it in the browser"]
     must_not_fire_on: ["the browser hangs"]
-  - id: review-until-clean
+  - id: independent-review
     role: practice
-    phrases: review
-    pattern: \b(rounds?\sof|multiple|another|second)\sreviews?\b|\breviews?\s(until|again)|\bre-review|\breview\s(sub-?)?agents?\b|\b(let|have|ask|get)\s\w+\s(to\s)?review\b|\b(self.review|review\syour\s(own\s)?(work|changes))
-    must_fire_on: ["review until nothing is left"]
+    trained: true
+    phrases: review, reviewer, second opinion, double-check, レビュー, 리뷰
+    advice: Have your changes reviewed, and fix what the review finds, before finishing
+    must_fire_on: ["do another round of review"]
     must_not_fire_on: ["review the parser"]
   - id: keep-it-simple
     role: practice
+    trained: true
     one_lesson: true
-    phrases: keep it simple, keep things simple, over-engineer, overengineer, overcomplicate, over-complicate, yagni, minimal change, simplicity
+    phrases: >
+      simple, simplest, simplify, simplicity, minimal, overkill, over-engineer, overengineer, overcomplicate,
+      over-complicate, yagni, シンプル, 过度设计
     advice: Keep solutions simple
     must_fire_on: ["don't over-engineer it"]
     must_not_fire_on: ["a simple form"]
+  - id: subagents
+    role: practice
+    trained: true
+    phrases: subagent, sub-agent, agent team, agents, エージェント, 子代理, 서브에이전트
+    advice: Hand large or independent pieces of work to subagents
+    must_fire_on: ["do it using subagents"]
+    must_not_fire_on: ["the agents page is blank"]
+  - id: look-it-up
+    role: practice
+    trained: true
+    phrases: web, online, google it, official, documentation, docs, consult, officielle, 公式, 官方文档, 上网, 공식
+    advice: Check official documentation or search the web instead of guessing
+    must_fire_on: ["check the official docs"]
+    must_not_fire_on: ["update the docs"]
+  - id: same-elsewhere
+    role: practice
+    trained: true
+    phrases: >
+      similar, elsewhere, other places, everywhere else, same pattern, same problem, same class, other occurrences,
+      other callers, 同じ問題, 横展開, 类似问题
+    advice: After fixing a mistake, look for the same mistake elsewhere
+    must_fire_on: ["are there similar bugs elsewhere?"]
+    must_not_fire_on: ["make the cards look similar"]
+  - id: discuss-first
+    role: practice
+    trained: true
+    phrases: >
+      discuss, plan, before changing, before coding, before implementing, code yet, no code, until we agree,
+      my approval, explain first, план, 計画, 相談, 方案, 先分析, 討論, 讨论, 계획
+    advice: Present a plan, and wait for approval, before changing anything
+    must_fire_on: ["show me a plan first"]
+    must_not_fire_on: ["implement the plan"]
+  - id: root-cause
+    role: practice
+    trained: true
+    one_lesson: true
+    phrases: >
+      root cause, root issue, workaround, paper over, proper fix, underlying, band-aid, symptom, hack, 根本原因, 근본 원인
+    advice: Find and fix the root cause instead of working around it
+    must_fire_on: ["fix the root cause"]
+    must_not_fire_on: ["the underlying table is empty"]
+  - id: bump-version
+    role: practice
+    trained: true
+    phrases: bump, version, バージョン, 版本号, 버전
+    advice: "{said} with every change"
+    must_fire_on: ["and bump the version"]
+    must_not_fire_on: ["which version is this?"]
+  - id: track-follow-ups
+    role: practice
+    trained: true
+    phrases: issue, ticket, todo, backlog, log a bug
+    advice: "{said} for whatever is put off until later"
+    must_fire_on: ["file an issue for the follow-ups"]
+    must_not_fire_on: ["fix the issue"]
 
   # Turns and lines
   - id: bare-driving
@@ -475,11 +404,6 @@ rules:
     pattern: ^\S*\.claude/\S*/memory/\S+\.md$
     must_fire_on: ["/home/a/.claude/projects/shop/memory/feedback_git.md"]
     must_not_fire_on: ["src/memory/pool.md"]
-  - id: written-as-feedback
-    role: heeded
-    pattern: ^\S*/memory/feedback\S*\.md$
-    must_fire_on: ["/home/a/.claude/projects/shop/memory/feedback_git.md"]
-    must_not_fire_on: ["/home/a/.claude/projects/shop/memory/project.md"]
   - id: written-to-instructions
     role: heeded
     pattern: ^(\S*/)?(claude|agents)\.md$

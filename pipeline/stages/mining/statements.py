@@ -22,7 +22,7 @@ def groups_of(key: str, mentions: list[Mention], rules: Rulebook) -> list[Group]
     if by_term and len(mentions) < REPEATED_IN:
         return []  # most keys end here
     mentions, groups = typed(mentions), []
-    if by_term and any(m.weight.stated and not m.weight.order for m in mentions):
+    if by_term and any(m.weight.stated for m in mentions):
         # A remark that only shares a word with a rule is no evidence for it.
         mentions = [m for m in mentions if m.weight.rule_like or not m.english or rules.says("request", m.part)]
     whole = gathered(key, mentions)

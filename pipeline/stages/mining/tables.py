@@ -188,7 +188,7 @@ class Table(Generic[Row]):
         for key, row in filed:
             new[key].append(row)
         old = self.filed_by(owner)
-        if old or new:
+        if list(new) != old:
             self._keys[owner] = list(new)
         for key in old:
             if key not in new:

@@ -69,10 +69,6 @@ _OCCASION = regex(
     re.IGNORECASE,
 )
 _STANDING_VERB = regex(r"(?i)(?:use|prefer|keep|avoid|stop|only|no|omit|follow)\b")
-_GENERIC = regex(
-    r"(?:Write|Put|Name|Run|Store|Place) (?!the |an? |your |our |my )(?:\w+ )?\w+s (?:in|next to|under|with|via) "
-    r"|Run the tests (?:with|via) "
-)
 _PHRASE_START = regex(r"\s(?:to|for|with|in|about|from)\s")
 _FULL_WIDTH = regex("[\u3040-\u30ff\u3400-\u9fff]")
 _HANGUL = regex("[\uac00-\ud7af]")
@@ -178,12 +174,7 @@ def without_particulars(request: str, shared: set[str]) -> str:
 
 def lasts(rule: str) -> bool:
     """Whether its own words make it hold beyond one task: an occasion, a ban, a means or a fact."""
-    return bool(_OCCASION.search(rule) or _STANDING_VERB.match(rule)) or states_a_fact(rule) or is_generic(rule)
-
-
-def is_generic(rule: str) -> bool:
-    """Whether it says how to treat a whole kind of thing, as "Put fixtures in tests/data" does."""
-    return bool(_GENERIC.match(rule))
+    return bool(_OCCASION.search(rule) or _STANDING_VERB.match(rule)) or states_a_fact(rule)
 
 
 def with_occasion(rule: str, frame: str) -> str:
