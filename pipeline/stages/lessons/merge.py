@@ -1,14 +1,15 @@
 """Merges candidates into the staged lessons, so that ids and verdicts last while evidence grows."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
 from typing import Final, NamedTuple
 
 from msgspec import Struct, structs
 
-from pipeline.stages.lessons.matching import KnownLessons, QuoteIndex, WordingIndex, wordings_of
+from pipeline.stages.lessons.matching import KnownLessons, QuoteIndex
 from pipeline.stages.lessons.ranking import Ranking
+from pipeline.stages.lessons.settled import decided_wordings, may_quote, quoted_events, settled_homes
 from pipeline.stages.mining.candidate import Candidate
 from pipeline.store.change import Change
 from pipeline.store.journal import State
@@ -50,15 +51,15 @@ def stage(
     unquoted |= {c.key: replace(c, evidence=(), remedies=(), context="") for c in found}
     # Wording joins a candidate only to a worthy one, so those come first. Weak finds are many, and grouped already.
     ordered = sorted(unquoted.values(), key=lambda c: (not c.worthy, -c.score, c.key))
-    reviewed, decided = reviewed_lessons(state), _decided_wordings(state)
-    settled = _settled(state, ordered, changed, reviewed, last.homes) if last.homes else {}
+    reviewed, decided = reviewed_lessons(state), decided_wordings(state)
+    settled = settled_homes(state, ordered, changed, reviewed, last.homes) if last.homes else {}
 
     def with_quotes(keys: Collection[str]) -> list[Candidate]:
         whole.update((c.key, c) for c in look_up([key for key in keys if key not in whole]))
         return [whole[key] for key in keys]
 
     placing = with_quotes(unquoted.keys() - settled.keys())
-    known = KnownLessons(state, (o for o in state.observations.values() if not o.untouched), _events(placing))
+    known = KnownLessons(state, (o for o in state.observations.values() if not o.untouched), quoted_events(placing))
     known.taken.update(settled.values())
     homes: dict[str, str] = {}
     groups: defaultdict[str, list[str]] = defaultdict(list)
@@ -81,10 +82,10 @@ def stage(
                 best = updated.applied(own[0])
                 change.put(derive(lesson, score=round(best.score, 3), reasons=best.reasons, worthy=best.worthy))
     lost = [lesson for key, lesson in state.observations.items() if key not in groups and lesson.untouched]
-    events, anew = _events(whole.values()), reviewed.union(last.homes.values())
-    if lost := [o for o in lost if o.id in anew or not last.homes or not events.isdisjoint(_events([o]))]:
-        _retire(change, lost, with_quotes(_may_quote(state, _events(lost), ordered, homes)), homes, opened)
-    if not _decided_wordings(state) <= decided:  # such a lesson has gained a quote, which other candidates may repeat
+    events, anew = quoted_events(whole.values()), reviewed.union(last.homes.values())
+    if lost := [o for o in lost if o.id in anew or not last.homes or not events.isdisjoint(quoted_events([o]))]:
+        _retire(change, lost, with_quotes(may_quote(state, quoted_events(lost), ordered, homes)), homes, opened)
+    if not decided_wordings(state) <= decided:  # such a lesson has gained a quote, which other candidates may repeat
         return stage(change, [], (), Placed(homes, unquoted), with_quotes)
     return Placed(homes, unquoted)
 
@@ -189,57 +190,6 @@ def _place(change: Change, known: KnownLessons, candidate: Candidate, origin: Or
     return Staged(lesson, not same)
 
 
-def _settled(
-    state: State, candidates: list[Candidate], changed: set[str], reviewed: set[str], homes: dict[str, str]
-) -> dict[str, str]:
-    """The candidates that stay with their lesson: nothing in it has changed, and nothing like it."""
-    members = Counter(homes.values())
-    alone = [c for c in candidates if c.key in changed and members[homes.get(c.key, "")] == 1]
-    moved = changed.difference(c.key for c in alone if _stands_as(state, homes[c.key], c))
-    wordings, decided = WordingIndex(), WordingIndex()
-    for candidate in candidates:
-        if candidate.key in moved and candidate.worthy and not candidate.failing:
-            wordings.add(candidate.rule, candidate.key)
-    for text, key in _decided_wordings(state):
-        decided.add(text, key)
-    for c in candidates:
-        if not c.failing and (wordings.repeating(c.rule) or set(decided.repeating(c.rule)) - {homes.get(c.key)}):
-            moved.add(c.key)
-    if reviewed:
-        versions = (state.observations, state.as_digested().observations)
-        events = _events(own[key] for own in versions for key in reviewed & own.keys())
-        moved.update(_may_quote(state, events, candidates, homes))
-    unsettled = reviewed.union(homes[key] for key in moved if key in homes)
-    return {key: home for key, home in homes.items() if home not in unsettled and home in state.observations}
-
-
-def _decided_wordings(state: State) -> set[tuple[str, str]]:
-    return {(text, o.id) for o in state.observations.values() if not o.untouched for text in wordings_of(o)}
-
-
-def _may_quote(state: State, events: set[str], candidates: list[Candidate], homes: dict[str, str]) -> list[str]:
-    """The keys of the candidates that may quote these events, as far as their lessons tell."""
-    lessons = state.observations.values()
-    others = {o.id: o for o in lessons if o.origin == "mined" and not o.dropped and events.isdisjoint(_events([o]))}
-    return [
-        c.key
-        for c in candidates
-        if not (lesson := others.get(homes.get(c.key, "")))
-        or (c.category and (c.category, c.provenance) != (lesson.category, lesson.provenance))  # see `_speaking_for`
-    ]
-
-
-def _events(lessons: Iterable[Candidate | Observation]) -> set[str]:
-    return {cited.event for lesson in lessons for cited in lesson.evidence}
-
-
-def _stands_as(state: State, home: str, candidate: Candidate) -> bool:
-    lesson = state.observations.get(home)
-    return (
-        lesson is not None and lesson.untouched and (lesson.rule, lesson.worthy) == (candidate.rule, candidate.worthy)
-    )
-
-
 def _speaking_for(lesson: Observation, candidates: list[Candidate], *, afresh: bool = False) -> list[Candidate]:
     """An agent that echoes one of the person's rules in a marker or note adds no evidence for it."""
     others = [c for c in candidates if not c.category or c.provenance != "ai-suggested"]
@@ -292,7 +242,7 @@ def _retire(
     change: Change, lost: list[Observation], candidates: list[Candidate], homes: dict[str, str], opened: set[str]
 ) -> None:
     """An untouched lesson that is no longer found leaves the short queue, or follows its quotes to their new group."""
-    events = _events(lost)
+    events = quoted_events(lost)
     owners = {cited.key: homes[c.key] for c in candidates for cited in c.evidence if cited.event in events}
     for lesson in lost:
         heirs = [owners.get(cited.key, "") for cited in lesson.evidence]
