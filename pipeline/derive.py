@@ -147,15 +147,18 @@ def _mine(
 ) -> tuple[Mined, list[NodeDraft], LedgerIndex]:
     """All that needs only the ledger. One other process takes its share."""
     drafting = Task(lambda: draft_tree(history, miner.rules), list[NodeDraft])
+    parsing = Task(lambda rules: {rule: keywords(rule) for rule in rules}, _Keywords, waits=True)
     large = len(history.sessions) >= SECOND_CORE_FROM_SESSIONS
     with ExitStack() as stack:
 
         def start(*tasks: Task[Any]) -> None:
-            stack.enter_context(on_second_core(*tasks, drafting, indexing, worthwhile=large))
+            stack.enter_context(on_second_core(*tasks, drafting, indexing, parsing, worthwhile=large))
 
         mined = miner.update(history, removed, start)
         if search:  # before waiting for the other process
+            parsing.give([candidate.rule for candidate in mined.changed if not candidate.failing])
             Counterevidence(miner).search_ahead(mined.changed)
+            KNOWN_KEYWORDS.update(parsing.result())
         return mined, drafting.result(), indexing.result()
 
 
