@@ -132,8 +132,10 @@ def _is_unchanged(read: Progress) -> bool:
 def transcripts_in(place: Path, agent: Agent, found: Found) -> list[str]:
     keys = []
     for file in {str(place)} if place.is_file() else set(_walk(str(place), [agent], found)):
-        with _noting_failure(file, found):
+        try:  # `_noting_failure` would cost more than the work, for each of thousands of files
             keys += agent.keys(file)
+        except OSError as error:
+            _note_failure(file, error, found)
     return keys
 
 
@@ -141,9 +143,12 @@ def transcripts_in(place: Path, agent: Agent, found: Found) -> list[str]:
 def _noting_failure(path: str, found: Found) -> Iterator[None]:
     try:
         yield
-    except FileNotFoundError:
-        pass  # deleted or compressed since it was listed
     except OSError as error:
+        _note_failure(path, error, found)
+
+
+def _note_failure(path: str, error: OSError, found: Found) -> None:
+    if not isinstance(error, FileNotFoundError):  # deleted or compressed since it was listed
         found.unreadable[path] = error.strerror or str(error)
 
 
