@@ -43,7 +43,7 @@ def test_a_guard_may_be_pasted_with_its_fence():
         ("{rule: x, before: {command: git push}}", "`before.needs` is missing"),
         ("{rule: x, before: {command: a, needs: {run: b}}}", "`before.needs.run` is not a field"),
         ("{rule: x, before: {command: a, needs: {use: b c}}}", "`before.needs.use` must be the name of a skill"),
-        ("{rule: x, before: {command: a, needs: {use: b, edit: c}}}", "`before.needs` takes only one of"),
+        ("{rule: x, before: {command: a, needs: {use: b, edit: c}}}", "`before.needs` takes `edit` only by itself"),
         ("{rule: x, never: {command: a, instead: {use: b}}}", "`never.instead.use` is not a field"),
         ("{rule: x, after: {needs: {edit: b}}}", "`after.edit` is missing"),
         ("[" * 5000, "not valid YAML"),

@@ -18,7 +18,7 @@ from pipeline.agents.registry import AGENTS
 from pipeline.hooks import enforcing
 from pipeline.stages.audit.scorecards import Scorecard
 from pipeline.stages.guards import library
-from pipeline.stages.guards.replay import Replay
+from pipeline.stages.guards.outcomes import Replay
 from pipeline.stages.guards.syntax import described, guard_yaml
 from pipeline.stages.review.verdicts import Outcome
 from pipeline.store.base import KnowledgeBase

@@ -10,7 +10,7 @@ from insight_forge_tui.drawing.quotes import draw_quotes
 from insight_forge_tui.drawing.timeline import STAGE_STYLE, draw_timeline
 from pipeline.stages.audit.findings import Finding
 from pipeline.stages.audit.scorecards import Phase, Scorecard
-from pipeline.stages.guards.replay import Replay
+from pipeline.stages.guards.outcomes import Replay
 from pipeline.stages.guards.syntax import described
 from pipeline.stages.review.lists import ReviewLists
 from pipeline.text.literal import one_line, plural

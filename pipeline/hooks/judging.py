@@ -172,7 +172,7 @@ def _advice(guard: Enforced) -> Iterator[str]:
     if not act:
         return
     named = (act.command or act.edit or act.use)[0]
-    step = f"Use the skill or subagent `{named}`" if act.use else f"{'Run' if act.command else 'Edit'} `{named}`"
+    step = f"{'Run' if act.command else 'Edit' if act.edit else 'Use the skill or subagent'} `{named}`"
     if check.kind == "before":
         yield f"{'Do that' if named in guard.rule else step} now, then try again."
     elif check.kind == "after":

@@ -144,6 +144,9 @@ class Cursor(Struct, omit_defaults=True):
     reader: int = 0
     """The `READER_VERSION` that read the file."""
 
+    def __post_init__(self) -> None:
+        self.carry = self.carry.copy()  # as decoded, it keeps its whole line of the ledger in memory
+
 
 class Progress(Struct):
     """A batch without its events."""

@@ -10,7 +10,8 @@ from pipeline.errors import ForgeError
 from pipeline.hooks.unhooked import unhooked_notices
 from pipeline.stages.guards.enforced import enforced_path, read_enforced
 from pipeline.stages.guards.library import GuardInForce, add_guard, find_guard, guards_in_force, remove_guard
-from pipeline.stages.guards.replay import Replay, Replayer
+from pipeline.stages.guards.outcomes import Replay
+from pipeline.stages.guards.replay import Replayer
 from pipeline.stages.guards.syntax import LONGEST_GUARD, described, fields_of
 from pipeline.stages.harvest.history import History
 from pipeline.store.base import KnowledgeBase

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pipeline.stages.audit.activity import Activity
 from pipeline.stages.audit.denials import would_stop
 from pipeline.stages.guards.certain import certain_check
-from pipeline.stages.guards.replay import Case
+from pipeline.stages.guards.outcomes import Case
 from pipeline.stages.mature.counter import MOST_KEPT
 from pipeline.stages.propose.proposals import lesson_of
 from pipeline.store.checks import Act, Check

@@ -11,7 +11,7 @@ from pipeline.project import Project
 from pipeline.stages.audit.findings import UNSAVED
 from pipeline.stages.guards.bans import bans_in
 from pipeline.stages.guards.commands import pattern
-from pipeline.stages.guards.replay import Case
+from pipeline.stages.guards.outcomes import Case
 from pipeline.stages.propose.editor import read_target
 from pipeline.stages.propose.permissions import gaps, settings_path, stops, with_denial
 from pipeline.stages.propose.splices import lines_of

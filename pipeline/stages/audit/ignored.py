@@ -12,7 +12,7 @@ from pipeline.stages.audit.findings import Finding, rewriting
 from pipeline.stages.audit.pairs import overruled
 from pipeline.stages.guards.bans import Ban, bans_in
 from pipeline.stages.guards.library import GuardInForce, guards_in_force
-from pipeline.stages.guards.replay import Case
+from pipeline.stages.guards.outcomes import Case
 from pipeline.stages.mature.conflicts import open_conflicts
 from pipeline.store.base import KnowledgeBase
 from pipeline.store.records import Evidence, Proposal

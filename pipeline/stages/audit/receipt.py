@@ -10,7 +10,7 @@ from pipeline.stages.audit.activity import Activity
 from pipeline.stages.guards.certain import certain_check
 from pipeline.stages.guards.library import GuardInForce, guards_in_force
 from pipeline.stages.guards.lines import recognise
-from pipeline.stages.guards.replay import Replay
+from pipeline.stages.guards.outcomes import Replay
 from pipeline.stages.propose.proposals import lesson_of
 from pipeline.store.base import KnowledgeBase
 from pipeline.store.records import Evidence, Observation, Proposal

@@ -10,7 +10,7 @@ from pipeline.stages.audit.activity import Activity
 from pipeline.stages.audit.dating import RuleDates
 from pipeline.stages.audit.findings import Finding
 from pipeline.stages.guards.library import GuardInForce, guards_in_force, written_rules
-from pipeline.stages.guards.replay import Case, Replay
+from pipeline.stages.guards.outcomes import Case, Replay
 from pipeline.store.base import KnowledgeBase
 from pipeline.text.literal import estimate_tokens
 

@@ -108,6 +108,11 @@ def pattern(text: str) -> Pattern:
     return Pattern(text)
 
 
+@lru_cache(maxsize=4096)
+def patterns(texts: tuple[str, ...]) -> tuple[Pattern, ...]:
+    return tuple(map(pattern, texts))
+
+
 def letter_runs(lowered: str) -> list[bytes]:
     return lowered.encode(errors="replace").translate(_LETTERS).split()
 

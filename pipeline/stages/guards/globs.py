@@ -9,11 +9,11 @@ _WILDCARDS = {"*": "[^/]*", "?": "[^/]"}
 
 @lru_cache(maxsize=16384)
 def matches_globs(globs: tuple[str, ...], path: str) -> bool:
-    return bool(globs) and globs_regex(globs).fullmatch(path) is not None
+    return bool(globs) and _regex(globs).fullmatch(path) is not None
 
 
 @lru_cache(maxsize=1024)
-def globs_regex(globs: tuple[str, ...]) -> re.Pattern[str]:
+def _regex(globs: tuple[str, ...]) -> re.Pattern[str]:
     """As in `.gitignore`, a folder covers what is in it, a bare name matches at any depth, and `!` leaves out."""
     left_out = "".join(rf"(?!{_with_contents(glob[1:])}\Z)" for glob in globs if glob[0] == "!")
     wanted = "|".join(_with_contents(glob) for glob in globs if glob[0] != "!")

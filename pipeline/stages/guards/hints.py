@@ -2,13 +2,15 @@
 
 import re
 
-_WRITING = r">(?!&| ?/(?:dev|tmp)/)|-(?:(?<=sed -)(?!n )|(?<=perl -)(?!n )|content|(?<=out-)file)|_(?<=apply_)patch"
-_WRITES = re.compile(_WRITING)  # each branch opens with a rare character, for speed
+_REDIRECT = re.compile(r">(?!&| ?/(?:dev|tmp)/)")
+_OPTION = re.compile(r"-(?:(?<=sed -)(?!n )|(?<=perl -)(?!n )|content|(?<=out-)file)")  # from the dash, for speed
 
 
 def may_write(lowered: str) -> bool:
     """True of every command line that surely writes a file."""
-    return bool(_WRITES.search(lowered) or ("tee " in lowered and re.search(r"\btee ", lowered)))
+    if (">" in lowered and _REDIRECT.search(lowered)) or _OPTION.search(lowered):
+        return True
+    return "apply_patch" in lowered or ("tee " in lowered and bool(re.search(r"\btee ", lowered)))
 
 
 def literal_in(glob: str) -> str:

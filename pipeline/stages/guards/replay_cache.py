@@ -15,28 +15,32 @@ _NAME = "replays"
 _MOST_GUARDS = 200
 
 
-Position = tuple[int, int]
-"""Which of the session's transcripts, and which of its events."""
-
-
 class Row(Struct, array_like=True, gc=False):
-    event: Position
+    event: int
+    """Its position among the events of the session's transcripts."""
     outcome: Outcome
     acts: bool
-    words: tuple[Position, ...]
+    words: tuple[int, ...]
     """The turn that asked for the exception, or those that followed the lapse."""
     banned: int | None
 
 
-BySession = dict[int, tuple[int, list[Row]]]
-"""For each session's key, its stamp and rows."""
+class Remembered(Struct):
+    """For one guard, by the sessions' keys."""
+
+    stamps: dict[int, int] = {}
+    rows: dict[int, list[Row]] = {}
+
+    def update(self, stamps: dict[int, int], rows: dict[int, list[Row]]) -> None:
+        self.rows = {key: own for key, own in self.rows.items() if stamps.get(key) in (None, self.stamps[key])} | rows
+        self.stamps |= stamps
 
 
 class _Saved(Struct):
     made_for: str
     files: dict[str, str]
     """The stamps of the task files and git hooks that the outcomes rest on."""
-    guards: dict[str, BySession]
+    guards: dict[str, Remembered]
 
 
 class ReplayCache:
@@ -50,10 +54,10 @@ class ReplayCache:
             return saved
         return _Saved(self._made_for, {}, {})
 
-    def of(self, guard: Guarded) -> BySession:
+    def of(self, guard: Guarded) -> Remembered:
         """To be changed in place. The rule's words count too, as they decide what waives it."""
         key, guards = f"{guard.id} {crc32(guard.rule.encode(errors='replace'))}", self._saved.guards
-        guards[key] = guards.pop(key, {})
+        guards[key] = guards.pop(key, None) or Remembered()
         return guards[key]
 
     def save(self, files: dict[str, str]) -> None:

@@ -25,15 +25,15 @@ _PROHIBITS = regex(r"\b(?:never|not|don['’]?t|why)\b", re.IGNORECASE)
 _SAYS_LITTLE = frozenset(terms("git origin gh run npm pnpm yarn bun make just mise uv cargo go python src md"))
 
 
-def is_assent(text: str) -> bool:
-    return bool(_ASSENT.fullmatch(text.strip()))
+@lru_cache(maxsize=64)
+def meant_by(text: str, reply: str) -> str:
+    """The person's words. For a plain yes, it is the questions in the agent's reply, as statements."""
+    if not _ASSENT.fullmatch(text.strip()):
+        return text
+    return ". ".join(own.rstrip("?") for own in _SENTENCE.split(reply) if own.endswith("?")) or text
 
 
-def offers(reply: str) -> str:
-    """The questions in what the agent said, as statements: a yes asks for what they name."""
-    return ". ".join(own.rstrip("?") for own in _SENTENCE.split(reply) if own.endswith("?"))
-
-
+@lru_cache(maxsize=64)
 def asks_for_command(text: str, command: str) -> bool:
     """The words name the command, as typed or as in "force push", and not to forbid or question it."""
     words = command.split()

@@ -114,7 +114,7 @@ def described(check: Check) -> str:
 
 def _act_words(act: Act) -> str:
     if act.use:
-        return f"use of {_listed(act.use)}"
+        return (f"{_listed(act.command)}, or " if act.command else "") + f"use of {_listed(act.use)}"
     return _listed(act.command) if act.command else f"an edit to {_listed(act.edit)}"
 
 
@@ -150,14 +150,14 @@ def _refuse_unknown(prefix: str, fields: dict[str, object], known: tuple[str, ..
 
 def _needs(field: str, value: object) -> Act:
     body = _mapping(field, value, ("command", "edit", "use"))
-    if len(body) > 1:
-        raise BadGuard(field, "takes only one of `command`, `edit` and `use`")
+    if "edit" in body and len(body) > 1:
+        raise BadGuard(field, "takes `edit` only by itself")
     if "use" not in body:
         return _step(field, body)
     names = tuple(dict.fromkeys(name.lstrip("/$").lower() for name in _texts(f"{field}.use", body["use"])))
     if not all(re.fullmatch(r"\w[\w.:-]*", name) for name in names):
         raise BadGuard(f"{field}.use", "must be the name of a skill, subagent or slash command, without arguments")
-    return Act(use=names)
+    return Act(_step(field, {"command": body["command"]}).command if "command" in body else (), use=names)
 
 
 def _step(field: str, value: object) -> Act:

@@ -1,4 +1,4 @@
-"""Which `never` and `before` guards a piece of work may concern, at a cost that hardly grows with their number."""
+"""Which guards a piece of work may concern, at a cost that hardly grows with their number."""
 
 from functools import cache, lru_cache
 
@@ -16,10 +16,13 @@ class Triggers:
                 self._on_commands.setdefault(pattern(command), {})[guard.id] = guard
         self._words = frozenset(word for own in self._on_commands for word in own.words)
         self._on_edits = [guard for guard in guards if guard.check.kind == "never" and guard.check.globs]
+        self._on_errors = [(guard.check.text.lower(), guard) for guard in guards if guard.check.kind == "on_error"]
+        self.on_stop = [guard for guard in guards if guard.check.kind == "after"]
+        self.needed = tuple(dict.fromkeys(command for guard in guards for command in guard.check.needs.command))
         self._with_words, self._on_path = cache(self._patterns_among), cache(self._guards_on)
 
     def near(self, work: Work) -> dict[str, Guarded]:
-        """Those whose words or paths it has, by their ids."""
+        """The `never` and `before` guards whose words or paths it has, by their ids."""
         guards: dict[str, Guarded] = {}
         if (text := work.lowered) and self._on_commands:
             for own in self._with_words(self._words.intersection(letter_runs(text))):
@@ -28,6 +31,10 @@ class Triggers:
         for _, path in work.edits if self._on_edits else ():
             guards |= self._on_path(path)
         return guards
+
+    def on_error(self, error: str) -> list[Guarded]:
+        said = " ".join(error.lower().split())
+        return [guard for text, guard in self._on_errors if text in said]
 
     def _patterns_among(self, words: frozenset[bytes]) -> list[Pattern]:
         return [own for own in self._on_commands if own.words <= words]

@@ -3,7 +3,7 @@
 import os
 import posixpath
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cache, lru_cache
 from typing import Literal
 
@@ -67,13 +67,17 @@ def _checkout_of(cwd: str) -> str:
 class Work:
     """Parsing is the slow part, so nothing is parsed until a guard's words have been seen in the text."""
 
+    __slots__ = (
+        "_edits", "_folders", "_may_run_more", "_script", "_tasks", "call", "event", "happened", "lowered",
+        "was_blocked",
+    )  # fmt: skip
+
     # There is one for every call of a history, and `cached_property` would cost more than all that it saves.
     def __init__(self, event: Call | Action, folders: Folders) -> None:
         self.event, self._folders = event, folders
         self._script: Script | None = None
         self._edits: list[tuple[int, str]] | None = None
         self._tasks: list[tuple[int, Inside]] | None = None
-        self._may_run_more: bool | None = None
         self.call: Call | None
         if isinstance(event, Call):
             self.call, self.lowered = event, event.script.lower()
@@ -84,6 +88,11 @@ class Work:
             self.call, self.lowered = None, ""
             self.was_blocked = event.kind == "refused"
             self.happened = not self.was_blocked and not event.declined
+        self._may_run_more: bool | None = None
+
+    @property
+    def is_delegation(self) -> bool:
+        return isinstance(self.event, Action) and self.event.kind == "delegate"
 
     @property
     def script(self) -> Script:
@@ -95,22 +104,21 @@ class Work:
     def folder_of(self, step: Step) -> str | None:
         return self._folders.in_project(self.call.cwd if self.call else "", step.folder)
 
-    def steps_running(self, patterns: tuple[Pattern, ...], *, bare: bool = False) -> Iterator[tuple[int, Pattern]]:
+    def steps_running(self, patterns: tuple[Pattern, ...], *, bare: bool = False) -> list[tuple[int, Pattern]]:
         """The positions of the steps that match. With `bare`, not those inside a runner such as `uv run`."""
+        found: dict[int, Pattern] = {}
         if likely := _named_in(self.lowered, patterns):
             for at, step in enumerate(self.script.steps):
-                commands = step.commands
-                if bare and commands[-1].in_runner:
-                    commands = tuple(command for command in commands if not command.in_runner)
                 for own in likely:
-                    if any(map(own.matches, commands)):
-                        yield at, own
-                        break
+                    for command in step.commands:
+                        if own.matches(command) and not (bare and command.in_runner):
+                            found.setdefault(at, own)
+        return list(found.items())
 
-    def steps_in_project(self, patterns: tuple[Pattern, ...], *, bare: bool = False) -> Iterator[tuple[int, Pattern]]:
+    def steps_in_project(self, patterns: tuple[Pattern, ...], *, bare: bool = False) -> list[tuple[int, Pattern]]:
         """As `steps_running`, without those that `cd` or `git -C` takes elsewhere."""
         found = self.steps_running(patterns, bare=bare)
-        return (own for own in found if self.folder_of(self.script.steps[own[0]]) is not None)
+        return [own for own in found if self.folder_of(self.script.steps[own[0]]) is not None]
 
     @property
     def edits(self) -> list[tuple[int, str]]:
@@ -220,6 +228,5 @@ def _is_given_to_a_program(wanted: Pattern, command: Command) -> bool:
     """As in `docker compose exec web pytest`: a program that we do not know may run its arguments."""
     if command.program in (*READERS, "git", "gh"):
         return False
-    return any(
-        wanted.matches(command_of(command.words[at:])) for at in range(1, min(len(command.words), _MOST_SKIPPED))
-    )
+    starts = (at for at, word in enumerate(command.words[1:_MOST_SKIPPED], 1) if wanted.needles[0] in word.lower())
+    return any(wanted.matches(command_of(command.words[at:])) for at in starts)

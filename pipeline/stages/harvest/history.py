@@ -100,14 +100,17 @@ def _assemble(batches: list[Batch]) -> list[Transcript]:
     # Where neither transcript says that it is the copy, it is the one that was read later.
     originals_first = sorted(merged.values(), key=lambda pair: (pair[0].source.subagent, pair[0].source.forked))
     cuts = dict(transcript.source.rewinds for transcript, _ in originals_first if transcript.source.rewinds)
-    seen = _imported_copies([events for _, events in originals_first])
-    for transcript, events in originals_first:
-        kept = (event for event in events.values() if type(event) is not Turn or event.text)
-        ordered = _without_twins(sorted(kept, key=attrgetter("line")))
-        rewound = _rewound(ordered, cuts.get(rollout_id(transcript.source)))
-        if rewound:
+    turns_of = [[event for event in events.values() if type(event) is Turn] for _, events in originals_first]
+    seen = _imported_copies(turns_of)
+    for (transcript, events), turns in zip(originals_first, turns_of, strict=True):
+        turns.sort(key=attrgetter("line"))
+        dropped = {turn.id for turn in turns if not turn.text} | _twins([turn for turn in turns if turn.text])
+        ordered = sorted(events.values(), key=attrgetter("line"))
+        standing = [turn for turn in turns if turn.id not in dropped]
+        if rewound := _rewound(standing, ordered, cuts.get(rollout_id(transcript.source))):
             ordered = [structs.replace(event, rewound=True) if event.id in rewound else event for event in ordered]
-        transcript.events = ordered if seen.isdisjoint(events) else [e for e in ordered if e.id not in seen]
+        dropped |= seen.intersection(events)
+        transcript.events = [event for event in ordered if event.id not in dropped] if dropped else ordered
         seen.update(events)
     return sorted((t for t, _ in originals_first if t.events), key=_age)
 
@@ -122,9 +125,8 @@ def rollout_id(source: Source) -> str:
     return source.name.partition(".jsonl")[0][-36:]
 
 
-def _imported_copies(transcripts: list[dict[str, Event]]) -> set[str]:
+def _imported_copies(turns: list[list[Turn]]) -> set[str]:
     """The ids of imported turns whose original we have. An import keeps no id, so it is known by most of its lines."""
-    turns = [[event for event in events.values() if type(event) is Turn] for events in transcripts]
     imports = [copied for own in turns if (copied := [turn for turn in own if turn.imported])]
     if not imports:
         return set()
@@ -143,29 +145,30 @@ def typed_lines(turns: list[Turn]) -> set[str]:
     return {line for turn in turns for line in turn.text.splitlines() if line.strip()}
 
 
-def _without_twins(events: list[Event]) -> list[Event]:
-    """Drop the queue's copy of a message that was then delivered, and a prompt that a migration gave a new id."""
+def _twins(turns: list[Turn]) -> set[str]:
+    """The queue's copy of a message that was then delivered, and a prompt that a migration gave a new id."""
     doubles: set[str] = set()
     waiting: list[Turn] = []
     by_moment: dict[tuple[str, str], Turn] = {}
-    for turn in (event for event in events if type(event) is Turn):
+    for turn in turns:
         if turn.kind == "enqueued":
             waiting = [*waiting[-_LONGEST_QUEUE:], turn]
             continue
         twin = by_moment.setdefault((turn.time, turn.text), turn)
-        if twin.id.rpartition(":")[0] != turn.id.rpartition(":")[0] and turn.kind == "prompt":
+        if twin is not turn and turn.kind == "prompt" and twin.id.rpartition(":")[0] != turn.id.rpartition(":")[0]:
             doubles.add(twin.id)
+        if not waiting:
+            continue
         delivered = [queued for queued in waiting if f"\n{queued.text}\n" in f"\n{turn.text}\n"]
         delivered = list({queued.text: queued for queued in reversed(delivered)}.values())
         doubles.update(queued.id for queued in delivered)
         # A fresh prompt means that the queue is empty: what still waits was delivered without a trace.
         fresh = turn.kind == "prompt" and not delivered
         waiting = [q for q in waiting if q.id not in doubles and not (fresh and q.time < turn.time)]
-    return [event for event in events if event.id not in doubles] if doubles else events
+    return doubles
 
 
-def _rewound(events: list[Event], cut: int | None) -> set[str]:
-    turns = [event for event in events if type(event) is Turn]
+def _rewound(turns: list[Turn], events: list[Event], cut: int | None) -> set[str]:
     rewound = {turn_id for event in events if type(event) is Break for turn_id in event.turns}
     if cut is not None:
         rewound.update(turn.id for turn in turns if turn.ordinal >= cut)
