@@ -3,6 +3,7 @@
 import pytest
 
 from pipeline.stages.guards.library import add_guard
+from pipeline.stages.guards.syntax import guard_yaml, read_guard
 from tests.guarding import CHANGELOG, CHECK, GENERATED, GLOBS, LINT, NEWS, PNPM, REVIEW, TIDY, replayed
 
 GO = "{rule: Vet Go., before: {command: git push, edit: '*.go', needs: {command: go vet}}}"
@@ -197,3 +198,25 @@ def test_a_subagent_for_any_purpose_may_have_been_the_review(world, kind, expect
 def test_a_skill_is_never_missed_by_an_agent_that_does_not_record_it(world):
     play(world.codex(), ["+a.py", "git push", "+a.py", "cat .agents/skills/simplify/SKILL.md", "git push"])
     assert outcomes(world, REVIEW) == "unknown kept"
+
+
+@pytest.mark.parametrize(
+    "moment", ["before: {command: git push, needs: %s}", "after: {edit: 'src/**', needs: %s}"], ids=["before", "after"]
+)
+def test_a_need_may_be_met_by_a_command_or_by_a_skill(world, moment):
+    for days, step in enumerate(["ls", "!make evals", "@evals", "make evals"], 1):
+        play(world.claude(days), ["+src/a.py", step, "git push", "."])
+    guard = "{rule: Run the evals., " + moment % "{command: make evals, use: evals}" + "}"
+    assert outcomes(world, guard) == "kept kept broken broken"
+    assert read_guard(guard_yaml(*read_guard(guard))) == read_guard(guard)
+
+
+def test_many_lapses_rank_above_a_single_one(world):
+    steps = ["+a.py", "ruff check", "git commit", "+a.py", "git commit"] * 8
+    play(world.claude(), [*steps, "!ls *.x => zsh: no matches found: *.x", "+a.go", "git push", "pnpm i"])
+    for text in (GENERATED, PNPM, GLOBS, GO, RUFF):
+        add_guard(world.base, text)
+    ranked = sorted(replayed(world).values(), key=lambda replay: replay.rank)
+    scores = ["kept 8 of 16", "kept 0 of 1", "happened once", "kept 1 of 1"]
+    assert [replay.summary() for replay in ranked if replay.cases] == scores
+    assert not ranked[-1].cases

@@ -185,3 +185,25 @@ async def test_the_demo_has_a_rule_that_was_broken_enforced_and_then_kept(tmp_pa
         await seat.sees(
             "╭ written", "╭ enforced", "kept 1 of 4", "kept 5 of 5 since", "· 2 stopped", "stepped in 2 times"
         )
+
+
+async def test_a_line_with_two_guards_is_one_row_whose_guards_are_enforced_in_turn(world):
+    world.write("CLAUDE.md", "- Run `make test` and `make lint` before committing.\n")
+    world.claude().user("Add a basket").edited("cart.py").ran("make test").ran("git commit -am basket")
+    world.run()
+
+    def steps_enforced():
+        in_force = guards_in_force(KnowledgeBase.open(world.project))
+        return {guard.check.needs.command[0] for guard in in_force if guard.enforced}
+
+    async with seated(world) as seat:
+        await press(seat, "6")
+        await seat.sees("kept 0 of 1", "Also checked", "kept 1 of 1", "1 checked")
+        assert len(seat.listed) == 1
+        await press(seat, "y", "y")
+        await seat.sees("partly enforced")
+        assert steps_enforced() == {"make lint"}
+        await press(seat, "y", "y")
+        assert steps_enforced() == {"make lint", "make test"}
+        await press(seat, "n", "n")
+        assert not steps_enforced()

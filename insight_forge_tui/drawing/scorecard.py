@@ -34,20 +34,18 @@ def _meter(replay: Replay, cells: int) -> Line:
     return [("━" * sizes[0], "good"), ("┄" * sizes[1], "faint"), ("╍" * sizes[2], "bad")]
 
 
-def _score(card: Scorecard, replay: Replay, cells: int, pad: int = 0) -> Line:
-    if not card.has_rate and replay.broken:
-        verb = "happened" if card.guard and card.guard.check.kind == "on_error" else "broken"
-        return [(f"{verb} {'once' if replay.broken == 1 else f'{replay.broken} times'}", "bad")]
-    if not card.has_rate:
-        return [("no lapse", "muted")]
+def _score(replay: Replay, cells: int, pad: int = 0) -> Line:
+    if not replay.has_rate:
+        return [(replay.score(), "bad" if replay.broken else "muted")]
     if not replay.opportunities:
         return [("has not come up", "muted")]
-    return [*_meter(replay, cells), (f" {f'kept {replay.kept} of {replay.opportunities}':>{pad}}", "")]
+    return [*_meter(replay, cells), (f" {replay.score():>{pad}}", "")]
 
 
 def overall(cards: Sequence[Scorecard]) -> Line:
     """How well the checked rules are kept, all told. What cannot be judged is left out."""
-    rated = {card.guard.id: card.replay for card in cards if card.guard and card.has_rate}.values()
+    parts = (own for card in cards for own in card.parts)
+    rated = {own.guard.id: own.replay for own in parts if own.guard and own.replay.has_rate}.values()
     kept, broken = sum(own.kept for own in rated), sum(own.broken for own in rated)
     share = f"kept {100 * kept // (kept + broken)}% of the time" if kept + broken else ""
     lapsed = sum(1 for card in cards if card.replay.broken)
@@ -60,16 +58,22 @@ def scorecard_row(card: Scorecard, findings: Sequence[Finding], width: int, *, t
     if card.guard is None:
         right = [(" ", ""), *dotted(kinds), (f" {cost:>10}", "faint")]
         return [spread(rule_title(card.rule, "muted"), right, width)]
-    title, state = rule_title(card.rule), "● enforced" if card.guard.enforced else ""
+    title, state = rule_title(card.rule), "● enforced" if card.part(enforced=True) else ""
+    if state and card.part(enforced=False):
+        state = "◐ partly enforced"
     if not tall:
         flags = [(" ▲" if findings else "", "warn"), (state and f" {state}", "accent"), (" ", "")]
-        return [spread(title, [*flags, *_score(card, card.replay, 8, pad=15)], width)]
-    about = [*_score(card, card.replay, 16), ("  ", "")]
+        return [spread(title, [*flags, *_score(card.replay, 8, pad=15)], width)]
+    about = [*_score(card.replay, 16), ("  ", "")]
     since = card.phases[-1].replay
-    states = [f"● {since.kept} of {since.opportunities} since enforced"] if state and since.opportunities else []
+    states = (
+        [f"● {since.kept} of {since.opportunities} since enforced"]
+        if state and not card.others and since.opportunities
+        else []
+    )
     notes = [f"{card.place} · {cost}" if card.line and width >= _PLACE_FROM else cost, cost, ""]
     # Whatever does not fit is left out whole, the least important first.
-    for said, note in product([*states, state] if card.has_rate else [state], notes):
+    for said, note in product([*states, state] if card.replay.has_rate else [state], notes):
         line = about + dotted([(said, "accent"), *kinds])
         if width_of(line) + len(note) < width:
             break
@@ -92,20 +96,28 @@ def draw_scorecard(
                 (" has a model look for guards.", "muted"),
             ]
         )
-    else:
-        for phase in card.phases:
-            if phase.since or phase.replay.cases or len(card.phases) == 1:
-                _draw_phase(page, card, phase)
         page.gap()
-        draw_timeline(page, card.phases, 1 if page.compact else 3)
-    page.gap()
-    page.fields(_facts(card, key))
+    for part in card.parts:
+        if part is not card:
+            page.heading("Also checked")
+        for phase in part.phases:
+            if phase.since or phase.replay.cases or len(part.phases) == 1:
+                _draw_phase(page, part, phase)
+        page.gap()
+        draw_timeline(page, part.phases, 1 if page.compact else 3)
+        page.gap()
+        page.fields(_guard_facts(part, key("accept") if part is card.part(enforced=False) else ""))
+    if line := card.line:
+        when = "when its file is loaded" if line.source.scope else "in every session"
+        cost = f"about {plural(card.tokens, 'token')} {when}"
+        page.fields({"Cost": cost if line.readers else "none: no agent in use loads it"})
     if findings:
         page.heading("Findings", f"{key('audit')} shows their fixes")
     for finding in findings:
         name, style = finding_kind(finding)
         page.text(one_line(finding.detail, 600), lead=[(f"{name}  ", style)])
-    _draw_lapses(page, lists, card, key("expand"))
+    for part in card.parts:
+        _draw_lapses(page, lists, part, key("expand"), named=bool(card.others))
 
 
 def _draw_phase(page: Page, card: Scorecard, phase: Phase) -> None:
@@ -115,12 +127,12 @@ def _draw_phase(page: Page, card: Scorecard, phase: Phase) -> None:
     others["at your request"] = len(replay.having("asked"))
     notes = [f"{count} {what}" for what, count in others.items() if count]
     since = f" since {phase.since[:10]}" if phase.since else ""
-    score = _score(card, replay, 12 if page.width < 80 else 24)
+    score = _score(replay, 12 if page.width < 80 else 24)
     lead = [(name.ljust(12), STAGE_STYLE[phase.stage])]
     page.text([*score, (since, "muted"), *((f" · {note}", "muted") for note in notes)], lead=lead)
 
 
-def _facts(card: Scorecard, key: Callable[[str], str]) -> dict[str, str | Line]:
+def _guard_facts(card: Scorecard, enforce_key: str) -> dict[str, str | Line]:
     facts: dict[str, str | Line] = {}
     if guard := card.guard:
         facts["Guard"] = [*with_code(described(guard.check)), (f" · {_ORIGINS[guard.origin]}", "muted")]
@@ -130,20 +142,18 @@ def _facts(card: Scorecard, key: Callable[[str], str]) -> dict[str, str | Line]:
             facts["Hook"] = dotted([(f"● on since {guard.enforced[:10]}", "accent"), (said, "")])
         else:
             would = f"would have stepped in {plural(len(card.replay.stops), 'time')}"
-            facts["Hook"] = dotted([("off", ""), (would, ""), (f"{key('accept')} enforces it", "muted")])
-    if line := card.line:
-        when = "when its file is loaded" if line.source.scope else "in every session"
-        cost = f"about {plural(card.tokens, 'token')} {when}"
-        facts["Cost"] = cost if line.readers else "none: no agent in use loads it"
+            facts["Hook"] = dotted([("off", ""), (would, ""), (enforce_key and f"{enforce_key} enforces it", "muted")])
     return facts
 
 
-def _draw_lapses(page: Page, lists: ReviewLists, card: Scorecard, expand_key: str) -> None:
+def _draw_lapses(page: Page, lists: ReviewLists, card: Scorecard, expand_key: str, *, named: bool) -> None:
     if not (card.guard and (lapses := card.replay.having("broken"))):
         return
     complaints = sum(1 for case in lapses if case.complaint)
     asked = f"you had to ask after {complaints}" if complaints else "you brought up none of them"
     page.heading("Lapses", f"{len(lapses)} · {asked}")
+    if named:
+        page.text(with_code(described(card.guard.check)))
     shown = lapses[::-1][: _LAPSES_IN_FULL if page.full else _LAPSES_ABRIDGED]
     for index, case in enumerate(shown):
         if index:

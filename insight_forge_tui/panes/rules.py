@@ -47,8 +47,10 @@ class RulesItem:
     subject: Scorecard | Finding | FileCost | Receipt
 
 
-def _guard(item: RulesItem) -> GuardInForce | None:
-    return item.subject.guard if isinstance(item.subject, Scorecard) else None
+def _guard(item: RulesItem, *, enforced: bool) -> GuardInForce | None:
+    """Of a line's guards, a key acts on the least kept one that it applies to."""
+    part = item.subject.part(enforced=enforced) if isinstance(item.subject, Scorecard) else None
+    return part.guard if part else None
 
 
 def _summary(finding: Finding) -> str:
@@ -85,9 +87,9 @@ class RulesPane(Pane[RulesItem]):
     def remarks(self) -> list[str]:
         if self.view or not (cards := self.cards):
             return super().remarks()
-        guards = [card.guard for card in cards if card.guard]
-        enforced = sum(1 for guard in guards if guard.enforced)
-        return [*super().remarks(), f"{len(guards)} checked", f"{enforced} enforced" if enforced else ""]
+        checked = [card for card in cards if card.guard]
+        enforced = sum(1 for card in checked if card.part(enforced=True))
+        return [*super().remarks(), f"{len(checked)} checked", f"{enforced} enforced" if enforced else ""]
 
     def analysis_changed(self) -> None:
         self.load(self.lists, asked=False)
@@ -156,7 +158,7 @@ class RulesPane(Pane[RulesItem]):
     def caption(self, item: RulesItem) -> str:
         subject = item.subject
         if isinstance(subject, Scorecard):
-            return " · ".join(filter(None, [subject.place, subject.guard.id if subject.guard else ""]))
+            return " · ".join(filter(None, [subject.place, *(own.guard.id for own in subject.parts if own.guard)]))
         if isinstance(subject, Finding):
             return f"{subject.file}:{subject.line}"
         return subject.proposal if isinstance(subject, Receipt) else subject.file
@@ -226,20 +228,21 @@ class RulesPane(Pane[RulesItem]):
         return [*(key for key in related if key in state.conflicts), *(fix.id for fix in self._fixes(item))]
 
     def can(self, action: str, item: RulesItem) -> bool:
-        subject, guard = item.subject, _guard(item)
-        enforced = bool(guard and guard.enforced)
+        subject, guard = item.subject, _guard(item, enforced=False)
         offered = {
-            "accept": (guard and not enforced) or (isinstance(subject, Finding) and self.links(item)),
-            "reject": enforced or self._fixes(item),
+            "accept": guard or (isinstance(subject, Finding) and self.links(item)),
+            "reject": _guard(item, enforced=True) or self._fixes(item),
             "edit": isinstance(subject, Scorecard),
-            "dismiss": guard and not enforced,
+            "dismiss": guard,
         }
         return bool(offered.get(action, True))
 
     def label(self, binding: Binding) -> str:
         if self.view:
             return _FINDING_LABELS.get(binding.action, binding.description)
-        return "Add guard" if binding.action == "edit" and not _guard(self.selected) else binding.description
+        if binding.action == "edit" and isinstance(card := self.selected.subject, Scorecard) and not card.guard:
+            return "Add guard"
+        return binding.description
 
     def action_edit(self) -> None:
         from insight_forge_tui.actions import guards
@@ -248,29 +251,30 @@ class RulesPane(Pane[RulesItem]):
             return
         if card.guard is None:
             guards.add(self.backend, card)
-        elif card.guard.enforced:
-            self.post(StatusRequested(f"This guard is enforced. Turn it off with {self.key('reject')} to change it."))
+        elif guard := _guard(self.selected, enforced=False):
+            guards.edit(self.backend, card, guard)
         else:
-            guards.edit(self.backend, card, card.guard)
+            self.post(StatusRequested(f"This guard is enforced. Turn it off with {self.key('reject')} to change it."))
 
     def action_dismiss(self) -> None:
         from insight_forge_tui.actions import guards
 
-        if guard := _guard(self.selected):
+        if guard := _guard(self.selected, enforced=False):
             self.decide(guards.remove, guard.id)
 
     def action_accept(self) -> None:
-        if isinstance(card := self.selected.subject, Scorecard) and card.guard:
+        card = self.selected.subject
+        if isinstance(card, Scorecard) and (part := card.part(enforced=False)) and part.guard:
             from insight_forge_tui.actions import guards
 
-            guards.offer_to_enforce(self.backend, card.guard, card.replay)
+            guards.offer_to_enforce(self.backend, part.guard, part.replay)
         elif fixes := self._fixes(self.selected):
             self.post(DiffsRequested(tuple(fix.id for fix in fixes)))
         else:
             self.action_follow()
 
     def action_reject(self) -> None:
-        if guard := _guard(self.selected):
+        if guard := _guard(self.selected, enforced=True):
             from insight_forge_tui.actions import guards
 
             self.decide(guards.turn_off, guard.id)

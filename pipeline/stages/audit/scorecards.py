@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from pipeline.instructions.sentences import RuleSentence
@@ -38,6 +38,16 @@ class Scorecard:
     """The replay, divided where the rule was written and enforced. Oldest first."""
     is_rule: bool
     """False for a sentence that seems only to describe. A person may still give it a guard."""
+    others: "tuple[Scorecard, ...]" = ()
+    """For the line's other guards, which are kept better."""
+
+    @property
+    def parts(self) -> "tuple[Scorecard, ...]":
+        """One for each of the line's guards."""
+        return (self, *self.others) if self.guard else ()
+
+    def part(self, *, enforced: bool) -> "Scorecard | None":
+        return next((own for own in self.parts if own.guard and bool(own.guard.enforced) == enforced), None)
 
     @property
     def place(self) -> str:
@@ -46,11 +56,6 @@ class Scorecard:
     @property
     def tokens(self) -> int:
         return estimate_tokens(self.line.text) if self.line else 0
-
-    @property
-    def has_rate(self) -> bool:
-        """An error, or a ban that names nothing to do instead, shows only when it is broken."""
-        return self.guard is not None and bool(self.guard.check.needs or self.guard.check.instead)
 
     def findings_among(self, findings: Iterable[Finding]) -> list[Finding]:
         if (line := self.line) is None:
@@ -65,21 +70,26 @@ def scorecards(base: KnowledgeBase, activity: Activity) -> list[Scorecard]:
     written = written_rules(base)
     guards = guards_in_force(base, written)
     replays = activity.replayer.all(guard.guarded for guard in guards)
-    guarded = {line for guard in guards for line in guard.lines}
     dates = RuleDates(base.state, base.cache)
     ours = {proposal.text for proposal in base.state.proposals.values() if proposal.state == "applied"}
-    seen: Counter[str] = Counter()
 
     def card(rule: str, line: RuleSentence | None, guard: GuardInForce | None) -> Scorecard:
-        seen[name := f"{line.source.name if line else ''} {rule}"] += 1
         replay = replays[guard.id] if guard else Replay()
         phases = _phases(replay, dates.since(line) if line else "", guard.enforced) if guard else ()
         is_rule = guard is not None or line is None or line.is_rule or line.whole in ours
-        return Scorecard(f"{name} {seen[name]}", rule, line, guard, replay, phases, is_rule)
+        return Scorecard("", rule, line, guard, replay, phases, is_rule)
 
-    cards = [card(guard.rule, line, guard) for guard in guards for line in guard.lines or [None]]
-    cards.sort(key=lambda own: own.replay.rank)
-    return cards + [card(line.meaning, line, None) for line in written if line not in guarded]
+    by_line: dict[RuleSentence | str, list[Scorecard]] = {}
+    for guard in sorted(guards, key=lambda own: replays[own.id].rank):
+        for line in guard.lines or [None]:
+            by_line.setdefault(line or guard.id, []).append(card(guard.rule, line, guard))
+    by_line |= {line: [card(line.meaning, line, None)] for line in written if line not in by_line}
+    seen: Counter[str] = Counter()
+    cards = []
+    for first, *others in by_line.values():
+        seen[name := f"{first.line.source.name if first.line else ''} {first.rule}"] += 1
+        cards.append(replace(first, id=f"{name} {seen[name]}", others=tuple(others)))
+    return cards
 
 
 def _phases(replay: Replay, written: str, enforced: str) -> tuple[Phase, ...]:
@@ -94,7 +104,7 @@ def _phases(replay: Replay, written: str, enforced: str) -> tuple[Phase, ...]:
 
     starts: dict[Stage, str] = {"unwritten": "", "written": written, "enforced": enforced}
     return tuple(
-        Phase(stage, since, Replay([case for case in replay.cases if stage_of(case) == stage]))
+        Phase(stage, since, Replay([case for case in replay.cases if stage_of(case) == stage], [], replay.check))
         for stage, since in starts.items()
         if since or stage == "unwritten"
     )

@@ -110,7 +110,7 @@ class PastWork:
         """A commit that amends, or concludes a merge, holds edits that were not made since the last one."""
         if at not in dict(work.steps_running(patterns(("git commit",)))):
             return False
-        return any(own.steps_running(patterns(_TAKES_OTHER_WORK)) for own in (*self.work[start:], work))
+        return any(any(own.steps_running(patterns(_TAKES_OTHER_WORK))) for own in (*self.work[start:], work))
 
     def _is_unseen_delegation(self, at: int) -> bool:
         return self.last_subagent < at and self.work[at].is_delegation

@@ -57,7 +57,7 @@ class ReplayCache:
     def of(self, guard: Guarded) -> Remembered:
         """To be changed in place. The rule's words count too, as they decide what waives it."""
         key, guards = f"{guard.id} {crc32(guard.rule.encode(errors='replace'))}", self._saved.guards
-        guards[key] = guards.pop(key, None) or Remembered()
+        guards[key] = guards.pop(key, Remembered())
         return guards[key]
 
     def save(self, files: dict[str, str]) -> None:

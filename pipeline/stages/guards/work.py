@@ -3,7 +3,7 @@
 import os
 import posixpath
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache, lru_cache
 from typing import Literal
 
@@ -104,7 +104,7 @@ class Work:
     def folder_of(self, step: Step) -> str | None:
         return self._folders.in_project(self.call.cwd if self.call else "", step.folder)
 
-    def steps_running(self, patterns: tuple[Pattern, ...], *, bare: bool = False) -> list[tuple[int, Pattern]]:
+    def steps_running(self, patterns: tuple[Pattern, ...], *, bare: bool = False) -> Iterator[tuple[int, Pattern]]:
         """The positions of the steps that match. With `bare`, not those inside a runner such as `uv run`."""
         found: dict[int, Pattern] = {}
         if likely := _named_in(self.lowered, patterns):
@@ -113,7 +113,7 @@ class Work:
                     for command in step.commands:
                         if own.matches(command) and not (bare and command.in_runner):
                             found.setdefault(at, own)
-        return list(found.items())
+        return iter(found.items())
 
     def steps_in_project(self, patterns: tuple[Pattern, ...], *, bare: bool = False) -> list[tuple[int, Pattern]]:
         """As `steps_running`, without those that `cd` or `git -C` takes elsewhere."""
