@@ -313,3 +313,11 @@ def test_an_unsure_lesson_waits_in_the_second_tier(bakery):
         (RULE, 2)
     ]
     assert "1 less certain lesson" in bakery.cli("queue").stderr
+
+
+def test_a_line_that_a_tool_writes_is_marked_and_never_reworded(bakery):
+    bakery.write("CLAUDE.md", "# Bakery\n\n<!-- oven:start -->\n- Be careful with trays.\n<!-- oven:end -->\n")
+    assert "a tool writes lines 3-5" in prepare(bakery).text
+    assert "a tool writes CLAUDE.md:4" in tell(bakery, edit="sharpen", line=line(4, "careful with trays")).problems[0]
+    accept_lesson(bakery.base, bakery.lesson(RULE).id)
+    assert [proposal.action for proposal in pending_proposals(bakery.state)] == ["add"]

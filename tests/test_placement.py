@@ -267,3 +267,9 @@ def test_a_heading_may_name_a_part_of_a_section(world, heading, above, added):
     world.write("CLAUDE.md", text)
     after = planned(world, kind=Addition(heading=heading), text=RULE).edits[0].after.decode()
     assert after == (text.replace(above, added + above) if above else text + added)
+
+
+def test_a_new_part_of_a_section_stays_above_the_rule_that_closes_it(world):
+    world.write("CLAUDE.md", "# Mill\n\n## Git\n\n- Sign each tag.\n\n---\n\n## Flour\n")
+    after = planned(world, kind=Addition(heading="Git > Reviews"), text=RULE).edits[0].after.decode()
+    assert f"- Sign each tag.\n\n### Reviews\n\n- {RULE}\n\n---\n\n## Flour" in after

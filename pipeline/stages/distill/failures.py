@@ -62,6 +62,8 @@ class FailureGroup:
 
     def lines(self, number: int) -> list[str]:
         counts = f"{plural(len(self.failures), 'call')}, {plural(len(self.sessions), 'session')}"
+        if len(self.sessions) > 1 and len({shown.call.time[:10] for shown in self.failures}) == 1:
+            counts += ", all on one day"
         # One example for each command, so that a cause which several share is seen as such.
         examples = {tuple(shown.text.split()[:3]): shown.text for shown in reversed(self.failures)}
         lines = [f"F{number} ({counts})", *(f" $ {text}" for text in islice(reversed(examples.values()), _EXAMPLES))]

@@ -9,7 +9,7 @@ from pipeline.instructions.judged import section_at, written_lines
 from pipeline.instructions.phrasing import sentences
 from pipeline.stages.distill.form import Citation, GivenRemark, Lesson
 from pipeline.stages.distill.turns import loose_pattern
-from pipeline.stages.distill.written import WrittenFiles
+from pipeline.stages.distill.written import WrittenFiles, tool_spans
 from pipeline.stages.guards.globs import matches_globs
 from pipeline.stages.propose.targets import PERSONAL
 from pipeline.store.judgements import Placement, Remark, WrittenLine
@@ -56,6 +56,9 @@ class Placer:
             line = self.line(lesson.line)
             if lesson.edit != "said" and not self._is_statement(line):
                 raise ForgeError(f"{line.file}:{line.number} is no list item or paragraph")
+            spans = tool_spans(self._loaded[line.file]) if lesson.edit != "said" else []
+            if any(span.start < line.number <= span.end for span in spans):
+                raise ForgeError(f"a tool writes {line.file}:{line.number}")
             return Placement(edit=lesson.edit, line=line)
         shared = [own.name for own in (*self._files.loaded, *self._files.nested) if own.audience == "team"]
         heading = redact(one_line(lesson.heading, _LONGEST_HEADING)).lstrip("# ")

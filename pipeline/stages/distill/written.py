@@ -10,6 +10,8 @@ from pipeline.agents.registry import AGENTS
 from pipeline.config import load_config
 from pipeline.instructions.judged import shown_lines
 from pipeline.instructions.loading import encode
+from pipeline.instructions.managed import Span, closed_spans, generated_notice, manual_span
+from pipeline.instructions.markdown import split_lines
 from pipeline.instructions.survey import Surveyed, survey
 from pipeline.project import Project
 from pipeline.stages.propose.targets import default_targets
@@ -66,6 +68,8 @@ class WrittenFiles:
                 notes.append("checked before, so report nothing of it in `written`")
             elif (tokens := estimate_tokens(file.file.text)) > budget:
                 notes.append(f"over budget: {tokens} tokens of {budget}")
+            if spans := ", ".join(f"{span.start + 1}-{span.end}" for span in tool_spans(file)):
+                notes.append(f"a tool writes lines {spans}, so add, change and report nothing there")
             if len(fitting) < len(numbered):
                 notes.append("only some lines are shown")
             lines += [f"### File {one_line(file.name)}{''.join(f' ({note})' for note in notes)}", *fitting.values()]
@@ -77,6 +81,12 @@ class WrittenFiles:
 
 def version(file: Surveyed) -> str:
     return digest(encode(f"{file.name}\n{file.file.text}"))
+
+
+def tool_spans(file: Surveyed) -> list[Span]:
+    outline, count = file.file.outline, len(split_lines(file.file.text))
+    manual = manual_span(outline, count) if generated_notice(outline, count) else None
+    return [span for span in closed_spans(outline, count) if span.managed] + ([Span(0, manual.start)] if manual else [])
 
 
 def _numbered(file: Surveyed) -> dict[int, str]:

@@ -36,9 +36,9 @@ class Grounds:
         """
         given = check_from(fields)
         unknown = self.unknown_in(given)
-        acts = (given.on, given.needs, given.instead)
-        on, needs, instead = left = [_without(act, unknown) for act in acts]
-        if given.text in unknown or list(map(_kinds, left)) != list(map(_kinds, acts)):
+        on, needs, instead = (_without(act, unknown) for act in (given.on, given.needs, given.instead))
+        lost = _kinds(on) != _kinds(given.on) or _kinds(instead) != _kinds(given.instead)
+        if given.text in unknown or lost or any(_kinds(needs)) != any(_kinds(given.needs)):
             raise ForgeError(
                 f"The guard names {code_span(unknown[0])}, which is in neither the sessions nor the project."
             )
@@ -54,7 +54,7 @@ class Grounds:
 
     def _has_command(self, command: str) -> bool:
         wanted = pattern(command)
-        if any(next(work.steps_running((wanted,)), None) for work in self._work):
+        if any(any(work.steps_running((wanted,))) for work in self._work):
             return True
         if has_words(self._words, [command.lower()]) or self._tasks.defines(wanted.command):
             return True

@@ -245,6 +245,9 @@ def _new_section(
     if any(section.title.casefold() == title.casefold() for section in file.outline.sections):
         title = "General rules" if subject.topic is GENERAL else f"{title} rules"
     at = file.last_gap(limit, level)
+    above = next((block for s in reversed(file.sections) if s.start < at for block in reversed(s.blocks)), None)
+    if parent and above and above.kind == "hr" and file.is_open(above.start, above.end):  # it closes the parent
+        at = above.start
     if at <= file.top.start and file.top.blocks and file.end < len(file.lines) and file.top.blocks[0].start <= file.end:
         # The first section alone is longer than what is loaded.
         return _spaced(file.lines, file.top.blocks[0].start, [rule])
