@@ -47,21 +47,24 @@ class Pattern:
         flags = [word for word in self._options if word.startswith("--") and "=" not in word]
         self.needles = tuple(word.lower() for word in (self._program, *plain, *flags) if word) or ("",)
         """All of these occur, in lower case, in any command line that matches."""
-        self._rarest = self.needles[-1]
+        self._rarest_first = self.needles[::-1]
         self.words = frozenset(letter_runs(" ".join(self.needles)))
         """These are among the `letter_runs` of any such line."""
-        letters = (own[1].lower() for own in self._options if re.fullmatch(r"-\w", own))
-        self._letters = [re.compile(rf"-(?<!\w-)[a-z]*{letter}") for letter in letters]
+        letter = max((own[1].lower() for own in self._options if re.fullmatch(r"-\w", own)), default="")
+        self._letter = re.compile(rf"-(?<!\w-)[a-z]*{letter}") if letter else None
         is_task = self._operands and self._program in (*PACKAGE_MANAGERS, "make", "just", "mise", "task", "rake")
         self.name = self._operands[0].lower() if is_task else self.needles[0]
         """The one word by which a configuration file would name it."""
 
     def may_be_in(self, lowered: str) -> bool:
-        return self._rarest in lowered and all(map(lowered.__contains__, self.needles))
+        for needle in self._rarest_first:  # noqa: SIM110 (`all` takes twice as long)
+            if needle not in lowered:
+                return False
+        return True
 
     def may_have_options(self, lowered: str) -> bool:
         """Most lines with `sed` have no `-i`, and need no parsing."""
-        return not self._letters or all(letter.search(lowered) for letter in self._letters)
+        return not self._letter or bool(self._letter.search(lowered))
 
     def found_in(self, call: Call) -> Command | None:
         steps = (

@@ -15,7 +15,7 @@ def may_write(lowered: str) -> bool:
 
 def literal_in(glob: str) -> str:
     """Text, in lower case, that is in every path that the glob matches."""
-    return "" if glob[0] == "!" else max(re.split(r"\{[^{}]*\}|[*?/]", glob.lower()), key=len)
+    return "" if glob[0] == "!" else max(re.split(r"\{[^{}]*\}|[*?/]", glob.lower().removeprefix("./")), key=len)
 
 
 def has_words(lowered: str, words: "list[str]") -> bool:

@@ -44,9 +44,11 @@ class PastWork:
 
     def ran_before(self, commands: tuple[str, ...], work: Work, at: int, edit: Moment) -> Answer:
         """Whether one succeeded between the edit and step `at` of the work in hand."""
-        if edit[0] == len(self.work):
-            return work.runs(patterns(commands), self._tasks, edit[1], at + 1)
-        return self.ran_after(commands, edit, work.runs(patterns(commands), self._tasks, 0, at + 1))
+        in_hand = edit[0] == len(self.work)
+        ran: Answer = "no"
+        if work.may_run(self._needed, self._tasks):
+            ran = work.runs(patterns(commands), self._tasks, edit[1] if in_hand else 0, at + 1)
+        return ran if in_hand else self.ran_after(commands, edit, ran)
 
     def ran_after(self, commands: tuple[str, ...], edit: Moment, known: Answer = "no") -> Answer:
         start, first_step = edit
@@ -56,8 +58,8 @@ class PastWork:
             return known
         # Running all that a task runs may do as well as the task. Its options may differ, so it is not certain.
         for own in patterns(commands):
-            parts, since = self._tasks.parts_of(own.command), range(start, len(self.work))
-            if parts and all(best(self._runs((part,), since, start, 0)) != "no" for part in parts):
+            parts = self._tasks.parts_of(own.command)
+            if parts and all(any(self._runs((part,), range(start, len(self.work)), start, 0)) for part in parts):
                 return "maybe"
         return "no"
 
@@ -91,19 +93,20 @@ class PastWork:
         end, found = self._runners.get(start) or (start, [])
         if end < len(self.work):
             for at, work in enumerate(self.work[end:], end):
-                if work.runs(self._needed, self._tasks) != "no" if work.call else work.is_delegation:
+                if work.may_run(self._needed, self._tasks) if work.call else work.is_delegation:
                     found.append(at)
             self._runners[start] = len(self.work), found
         return found
 
     def _runs(self, commands: tuple[str, ...], among: Iterable[int], start: int, first_step: int) -> Iterator[Answer]:
+        """An answer for each piece of work that may have run one with success."""
         wanted = patterns(commands)
         for at in among:
             work = self.work[at]
             ran = work.runs(wanted, self._tasks, first_step if at == start else 0)
             if ran != "no" and work.succeeded != "no":
                 yield work.succeeded if ran == "yes" else ran
-            elif self._is_unseen_delegation(at):
+            elif work.call is None and self._is_unseen_delegation(at):
                 yield "maybe"
 
     def _adds_to_other_work(self, work: Work, at: int, start: int) -> bool:

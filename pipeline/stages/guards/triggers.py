@@ -4,6 +4,7 @@ from functools import cache, lru_cache
 
 from pipeline.stages.guards.commands import Pattern, letter_runs, pattern
 from pipeline.stages.guards.globs import matches_globs
+from pipeline.stages.guards.hints import literal_in
 from pipeline.stages.guards.work import Work
 from pipeline.store.checks import Guarded
 
@@ -15,7 +16,9 @@ class Triggers:
             for command in guard.check.on.command + guard.check.instead.command:
                 self._on_commands.setdefault(pattern(command), {})[guard.id] = guard
         self._words = frozenset(word for own in self._on_commands for word in own.words)
+        self._wordless = self._patterns_among(frozenset())
         self._on_edits = [guard for guard in guards if guard.check.kind == "never" and guard.check.globs]
+        self._names = {literal_in(glob) for guard in self._on_edits for glob in guard.check.globs}
         self._on_errors = [(guard.check.text.lower(), guard) for guard in guards if guard.check.kind == "on_error"]
         self.on_stop = [guard for guard in guards if guard.check.kind == "after"]
         self.needed = tuple(dict.fromkeys(command for guard in guards for command in guard.check.needs.command))
@@ -25,7 +28,8 @@ class Triggers:
         """The `never` and `before` guards whose words or paths it has, by their ids."""
         guards: dict[str, Guarded] = {}
         if (text := work.lowered) and self._on_commands:
-            for own in self._with_words(self._words.intersection(letter_runs(text))):
+            words = self._words.intersection(letter_runs(text))
+            for own in self._with_words(words) if words else self._wordless:
                 if own.may_be_in(text) and own.may_have_options(text):
                     guards |= self._on_commands[own]
         for _, path in work.edits if self._on_edits else ():
@@ -40,6 +44,8 @@ class Triggers:
         return [own for own in self._on_commands if own.words <= words]
 
     def _guards_on(self, path: str) -> dict[str, Guarded]:
+        if not any(map(path.lower().__contains__, self._names)):
+            return {}
         return {
             guard.id: guard
             for guard in self._on_edits

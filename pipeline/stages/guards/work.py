@@ -5,6 +5,7 @@ import posixpath
 import re
 from collections.abc import Iterator, Sequence
 from functools import cache, lru_cache
+from itertools import product
 from typing import Literal
 
 from pipeline.stages.guards.commands import READERS, Pattern
@@ -12,7 +13,7 @@ from pipeline.stages.guards.globs import matches_globs
 from pipeline.stages.guards.hints import literal_in, may_write
 from pipeline.stages.guards.script import Command, Script, Step, command_of, parse_script
 from pipeline.stages.guards.tasks import Inside, Tasks, may_be_a_task, may_run_more
-from pipeline.store.events import Action, Call
+from pipeline.store.events import COMMAND_LIMIT, Action, Call
 from pipeline.text.outline import ELIDED
 
 Answer = Literal["yes", "no", "maybe"]
@@ -23,6 +24,7 @@ _NAMES_THE_PROJECT = re.compile(r"show-toplevel|PROJECT_DIR|PWD|ROOT")
 _ABSOLUTE = re.compile(r"/|~|\w:/")
 # No change to the project: what git, builds and agents keep for themselves.
 _SCRATCH = re.compile(r"(?:^|/)(?:\.git|\.insight-forge|node_modules|\.?venv|tmp)/|(?:^|/)\.tmp|\.(?:log|out|tmp)$")
+_RUN_NOTHING = READERS | {"git", "gh"}
 _INTERPRETERS = frozenset({"python", "node", "ruby", "perl"})
 
 
@@ -48,7 +50,7 @@ class Folders:
             if part[:1] == "$" and not _NAMES_THE_PROJECT.search(part):
                 return None
             path = part if _ABSOLUTE.match(part) else self._cwd if part[:1] == "$" else f"{path}/{part}"
-        path = posixpath.normpath(os.path.expanduser(path)) + "/"
+        path = posixpath.normpath(os.path.expanduser(path) if path[:1] == "~" else path) + "/"
         if not path.startswith(f"{self._root}/"):
             return None
         return _WORKTREE.sub("", path[len(self._root) + 1 :]).rstrip("/")
@@ -68,8 +70,8 @@ class Work:
     """Parsing is the slow part, so nothing is parsed until a guard's words have been seen in the text."""
 
     __slots__ = (
-        "_edits", "_folders", "_may_run_more", "_script", "_tasks", "call", "event", "happened", "lowered",
-        "was_blocked",
+        "_edits", "_folders", "_may_run", "_may_run_more", "_script", "_tasks", "call", "event", "happened",
+        "lowered", "was_blocked",
     )  # fmt: skip
 
     # There is one for every call of a history, and `cached_property` would cost more than all that it saves.
@@ -88,6 +90,7 @@ class Work:
             self.call, self.lowered = None, ""
             self.was_blocked = event.kind == "refused"
             self.happened = not self.was_blocked and not event.declined
+        self._may_run: bool | None = None
         self._may_run_more: bool | None = None
 
     @property
@@ -141,9 +144,9 @@ class Work:
 
     def may_edit(self, globs: tuple[str, ...]) -> bool:
         """A command that does more than read names such a file, or is a script whose text we do not have."""
-        names = _names_in(globs)
-        named = any(map(self.lowered.__contains__, names))
-        if not named and ELIDED not in self.lowered and not (self.call and self.call.is_cut):
+        names, text = _names_in(globs), self.lowered
+        is_cut = len(text) >= COMMAND_LIMIT and self.call and self.call.is_cut
+        if not is_cut and ELIDED not in text and not any(map(text.__contains__, names)):
             return False
         if not self.script.whole:
             return True
@@ -152,9 +155,8 @@ class Work:
             said = " ".join(command.words).lower()
             if command.program in _INTERPRETERS:
                 return True
-            if command.program not in (*READERS, "git", "gh") and any(name in said for name in names):
-                return True
-            if command.words[:2] == ("git", "add") and any(name in said for name in names):
+            may_change = command.program not in _RUN_NOTHING or command.words[:2] == ("git", "add")
+            if may_change and any(name in said for name in names):
                 return True
         return False
 
@@ -165,6 +167,12 @@ class Work:
             return any(f"/{name}/skill.md" in self.lowered for name in names)
         used = f":{event.detail.lstrip('/$').lower()}"
         return event.kind in ("skill", "delegate") and any(used.endswith(f":{name}") for name in names)
+
+    def may_run(self, patterns: tuple[Pattern, ...], tasks: Tasks) -> bool:
+        """The first answer is kept, so always give the same patterns."""
+        if self._may_run is None:
+            self._may_run = self.runs(patterns, tasks) != "no"
+        return self._may_run
 
     def runs(self, patterns: tuple[Pattern, ...], tasks: Tasks, start: int = 0, end: int | None = None) -> Answer:
         """Whether one of these steps runs such a command, itself or through a task or git hook."""
@@ -177,10 +185,10 @@ class Work:
             return "no"
         script = self.script
         answer: Answer = "no" if script.whole or end is not None else "maybe"
-        for step in script.steps[start:end] if named else ():
-            if any(own.matches(command) for own in named for command in step.commands):
+        for own, step in product(named, script.steps[start:end]) if named else ():
+            if any(map(own.matches, step.commands)):
                 return "yes"
-            if any(_is_given_to_a_program(own, step.commands[-1]) for own in named):
+            if answer == "no" and _is_given_to_a_program(own, step.commands[-1]):
                 answer = "maybe"
         for at, inside in self._tasks_run(tasks) if self._tasks is None else self._tasks:
             if start <= at and (end is None or at < end):
@@ -226,7 +234,9 @@ def _names_in(globs: tuple[str, ...]) -> list[str]:
 
 def _is_given_to_a_program(wanted: Pattern, command: Command) -> bool:
     """As in `docker compose exec web pytest`: a program that we do not know may run its arguments."""
-    if command.program in (*READERS, "git", "gh"):
+    if command.program in _RUN_NOTHING:
         return False
-    starts = (at for at, word in enumerate(command.words[1:_MOST_SKIPPED], 1) if wanted.needles[0] in word.lower())
-    return any(wanted.matches(command_of(command.words[at:])) for at in starts)
+    for at, word in enumerate(command.words[1:_MOST_SKIPPED], 1):
+        if wanted.needles[0] in word.lower() and wanted.matches(command_of(command.words[at:])):
+            return True
+    return False
