@@ -14,7 +14,7 @@ from pipeline.stages.audit.excluded import Excluded
 from pipeline.stages.audit.findings import Finding, rewriting
 from pipeline.stages.audit.git_history import GitHistory
 from pipeline.stages.audit.mentions import Reference, count_named, mentions
-from pipeline.stages.audit.tasks import Tasks
+from pipeline.stages.audit.tasks import DefinedTasks
 
 _EXTENSION = re.compile(
     r"\w\.(?:md|mdx|rst|txt|py|sh|bash|[cm]?[jt]sx?|go|rs|rb|java|kt|swift|c|h|cpp|cs|php|json|ya?ml|toml|ini|cfg|sql"
@@ -73,11 +73,11 @@ class _Checker:
     def __init__(self, tree: FileTree) -> None:
         self._tree, self._root = tree, tree.root
         self._history = GitHistory(tree.root)
-        self._tasks: dict[str, Tasks] = {}
+        self._tasks: dict[str, DefinedTasks] = {}
 
     def dead_task(self, mention: Reference) -> Iterator[_DeadReference]:
         if mention.runner not in self._tasks:
-            self._tasks[mention.runner] = Tasks(mention.runner, self._tree, self._history)
+            self._tasks[mention.runner] = DefinedTasks(mention.runner, self._tree, self._history)
         tasks = self._tasks[mention.runner]
         if tasks.is_gone(mention.name):
             respelled = tasks.respelled(mention.name)

@@ -6,20 +6,20 @@ import re
 from pipeline.instructions.loading import read_instructions
 from pipeline.instructions.tree import FileTree
 from pipeline.stages.audit.git_history import GitHistory
+from pipeline.stages.guards.tasks import MAKEFILES
 
-_FILES = {"make": ("Makefile", "makefile", "GNUmakefile"), "just": ("justfile", "Justfile", ".justfile")}
 _LACKING = {"make": "is not a target of any Makefile", "just": "is not a recipe of any justfile"}
 _RECIPE = re.compile(r"^(?:alias (\S+) *:=|@?([^\s#:=][^#:=\n]*):(?!=))", re.MULTILINE)
 _JUST_RECIPE = re.compile(r"^(?:alias (\S+) *:=|@?([\w-]+)[^\n]*:(?!=))", re.MULTILINE)
 _OPEN_ENDED = re.compile(r"^(?:[-s]?include|import|mod)\b|^(?:[\w-]*%[\w-]*|\$[({]\w+[)}]|\.DEFAULT) *:", re.MULTILINE)
 
 
-class Tasks:
+class DefinedTasks:
     """Those of one runner, such as `make` or `npm run`."""
 
     def __init__(self, runner: str, tree: FileTree, history: GitHistory) -> None:
         self._runner, self._history = runner, history
-        self._names = _FILES.get(runner, ("package.json",))
+        self._names = MAKEFILES.get(runner, ("package.json",))
         self.lacking = _LACKING.get(runner, "is not a script of any package.json")
         files = (read_instructions(tree.root / path) for path in tree.named(*self._names))
         self._texts = [file.text for file in files if file]
@@ -45,7 +45,7 @@ class Tasks:
     def _defined_in(self, text: str) -> set[str] | None:
         """None if they cannot all be known without running something."""
         text = text.removeprefix("\ufeff")
-        if self._runner not in _FILES:
+        if self._runner not in MAKEFILES:
             try:
                 return set(json.loads(text).get("scripts", ()))
             except (ValueError, AttributeError, TypeError, RecursionError):

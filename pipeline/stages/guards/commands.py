@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from functools import lru_cache
 from string import ascii_lowercase
 
-from pipeline.stages.guards.script import Command, command_of, parse_script
+from pipeline.stages.guards.script import parse_script
+from pipeline.stages.guards.wrappers import Command, command_of
 from pipeline.store.events import Call
 from pipeline.text.shell import Words
 

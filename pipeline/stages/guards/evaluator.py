@@ -100,15 +100,13 @@ class Evaluator:
             self.turn = turn.id
             self._acted.clear()
             self._refused_at.clear()
+        folders = folders_of(self._root, source.cwd)
         if turn.kind == "shell":  # the person may have run the step themselves
-            self._work.append(
-                Work(Call(turn.id, turn.line, turn.time, turn.text[1:]), folders_of(self._root, source.cwd))
-            )
+            self._work.append(Work(Call(turn.id, turn.line, turn.time, turn.text[1:]), folders))
             self._past.turn_starts[-1] += 1
         elif turn.kind != "enqueued":
             if turn.text.startswith(("/", "$")):
-                typed = Action(turn.id, turn.line, turn.time, "skill", turn.text.split()[0])
-                self._work.append(Work(typed, folders_of(self._root, source.cwd)))
+                self._work.append(Work(Action(turn.id, turn.line, turn.time, "skill", turn.text.split()[0]), folders))
             self._said.append((turn, self._reply))
         return found
 
@@ -165,8 +163,7 @@ class Evaluator:
             self._due[check.on] = self._steps_due(check.on, work)
         if (due := self._due[check.on]) is None:
             return None
-        done = self._done_before(check.needs, work, *due)
-        occasion = self._judged(guard, work, done)
+        occasion = self._judged(guard, work, self._done_before(check.needs, work, *due))
         if occasion.outcome != "broken":
             return occasion
         # Refused once, the same call passes, so that a step which cannot succeed does not trap the agent.

@@ -6,7 +6,7 @@ from pipeline.instructions.sentences import RuleSentence
 from pipeline.stages.guards.bans import bans_in
 from pipeline.stages.guards.certain import CHECKLIST, certain_check, certain_checks
 from pipeline.stages.guards.hints import has_words, literal_in
-from pipeline.store.checks import Check
+from pipeline.store.checks import Act, Check
 from pipeline.text.lazy import regex
 from pipeline.text.stance import polarities, stance
 from pipeline.text.words import overlap
@@ -78,12 +78,11 @@ def _names(sentence: str, check: Check) -> bool:
         return check.text.lower() in sentence.lower()
     text = sentence.lower()
     if check.kind == "never":
-        return _has(text if _SUBJECT_FIRST.search(text) else " ".join(no for _, no in polarities(text)), check, "on")
+        return _has(text if _SUBJECT_FIRST.search(text) else " ".join(no for _, no in polarities(text)), check.on)
     moments = [command.split()[-1] for command in check.on.command] or [literal_in(glob) for glob in check.on.edit]
-    return _has(text, check, "needs") and any(moment in text for moment in moments)
+    return _has(text, check.needs) and any(moment in text for moment in moments)
 
 
-def _has(text: str, check: Check, part: str) -> bool:
-    act = getattr(check, part)
+def _has(text: str, act: Act) -> bool:
     names = [command.lower().removeprefix("git ") for command in act.command] + [literal_in(glob) for glob in act.edit]
     return any(name and has_words(text, [name]) for name in (*names, *act.use))

@@ -28,6 +28,7 @@ class PastWork:
         """Each edit's position, step and path, as far as `_sifted`."""
         self._sifted = 0
         self._runners: dict[int, tuple[int, list[int]]] = {}
+        """For each start of `_may_have_run`: how far it has looked, and what it found."""
 
     def last_edit(self, globs: tuple[str, ...], start: int) -> Moment | None:
         """The latest such edit in the work from `start` on."""

@@ -8,6 +8,16 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
+from pipeline.stages.guards.wrappers import (
+    LOOKED_INTO,
+    POWERSHELLS,
+    Command,
+    command_of,
+    program_name,
+    script_given_to,
+    unwrapped,
+    written_by,
+)
 from pipeline.text.lazy import regex
 from pipeline.text.shell import Words, bash_parser
 
@@ -25,45 +35,12 @@ _SIMPLE = rf"(?!(?:{_KEYWORDS}|readonly)\b)((?: *+(?![12]>){_WORD})++)({_REDIREC
 _COMMANDS = regex(rf" *+{_SIMPLE} *(?:(?:&&|\|\|?|[;\n])[ \n]*+(?!\Z)|\n*\Z)|[\s\S]+")
 """Each simple command with its redirects. Anything else ends the list with an empty one."""
 _WORDS, _TARGETS = regex(_WORD), regex(r">>? *([^ &>]+)")
-_ASSIGNMENT = re.compile(r"\w+=")
 _QUOTING = re.compile(r"""\$?'([^']*)'|"((?:[^"\\]|\\.)*)"|\\(.)""", re.DOTALL)
-_SHELLS = frozenset({"bash", "sh", "zsh", "dash", "fish"})
-_POWERSHELLS = frozenset({"pwsh", "powershell"})
-# What runs the command that follows it, with those of its options that take a value.
-_WRAPPERS = {
-    "sudo": "-u -g", "doas": "-u", "env": "-u -C", "time": "-f -o", "timeout": "-s -k", "gtimeout": "-s -k",
-    "nice": "-n", "nohup": "", "command": "", "exec": "", "stdbuf": "", "watch": "-n", "caffeinate": "",
-    "xargs": "-I -n -P -L -d -a", "xvfb-run": "", "cross-env": "", "dotenv": "-e", "corepack": "", "rtk": "",
-    "rtk proxy": "", "npx": "-p --package", "bunx": "", "pnpm dlx": "", "uvx": "--from --with", "python -m": "",
-}  # fmt: skip
-_RUNNERS = {
-    "uv run": "--with --python -p --extra --group --project --directory --package --env-file", "poetry run": "",
-    "pipenv run": "", "pdm run": "", "conda run": "-n", "bundle exec": "", "pnpm exec": "", "npm exec": "",
-    "yarn exec": "", "fnm exec": "", "mise exec": "", "mise x": "", "go tool": "",
-}  # fmt: skip
-_WRITERS = frozenset({"tee", "sed", "gsed", "perl", "set-content", "add-content", "out-file"})
-_EVALUATORS = frozenset({"eval", "invoke-expression", "iex"})
-_LOOKED_INTO = {name.split()[0] for name in (*_WRAPPERS, *_RUNNERS, "find", "cmd", "apply_patch")}
-_LOOKED_INTO |= _SHELLS | _POWERSHELLS | _WRITERS | _EVALUATORS
 _POWERSHELL = regex(
     r"""@'\r?\n.*?\n'@|@"\r?\n.*?\n"@|<#.*?#>|'(?:[^']|'')*'|"(?:[^"`]|`.)*"|`\r?\n|`.|\$\{[^}]*\}|[@$]?[(){}]|\\"""
     r"|(?<![&>])&(?!&)|\$[\w:]+\s*=|\*>|\b(?:if|elseif|else|foreach|for|while|do|switch|function)\b(?=\s*[({])",
     re.DOTALL | re.IGNORECASE,
 )
-_PATCHED = re.compile(r"^\*\*\* (?:Update|Add|Delete) File: (.+)", re.MULTILINE)
-
-
-class Command(Struct, frozen=True, gc=False):
-    program: str
-    words: Words
-    """From the program on."""
-    environment: Words
-    in_runner: bool
-    """Run in the project's environment, as by `uv run`, which is not the same as running it bare."""
-
-
-def command_of(words: Words, environment: Words = (), in_runner: bool = False) -> Command:
-    return Command(program_name(words[0]), words, environment, in_runner)
 
 
 class Step(Struct, frozen=True, gc=False):
@@ -81,12 +58,6 @@ class Script(Struct, frozen=True, gc=False):
     steps: tuple[Step, ...]
     whole: bool = True
     """False if it could not be parsed, or its end is missing."""
-
-
-@lru_cache(maxsize=4096)
-def program_name(word: str) -> str:
-    name = re.sub(r"(?i)\.(?:exe|cmd|bat)$|(?<=\w)@[\w.]+$", "", re.split(r"[/\\]", word)[-1]).lower()
-    return re.sub(r"^(python|pip)[\d.]+$", r"\1", name)
 
 
 @lru_cache(maxsize=16384)
@@ -208,81 +179,16 @@ def _joined(folder: str, target: str) -> str:
 
 
 def _steps(words: Words, folder: str, writes: Words, given: str, depth: int) -> Iterator[Step]:
-    if words and "=" not in words[0] and program_name(words[0]) not in _LOOKED_INTO and words[1:2] != ("-C",):
+    if words and "=" not in words[0] and program_name(words[0]) not in LOOKED_INTO and words[1:2] != ("-C",):
         yield Step((command_of(words),), folder, writes)
         return
-    commands = tuple(_unwrapped(words))
+    commands = tuple(unwrapped(words))
     if not commands:
         return
     last = commands[-1]
     if last.program == "git" and last.words[1:2] == ("-C",) and last.words[2:]:
         folder = _joined(folder, last.words[2])
-    yield Step(commands, folder, writes + _written_by(last, given))
-    if inner := _script_given_to(last, given):
-        for step in parse_script(inner, last.program in _POWERSHELLS, False, depth + 1).steps:
+    yield Step(commands, folder, writes + written_by(last, given))
+    if inner := script_given_to(last, given):
+        for step in parse_script(inner, last.program in POWERSHELLS, False, depth + 1).steps:
             yield Step(step.commands, _joined(folder, step.folder), step.writes)
-
-
-def _unwrapped(words: Words) -> Iterator[Command]:
-    environment: Words = ()
-    in_runner = False
-    for _ in range(2 * _DEEPEST):
-        while words and _ASSIGNMENT.match(words[0]):
-            environment, words = (*environment, words[0]), words[1:]
-        if not words:
-            return
-        yield command_of(words, environment, in_runner)
-        name = program_name(words[0])
-        if name in ("pnpm", "yarn") and "exec" in words[2:4]:  # after `--filter web`
-            words = (name, *words[words.index("exec") :])
-        pair = " ".join((name, *words[1:2]))
-        wrapper = next((own for own in (pair, name) if own in _WRAPPERS or own in _RUNNERS), None)
-        if name == "find" and "-exec" in words:
-            words = words[words.index("-exec") + 1 :]
-        elif wrapper is None or pair in ("command -v", "command -V"):
-            return
-        else:
-            in_runner = in_runner or wrapper in _RUNNERS
-            words = _after_options(words[len(wrapper.split()) :], wrapper)
-
-
-def is_wrapper(command: Command) -> bool:
-    return len(list(_unwrapped(command.words))) > 1
-
-
-def _after_options(words: Words, wrapper: str) -> Words:
-    if wrapper.startswith("mise") and "--" in words:
-        return words[words.index("--") + 1 :]
-    valued = (_WRAPPERS.get(wrapper) or _RUNNERS.get(wrapper, "")).split()
-    at = 0
-    while at < len(words) and words[at].startswith("-"):
-        at += 2 if words[at] in valued else 1
-    return words[at + 1 :] if wrapper.endswith("timeout") else words[at:]
-
-
-def _script_given_to(command: Command, given: str) -> str:
-    name, arguments = command.program, command.words[1:]
-    if name in _EVALUATORS:
-        return " ".join(arguments)
-    for at, word in enumerate(arguments):
-        if name in _SHELLS and re.fullmatch(r"-[a-z]*c[a-z]*", word):
-            return " ".join(arguments[at + 1 : at + 2])
-        if (name in _POWERSHELLS or name == "cmd") and word.lower() in ("-c", "-command", "/c"):
-            return " ".join(arguments[at + 1 :])
-    return given if name in _SHELLS and all(word.startswith("-") for word in arguments) else ""
-
-
-def _written_by(command: Command, given: str) -> Words:
-    name, arguments = command.program, command.words[1:]
-    if name == "apply_patch":
-        return tuple(_PATCHED.findall(given or " ".join(arguments)))
-    if name not in _WRITERS:
-        return ()
-    paired = zip(arguments, ("", *arguments), strict=False)
-    operands = tuple(word for word, before in paired if word and word[0] != "-" and before not in ("-e", "-Value"))
-    if name == "tee":
-        return operands
-    if "-" in name:
-        return operands[:1]
-    in_place = any(re.match(r"-[0-9a-zE]*i|--in-place", word) for word in arguments)
-    return (operands if "-e" in arguments else operands[1:]) if in_place else ()

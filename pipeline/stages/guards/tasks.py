@@ -9,13 +9,14 @@ from functools import cache
 from typing import NamedTuple
 
 from pipeline.stages.guards.commands import PACKAGE_MANAGERS, READERS, letter_runs, operands
-from pipeline.stages.guards.script import Command, command_of, is_wrapper, parse_script
+from pipeline.stages.guards.script import parse_script
+from pipeline.stages.guards.wrappers import Command, command_of, is_wrapper
 from pipeline.text.shell import command_head
 
 _SCRIPT = re.compile(r"(?<![\w/.])(?:\./|(?:scripts?|bin)/)[\w/-]+(?![\w/.-])")
 _DEEPEST = 6
 _LARGEST_FILE = 1 << 19
-_MAKEFILES = {"make": ("GNUmakefile", "Makefile", "makefile"), "just": ("justfile", "Justfile", ".justfile")}
+MAKEFILES = {"make": ("GNUmakefile", "Makefile", "makefile"), "just": ("justfile", "Justfile", ".justfile")}
 _RECIPE = re.compile(r"^@?([^\s#:=][^#:\n]*)::?(?![=:])([^\n]*)\n?((?:[ \t]+[^\n]*\n?|#[^\n]*\n|\n)*)", re.MULTILINE)
 _VARIABLE = re.compile(r"^(?:export +)?(\w+) *[:?]?= *(.*)", re.MULTILINE)
 _REFERENCE = re.compile(r"\$[({](\w+)[)}]|\{\{ *(\w+) *\}\}")
@@ -36,7 +37,7 @@ _CONFIGURED = {
 _HOOK_MANAGERS = ("pre-commit", "lefthook", "hk")
 _UNREAD = ("turbo", "nx", "gradle", "gradlew", "mvn", "mvnw")
 _SOURCING = ("bash", "sh", "zsh", "source", ".")
-_RUNNERS = frozenset({*_MAKEFILES, *PACKAGE_MANAGERS, "mise", *_CONFIGURED, *_UNREAD})
+_RUNNERS = frozenset({*MAKEFILES, *PACKAGE_MANAGERS, "mise", *_CONFIGURED, *_UNREAD})
 _SIGNS = frozenset(letter_runs(name)[-1] for name in (*_RUNNERS, "commit", "push", ".sh", ".ps1"))
 
 
@@ -79,7 +80,7 @@ class Tasks:
     def defines(self, command: Command) -> bool:
         """Whether it is a task or script of the project."""
         names = operands(command)
-        if command.program in _MAKEFILES:
+        if command.program in MAKEFILES:
             return bool(names) and names[0] in self._recipes(command.program, "")
         if command.program in PACKAGE_MANAGERS:
             return bool(names) and f'"{names[0]}"' in self._read("package.json")
@@ -107,7 +108,7 @@ class Tasks:
         if name == "git":
             if names[:1] in (["commit"], ["push"]) and "--no-verify" not in command.words:
                 yield from self._hooks(f"pre-{names[0]}")
-        elif name in _MAKEFILES:
+        elif name in MAKEFILES:
             for target in [word for word in names if "=" not in word] or [""]:
                 yield self._recipe(name, target, _folder_of(command, folder))
         elif name in PACKAGE_MANAGERS:
@@ -145,7 +146,7 @@ class Tasks:
 
     def _read_recipes(self, runner: str, folder: str) -> dict[str, str]:
         """Each target's script, which starts with the targets that it depends on."""
-        text = next(filter(None, (self._read(os.path.join(folder, own)) for own in _MAKEFILES[runner])), "")
+        text = next(filter(None, (self._read(os.path.join(folder, own)) for own in MAKEFILES[runner])), "")
         text = text.replace("\\\n", " ")
         values = {name: value.strip("\"'") for name, value in _VARIABLE.findall(text)} | {"MAKE": "make"}
         for _ in range(2):

@@ -16,7 +16,6 @@ class Triggers:
             for command in guard.check.on.command + guard.check.instead.command:
                 self._on_commands.setdefault(pattern(command), {})[guard.id] = guard
         self._words = frozenset(word for own in self._on_commands for word in own.words)
-        self._wordless = self._patterns_among(frozenset())
         self._on_edits = [guard for guard in guards if guard.check.kind == "never" and guard.check.globs]
         self._names = {literal_in(glob) for guard in self._on_edits for glob in guard.check.globs}
         self._on_errors = [(guard.check.text.lower(), guard) for guard in guards if guard.check.kind == "on_error"]
@@ -28,8 +27,7 @@ class Triggers:
         """The `never` and `before` guards whose words or paths it has, by their ids."""
         guards: dict[str, Guarded] = {}
         if (text := work.lowered) and self._on_commands:
-            words = self._words.intersection(letter_runs(text))
-            for own in self._with_words(words) if words else self._wordless:
+            for own in self._with_words(self._words.intersection(letter_runs(text))):
                 if own.may_be_in(text) and own.may_have_options(text):
                     guards |= self._on_commands[own]
         for _, path in work.edits if self._on_edits else ():

@@ -11,8 +11,9 @@ from typing import Literal
 from pipeline.stages.guards.commands import READERS, Pattern
 from pipeline.stages.guards.globs import matches_globs
 from pipeline.stages.guards.hints import literal_in, may_write
-from pipeline.stages.guards.script import Command, Script, Step, command_of, parse_script
+from pipeline.stages.guards.script import Script, Step, parse_script
 from pipeline.stages.guards.tasks import Inside, Tasks, may_be_a_task, may_run_more
+from pipeline.stages.guards.wrappers import Command, command_of
 from pipeline.store.events import COMMAND_LIMIT, Action, Call
 from pipeline.text.outline import ELIDED
 
