@@ -153,7 +153,7 @@ class ForgeApp(App["Listed | None"]):
             return
         for binding in offered(self.review.pane):
             if binding not in keys.LISTS[:8] and binding.action != "palette":
-                hint = f"{binding.tooltip} ({self.review.key(binding.action)})"
+                hint = f"{binding.tooltip} ({self.review.pane.key(binding.action)})"
                 label = self.review.pane.label(binding)
                 yield SystemCommand(label, hint, partial(self.review.action_press, binding.action))
         yield SystemCommand("Theme", "Choose among all themes", self.action_change_theme)

@@ -127,7 +127,7 @@ OFFER = [
     _hidden("L", "later", "Later", "Put the offer away until the next launch"),
     _hidden("X", "never", "Never", "Stop offering it for this project"),
 ]
-"""They work while the banner names them, and give way to a key that the person has remapped."""
+"""They work while the banner names them."""
 FORMS = [
     _key("enter,ctrl+s", "save", "Save", "Save the text"),
     _key("ctrl+o", "editor", "$EDITOR", "Edit the field in $VISUAL or $EDITOR"),
@@ -149,7 +149,8 @@ GROUPS = {
     "Editing": FORMS,
 }
 DEFAULTS = {binding.action: binding.key for group in GROUPS.values() for binding in group}
-_GIVING_WAY = ("unsure", "rules", "find", "summary", "make_lesson", "heading", "lines")
+_GIVING_WAY = {"rules", "find", "summary", "projects", "unsure", "make_lesson", "heading", "lines"}
+_GIVING_WAY |= {binding.action for binding in OFFER}
 _NAMES = {"enter": "enter", "backspace": "bksp", "pagedown": "pgdn", "pageup": "pgup"}
 
 
@@ -177,13 +178,10 @@ def remap_fault(remapped: dict[str, str]) -> str:
 
 
 def gives_way(name: str, remapped: dict[str, str]) -> bool:
-    """Whether a binding is off because its key is taken. Settings that are older than the binding then still work."""
-    return name in _GIVING_WAY and is_taken(name, remapped)
-
-
-def is_taken(name: str, remapped: dict[str, str]) -> bool:
-    """Whether the person has given this binding's default key to another."""
-    return name not in remapped and any(DEFAULTS[name] in _keys(other, remapped) for other in remapped)
+    """Whether a binding is off because its key was given to another. Settings older than the binding then work."""
+    if name not in _GIVING_WAY or name in remapped:
+        return False
+    return any(DEFAULTS[name] in _keys(other, remapped) for other in remapped)
 
 
 def _keys(name: str, remapped: dict[str, str]) -> list[str]:

@@ -41,6 +41,12 @@ def test_take_new_rewrites_the_line(clash):
     assert clash.read("CLAUDE.md") == FILE and len(open_conflicts(clash.state)) == 1
 
 
+def test_a_conflict_is_listed_in_its_lessons_present_wording(clash):
+    clash.cli("edit", "O01", "--rule", "Install with pnpm, never yarn.")
+    assert "new: Install with pnpm" in clash.cli("conflicts").stdout
+    assert "new: Install with pnpm" in clash.cli("show", "X01").stdout
+
+
 def test_keep_old_rejects_the_new(clash):
     assert settle(clash, "keep-old") == FILE
     assert clash.lesson("pnpm").verdict == "rejected"

@@ -92,6 +92,14 @@ def test_the_life_of_an_idea(world, monkeypatch):
     assert stage() == "dropped"
 
 
+def test_accepting_an_idea_adopts_it_and_makes_no_diff(world):
+    world.cli("ideas", "--adopt", "O1", code=1)
+    assert not world.forge.exists()
+    world.cli("note", "--kind", "idea", IDEA)
+    assert world.cli("accept", "O1").stdout == "Adopted O01.\n"
+    assert world.json("proposals") == [] and world.json("status")["entries"] == 0
+
+
 def test_the_ideas_command(world):
     world.cli("note", "--kind", "idea", IDEA)
     world.cli("note", RULE)

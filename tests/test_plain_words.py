@@ -1,11 +1,14 @@
 """A lesson's id does for its diff, and what is printed speaks of lessons, rules and diffs."""
 
 import re
+from pathlib import Path
 
 from msgspec import structs
 
 from insight_forge_tui.cli.main import SECTIONS
+from insight_forge_tui.drawing.links import link_labels
 from insight_forge_tui.keys import GROUPS
+from pipeline.stages.review.lists import ReviewLists
 from pipeline.stages.review.verdicts import accept_lesson
 from pipeline.stages.review.wording import how_often, why_confirmed, why_listed
 from tests.test_cli import commands
@@ -70,6 +73,22 @@ def test_a_review_at_the_command_line_needs_no_jargon(world):
     printed = "\n".join(world.cli(*step.split()).stdout for step in steps)
     assert JARGON.findall(printed) == [] and "legal" not in printed
     assert "None found. Searched your turns in every session" in printed
+
+
+def test_links_and_the_evidence_page_need_no_jargon(world):
+    world.learn(PUSH)
+    labels = link_labels(ReviewLists(world.project, world.state, ""), ["N01", "H01", "P01"])
+    assert [label.split()[1] for label in labels.values()] == ["request", "rule", "diff"]
+    page = Path(world.cli("evidence", "O01").stdout.strip()).read_text(encoding="utf-8").partition("<body>")[2]
+    assert JARGON.findall(page) == [] and "said 2× in 2 sessions" in page
+
+
+def test_a_woken_lesson_is_not_shown_as_snoozed(world):
+    world.learn(PUSH)
+    world.cli("snooze", "O01")
+    assert "snoozed until" in world.cli("show", "O01").stdout
+    world.cli("snooze", "O01", "--days", "0")
+    assert "snoozed until" not in world.cli("show", "O01").stdout
 
 
 def test_a_lesson_has_one_count_of_sessions_and_says_which_are_weak(world):

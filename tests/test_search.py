@@ -143,9 +143,10 @@ async def test_from_a_search_to_a_written_rule(invoices):
     assert RULE in "".join(path.read_text() for path in invoices.root.glob("*.md"))
 
 
-async def test_the_new_keys_give_way_to_a_remapped_one(invoices):
-    async with seated(invoices, keys={"tree": "F", "reject": "h"}) as seat:
-        await seat.press("F")
+@pytest.mark.parametrize("key", ["F", "M", "P", "W"])
+async def test_the_new_keys_give_way_to_a_remapped_one(invoices, key):
+    async with seated(invoices, keys={"tree": key, "reject": "h"}) as seat:
+        await seat.press(key)
         assert seat.at[0] == "tree"
 
 

@@ -8,7 +8,7 @@ from pipeline.extras.forget.sessions import forget
 from pipeline.hooks.briefing import brief
 from pipeline.stages.harvest.history import History
 from pipeline.stages.review.lists import ReviewLists
-from pipeline.stages.review.outcomes import story_of
+from pipeline.stages.review.outcomes import summary_of
 from pipeline.stages.review.threads import threads_of
 from pipeline.stages.review.tree_outline import TreeOutline
 from pipeline.stages.tree.recurring import recurring_failures, recurring_node
@@ -131,7 +131,7 @@ def told(world):
     world.run()
     lists = ReviewLists(world.project, world.state, "", History(world.base.ledger.batches()))
     (thread,) = threads_of(lists)
-    return story_of(lists, thread)
+    return summary_of(lists, thread)
 
 
 def test_a_failure_in_two_sessions_is_one_dead_end_with_its_cure(world):

@@ -8,7 +8,7 @@ import click
 
 from insight_forge_tui.cli.output import pick, say, say_diff, styled, warn
 from pipeline.stages.review.queue import shown_rule
-from pipeline.stages.review.wording import how_often
+from pipeline.stages.review.wording import how_often, side_rule
 from pipeline.store.base import KnowledgeBase
 from pipeline.store.journal import State
 from pipeline.store.records import Conflict, Evidence, Flag, Observation, Side
@@ -149,7 +149,7 @@ def offer_proposals(base: KnowledgeBase, proposal_ids: Iterable[str]) -> None:
 def side_json(state: State, side: Side) -> dict[str, object]:
     lesson = state.observations.get(side.observation)
     return {
-        "rule": lesson.rule if lesson else side.rule,
+        "rule": side_rule(state, side),
         "observation": side.observation or None,
         "file": side.file or None,
         "line": side.line or None,
@@ -158,8 +158,8 @@ def side_json(state: State, side: Side) -> dict[str, object]:
     }
 
 
-def say_conflict(conflict: Conflict) -> None:
+def say_conflict(state: State, conflict: Conflict) -> None:
     say(f"{conflict.id}  {conflict.resolution or 'open'}", bold=True)
     for name, side in (("old", conflict.old), ("new", conflict.new)):
         where = [side.observation, side.timestamp[:10], f"{side.file}:{side.line}" if side.file else ""]
-        say(f"  {name}: {side.rule} ({', '.join(filter(None, where))})")
+        say(f"  {name}: {side_rule(state, side)} ({', '.join(filter(None, where))})")

@@ -11,7 +11,7 @@ from pipeline.stages.mature.related import described, related_lessons
 from pipeline.stages.review.lists import ReviewLists
 from pipeline.stages.review.queue import is_snoozed, is_undecided, shown_rule
 from pipeline.stages.review.verdicts import why_unusable
-from pipeline.stages.review.wording import how_often, kind_name, nothing_against, why_confirmed, why_listed
+from pipeline.stages.review.wording import how_often, kind_name, nothing_against, side_rule, why_confirmed, why_listed
 from pipeline.store.records import Observation
 from pipeline.text.literal import one_line, plural
 
@@ -40,10 +40,6 @@ def failing(lesson: Observation) -> list[str]:
     return [lesson.failing] if lesson.failing else []
 
 
-def is_idea(lesson: Observation) -> bool:
-    return lesson.category == "idea"
-
-
 def state_mark(lists: ReviewLists, lesson: Observation) -> Span:
     if lesson.verdict == "rejected":
         return "✗", "bad"
@@ -51,14 +47,14 @@ def state_mark(lists: ReviewLists, lesson: Observation) -> Span:
         return "✓", "good"
     if lesson.id in lists.contested:
         return "▲", "warn"
-    if is_idea(lesson):
+    if lesson.is_idea:
         return "✦", "code"
     return ("◆", "info") if lesson.promoted else ("◇", "muted")
 
 
 def tags(lists: ReviewLists, lesson: Observation) -> list[Span]:
     """What sets a lesson apart from one that simply awaits a verdict."""
-    if is_idea(lesson):
+    if lesson.is_idea:
         from pipeline.extras.notes.ideas import stage_of
         from pipeline.stages.mature.advance import stale_day
 
@@ -101,7 +97,7 @@ def _headline(page: Page, lists: ReviewLists, lesson: Observation) -> None:
     page.gap()
     if conflict := lists.contested.get(lesson.id):
         other = conflict.old if conflict.new.observation == lesson.id else conflict.new
-        page.warning(f"Contradicts “{one_line(other.rule, 200)}” ({conflict.id}).")
+        page.warning(f"Contradicts “{one_line(side_rule(lists.state, other), 200)}” ({conflict.id}).")
     if lesson.needs_edit:
         page.warning(f"This {why_unusable(lesson)}. Accepting it asks for your wording.")
     page.gap()
@@ -133,7 +129,7 @@ def _details(page: Page, lists: ReviewLists, lesson: Observation, backtest: "Bac
             "Why here": "; ".join(why_listed(lesson)),
             "Mentions": mentions,
             "Backtest": backtest_line(backtest) if lesson.evidence else "",
-            "Confirmed": "" if is_idea(lesson) or lesson.needs_edit else confirmation(lesson),
+            "Confirmed": "" if lesson.is_idea or lesson.needs_edit else confirmation(lesson),
             "Related": "; ".join(map(described, related_lessons(lists.state, lesson))),
             "Already in": lesson.covered_by,
             "Context": "" if lesson.evidence else one_line(lesson.context, 400),
@@ -165,5 +161,5 @@ def draw_lesson(page: Page, lists: ReviewLists, lesson: Observation, backtest: "
     _headline(page, lists, lesson)
     _details(page, lists, lesson, backtest)
     _evidence(page, lists, lesson)
-    if not is_idea(lesson):
+    if not lesson.is_idea:
         draw_against(page, lists, lesson, backtest)

@@ -1,7 +1,7 @@
 """Names the records that a link can lead to."""
 
-from insight_forge_tui.drawing.lesson import humanize
 from pipeline.stages.review.lists import ReviewLists
+from pipeline.stages.review.wording import kind_name, side_rule
 
 
 def link_labels(lists: ReviewLists, ids: list[str]) -> dict[str, str]:
@@ -9,15 +9,15 @@ def link_labels(lists: ReviewLists, ids: list[str]) -> dict[str, str]:
     state, labels = lists.state, {}
     for key in ids:
         if (node := state.nodes.get(key)) and not node.hidden:
-            kind, text = humanize(node.type), f"{node.timestamp[:10]}  {node.title}"
+            kind, text = kind_name(node.type), f"{node.timestamp[:10]}  {node.title}"
         elif (lesson := state.observations.get(key)) and not lesson.hidden:
             kind, text = "lesson", lesson.rule
         elif (entry := state.entries.get(key)) and not entry.hidden:
-            kind, text = "entry", entry.rule
+            kind, text = "rule", entry.rule
         elif conflict := state.conflicts.get(key):
-            kind, text = "conflict", f"{conflict.old.rule} ≠ {conflict.new.rule}"
+            kind, text = "conflict", f"{side_rule(state, conflict.old)} ≠ {side_rule(state, conflict.new)}"
         elif proposal := state.proposals.get(key):
-            kind, text = "proposal", f"{proposal.action}: {proposal.target}"
+            kind, text = "diff", f"{proposal.action}: {proposal.target}"
         else:
             continue
         labels[key] = f"{key:<5} {kind:<10} {text}"

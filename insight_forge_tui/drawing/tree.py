@@ -3,15 +3,16 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from insight_forge_tui.drawing.lesson import PROVENANCE, humanize, state_mark
+from insight_forge_tui.drawing.lesson import PROVENANCE, state_mark
 from insight_forge_tui.drawing.lines import Line, Span, dotted, spread, width_of, with_code, wrap
 from insight_forge_tui.drawing.page import Page
 from insight_forge_tui.drawing.quotes import draw_quotes
 from pipeline.stages.review.lists import ReviewLists
-from pipeline.stages.review.outcomes import STEPS_COMPARED, Outcome, incidents, story_of
+from pipeline.stages.review.outcomes import STEPS_COMPARED, FailureOutcome, incidents, summary_of
 from pipeline.stages.review.thread_graph import THREAD_MARKS, step_rows
 from pipeline.stages.review.threads import Step, Thread
 from pipeline.stages.review.tree_outline import Branch, Runs, TreeOutline, source_of
+from pipeline.stages.review.wording import kind_name
 from pipeline.stages.tree.turns import asks
 from pipeline.store.records import NOT_EXPLORED, Node, Observation, Session
 from pipeline.text.literal import one_line, plural
@@ -29,10 +30,6 @@ _STEPS_IN_BRIEF = 12
 _LONGEST_FIELD = 2000
 
 
-def type_name(node_type: str) -> str:
-    return "request" if node_type == "question" else humanize(node_type)
-
-
 def _mark(node: Node) -> Span:
     symbol, style = _MARKS[node.type]
     return symbol, "bad" if node.type == "experiment" and node.status == "unresolved" else style
@@ -42,7 +39,7 @@ def _thread_mark(thread: Thread) -> Span:
     return THREAD_MARKS[thread.kind], _GRAPH_STYLES[THREAD_MARKS[thread.kind]]
 
 
-def _outcome(outcome: Outcome | None, *, detailed: bool = True) -> Line:
+def _outcome(outcome: FailureOutcome | None, *, detailed: bool = True) -> Line:
     if outcome is None:
         return [("○ no cure was found", "muted")]
     mark, style = ("✓ ", "good") if outcome.cure else ("→ ", "muted")
@@ -80,14 +77,14 @@ class TreeDrawing:
     def _title(self, thread: Thread) -> Line:
         if thread.kind != "failure":
             return with_code(thread.title)
-        subject, colon, error = story_of(self._lists, thread).title.partition(": ")
+        subject, colon, error = summary_of(self._lists, thread).title.partition(": ")
         return [*with_code(subject, "strong"), (colon + error, "")]
 
     def _usual_outcome(self, thread: Thread) -> Line:
         """With an example, unless its words say what changed."""
         if self._lists.history is None:
             return [("…", "faint")]
-        _, outcome, sessions = story_of(self._lists, thread)
+        _, outcome, sessions = summary_of(self._lists, thread)
         if outcome is None:
             return _outcome(None)
         seen = plural(sessions, "session")
@@ -197,7 +194,7 @@ class TreeDrawing:
         symbol, style = _mark(node)
         scripted = node.type == "question" and node.provenance == "ai-executed"
         about = [_status(node), "not typed by you" if scripted else PROVENANCE[node.provenance], node.timestamp[:10]]
-        page.text(dotted([(f"{symbol} {type_name(node.type)}", style), *((part, "muted") for part in about)]))
+        page.text(dotted([(f"{symbol} {kind_name(node.type)}", style), *((part, "muted") for part in about)]))
         page.gap()
         fields = {
             "Asked" if node.type == "decision" else "Error": "; ".join(node.evidence),
@@ -230,7 +227,7 @@ class TreeDrawing:
         if about:
             page.text(dotted((part, "muted") for part in about))
         counts = Counter(node.type for node in nodes)
-        page.text(dotted((plural(count, type_name(kind)), _MARKS[kind][1]) for kind, count in counts.items()))
+        page.text(dotted((plural(count, kind_name(kind)), _MARKS[kind][1]) for kind, count in counts.items()))
         if threads := [thread for thread in self._threads if session.id in thread.sessions]:
             page.heading("Threads")
         for thread in threads:

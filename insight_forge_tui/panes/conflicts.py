@@ -11,6 +11,7 @@ from insight_forge_tui.messages import FormRequested
 from insight_forge_tui.panes.pane import Listing, Pane
 from pipeline.stages.review.resolve import resolve
 from pipeline.stages.review.verdicts import Outcome
+from pipeline.stages.review.wording import side_rule
 from pipeline.store.base import KnowledgeBase
 from pipeline.store.records import Conflict, Resolution, Side
 from pipeline.text.literal import one_line
@@ -47,8 +48,7 @@ class ConflictsPane(Pane[Conflict]):
     )
 
     def _rule(self, side: Side) -> str:
-        lesson = self.lists.state.observations.get(side.observation)
-        return lesson.rule if lesson else side.rule
+        return side_rule(self.lists.state, side)
 
     def row(self, item: Conflict, width: int) -> list[Line]:
         rules = [one_line(self._rule(side)[:400]) for side in (item.old, item.new)]

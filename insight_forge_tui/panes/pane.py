@@ -67,11 +67,10 @@ class Pane(Widget, Generic[Item], can_focus=True):
             cls.BINDINGS = [*cls.KEYS]
         super().__init_subclass__()
 
-    def __init__(self, backend: Backend, key: Callable[[str], str]) -> None:
+    def __init__(self, backend: Backend, remapped: dict[str, str]) -> None:
         super().__init__()
         self.backend, self.post, self.lists = backend, backend.post, backend.lists
-        self.key = key
-        self.remapped: dict[str, str] = {}
+        self.remapped = remapped
         self.can_go_back = False
         self.view = 0
         self.search = ""
@@ -79,9 +78,13 @@ class Pane(Widget, Generic[Item], can_focus=True):
         self.step_ids: tuple[str, ...] = ()
         """The ids that stale triage or the diff step began with; later arrivals do not join them."""
         self.rows: Rows[Item] = Rows(self.row, self.section)
-        self.detail = PageView(self._write, f"{key('detail_down')}/{key('detail_up')} scroll")
+        self.detail = PageView(self._write, f"{self.key('detail_down')}/{self.key('detail_up')} scroll")
         self._removed_id = ""
         """An item that something else took off the list, and that stays until the cursor leaves it."""
+
+    def key(self, name: str) -> str:
+        """The first key of a binding, as a person would write it."""
+        return keys.key_names(name, self.remapped)[0]
 
     def row(self, item: Item, width: int) -> list[Line]:
         raise NotImplementedError

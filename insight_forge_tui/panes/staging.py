@@ -3,7 +3,8 @@
 import time
 from collections.abc import Callable, Sequence
 
-from insight_forge_tui.drawing.lesson import draw_lesson, is_idea, mention_count, state_mark, tags
+from insight_forge_tui import keys
+from insight_forge_tui.drawing.lesson import draw_lesson, mention_count, state_mark, tags
 from insight_forge_tui.drawing.lines import Line, dotted, rule_title, spread, tall_row
 from insight_forge_tui.drawing.page import Page
 from insight_forge_tui.drawing.quotes import sparkline
@@ -99,11 +100,7 @@ class LessonPane(Pane[Observation]):
         if conflict := self.lists.contested.get(lesson.id):
             self.post(LinkRequested([conflict.id]))
             self.post(StatusRequested(f"{lesson.id} contradicts another rule. Settle that first."))
-        elif is_idea(lesson):
-            from pipeline.extras.notes.ideas import adopt
-
-            self.decide(adopt, lesson.id)
-        elif lesson.needs_edit:
+        elif lesson.needs_edit and not lesson.is_idea:
             title = "Word it as a rule, then accept"
             self.post(FormRequested(title, {"Rule": lesson.rule}, rewording(lesson.id), accept))
         else:
@@ -215,7 +212,7 @@ class StagingPane(LessonPane):
         return offered.get(action, True)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        if action == "unsure":
+        if action == "unsure" and not keys.gives_way(action, self.remapped):
             return not (self.view or self.expanded) and bool(self.lists.second_tier)
         return (action == "back" and bool(self.marked)) or super().check_action(action, parameters)
 

@@ -1,11 +1,11 @@
 """Pane 2: what was tried, what failed and what was decided, by thread or by session."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from insight_forge_tui.backend import Backend
 from insight_forge_tui.drawing.lines import Line
 from insight_forge_tui.drawing.page import Page
-from insight_forge_tui.drawing.tree import TreeDrawing, type_name
+from insight_forge_tui.drawing.tree import TreeDrawing
 from insight_forge_tui.messages import ChoiceRequested
 from insight_forge_tui.panes.fuzzy import fuzzy
 from insight_forge_tui.panes.pane import Listing, Pane
@@ -13,6 +13,7 @@ from pipeline.stages.review.lists import ReviewLists
 from pipeline.stages.review.thread_graph import lane_rows, thread_rows
 from pipeline.stages.review.threads import Step, Thread, threads_of
 from pipeline.stages.review.tree_outline import Branch, TreeOutline
+from pipeline.stages.review.wording import kind_name
 from pipeline.store.records import Node, Session
 
 _THREADS, _SESSIONS, _GRAPH = range(3)
@@ -41,11 +42,11 @@ class TreePane(Pane[Branch]):
         _view("threads", _NO_THREADS),
         _view("sessions", "No sessions yet\nThe tree grows from your sessions. {harvest} reads them."),
         _view("graph", _NO_THREADS),
-        *(_view(f"{type_name(kind)}s", f"No {type_name(kind)}s\n{text}") for kind, text in _MEANINGS.items()),
+        *(_view(f"{kind_name(kind)}s", f"No {kind_name(kind)}s\n{text}") for kind, text in _MEANINGS.items()),
     )
 
-    def __init__(self, backend: Backend, key: Callable[[str], str]) -> None:
-        super().__init__(backend, key)
+    def __init__(self, backend: Backend, remapped: dict[str, str]) -> None:
+        super().__init__(backend, remapped)
         self.session = ""
         self._folds: dict[str, bool] = {}
         self._narrowed_folds: dict[str, bool] = {}

@@ -54,7 +54,8 @@ def status(message: Span, activities: Iterable[str], watching: bool) -> Sides:
 
 def offered(pane: Pane[Any]) -> list[Binding]:
     """The bindings that would do something now, the pane's own first."""
-    return [binding for binding in pane.KEYS + keys.LISTS if pane.check_action(binding.action, ())] + keys.EVERYWHERE
+    own = [binding for binding in pane.KEYS + keys.LISTS if pane.check_action(binding.action, ())]
+    return own + [binding for binding in keys.EVERYWHERE if not keys.gives_way(binding.action, pane.remapped)]
 
 
 def key_bar(pane: Pane[Any], lists: ReviewLists) -> Sides:

@@ -51,6 +51,8 @@ class Help(ModalScreen[None]):
         for title in sorted(keys.GROUPS, key=lambda title: title != self._pane):
             page.heading(title)
             for binding in keys.GROUPS[title]:
+                if keys.gives_way(binding.action, self._remapped):
+                    continue
                 names = " ".join(keys.key_names(binding.action, self._remapped))
                 page.text([(binding.tooltip, "")], lead=[(f"{names:>12}  ", "key")])
             if title in _MARKS:

@@ -13,10 +13,11 @@ class MainScreen(ReviewScreen, inherit_bindings=False):
     BINDINGS = [*keys.EVERYWHERE, *keys.OFFER]  # noqa: RUF012
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if keys.gives_way(action, self.remapped):
+            return False
         if any(binding.action == action for binding in keys.OFFER):
-            offered = self.showing == "staging" and action in self.banner.keys
-            return offered and not keys.is_taken(action, self.remapped)
-        return not keys.gives_way(action, self.remapped)
+            return self.showing == "staging" and action in self.banner.keys
+        return True
 
     def read(self, *, quietly: bool = False, may_send: bool = False) -> None:
         """Read new transcripts, then offer the model pass."""

@@ -53,7 +53,7 @@ class ReviewScreen(Screen[None], inherit_bindings=False):
         self.activities = {READING: "Reading…"}
         """What each background job is doing."""
         self.showing = "staging"
-        self._panes: dict[str, Pane[Any]] = {"staging": StagingPane(backend, self.key)}
+        self._panes: dict[str, Pane[Any]] = {"staging": StagingPane(backend, remapped)}
         self.status = ("", "")
         self._tabs, self._status_bar, self._keys = Bar(id="tabs"), Bar(id="status"), Bar(id="keys")
         self.banner = messages.BannerChanged()
@@ -69,9 +69,6 @@ class ReviewScreen(Screen[None], inherit_bindings=False):
         """The pane in use, or the one that stale triage or the diff step was entered from."""
         names = [self.showing, *(step[0] for step in self.back_stack[::-1])]
         return next(name for name in names if name in bars.PLACES)
-
-    def key(self, name: str) -> str:
-        return keys.key_names(name, self.remapped)[0]
 
     def render_lines(self, crop: Region) -> list[Strip]:
         return backdrop(self, crop)
@@ -103,7 +100,7 @@ class ReviewScreen(Screen[None], inherit_bindings=False):
             if outcome:
                 await self._show(outcome, request.then)
 
-        form = Form(request, lambda texts: self._record(lambda base: request.save(base, *texts)), self.key)
+        form = Form(request, lambda texts: self._record(lambda base: request.save(base, *texts)), self.pane.key)
         await self.app.push_screen(form, saved)
 
     async def on_choice_requested(self, request: messages.ChoiceRequested) -> None:
@@ -173,8 +170,8 @@ class ReviewScreen(Screen[None], inherit_bindings=False):
         if self._banner is None:
             self._banner = Banner()
             await self.mount(self._banner, after=self._tabs)
-        usable = [name for name in banner.keys if not keys.is_taken(name, self.remapped)]
-        chips = [key_chip(self.key(name), banner.keys[name], f"press('{name}')") for name in usable]
+        usable = [name for name in banner.keys if not keys.gives_way(name, self.remapped)]
+        chips = [key_chip(self.pane.key(name), banner.keys[name], f"press('{name}')") for name in usable]
         self._banner.show(banner.text, chips)
         self._banner.display = bool(banner.text) and self.showing == "staging"
 
@@ -201,7 +198,7 @@ class ReviewScreen(Screen[None], inherit_bindings=False):
 
     def update_bars(self) -> None:
         tab = "" if self.showing == "search" else self.tab
-        self._tabs.show(*bars.tabs(self.backend.lists, tab, self.key, self.app.size.width))
+        self._tabs.show(*bars.tabs(self.backend.lists, tab, self.pane.key, self.app.size.width))
         self._status_bar.show(*bars.status(self.status, self.activities.values(), self.backend.watching))
         self._keys.show(*bars.key_bar(self.pane, self.backend.lists))
 
@@ -241,9 +238,8 @@ class ReviewScreen(Screen[None], inherit_bindings=False):
             if name not in self._panes:
                 module, kind = _PANES[name].split(".")
                 pane_class = getattr(import_module(f"insight_forge_tui.panes.{module}"), kind)
-                self._panes[name] = pane_class(self.backend, self.key)
+                self._panes[name] = pane_class(self.backend, self.remapped)
                 await self.mount(self._panes[name], after=self._tabs)
-            self._panes[name].remapped = self.remapped
             self.pane.display = False
             self.showing = name
             if self._banner:

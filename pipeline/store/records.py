@@ -136,6 +136,15 @@ class Observation(Record, frozen=True, kw_only=True):
         return self.verdict != "rejected" and not self.merged_into and not self.hidden
 
     @property
+    def is_idea(self) -> bool:
+        return self.category == "idea"
+
+    @property
+    def all_against(self) -> tuple[Evidence, ...]:
+        """With the quotes that a challenge has flagged."""
+        return tuple(dict.fromkeys((*self.against, *(flag.quote for flag in self.flags))))
+
+    @property
     def sessions(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(cited.session for cited in self.evidence))
 
@@ -228,6 +237,11 @@ class Proposal(Record, frozen=True, kw_only=True, forbid_unknown_fields=True):
     state: Literal["pending", "applied", "rejected"] = "pending"
     created: str = ""
     decided: str = ""
+
+    @property
+    def is_automatic(self) -> bool:
+        """It waits as its lesson made it, so a run may move or withdraw it."""
+        return self.state == "pending" and self.kind.follows_lesson and not self.pinned
 
     @property
     def action(self) -> str:

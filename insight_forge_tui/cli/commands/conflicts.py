@@ -24,6 +24,6 @@ def command(base: KnowledgeBase, as_json: bool) -> None:
         say_json([{"id": c.id, "old": side_json(state, c.old), "new": side_json(state, c.new)} for c in conflicts])
         return
     for conflict in conflicts:
-        say_conflict(conflict)
+        say_conflict(state, conflict)
     if not conflicts:
         warn("No open conflicts.")

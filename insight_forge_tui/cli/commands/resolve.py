@@ -38,7 +38,7 @@ def command(base: KnowledgeBase, conflict_id: str, how: Resolution | None, old_r
         conflict = find(base.state, conflict_id)
         if not sys.stdin.isatty() or not isinstance(conflict, Conflict):
             raise ForgeError(f"Name a conflict and one of: {', '.join(get_args(Resolution))}.")
-        say_conflict(conflict)
+        say_conflict(base.state, conflict)
         how = click.prompt("Settle it", type=_WAYS)
         if how == "scope-both":
             old_rule, new_rule = (click.prompt(f"The {side} rule, saying when it holds") for side in ("old", "new"))

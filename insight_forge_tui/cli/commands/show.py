@@ -13,6 +13,7 @@ from insight_forge_tui.cli.listing import (
 )
 from insight_forge_tui.cli.options import json_option, with_base
 from insight_forge_tui.cli.output import say, say_fields, say_json
+from pipeline import clock
 from pipeline.extras.council.verdict import council_verdict
 from pipeline.stages.audit.activity import Activity
 from pipeline.stages.audit.backtest import Backtest, backtest, backtest_proposal
@@ -21,6 +22,7 @@ from pipeline.stages.mature.conflicts import contested
 from pipeline.stages.mature.related import described, related_lessons
 from pipeline.stages.propose.plan import plan, rule_text
 from pipeline.stages.review.lookup import find, find_lesson, pending_diffs
+from pipeline.stages.review.queue import is_snoozed
 from pipeline.stages.review.wording import how_often, kind_name, nothing_against, why_confirmed, why_listed
 from pipeline.store.base import KnowledgeBase
 from pipeline.store.records import NOT_EXPLORED, Conflict, Entry, Node, Observation, Proposal
@@ -46,7 +48,7 @@ def command(base: KnowledgeBase, record_id: str, as_json: bool) -> None:
     elif as_json:
         say_json(record)
     elif isinstance(record, Conflict):
-        say_conflict(record)
+        say_conflict(base.state, record)
     elif isinstance(record, Node):
         say(f"{record.id}  {record.title}", bold=True)
         fields = msgspec.structs.asdict(record)
@@ -103,7 +105,8 @@ def _say_lesson(base: KnowledgeBase, lesson: Observation, entry: Entry | None, t
             "state": f"{state}. {why_confirmed(lesson)}".strip(),
             "kind": kind_name(lesson.type),
             "status": entry.status if entry else "",
-            "verdict": lesson.verdict + (f", snoozed until {lesson.snoozed_until}" if lesson.snoozed_until else ""),
+            "verdict": lesson.verdict
+            + (f", snoozed until {lesson.snoozed_until}" if is_snoozed(lesson, clock.day()) else ""),
             "source": lesson.provenance,
             "seen": how_often(lesson),
             "why listed": why_listed(lesson),

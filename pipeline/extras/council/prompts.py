@@ -92,8 +92,7 @@ def describe_entry(entry: Entry, source: Observation | None) -> str:
         if source.failing and source.context:
             lines.append(f"Error seen: {source.context}")
         lines += _quotes("E", "Evidence", source.evidence) + _quotes("W", "Commands seen to work", source.remedies)
-        against = dict.fromkeys([*source.against, *(flag.quote for flag in source.flags)])
-        lines += _quotes("A", "Evidence against", tuple(against))
+        lines += _quotes("A", "Evidence against", source.all_against)
         if source.searched:
             lines.append(f"Searched for evidence against: {source.searched}")
     return _fenced("\n".join(map(one_line, lines)))
@@ -149,7 +148,7 @@ def readme(entry_id: str) -> str:
         f"Save the answers in this folder:\n{steps}\n"
         f"2. In `{PROSECUTOR_FILE}`, replace each `{{{{attack-….md}}}}` with the text of that file. Give it to a sixth "
         f"model, and save the answer as `{VERDICT_FILE}`.\n"
-        f"3. `insight-forge show {entry_id}` shows the verdict beside the entry. It changes nothing: only the person "
-        "edits or rejects the entry.\n\n"
+        f"3. `insight-forge show {entry_id}` shows the verdict beside the rule. It changes nothing: only the person "
+        "edits or rejects the rule.\n\n"
         f"`insight-forge council {entry_id} --with {'|'.join(having('call'))}` does what is left of steps 1 and 2.\n"
     )

@@ -38,10 +38,10 @@ class Excerpt:
 
 def excerpts_for(history: History, lesson: Observation) -> list[Excerpt]:
     """One for each transcript that is quoted, oldest first."""
-    roles: dict[Role, list[Evidence]] = {
-        "evidence": list(lesson.evidence),
-        "worked": list(lesson.remedies),
-        "against": [*lesson.against, *(flag.quote for flag in lesson.flags)],
+    roles: dict[Role, tuple[Evidence, ...]] = {
+        "evidence": lesson.evidence,
+        "worked": lesson.remedies,
+        "against": lesson.all_against,
     }
     quoted: dict[Transcript, dict[int, list[Highlight]]] = {}
     found = []

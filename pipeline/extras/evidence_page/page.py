@@ -11,6 +11,7 @@ from pipeline.extras.evidence_page.excerpts import Excerpt, Highlight, PageMessa
 from pipeline.stages.harvest.history import History
 from pipeline.stages.review.lookup import find_entry, find_lesson
 from pipeline.stages.review.queue import short_queue
+from pipeline.stages.review.wording import how_often, kind_name, nothing_against
 from pipeline.store.base import KnowledgeBase
 from pipeline.store.files import write_whole
 from pipeline.store.records import NOT_EXPLORED, Entry, Observation
@@ -104,13 +105,12 @@ def _article(subject: _Subject, history: History) -> str:
     record, lesson = subject
     facts = [record.id]
     if isinstance(record, Entry):
-        facts += [record.kind.replace("_", " "), record.status, f"via {record.crystallized_via or 'hand'}"]
+        facts += [kind_name(record.kind), record.status]
     else:
-        facts.append("rejected" if record.verdict == "rejected" else "staged")
+        facts.append("rejected" if record.verdict == "rejected" else "not confirmed yet")
     if lesson and lesson.evidence:
         dates = dict.fromkeys(cited.timestamp[:10] for cited in (lesson.evidence[0], lesson.evidence[-1]))
-        facts += [f"{plural(len(lesson.evidence), 'quote')} in {plural(len(lesson.sessions), 'session')}"]
-        facts += [" to ".join(dates)]
+        facts += [how_often(lesson), " to ".join(dates)]
     chips = "".join(f"<li>{_text(fact)}</li>" for fact in facts)
     shown = "\n".join(map(_excerpt, excerpts_for(history, lesson) if lesson else []))
     return (
@@ -124,9 +124,9 @@ def _counter(subject: _Subject) -> str:
     record, lesson = subject
     if isinstance(record, Entry) and record.counter != NOT_EXPLORED:
         return f"Against it: {record.counter}"
-    if lesson and (against := {*lesson.against, *(flag.quote for flag in lesson.flags)}):
-        return f"Against it: {plural(len(against), 'quote')}, marked below."
-    return f"No counter-evidence found. Searched {lesson.searched if lesson and lesson.searched else 'nothing yet'}."
+    if lesson and lesson.all_against:
+        return f"Against it: {plural(len(lesson.all_against), 'quote')}, marked below."
+    return f"Against it: {nothing_against(lesson)}" if lesson else ""
 
 
 def _excerpt(excerpt: Excerpt) -> str:

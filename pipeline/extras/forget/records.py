@@ -1,7 +1,7 @@
 """Takes forgotten sessions out of every version of every record. A lesson that has other support stays."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from itertools import takewhile
 from typing import cast
 
@@ -41,11 +41,6 @@ def erased(state: State, transactions: list[Transaction], is_grounded: Callable[
     *earlier, last = map(eraser.transaction, transactions)
     # Ids are never reused, so the highest ones must outlive their records.
     return [*earlier, structs.replace(last, highest=state.highest)]
-
-
-def _quotes(lesson: Observation) -> Iterator[Evidence]:
-    yield from (*lesson.evidence, *lesson.remedies, *lesson.against)
-    yield from (flag.quote for flag in lesson.flags)
 
 
 def _words_in(quotes: Iterable[Evidence]) -> set[str]:
@@ -117,7 +112,8 @@ class _Eraser:
 
     def _is_involved(self, lesson: Observation) -> bool:
         noted_there = lesson.origin not in ("mined", DISTILLED) and lesson.session_id in self._sessions
-        return noted_there or any(cited.session in self._sessions for cited in _quotes(lesson))
+        quotes = (*lesson.evidence, *lesson.remedies, *lesson.all_against)
+        return noted_there or any(cited.session in self._sessions for cited in quotes)
 
     def transaction(self, done: Transaction) -> Transaction:
         put, before = (

@@ -70,7 +70,7 @@ def _support(lesson: Observation, author: str) -> Iterator[Reason]:
 def _doubts(lesson: Observation, contested: bool, last_session: str) -> Iterator[Reason]:
     if contested:
         yield Reason(-20, "one side of an open conflict")
-    against = {cited.event: cited for cited in (*lesson.against, *(flag.quote for flag in lesson.flags))}.values()
+    against = {cited.event: cited for cited in lesson.all_against}.values()
     if against:
         last = max((cited.timestamp for cited in lesson.evidence), default=lesson.timestamp)
         lost = sum(10 if cited.timestamp > last else 5 for cited in against)

@@ -13,7 +13,7 @@ from pipeline.extras.instincts.registry import others_stamp
 from pipeline.stages.propose.proposals import propose_entry
 from pipeline.store.base import KnowledgeBase
 from pipeline.store.journal import State
-from pipeline.store.records import Observation, Proposal
+from pipeline.store.records import Observation
 
 
 def offer_habits(base: KnowledgeBase) -> bool:
@@ -36,15 +36,11 @@ def offer_habits(base: KnowledgeBase) -> bool:
             change.put(structs.replace(lesson, also_in=also_in, decided_elsewhere=decided))
             entry = change.state.entries.get(lesson.promoted_to or "")
             own = [p for p in change.state.proposals.values() if p.entry == lesson.promoted_to]
-            if entry and own and bool(also_in) != bool(lesson.also_in) and all(map(_is_open, own)):
+            if entry and own and bool(also_in) != bool(lesson.also_in) and all(p.is_automatic for p in own):
                 for proposal in own:
                     change.drop(proposal)
                 propose_entry(change, entry)
     return True
-
-
-def _is_open(proposal: Proposal) -> bool:
-    return proposal.state == "pending" and proposal.kind.follows_lesson and not proposal.pinned
 
 
 def _is_said(lesson: Observation) -> bool:

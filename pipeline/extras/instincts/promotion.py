@@ -6,13 +6,12 @@ from statistics import fmean
 from pipeline.agents.registry import AGENTS
 from pipeline.errors import ForgeError
 from pipeline.extras.instincts.library import Instinct, Library
-from pipeline.instructions.loading import agents_in_use, label, read_instructions
-from pipeline.stages.propose.proposals import lesson_of, new_proposal
+from pipeline.instructions.loading import agents_in_use, label
+from pipeline.stages.propose.proposals import file_says, lesson_of, new_proposal
 from pipeline.stages.review.lookup import find_lesson
 from pipeline.store.base import KnowledgeBase
 from pipeline.store.records import Observation, Proposal
 from pipeline.text.literal import plural
-from pipeline.text.relation import says_all
 
 LEAST_PROJECTS = 2
 LEAST_CONFIDENCE = 0.8
@@ -111,8 +110,5 @@ def _promotion(base: KnowledgeBase, library: Library, copies: list[Instinct]) ->
 
 def _lacking_file(base: KnowledgeBase, agent: str, rule: str) -> str:
     """The file that this agent loads in every project, unless it says the rule already."""
-    if (path := AGENTS[agent].instructions.global_target()) is None:
-        return ""
-    file = read_instructions(path)
-    said = file is not None and any(says_all(line.meaning, rule) for line in file.outline.statements)
-    return "" if said else label(base.project, path)
+    path = AGENTS[agent].instructions.global_target()
+    return label(base.project, path) if path and not file_says(path, rule) else ""

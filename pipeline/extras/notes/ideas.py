@@ -2,8 +2,6 @@
 
 from typing import Literal
 
-from msgspec import structs
-
 from pipeline.errors import ForgeError
 from pipeline.stages.mature.advance import is_stale
 from pipeline.stages.review import verdicts
@@ -30,16 +28,12 @@ def stage_of(idea: Observation, stale_from: str) -> Stage:
 
 def ideas(state: State) -> list[Observation]:
     """Every idea, oldest first."""
-    found = (o for o in state.observations.values() if o.category == IDEA and not o.merged_into)
+    found = (o for o in state.observations.values() if o.is_idea and not o.merged_into)
     return sorted(found, key=lambda idea: idea.timestamp)
 
 
 def adopt(base: KnowledgeBase, idea_id: str) -> verdicts.Outcome:
-    with base.change("adopt", undoable=True) as change:
-        idea = _find(change.state, idea_id)
-        change.put(structs.replace(idea, verdict="accepted", verdict_by=change.author, hidden=False))
-        change.label = f"Adopted {idea.id}"
-    return verdicts.Outcome(f"{change.label}.")
+    return verdicts.accept_lesson(base, _find(base.state, idea_id).id)
 
 
 def drop(base: KnowledgeBase, idea_id: str) -> verdicts.Outcome:
@@ -52,6 +46,6 @@ def keep(base: KnowledgeBase, idea_id: str) -> verdicts.Outcome:
 
 def _find(state: State, typed: str) -> Observation:
     found = find_lesson(state, typed)
-    if found.category != IDEA:
+    if not found.is_idea:
         raise ForgeError(f"{found.id} is not an idea. `insight-forge ideas` lists those.")
     return found

@@ -70,7 +70,7 @@ def _stage(change: Change, candidate: Candidate) -> Staged:
             lesson = derive(
                 lesson, provenance=endorsed, origin=NOTE, worthy=True, score=max(lesson.score, candidate.score)
             )
-            if lesson.category == IDEA:
+            if lesson.is_idea:
                 lesson = derive(lesson, category=candidate.category, type=candidate.type)
         lesson = structs.replace(lesson, kept_on=clock.day(), stale=False)
     return Staged(change.put(lesson), new)

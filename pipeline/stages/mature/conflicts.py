@@ -89,7 +89,7 @@ def _is_firm(observation: Observation) -> bool:
     """Scripted and rewound turns, passing remarks, an agent's words and failed commands open no conflict."""
     if not observation.alive or observation.form == "failed-command" or observation.needs_edit:
         return False
-    if observation.category == "idea":
+    if observation.is_idea:
         return False
     overrules = observation.placement is not None and observation.placement.edit == "overrule"
     said = observation.worthy and (overrules or observation.form != "repeated")

@@ -39,6 +39,11 @@ def lesson_of(state: State, proposal: Proposal) -> Observation | None:
     return state.observations.get(entry.from_staging) if entry else None
 
 
+def file_says(path: Path, rule: str) -> bool:
+    file = read_instructions(path)
+    return file is not None and any(says_all(own.meaning, rule) for own in file.outline.statements)
+
+
 def _current(state: State, proposal: Proposal, held: Container[str]) -> bool:
     if any(not state.observations[source].alive for source in proposal.sources if source in state.observations):
         return False
@@ -70,20 +75,16 @@ class _Files:
 
     def unreached(self, name: str, targets: list[str]) -> list[str]:
         """Of these targets, those of the agents that load another file than this one where they start."""
-        identity = file_identity(self._path(name))
+        identity = file_identity(self.path(name))
         loads = [{file_identity(file.path) for file in loaded_files(self._project, agent)} for agent in self._agents]
         reached = {other for own in loads if identity in own for other in own}
         is_nested = not reached and name not in self.targets[False]
-        return [] if is_nested else [t for t in targets if t != name and file_identity(self._path(t)) not in reached]
-
-    def says(self, name: str, rule: str) -> bool:
-        file = read_instructions(self._path(name))
-        return file is not None and any(says_all(own.meaning, rule) for own in file.outline.statements)
+        return [] if is_nested else [t for t in targets if t != name and file_identity(self.path(t)) not in reached]
 
     def exists(self, name: str) -> bool:
-        return name in self.targets[False] or os.path.isfile(self._path(name))
+        return name in self.targets[False] or os.path.isfile(self.path(name))
 
-    def _path(self, name: str) -> Path:
+    def path(self, name: str) -> Path:
         return self._project.root / os.path.expanduser(name)
 
 
@@ -119,7 +120,7 @@ def _edits(change: Change, entry: Entry, files: _Files) -> list[_Edit]:
     if (line := placement.replaced) and files.has(line):
         first = line.file, Sharpening(old=line.text, line=line.number)
     elif placement.file and all(lacking) and not personal and files.exists(placement.file):
-        if files.says(placement.file, entry.rule):
+        if file_says(files.path(placement.file), entry.rule):
             return []
         first = placement.file, Addition(heading=placement.heading, after=placement.after)
     else:
@@ -140,7 +141,7 @@ def propose_all(change: Change) -> list[Proposal]:
     for proposal in list(state.proposals.values()):
         lesson = lesson_of(state, proposal)
         needless = proposal.entry and (lesson is None or lesson.covered_by or lesson.merged_into)
-        if needless and proposal.state == "pending" and proposal.kind.follows_lesson and not proposal.pinned:
+        if needless and proposal.is_automatic:
             change.drop(proposal)
     held = contested(state)
     made, files = [], _Files(change)
@@ -162,8 +163,7 @@ def propose_all(change: Change) -> list[Proposal]:
 
 def _may_move(lesson: Observation, proposals: list[Proposal]) -> bool:
     """Where it belongs can change, as when a second agent comes into use or a model has placed it."""
-    free = all(p.state == "pending" and p.kind.follows_lesson and not p.pinned for p in proposals)
-    return free and (lesson.untouched or lesson.placement is not None)
+    return all(p.is_automatic for p in proposals) and (lesson.untouched or lesson.placement is not None)
 
 
 def _is_missed(lesson: Observation, proposals: list[Proposal], files: _Files) -> bool:

@@ -27,7 +27,7 @@ _LONG_LEAD_IN = 80
 _LINE_END = regex(r"\n|\\r\\n")
 
 
-class Outcome(NamedTuple):
+class FailureOutcome(NamedTuple):
     how: str
     detail: str = ""
     cure: bool = False
@@ -39,14 +39,14 @@ class Incident(NamedTuple):
 
     command: str
     error: str = ""
-    outcome: Outcome | None = None
+    outcome: FailureOutcome | None = None
 
 
-class Story(NamedTuple):
+class FailureSummary(NamedTuple):
     """The failure over its latest sessions."""
 
     title: str
-    outcome: Outcome | None = None
+    outcome: FailureOutcome | None = None
     sessions: int = 0
     """In how many of them it had that outcome."""
 
@@ -57,30 +57,30 @@ class _Failure(NamedTuple):
 
 
 @lru_cache(maxsize=1)
-def _memory(history: History | None) -> tuple[dict[str, _Failure], dict[tuple[Step, str], Incident]]:
+def _caches(history: History | None) -> tuple[dict[str, _Failure], dict[tuple[Step, str], Incident]]:
     """What has been worked out for this history, since parsing commands is too slow to repeat at every key."""
     return {}, {}
 
 
-def story_of(lists: ReviewLists, thread: Thread) -> Story:
+def summary_of(lists: ReviewLists, thread: Thread) -> FailureSummary:
     """The stored title stands in until the ledger is read."""
     steps = thread.steps[:STEPS_COMPARED]
     failures = [failure for step in steps if (failure := _failure_at(lists, step))]
     attempts = [failure.attempt for failure in failures if failure.attempt]
     if not failures:
-        return Story(thread.title)
+        return FailureSummary(thread.title)
     title = f"{_subject(attempts)}: {_shared_words([failure.error for failure in failures])}"
     cited_first = sorted(steps, key=lambda step: step.remedy is None)  # so that a tie goes to the lesson's remedy
     outcomes = [incident.outcome for incident in incidents(lists, thread, cited_first) if incident.outcome]
     counts = Counter(outcome.how for outcome in outcomes)
     usual = max(outcomes, key=lambda own: (counts[own.how] > 1, own.cure, counts[own.how]), default=None)
-    return Story(title, usual, counts[usual.how] if usual else 0)
+    return FailureSummary(title, usual, counts[usual.how] if usual else 0)
 
 
 def incidents(lists: ReviewLists, thread: Thread, steps: list[Step]) -> list[Incident]:
     failures = (_failure_at(lists, step) for step in thread.steps[:STEPS_COMPARED])
     heads = Counter(own.attempt.head for own in failures if own and own.attempt and own.attempt.sure)
-    usual, known = max(heads, key=heads.__getitem__, default=""), _memory(lists.history)[1]
+    usual, known = max(heads, key=heads.__getitem__, default=""), _caches(lists.history)[1]
     for step in steps:
         if (step, usual) not in known:
             known[step, usual] = _incident(_failure_at(lists, step), step, usual)
@@ -91,7 +91,7 @@ def _failure_at(lists: ReviewLists, step: Step) -> _Failure | None:
     place = lists.history.places.get(step.cited.event) if lists.history and step.cited else None
     if place is None or not isinstance(call := place.event, Call):
         return None
-    known = _memory(lists.history)[0]
+    known = _caches(lists.history)[0]
     if call.id not in known:
         attempt = diagnose(place.transcript, place.position, call, lists.rules)[1]
         if attempt is None and (commands := commands_in(call)):  # a model finds failures that the miner passes over
@@ -155,7 +155,7 @@ def _shared_words(errors: list[str]) -> str:
 
 def _incident(failure: _Failure | None, step: Step, usual_head: str) -> Incident:
     if failure is None or (attempt := failure.attempt) is None:
-        outcome = Outcome("worked", brief_command(step.remedy.quote), cure=True) if step.remedy else None
+        outcome = FailureOutcome("worked", brief_command(step.remedy.quote), cure=True) if step.remedy else None
         return Incident(step.text, failure.error if failure else "", outcome)
     if not attempt.sure:  # other sessions may tell which command of the chain it was
         usual = [words for words in commands_in(attempt.call) if command_head(words) == usual_head]
@@ -173,11 +173,11 @@ def _shown(attempt: Attempt, command: str, form: str = "") -> str:
     return brief_command(command, attempt.transcript.source.cwd, *filter(None, about))
 
 
-def _cure(attempt: Attempt, step: Step) -> Outcome | None:
+def _cure(attempt: Attempt, step: Step) -> FailureOutcome | None:
     """A remedy that fits a known cause, or that the lesson cites."""
     remedy = remedy_of(attempt) if attempt.rule or step.remedy else None
     if remedy is None or (remedy.cure == "option" and not step.remedy):
-        return Outcome("worked", _shown(attempt, step.remedy.quote), cure=True) if step.remedy else None
+        return FailureOutcome("worked", _shown(attempt, step.remedy.quote), cure=True) if step.remedy else None
     form = code_span(remedy.form)
     how = {
         "command": f"as {form}",
@@ -189,10 +189,10 @@ def _cure(attempt: Attempt, step: Step) -> Outcome | None:
         "quoting": "with quotes",
     }[remedy.cure]
     runs = remedy.form if remedy.cure == "command" else ""
-    return Outcome(f"worked {how}", _shown(attempt, remedy.call.command, runs), cure=True)
+    return FailureOutcome(f"worked {how}", _shown(attempt, remedy.call.command, runs), cure=True)
 
 
-def _next_pass(attempt: Attempt) -> Outcome | None:
+def _next_pass(attempt: Attempt) -> FailureOutcome | None:
     edited: dict[str, None] = {}
     for event in attempt.transcript.events[attempt.position + 1 : attempt.position + _EVENTS_AHEAD]:
         if type(event) is Action and event.kind == "edit" and not event.declined:
@@ -204,34 +204,38 @@ def _next_pass(attempt: Attempt) -> Outcome | None:
     return None
 
 
-def _difference(attempt: Attempt, call: Call, words: Words, edited: list[str]) -> Outcome | None:
+def _difference(attempt: Attempt, call: Call, words: Words, edited: list[str]) -> FailureOutcome | None:
     """None if nothing suggests that the two calls had the same job."""
     command = _shown(attempt, call.command)
     before, after = ({w.partition("=")[0] for w in own if w[:2] == "--" and w[2:]} for own in (attempt.words, words))
     old, new = ({w for w in own if w[:1] != "-"} - {*attempt.head.split(), own[0]} for own in (attempt.words, words))
     if call.escalated > attempt.call.escalated:
-        return Outcome("next passed outside the sandbox", command)
+        return FailureOutcome("next passed outside the sandbox", command)
     if "<<" in attempt.call.command and "<<" not in call.command:
-        return Outcome("next passed without a here-document", command)
+        return FailureOutcome("next passed without a here-document", command)
     if after < before and len(before - after) <= _MOST_NAMED:
-        return Outcome(f"next passed without {code_span(' '.join(sorted(before - after)))}", command)
+        return FailureOutcome(f"next passed without {code_span(' '.join(sorted(before - after)))}", command)
     if before < after and len(after - before) <= _MOST_NAMED and old <= new:
-        return Outcome(f"next passed with {code_span(' '.join(sorted(after - before)))}", command)
+        return FailureOutcome(f"next passed with {code_span(' '.join(sorted(after - before)))}", command)
     if old and not any(one.startswith(other) for one in new for other in old):
         return None
     if new < old:
-        return Outcome("next passed with fewer arguments", command)
+        return FailureOutcome("next passed with fewer arguments", command)
     if edited:
-        return Outcome("next passed after edits", ", ".join(edited))
-    return Outcome("next passed unchanged") if call.command == attempt.call.command else Outcome("next passed", command)
+        return FailureOutcome("next passed after edits", ", ".join(edited))
+    return (
+        FailureOutcome("next passed unchanged")
+        if call.command == attempt.call.command
+        else FailureOutcome("next passed", command)
+    )
 
 
-def _other_way(attempt: Attempt) -> Outcome | None:
+def _other_way(attempt: Attempt) -> FailureOutcome | None:
     """A retry without a missing wrapper, or with the same job, as `npx playwright test` is after `pnpm test`."""
     retry, job = find_retry(attempt), attempt.head.rpartition(" ")[2]
     wrapped = [attempt.words[at : at + 2] for at in (1, 2)] if attempt.what == attempt.words[0] else []
     if retry and any(own[:2] in wrapped for own in commands_in(retry)):
-        return Outcome(f"next ran without {code_span(attempt.what)}", _shown(attempt, retry.command))
+        return FailureOutcome(f"next ran without {code_span(attempt.what)}", _shown(attempt, retry.command))
     if retry and any(job in own and not (only_reads(own) or is_probe(own)) for own in commands_in(retry)):
-        return Outcome("next ran", brief_command(retry.command, attempt.transcript.source.cwd, job))
+        return FailureOutcome("next ran", brief_command(retry.command, attempt.transcript.source.cwd, job))
     return None

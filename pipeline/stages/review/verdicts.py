@@ -36,9 +36,13 @@ def deciding(base: KnowledgeBase, action: str) -> AbstractContextManager[Change]
 
 
 def accept_lesson(base: KnowledgeBase, lesson_id: str) -> Outcome:
-    """Crystallize a lesson and propose it. Nothing is applied."""
+    """Make a lesson a rule and propose it. Nothing is applied. An idea is only marked as adopted."""
     with deciding(base, "accept") as change:
         lesson = find_lesson(change.state, lesson_id)
+        if lesson.is_idea:
+            change.put(_decided(change, lesson, "accepted"))
+            change.label = f"Adopted {lesson.id}"
+            return Outcome(f"{change.label}.")
         require_uncontested(change.state, lesson)
         entry = endorse(change, lesson)
         proposals = propose_entry(change, entry)

@@ -2,16 +2,18 @@
 
 import re
 
-from pipeline.store.records import NOT_EXPLORED, Entry, Observation
+from pipeline.store.journal import State
+from pipeline.store.records import NOT_EXPLORED, Entry, Observation, Side
 from pipeline.text.literal import plural
 
 _VERBS = {"stated": "said", "corrected": "corrected", "repeated": "asked", "failed-command": "failed"}
-_KINDS = {"heuristic": "practice", "unknown": ""}
+_KINDS = {"heuristic": "practice", "question": "request", "unknown": ""}
 _SESSION_COUNT = re.compile(r" in \d+ sessions?")
 _BARE_COUNT = re.compile(r"(?:said|failed \d+ times?) in \d+ sessions?")
 
 
 def kind_name(kind: str) -> str:
+    """For the stored type of a lesson, rule or node."""
     return _KINDS.get(kind, kind.replace("_", " "))
 
 
@@ -36,7 +38,7 @@ def why_confirmed(lesson: Observation) -> str:
 
 def found_against(lesson: Observation | None, entry: Entry) -> str:
     """Quotes that a challenge has flagged count too."""
-    if lesson and (quotes := {cited.event for cited in (*lesson.against, *(flag.quote for flag in lesson.flags))}):
+    if lesson and (quotes := {cited.event for cited in lesson.all_against}):
         return f"{len(quotes)} against"
     if entry.counter != NOT_EXPLORED:
         return "has a limit"
@@ -45,3 +47,9 @@ def found_against(lesson: Observation | None, entry: Entry) -> str:
 
 def nothing_against(lesson: Observation) -> str:
     return f"None found. Searched {lesson.searched}." if lesson.searched else "Not searched yet."
+
+
+def side_rule(state: State, side: Side) -> str:
+    """A side of a conflict as it is worded now."""
+    lesson = state.observations.get(side.observation)
+    return lesson.rule if lesson else side.rule
