@@ -99,13 +99,13 @@ class Analyses:
     def entry(self, lists: ReviewLists, entry: Entry) -> EntryAnalysis:
         def work() -> EntryAnalysis:
             from pipeline.extras.council.verdict import council_verdict
+            from pipeline.extras.instincts.library import BEHAVIOURS
             from pipeline.stages.audit.receipt import receipts
 
             lesson = lists.state.observations.get(entry.from_staging)
-            behaves = entry.kind in ("heuristic", "constraint", "dead_end")
             own = [proposal for proposal in lists.state.proposals.values() if proposal.entry == entry.id]
             return EntryAnalysis(
-                self._library.instinct(lesson) if lesson and behaves else None,
+                self._library.instinct(lesson) if lesson and entry.kind in BEHAVIOURS else None,
                 tuple(receipts(self._base, self.activity, own)),
                 council_verdict(self._base, entry.id),
             )

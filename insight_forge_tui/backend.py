@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, TypeVar
 from insight_forge_tui.analyses import Analyses
 from insight_forge_tui.messages import Changed, Post, ProblemFound, Progressed
 from pipeline.errors import ForgeError, explain
+from pipeline.instructions.loading import label
 from pipeline.stages.harvest.discover import Selection
 from pipeline.stages.review.lists import ReviewLists
 from pipeline.store.base import KnowledgeBase
@@ -85,8 +86,7 @@ class Backend:
             return action(self.base)
 
     def label(self, path: Path) -> str:
-        root = self.base.project.root
-        return str(path.relative_to(root) if path.is_relative_to(root) else path)
+        return label(self.base.project, path)
 
     def publish(self) -> None:
         """Rewrite the readable files and patches, if a verdict has changed anything."""

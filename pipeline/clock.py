@@ -22,3 +22,11 @@ def days_since(timestamp: str) -> int:
         return (now().date() - date.fromisoformat(timestamp[:10])).days
     except ValueError:
         return 0
+
+
+def ago(timestamp: str) -> str:
+    """In words. Empty without a timestamp."""
+    days = days_since(timestamp)
+    if days < 2:
+        return timestamp and ("yesterday" if days == 1 else "today")
+    return f"{days} days ago" if days < 60 else f"{days // 30} months ago"

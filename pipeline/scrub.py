@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from pipeline.store.base import KnowledgeBase
 
 Clean = Callable[[str], str]
+_OnChange = Callable[[object, object], None] | None
 _Record = TypeVar("_Record", bound=msgspec.Struct)
 _STAMP = "scrubbed"
 _JSON = (".jsonl", ".json", ".set-aside")
@@ -79,7 +80,7 @@ def without_known_secrets(batch: Batch, encoded: bytes, paths: str) -> Batch:
     def cleaned(record: _Record) -> _Record:
         if not has_start(own := msgspec.json.encode(record).decode()):
             return record
-        plain = _mapped(msgspec.json.decode(own), clean, lambda old, new: None)
+        plain = _mapped(msgspec.json.decode(own), clean)
         return msgspec.json.decode(msgspec.json.encode(plain), type=type(record))
 
     # Event by event, since all of a huge transcript at once would take several times its memory.
@@ -145,7 +146,7 @@ def _learn_from(files: list[Path]) -> None:
     with remembering_secrets():
         for path in files:
             if path.suffix in _JSON:
-                _cleaned_json(_content(path), evident, lambda old, new: None)
+                _cleaned_json(_content(path), evident)
 
 
 def _known_values_in(files: list[Path], root: str) -> set[str]:
@@ -215,7 +216,7 @@ def _rewrite_guards(path: Path, values: set[str]) -> None:
     """The hook quotes these rules to the agent. It keeps their words in lower case too."""
     if path.is_file():
         content = _content(path)
-        cleaned = _cleaned_json(content, _cleaner(values | set(map(str.lower, values))), lambda old, new: None)
+        cleaned = _cleaned_json(content, _cleaner(values | set(map(str.lower, values))))
         if cleaned != content:
             write_whole(path, cleaned, durable=True)
 
@@ -231,7 +232,7 @@ def _cleaned_prose(content: bytes, clean: Clean) -> bytes:
     return content if cleaned == text else cleaned.encode()
 
 
-def _cleaned_json(content: bytes, clean: Clean, on_change: Callable[[object, object], None]) -> bytes:
+def _cleaned_json(content: bytes, clean: Clean, on_change: _OnChange = None) -> bytes:
     """One document, or one on each line."""
     lines = [content] if content.startswith((b"{\n", b"[\n", b"{\r", b"[\r")) else content.split(b"\n")
     cleaned = []
@@ -249,14 +250,14 @@ def _cleaned_json(content: bytes, clean: Clean, on_change: Callable[[object, obj
     return b"\n".join(cleaned)
 
 
-def _mapped(value: object, clean: Clean, on_change: Callable[[object, object], None]) -> object:
+def _mapped(value: object, clean: Clean, on_change: _OnChange = None) -> object:
     if isinstance(value, str):
         return clean(value)
     if isinstance(value, list):
         return [_mapped(inner, clean, on_change) for inner in value]
     if isinstance(value, dict):
         new = {name: _mapped(inner, clean, on_change) for name, inner in value.items()}
-        if new != value:
+        if on_change and new != value:
             on_change(value, new)
         return new
     return value

@@ -49,6 +49,11 @@ def test_the_index_has_a_segment_for_each_typed_turn(session):
     assert index.excluded == {"local command": 1, "injected message": 1}
 
 
+def test_a_prompt_of_the_clients_own_opens_no_segment(session):
+    session.row("user", "Continue with the plan.", promptSource="system").agent("Continuing.")
+    assert [s.prompt for s in index_transcript(session.path).segments] == ["fix the tax rate", "now add a changelog"]
+
+
 def test_a_bundle_holds_one_turn_once_and_is_the_same_each_time(session):
     bundle = create_bundle(session.path, 2)
     assert [step.kind for step in bundle.trace.steps] == ["user_message", "act", "observe", "agent_message"]

@@ -20,6 +20,7 @@ from pipeline.errors import ForgeError
 from pipeline.extras.model_pass.consent import Consent, set_consent
 from pipeline.extras.model_pass.offer import (
     NO_CLIENT,
+    NOTHING_NEW,
     Offer,
     clients_for,
     current_offer,
@@ -35,9 +36,6 @@ if TYPE_CHECKING:
     from pipeline.clients.client import Client
     from pipeline.stages.distill.steps import DistillPlan, Report
 
-_NOTHING_NEW = (
-    "Nothing is new since the last answer. `insight-forge distill --again` sends the whole history once more."
-)
 _STORED = "a stored answer"
 
 
@@ -64,7 +62,7 @@ def distill(backend: Backend, *, always: bool = False) -> None:
 
     def prepare(name: str) -> Preview:
         if not (plan := plan_once()).packets:
-            return Preview(lambda page: page.text(_NOTHING_NEW))
+            return Preview(lambda page: page.text(NOTHING_NEW))
         consent = Consent("always", name) if always else None
         remark = other_vendor(backend.base, name) if name else ""
 
@@ -99,7 +97,7 @@ def preview(backend: Backend) -> None:
         from pipeline.stages.distill.packet import FENCE
 
         if not (packets := _plan(backend).packets):
-            return Preview(lambda page: page.text(_NOTHING_NEW))
+            return Preview(lambda page: page.text(NOTHING_NEW))
 
         def write(page: Page) -> None:
             page.text("`space` and `b` turn the pages.", "muted")

@@ -4,7 +4,6 @@ from typing import cast
 
 from insight_forge_tui.backend import Backend
 from insight_forge_tui.messages import ChoiceRequested, FormRequested, LinkRequested
-from pipeline.errors import ForgeError
 from pipeline.stages.review.verdicts import Outcome
 from pipeline.store.base import KnowledgeBase
 
@@ -22,8 +21,6 @@ def note(backend: Backend) -> None:
         def save(base: KnowledgeBase, text: str) -> Outcome:
             from pipeline.extras.notes.recording import Kind, record_note
 
-            if not text.strip():
-                raise ForgeError("The note is empty.")
             lesson, new = record_note(base, text, cast(Kind, kind), at_terminal=True)
             noted.append(lesson.id)
             known = f"{lesson.id} says so already{'' if lesson.alive else ', and stays rejected'}."

@@ -4,9 +4,10 @@ from typing import TYPE_CHECKING
 
 from insight_forge_tui.drawing.lines import Line, Span, dotted, with_code
 from insight_forge_tui.drawing.page import Page
-from insight_forge_tui.drawing.quotes import ago, draw_quotes, sparkline
+from insight_forge_tui.drawing.quotes import draw_quotes, sparkline
 from insight_forge_tui.drawing.record import backtest_line
 from pipeline import clock
+from pipeline.clock import ago
 from pipeline.stages.mature.related import described, related_lessons
 from pipeline.stages.review.lists import ReviewLists
 from pipeline.stages.review.queue import is_snoozed, is_undecided, shown_rule

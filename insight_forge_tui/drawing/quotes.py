@@ -23,13 +23,6 @@ _SPEAKERS = {"you": "you", "agent": "agent", "command": "ran", "action": "did"}
 _SOURCES = {"user": "you", "user-revised": "you", "ai-executed": "ran", "ai-suggested": "agent"}
 
 
-def ago(timestamp: str) -> str:
-    days = clock.days_since(timestamp)
-    if not timestamp or days < 2:
-        return timestamp and ("yesterday" if days == 1 else "today")
-    return f"{days} days ago" if days < 60 else f"{days // 30} months ago"
-
-
 def sparkline(lists: ReviewLists, quotes: Sequence[Evidence], cells: int) -> Line:
     """Mentions over the project's whole history, so that lessons can be compared."""
     ages = [clock.days_since(cited.timestamp) for cited in quotes]

@@ -4,7 +4,8 @@ from typing import TYPE_CHECKING
 
 from insight_forge_tui.drawing.lines import Line, Span, dotted
 from insight_forge_tui.drawing.page import Page
-from insight_forge_tui.drawing.quotes import ago, draw_quotes
+from insight_forge_tui.drawing.quotes import draw_quotes
+from pipeline.clock import ago
 from pipeline.stages.review.lists import ReviewLists
 from pipeline.store.records import Observation
 from pipeline.text.literal import one_line, plural

@@ -2,10 +2,10 @@
 
 from insight_forge_tui.drawing.lines import spread
 from insight_forge_tui.drawing.page import Page
-from insight_forge_tui.drawing.quotes import ago
 from insight_forge_tui.drawing.record import meter
 from insight_forge_tui.panes.pane import Listing
 from insight_forge_tui.panes.staging import LessonPane
+from pipeline.clock import ago
 from pipeline.stages.review.verdicts import Outcome
 from pipeline.store.records import Observation
 from pipeline.text.literal import plural

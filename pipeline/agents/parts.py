@@ -86,12 +86,14 @@ class Instructions:
         return []
 
 
-class Audit(Protocol):
+class Audit:
     def unread(self, survey: Survey, own: Surveyed, missed: list[RuleSentence]) -> Iterator[Finding]:
         """Why the agent never sees these rules of a file, unless that is meant."""
+        raise NotImplementedError
 
     def defects(self, survey: Survey, own: Surveyed, sentences: list[RuleSentence]) -> Iterator[Finding]:
         """What a file asks for that the agent does not do."""
+        yield from ()
 
 
 class Skill(NamedTuple):

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from pipeline.agents import parts
     from pipeline.agents.hooks import Hooks
 
+SHARED_DEFINITIONS = (("skill", ".agents/skills/{}/SKILL.md"), ("command", ".agents/skills/{}/SKILL.md"))
+"""For agents that have no commands in a project: a skill is called by name just as well."""
 _IN_FILE = "//"  # no normalised path holds it
 
 

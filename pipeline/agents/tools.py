@@ -52,7 +52,7 @@ class Questions(Struct):
 
 class ToolReader(Reader):
     tools: ClassVar[dict[str, ToolKind]]
-    """The client's tools that tell the story."""
+    """The client's tools whose calls are recorded."""
 
     def uses(self, call_id: str, tool: str, arguments: Raw, *, subagent: bool = False) -> list[Call | Action]:
         """The events of one tool call, without their outcome. A patch gives one for each file."""

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from pipeline.agents.named_files import NamedFiles
+from pipeline.agents.parts import Audit
 from pipeline.agents.registry import AGENTS, DEFAULT
 from pipeline.instructions.loading import SHARED_NAME, existing, label
 from pipeline.instructions.sentences import RuleSentence
@@ -13,7 +14,7 @@ from pipeline.store.proposal_kinds import Verbatim
 from pipeline.store.records import Proposal
 
 
-class UnreadFiles:
+class UnreadFiles(Audit):
     def __init__(self, files: NamedFiles) -> None:
         self._files, self._agent = files, files.agent
 
@@ -37,9 +38,6 @@ class UnreadFiles:
                 yield from missed_finding(missed, cause, f"Import it from {name}.", (fix,))
             elif name != own.name:
                 yield from missed_finding(missed, cause, f"Rename it {name}.", ())
-
-    def defects(self, survey: Survey, own: Surveyed, sentences: list[RuleSentence]) -> Iterator[Finding]:
-        yield from ()
 
 
 def _is_defaults(own: Surveyed) -> bool:

@@ -15,6 +15,7 @@ from pipeline.instructions.markdown import Section, split_lines
 from pipeline.project import Project
 from pipeline.store.journal import State
 from pipeline.store.judgements import WrittenLine
+from pipeline.text.redact import MASK
 from pipeline.text.relation import Judgements, Relation
 from pipeline.text.stance import StanceIndex
 
@@ -56,7 +57,7 @@ def shown_lines(file: InstructionFile) -> list[str]:
     lines, whole = split_lines(file.text), shown(file.text)
     redacted = split_lines(whole)
     if len(redacted) != len(lines):
-        redacted = [line if line.strip() in whole else "[REDACTED]" for line in map(shown, lines)]
+        redacted = [line if line.strip() in whole else MASK for line in map(shown, lines)]
     return [line.rstrip().removeprefix("\ufeff") for line in redacted]
 
 

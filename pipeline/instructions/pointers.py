@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from pipeline.agents.registry import AGENTS
-from pipeline.instructions.loading import InstructionFile, read_instructions
+from pipeline.instructions.loading import SHARED_NAME, InstructionFile, read_instructions
 from pipeline.instructions.managed import generated_notice, manual_span
 from pipeline.instructions.markdown import Statement
 from pipeline.instructions.phrasing import EMPHATIC, IMPERATIVE
@@ -69,7 +69,7 @@ def _pointed_to(root: Path, file: InstructionFile) -> Path | None:
     ]
     # The file of a subfolder holds only for that folder.
     fitting = [p for p in fitting if p.parent == root or p.relative_to(root).parts[0].startswith((".", "doc"))]
-    return min(fitting, key=lambda path: path.name != "AGENTS.md", default=None)
+    return min(fitting, key=lambda path: path.name != SHARED_NAME, default=None)
 
 
 def _is_own_rule(statement: Statement) -> bool:

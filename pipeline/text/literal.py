@@ -77,3 +77,8 @@ def estimate_tokens(text: str) -> int:
 
 def plural(count: int, noun: str) -> str:
     return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
+
+
+def tally(counts: dict[str, int]) -> str:
+    """As in "2 lessons, 1 diff". A count of zero is left out."""
+    return ", ".join(plural(count, noun) for noun, count in counts.items() if count)

@@ -14,7 +14,7 @@ from pipeline.store.base import KnowledgeBase
 @json_option
 @with_base
 def command(base: KnowledgeBase, agent: str | None, as_json: bool) -> None:
-    """Show what awaits you and what has sunk out of sight.
+    """Show what awaits you and what has been open for long.
 
     \b
     Examples:

@@ -5,6 +5,7 @@ from insight_forge_tui.cli.options import confirm, with_base
 from insight_forge_tui.cli.output import say, warn
 from pipeline.agents.registry import having
 from pipeline.clients.client import Client
+from pipeline.clients.finding import label_of
 from pipeline.extras.council.steps import hold_council, plan_council, write_prompts
 from pipeline.store.base import KnowledgeBase
 
@@ -31,8 +32,8 @@ def command(base: KnowledgeBase, entry_id: str, force: bool, client: Client | No
         clients = "|".join(having("call"))
         warn(f"Wrote six prompts. README.md there says how to run them by hand; --with {clients} does it for you.")
         return
-    confirm(f"Send {council.summary()}, through {client.name}?", yes)
-    warn(f"Sending {council.summary()}, through {client.name}.")
+    confirm(f"Send {council.summary()}, through {label_of(client.name)}?", yes)
+    warn(f"Sending {council.summary()}, through {label_of(client.name)}.")
     verdict = hold_council(base, council, client, lambda title: warn(f"{title} has answered."))
     say(verdict.text)
     warn(f"The attacks and this verdict are in {verdict.path.parent}. The rule is unchanged.")

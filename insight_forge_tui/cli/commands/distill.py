@@ -10,13 +10,11 @@ from pipeline.clients.client import Client
 from pipeline.clients.finding import label_of
 from pipeline.errors import ForgeError
 from pipeline.extras.model_pass.consent import Consent, set_consent
-from pipeline.extras.model_pass.offer import clients_for, other_vendor
+from pipeline.extras.model_pass.offer import NOTHING_NEW, clients_for, other_vendor
 from pipeline.extras.model_pass.size import planned
 from pipeline.stages.distill.steps import DistillPlan, take_answer_file, write_packet
 from pipeline.store.base import KnowledgeBase
 from pipeline.text.literal import plural
-
-_NOTHING_NEW = "Nothing new since the last answer. --again sends the whole history once more."
 
 
 @click.command("distill")
@@ -79,7 +77,7 @@ def command(
         reports = call(base, plan, client, quietly=as_json)
     else:
         reports = []
-        (warn if as_json else say)(_NOTHING_NEW)
+        (warn if as_json else say)(NOTHING_NEW)
     if as_json:
         say_json(reports)
 
@@ -116,4 +114,4 @@ def _prepare(base: KnowledgeBase, plan: DistillPlan, as_json: bool) -> None:
         if len(plan.packets) > 1:
             warn(f"This is the first of {len(plan.packets)} parts. Prepare the next once it is answered.")
     else:
-        say(_NOTHING_NEW)
+        say(NOTHING_NEW)

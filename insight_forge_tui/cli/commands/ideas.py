@@ -11,7 +11,7 @@ from pipeline.text.literal import one_line
 @click.command("ideas")
 @click.option("--adopt", metavar="ID", help="You have taken it up. It becomes no rule.")
 @click.option("--drop", metavar="ID", help="You will not.")
-@click.option("--keep", metavar="ID", help="Bring it back to the surface.")
+@click.option("--keep", metavar="ID", help="It is still open, and no longer stale.")
 @click.option("--all", "everything", is_flag=True, help="List adopted and dropped ideas too.")
 @json_option
 @with_base

@@ -21,7 +21,7 @@ from pipeline.store.records import Proposal
 _FEWEST_IN_A_COPY = 3
 
 
-class _Audit:
+class _Audit(Audit):
     def unread(self, survey: Survey, own: Surveyed, missed: list[RuleSentence]) -> Iterator[Finding]:
         path, root = own.file.path, survey.project.root
         folders = [folder for folder in (path.parent, root, *root.parents) if folder != Path.home()]
@@ -95,4 +95,4 @@ def _catching_up(own: Surveyed, copy: Surveyed, missed: list[RuleSentence], reas
     return tuple(fixes) if len(fixes) <= MOST_MOVED else ()
 
 
-PART: Audit = _Audit()
+PART = _Audit()

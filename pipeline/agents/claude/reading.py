@@ -86,7 +86,7 @@ class ClaudeReader(Reader):
 
     def _identify(self, row: Row) -> None:
         source = self.source
-        # A continued session can open with a row of the one before, so the file's name is the better witness.
+        # A continued session can open with a row of the one before, so the file's name is more reliable.
         named = _SESSION_NAME.match(source.name)
         source.session = named[0] if named else row.session_id or source.session
         source.cwd, source.subagent, source.forked = row.cwd or "", bool(row.is_sidechain), bool(row.forked_from)
@@ -168,9 +168,9 @@ class ClaudeReader(Reader):
         self.await_result(block.id, event)
 
     def _user(self, row: Row, message: Message) -> None:
-        blocks = [Block("text", message.content)] if isinstance(message.content, str) else message.content
+        blocks = message.blocks
         if blocks and blocks[0].type != "tool_result":
-            typed = _may_be_typed(row) and not (self.carry.scheduled and row.prompt_source != "typed")
+            typed = may_be_typed(row) and not (self.carry.scheduled and row.prompt_source != "typed")
             self.carry.scheduled = False
             self._deliver("\n".join(block.text for block in blocks if block.text), typed)
             if not typed:
@@ -179,7 +179,7 @@ class ClaudeReader(Reader):
                 return
             if message.content == "":
                 self.lost_prompt(row.type)
-        elif not _may_be_typed(row):
+        elif not may_be_typed(row):
             return
         texts, after_result = [], False
         for block in blocks:
@@ -236,7 +236,7 @@ class ClaudeReader(Reader):
                 self.said(f"note:{call_id}:{index}", note.notes, "comment")
 
 
-def _may_be_typed(row: Row) -> bool:
+def may_be_typed(row: Row) -> bool:
     if row.is_meta or row.is_compact_summary or row.prompt_source == "system":
         return False
     return row.origin is None or row.origin.kind == "human" or row.prompt_source == "typed"

@@ -4,8 +4,8 @@ import re
 
 from msgspec.json import Decoder
 
-from pipeline.agents.claude.reading import error_status, text_of
-from pipeline.agents.claude.rows import Block, Message, Row
+from pipeline.agents.claude.reading import error_status, may_be_typed, text_of
+from pipeline.agents.claude.rows import Message, Row
 from pipeline.agents.parts import Record
 from pipeline.extras.bundles.model import Status
 from pipeline.extras.bundles.recording import Recorder
@@ -42,18 +42,18 @@ class ClaudeRecorder(Recorder):
             self.excluded["bookkeeping record"] += 1
 
     def _assistant(self, message: Message) -> None:
-        for block in _blocks(message):
+        for block in message.blocks:
             if block.type == "text":
                 self.agent(block.text)
             elif block.type == "tool_use":
                 self.act(block.id, block.name, block.input)
 
     def _user(self, row: Row, message: Message) -> None:
-        if row.is_meta or row.is_compact_summary or (row.origin and row.origin.kind != "human"):
+        if not may_be_typed(row):
             self.excluded["injected message"] += 1
             return
         texts, after_result = [], False
-        for block in _blocks(message):
+        for block in message.blocks:
             if block.type == "tool_result":
                 after_result = True
                 if block.tool_use_id in self.open_calls:
@@ -65,10 +65,6 @@ class ClaudeRecorder(Recorder):
             texts = [text for text in texts if is_plan(text) or typed_words(text)[1]]
         if texts and self.user("\n".join(texts), opens=not after_result):
             self.source.session = row.session_id or self.source.session
-
-
-def _blocks(message: Message) -> list[Block]:
-    return [Block("text", message.content)] if isinstance(message.content, str) else message.content
 
 
 def _status(row: Row, output: str) -> Status:

@@ -26,6 +26,10 @@ class Block(Struct, gc=False):
 class Message(Struct, gc=False):
     content: str | list[Block] = ""
 
+    @property
+    def blocks(self) -> list[Block]:
+        return [Block("text", self.content)] if isinstance(self.content, str) else self.content
+
 
 class Origin(Struct, gc=False):
     kind: str = "human"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from pipeline.agents.protocol import Agent
+from pipeline.agents.protocol import SHARED_DEFINITIONS, Agent
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -42,8 +42,7 @@ class Codex(Agent):
     plan_openings = ("PLEASE IMPLEMENT THIS PLAN:",)
     request_headings = ("## My request for Codex:", "## My request:(?<=^## My request:)")  # a literal start is fast
     instruction_names = ("AGENTS.override.md", "AGENTS.md")
-    # It has no commands or Markdown agents in a project; a skill is called by name just as well.
-    definitions = (("skill", ".agents/skills/{}/SKILL.md"), ("command", ".agents/skills/{}/SKILL.md"))
+    definitions = SHARED_DEFINITIONS
 
     def writable_folders(self) -> list[Path]:
         from pathlib import Path

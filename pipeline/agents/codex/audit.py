@@ -11,7 +11,7 @@ from pipeline.stages.audit.findings import Finding
 from pipeline.stages.audit.unloaded import missed_finding, moves
 
 
-class _Audit:
+class _Audit(Audit):
     def unread(self, survey: Survey, own: Surveyed, missed: list[RuleSentence]) -> Iterator[Finding]:
         folder = own.file.path.parent
         override = survey.at(folder / CODEX.instruction_names[0])
@@ -34,13 +34,10 @@ class _Audit:
                 missed, cause, f"Move its rules to {importer.name}.", moves(missed, importer.name, cause)
             )
 
-    def defects(self, survey: Survey, own: Surveyed, sentences: list[RuleSentence]) -> Iterator[Finding]:
-        yield from ()
-
 
 def _importer(survey: Survey, own: Surveyed) -> Surveyed | None:
     read = (other for other in survey.files if CODEX.name in other.readers)
     return next((o for o in read if own.file.path in map(o.file.imported, o.file.outline.imports)), None)
 
 
-PART: Audit = _Audit()
+PART = _Audit()

@@ -103,9 +103,7 @@ class CodexReader(Reader):
         if not first:
             return
         source = self.source
-        # Not `thread_source`: it also says "subagent" for a delegated thread, in which the person goes on typing.
-        spawned = isinstance(header.source, dict) and "subagent" in header.source
-        source.subagent = spawned or bool(header.parent_thread_id)
+        source.subagent = header.is_subagent
         source.session = (header.parent() if source.subagent else header.id) or source.session
         source.cwd, source.forked = header.cwd, bool(header.forked_from_id)
         if git := header.git:

@@ -69,8 +69,7 @@ class CodexRecorder(Recorder):
         # A rewind opens a second file under the same id, whose segments must not get the first one's ids.
         branch = f"+{header.history_base.end_ordinal_exclusive}" if header.history_base else ""
         self.source.session = (header.id or self.source.session) + branch
-        spawned = isinstance(header.source, dict) and "subagent" in header.source
-        self.source.subagent = spawned or bool(header.parent_thread_id)
+        self.source.subagent = header.is_subagent
 
     def _prompt(self, text: str) -> None:
         if self.source.subagent:

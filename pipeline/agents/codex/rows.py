@@ -5,6 +5,7 @@ from typing import Any
 from msgspec import Raw, Struct, field, json
 
 from pipeline.agents.line_files import first_lines
+from pipeline.agents.settings_files import value_of
 
 _ABSENT = Raw(b"null")
 
@@ -25,7 +26,6 @@ class Item(Struct, gc=False):
     cwd: str = ""
     source: Raw = _ABSENT
     status: str = ""
-    exit_code: int | None = None
     aggregated_output: str | None = None
     changes: dict[str, Raw] = field(default_factory=dict)
 
@@ -92,11 +92,14 @@ class Header(Struct):
     subagent_history_start_ordinal: int | None = None
     git: Git | None = None
 
+    @property
+    def is_subagent(self) -> bool:
+        """Not by `thread_source`: that also says "subagent" for a delegated thread, in which the person types on."""
+        return (isinstance(self.source, dict) and "subagent" in self.source) or bool(self.parent_thread_id)
+
     def parent(self) -> str:
         """The thread that started this subagent."""
-        spawn: Any = self.source
-        for key in ("subagent", "thread_spawn", "parent_thread_id"):
-            spawn = spawn.get(key) if isinstance(spawn, dict) else None
+        spawn = value_of(self.source, "subagent", "thread_spawn", "parent_thread_id")
         root = self.session_id if self.session_id != self.id else None
         return root or self.parent_thread_id or (spawn if isinstance(spawn, str) else self.id)
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from pipeline.agents.protocol import Agent
+from pipeline.agents.protocol import SHARED_DEFINITIONS, Agent
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -22,7 +22,7 @@ class Copilot(Agent):
     rules_folder = ".github/instructions"
     follows_imports = True
     records_skills = True
-    definitions = (("skill", ".agents/skills/{}/SKILL.md"), ("command", ".agents/skills/{}/SKILL.md"))
+    definitions = SHARED_DEFINITIONS
 
     def transcript_folders(self) -> list[Path]:
         return [self.home() / "session-state"]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from pipeline.agents.protocol import Agent
+from pipeline.agents.protocol import SHARED_DEFINITIONS, Agent
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,7 +19,7 @@ class Cursor(Agent):
     shell_variables = ("CURSOR_AGENT",)
     private_names = (".cursor/rules/personal.local.mdc",)
     project_folder = rules_folder = ".cursor/rules"
-    definitions = (("skill", ".agents/skills/{}/SKILL.md"), ("command", ".agents/skills/{}/SKILL.md"))
+    definitions = SHARED_DEFINITIONS
 
     def transcript_folders(self) -> list[Path]:
         from pathlib import Path

@@ -10,15 +10,12 @@ from pipeline.stages.audit.findings import Finding
 from pipeline.stages.audit.unloaded import missed_finding
 
 
-class _Audit:
+class _Audit(Audit):
     def unread(self, survey: Survey, own: Surveyed, missed: list[RuleSentence]) -> Iterator[Finding]:
         path = own.file.path
         if own.name.startswith(f"{CURSOR.rules_folder}/") and path.suffix == ".md" and path.stem.upper() != "README":
             cause = f"Cursor reads only the .mdc files in {CURSOR.rules_folder}."
             yield from missed_finding(missed, cause, f"Rename it {path.stem}.mdc.", ())
 
-    def defects(self, survey: Survey, own: Surveyed, sentences: list[RuleSentence]) -> Iterator[Finding]:
-        yield from ()
 
-
-PART: Audit = _Audit()
+PART = _Audit()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from pipeline.agents.protocol import Agent
+from pipeline.agents.protocol import SHARED_DEFINITIONS, Agent
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -23,7 +23,7 @@ class Gemini(Agent):
     instruction_names = ("GEMINI.md",)
     follows_imports = True
     records_skills = True
-    definitions = (("skill", ".agents/skills/{}/SKILL.md"), ("command", ".agents/skills/{}/SKILL.md"))
+    definitions = SHARED_DEFINITIONS
 
     def home(self) -> Path:
         return super().home() / ".gemini"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from pipeline.agents.protocol import Agent, file_of
+from pipeline.agents.protocol import SHARED_DEFINITIONS, Agent, file_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -23,7 +23,7 @@ class OpenCode(Agent):
     session_variable = "OPENCODE_SESSION_ID"
     uses_database = True
     records_skills = True
-    definitions = (("skill", ".agents/skills/{}/SKILL.md"), ("command", ".agents/skills/{}/SKILL.md"))
+    definitions = SHARED_DEFINITIONS
 
     def home(self) -> Path:
         return super().home() / "opencode"

@@ -1,7 +1,6 @@
 """Why OpenCode does not see a rule."""
 
 from pipeline.agents.opencode import instructions
-from pipeline.agents.parts import Audit
 from pipeline.agents.unread_files import UnreadFiles
 
-PART: Audit = UnreadFiles(instructions.PART)
+PART = UnreadFiles(instructions.PART)

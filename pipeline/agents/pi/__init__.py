@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from pipeline.agents.protocol import Agent
+from pipeline.agents.protocol import SHARED_DEFINITIONS, Agent
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -21,7 +21,7 @@ class Pi(Agent):
     transcript_start = r'\{\s*"type":\s*"session"\s*,'
     shell_variables = ("PI_CODING_AGENT",)
     session_variable = "PI_SESSION_ID"
-    definitions = (("skill", ".agents/skills/{}/SKILL.md"), ("command", ".agents/skills/{}/SKILL.md"))
+    definitions = SHARED_DEFINITIONS
 
     def transcript_folders(self) -> list[Path]:
         from pathlib import Path

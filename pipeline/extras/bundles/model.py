@@ -1,13 +1,13 @@
 """A bundle as its JSON file holds it. Unknown fields are refused, so nothing can sit outside the content hash."""
 
 from hashlib import sha256
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 import msgspec
 from msgspec import Meta, Struct, structs
 
 Profile = Literal["none", "transcript_pii", "full"]
-PROFILES: tuple[Profile, ...] = ("none", "transcript_pii", "full")
+PROFILES: tuple[Profile, ...] = get_args(Profile)
 DEFAULT_PROFILE: Profile = "transcript_pii"
 StepKind = Literal["user_message", "agent_message", "act", "observe"]
 Status = Literal["ok", "failed", "declined", "denied", "interrupted", "unknown"]

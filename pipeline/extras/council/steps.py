@@ -8,6 +8,7 @@ from pathlib import Path
 from pipeline import clock
 from pipeline.clients.answers import strict_object
 from pipeline.clients.client import Client
+from pipeline.clients.finding import label_of
 from pipeline.errors import ForgeError
 from pipeline.extras.council import prompts
 from pipeline.extras.council.prompts import ATTACKERS, PROSECUTOR_FILE, VERDICT_FILE, Attacker
@@ -91,7 +92,9 @@ def hold_council(
     def ask(prompt: str, name: str) -> None:
         answer = client.ask(f"{prompt}\nPut your whole answer, as Markdown, in `answer`.\n", _SCHEMA).get("answer")
         if not isinstance(answer, str) or not answer.strip():
-            raise ForgeError(f"{client.name} gave an empty answer for {name}. Run the command again to continue.")
+            raise ForgeError(
+                f"{label_of(client.name)} gave an empty answer for {name}. Run the command again to continue."
+            )
         if not folder.is_dir():
             raise ForgeError(f"{folder} was erased meanwhile, so the answer was not kept. Run the command again.")
         write_whole(

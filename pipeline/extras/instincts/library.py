@@ -26,8 +26,8 @@ from pipeline.store.replay import transactions_of
 from pipeline.text.stance import StanceIndex
 
 Scope = Literal["project", "global"]
-"""The key of a proposal that makes a lesson global."""
-_BEHAVIOURS = ("heuristic", "constraint", "dead_end")
+BEHAVIOURS = ("heuristic", "constraint", "dead_end")
+"""The kinds of lesson that say how to behave."""
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,7 @@ class ProjectLessons:
             for lesson in self.state.observations.values()
             if lesson.alive
             and not lesson.needs_edit
-            and (lesson.type in _BEHAVIOURS or lesson.id in self.promoted)
+            and (lesson.type in BEHAVIOURS or lesson.id in self.promoted)
             and (lesson.worthy or lesson.promoted or lesson.trigger)
             and not ((entry := self.state.entries.get(lesson.promoted_to or "")) and entry.status == "refuted")
         ]

@@ -16,6 +16,7 @@ from pipeline.text.literal import plural
 if TYPE_CHECKING:
     from pipeline.clients.client import Client
 
+NOTHING_NEW = "Nothing new since the last answer. `insight-forge distill --again` sends the whole history once more."
 NO_CLIENT = f"With `{'` or `'.join(having('call'))}` or a `model_command`, a model would find more."
 
 

@@ -26,7 +26,7 @@ _TYPES: dict[Kind, ObservationType] = {"insight": "claim", "imperative": "heuris
 def record_note(base: KnowledgeBase, text: str, kind: Kind, *, at_terminal: bool) -> Staged:
     """Stage a note. A lesson that says the same already keeps its wording and verdict, and counts as fresh."""
     if not one_line(text):
-        raise ForgeError("The note is empty. Give its text in quotes.")
+        raise ForgeError("The note is empty. Give it some text.")
     if len(text) > LONGEST:
         raise ForgeError(f"The note has {len(text):,} characters, and the limit is {LONGEST:,}. Shorten it.")
     # An agent can run a command in a terminal of its own.

@@ -47,7 +47,7 @@ class Listed:
 
 
 @dataclass
-class Listing:
+class ProjectList:
     projects: list[Listed]
     """The most recently active first."""
     gone: Counter[str]
@@ -65,7 +65,7 @@ def locate(root: Path, forge: Path | None) -> Project:
     return Project.locate(root, None if forge == root / FORGE_FOLDER else forge)
 
 
-def list_projects() -> Listing:
+def list_projects() -> ProjectList:
     found, further = Found(), Further.load()
     copied = all_transcripts(Selection(), further, found, {})
     author = (read_if_present(data_home() / "author") or b"").decode()
@@ -75,7 +75,7 @@ def list_projects() -> Listing:
         if root not in projects or forge == root / FORGE_FOLDER:
             projects[root] = Listed(root, forge)
     for project in projects.values():
-        read |= _look_inside(project, author)
+        read |= _read_counts(project, author)
     unread = []
     for key, name in found.paths.items():
         try:
@@ -93,17 +93,17 @@ def list_projects() -> Listing:
             continue
         if home not in projects:
             projects[home] = Listed(home, home / FORGE_FOLDER if os.path.isdir(home / FORGE_FOLDER) else None)
-            _look_inside(projects[home], author)
+            _read_counts(projects[home], author)
         projects[home].add(source, active)
     listed = sorted((p for p in projects.values() if p.sessions or p.problem), key=lambda p: p.path)
-    return Listing(sorted(listed, key=lambda p: p.last_activity, reverse=True), gone, found.unreadable)
+    return ProjectList(sorted(listed, key=lambda p: p.last_activity, reverse=True), gone, found.unreadable)
 
 
 def _last_written(agent: str, key: str) -> str:
     return clock.stamp(datetime.fromtimestamp(AGENTS[agent].stamp(key)[1] / 1e9, UTC))
 
 
-def _look_inside(project: Listed, author: str) -> set[str]:
+def _read_counts(project: Listed, author: str) -> set[str]:
     """Takes the counts and sessions from the knowledge base. Returns the transcripts that it has read to their end."""
     if project.forge is None:
         return set()

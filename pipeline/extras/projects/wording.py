@@ -4,14 +4,17 @@ from pathlib import Path
 
 from pipeline import clock
 from pipeline.extras.projects.listing import Listed
-from pipeline.text.literal import plural
+from pipeline.text.literal import plural, tally
 
 _SHORTEST_PATH = 20
 
 
 def rows(projects: list[Listed], width: int | None = None) -> list[str]:
     """Aligned columns. To fit `width`, the count of sessions goes first, and then the beginning of each path."""
-    cells = [(_short(p.path), f"{plural(len(p.sessions), 'session')}  ", _age(p), _awaiting(p)) for p in projects]
+    cells = [
+        (_short(p.path), f"{plural(len(p.sessions), 'session')}  ", clock.ago(p.last_activity), _awaiting(p))
+        for p in projects
+    ]
     paths, counts, ages, awaiting = (max((len(row[at]) for row in cells), default=0) for at in range(4))
     if width and paths + counts > (room := width - ages - awaiting - 4):
         paths, counts = min(paths, max(_SHORTEST_PATH, room)), 0
@@ -29,17 +32,10 @@ def _short(path: Path) -> str:
     return str("~" / path.relative_to(Path.home()) if path.is_relative_to(Path.home()) else path)
 
 
-def _age(project: Listed) -> str:
-    if not project.last_activity:
-        return ""
-    days = max(0, clock.days_since(project.last_activity))
-    return f"{plural(days, 'day')} ago" if days else "today"
-
-
 def _awaiting(project: Listed) -> str:
     if project.problem:
         return "cannot be read"
     if project.forge is None:
         return "not read yet"
     counts = {"lesson": project.waiting, "diff": project.proposals, "conflict": project.conflicts}
-    return ", ".join(plural(count, noun) for noun, count in counts.items() if count) or "nothing to review"
+    return tally(counts) or "nothing to review"

@@ -1,1 +1,1 @@
-"""Stage 1: transcripts become events."""
+"""Reads transcripts into redacted events."""

@@ -1,1 +1,1 @@
-"""Stage 3: closure signals, counter-evidence and conflicts."""
+"""Confirms lessons, and finds counter-evidence and conflicts."""

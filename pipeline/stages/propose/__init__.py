@@ -1,1 +1,1 @@
-"""Stage 4: entries become small edits to instruction files."""
+"""Turns rules into small edits to instruction files."""

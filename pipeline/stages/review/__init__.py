@@ -1,1 +1,1 @@
-"""Stage 5: what the person sees and decides."""
+"""What the person sees and decides."""

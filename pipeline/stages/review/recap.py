@@ -7,7 +7,7 @@ from pipeline.instructions.loading import label
 from pipeline.stages.review.lists import ReviewLists
 from pipeline.stages.review.summary import is_shared
 from pipeline.store.records import Observation, Proposal
-from pipeline.text.literal import plural
+from pipeline.text.literal import plural, tally
 
 _DONE = {
     "accept": "accepted",
@@ -40,6 +40,5 @@ def recap(lists: ReviewLists, since: int) -> list[str]:
         lines.append("For a commit message or pull request: insight-forge summary")
     if verdicts:
         lines.insert(0, f"Reviewed: {', '.join(f'{count} {word}' for word, count in verdicts.items())}.")
-    waiting = {"lesson": len(lists.queue), "conflict": len(lists.conflicts), "diff": len(lists.proposals)}
-    left = ", ".join(plural(count, noun) for noun, count in waiting.items() if count)
+    left = tally({"lesson": len(lists.queue), "conflict": len(lists.conflicts), "diff": len(lists.proposals)})
     return [*(lines or ["No verdicts given."]), f"Still waiting: {left}." if left else "Nothing is waiting."]
