@@ -14,8 +14,8 @@ from insight_forge_tui.messages import (
     ProblemFound,
     VerdictRequested,
 )
-from pipeline.agents.registry import AGENTS
 from pipeline.hooks import enforcing
+from pipeline.hooks.setup import left_to_do
 from pipeline.stages.audit.scorecards import Scorecard
 from pipeline.stages.guards import library
 from pipeline.stages.guards.outcomes import Replay
@@ -24,7 +24,7 @@ from pipeline.stages.review.verdicts import Outcome
 from pipeline.store.base import KnowledgeBase
 from pipeline.store.records import Evidence
 from pipeline.text.brief import brief_command
-from pipeline.text.literal import one_line, plural
+from pipeline.text.literal import one_line
 
 _SHAPES = {
     "Never run a command": {
@@ -99,7 +99,7 @@ def turn_off(base: KnowledgeBase, guard_id: str) -> Outcome:
 def offer_to_enforce(backend: Backend, guard: library.GuardInForce, replay: Replay) -> None:
     def enforce(base: KnowledgeBase) -> Outcome:
         steps = enforcing.enforce(base, library.find_guard(base, guard.id))
-        for note in filter(None, (AGENTS[step.agent].hooks.after_install for step in steps)):
+        for note in left_to_do(steps):
             backend.post(ProblemFound(note))
         return Outcome(f"Enforced {guard.id}.")
 
@@ -118,10 +118,7 @@ def _draw_preview(page: Page, guard: library.GuardInForce, replay: Replay, files
     """All that the answer depends on comes first, since the lists may run off the screen."""
     stops = [case.cite() for case in replay.stops]
     asked = [case for case in replay.cases if case.request]
-    would = {
-        "after": f"sent the agent back in {plural(len(stops), 'turn')}",
-        "on_error": f"given the agent the rule after {plural(len(stops), 'call')}",
-    }.get(guard.check.kind, f"refused {plural(len(stops), 'call')}")
+    would = enforcing.would_have(guard, len(stops))
     if asked:
         would += f", and let through {len(asked)} that you asked for"
     elif guard.check.kind != "on_error":

@@ -112,6 +112,10 @@ def say_quotes(title: str, quotes: Sequence[Evidence]) -> None:
         _say_source(cited)
 
 
+def say_quote_line(cited: Evidence) -> None:
+    say(f"    {cited.timestamp[:10]} “{one_line(cited.quote, 100)}” {cited.file}:{cited.line}", dim=True)
+
+
 def _say_source(cited: Evidence) -> None:
     say(f"    {cited.timestamp[:10]} · {cited.source} · {cited.file}:{cited.line}", dim=True)
 

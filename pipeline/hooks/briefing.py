@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from pipeline import clock
 from pipeline.agents.registry import AGENTS, DEFAULT
-from pipeline.extras.notes.ideas import IDEA, stage_of
+from pipeline.extras.notes.ideas import stage_of
 from pipeline.hooks.background import last_failure
 from pipeline.instructions.loading import instructions_in_force, label, loaded_files
 from pipeline.stages.audit.dating import RuleDates
@@ -17,6 +17,7 @@ from pipeline.stages.mature.conflicts import contested, open_conflicts
 from pipeline.stages.propose.proposals import pending_proposals
 from pipeline.stages.review import queue
 from pipeline.stages.review.apply import next_undo
+from pipeline.stages.review.wording import side_rule
 from pipeline.store.base import KnowledgeBase
 from pipeline.store.records import Entry, Node, Observation
 from pipeline.text.literal import markdown_literal, one_line, plural
@@ -91,7 +92,7 @@ def brief(base: KnowledgeBase) -> Briefing:
     due = [lesson for lesson in undecided if lesson.snoozed_until]
     waiting = queue.short_queue(state, author)
     stale_from = stale_day(state)
-    stale_ideas = [idea for idea in undecided if idea.category == IDEA and stage_of(idea, stale_from) == "stale"]
+    stale_ideas = [idea for idea in undecided if idea.is_idea and stage_of(idea, stale_from) == "stale"]
     questions = [node for node in state.nodes.values() if _is_open_question(node)]
     last_review = next_undo(state, author)
     last_run = base.path(".last_run")
@@ -99,7 +100,7 @@ def brief(base: KnowledgeBase) -> Briefing:
         review=[_item(lesson) for lesson in waiting],
         proposals=len(pending_proposals(state)),
         conflicts=[
-            BriefingItem(c.id, f"{_short(c.new.rule, 50)} / {_short(c.old.rule, 50)}", "")
+            BriefingItem(c.id, " / ".join(_short(side_rule(state, side), 50) for side in (c.new, c.old)), "")
             for c in open_conflicts(state)
         ],
         due_snoozes=[_item(lesson) for lesson in due],
@@ -141,7 +142,7 @@ def _rediscoveries(undecided: list[Observation], shown: set[str]) -> list[Briefi
     sunk = [
         lesson
         for lesson in undecided
-        if (lesson.worthy or lesson.category == IDEA)
+        if (lesson.worthy or lesson.is_idea)
         and not (lesson.id in shown or lesson.covered_by or lesson.needs_edit or lesson.decided_elsewhere)
         and clock.days_since(lesson.timestamp) >= _RECENT_DAYS
     ]
@@ -175,7 +176,7 @@ def _accepted_but_unwritten(base: KnowledgeBase, agent: str) -> list[Entry]:
         entry
         for lesson in sorted(state.observations.values(), key=lambda lesson: -lesson.score)
         if lesson.verdict == "accepted" and lesson.verdict_by == base.author and lesson.alive and lesson.id not in held
-        if (entry := state.entries.get(lesson.promoted_to or "")) and not entry.hidden and entry.status != "refuted"
+        if (entry := state.entry_of(lesson)) and not entry.hidden and entry.status != "refuted"
     ]
     if not accepted:
         return []

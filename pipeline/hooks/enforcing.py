@@ -17,9 +17,17 @@ from pipeline.store.base import KnowledgeBase
 from pipeline.store.files import write_whole
 from pipeline.store.intent import digest
 from pipeline.store.records import Guard
-from pipeline.text.literal import one_line
+from pipeline.text.literal import one_line, plural
 
 NO_SANDBOX = "Guards prevent slips and are no sandbox: a script or another tool gets past them."
+
+
+def would_have(guard: GuardInForce, stops: int) -> str:
+    """What the hook would have done, as the rest of a sentence."""
+    if guard.check.kind == "after":
+        return f"sent the agent back in {plural(stops, 'turn')}"
+    done = "given the agent the rule after" if guard.check.kind == "on_error" else "refused"
+    return f"{done} {plural(stops, 'call')}"
 
 
 def files_to_write(base: KnowledgeBase) -> list[Path]:

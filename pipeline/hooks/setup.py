@@ -28,6 +28,11 @@ class SetupStep:
     outcome: str
 
 
+def left_to_do(steps: list[SetupStep]) -> list[str]:
+    """What the person must still do for the hooks that these steps installed."""
+    return [note for step in steps if (note := AGENTS[step.agent].hooks.after_install)]
+
+
 def agents_present(part: str) -> list[str]:
     """Of the agents with this part, those that have been used on this machine, else all."""
     return [agent for agent in having(part) if AGENTS[agent].home().is_dir()] or having(part)

@@ -127,6 +127,9 @@ class State(Struct, kw_only=True):
     undigested: Undigested = field(default_factory=dict)
     """By table, the records that have changed since the last run, as they were then."""
 
+    def entry_of(self, lesson: Observation) -> Entry | None:
+        return self.entries.get(lesson.promoted_to or "")
+
     def last_change(self, kind: type[Record]) -> int:
         return max((change.seq for change in self.recent.get(TABLES[kind], ())), default=0)
 

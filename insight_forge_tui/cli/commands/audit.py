@@ -1,6 +1,6 @@
 import click
 
-from insight_forge_tui.cli.listing import quotes_json, say_receipt
+from insight_forge_tui.cli.listing import quotes_json, say_quote_line, say_receipt
 from insight_forge_tui.cli.options import json_option, open_base, with_project
 from insight_forge_tui.cli.output import pick, say, say_json, styled, warn
 from pipeline.project import Project
@@ -76,7 +76,7 @@ def _say_finding(finding: Finding) -> None:
     if finding.rule:
         say(f"    {one_line(finding.rule, 160)}")
     for cited in finding.evidence[-_MOST_QUOTES:]:
-        say(f"    {cited.timestamp[:10]} “{one_line(cited.quote, 100)}” {cited.file}:{cited.line}", dim=True)
+        say_quote_line(cited)
     proposed = ", ".join(_proposal_ids(finding))
     say(f"    {finding.advice} Diff: {proposed}.\n" if proposed else f"    {finding.advice}\n", fg="cyan")
 

@@ -2,10 +2,9 @@ from typing import BinaryIO
 
 import click
 
-from insight_forge_tui.cli.listing import quotes_json
+from insight_forge_tui.cli.listing import quotes_json, say_quote_line
 from insight_forge_tui.cli.options import confirm, json_option, with_base, yes_option
 from insight_forge_tui.cli.output import say, say_json, warn
-from pipeline.agents.registry import AGENTS
 from pipeline.errors import ForgeError
 from pipeline.hooks.unhooked import unhooked_notices
 from pipeline.stages.guards.enforced import enforced_path, read_enforced
@@ -19,12 +18,6 @@ from pipeline.store.records import Evidence
 from pipeline.text.literal import one_line, plural
 
 _MOST_QUOTES = 10
-_ACTS = {
-    "never": "refused {}",
-    "before": "refused {}",
-    "after": "sent the agent back after {}",
-    "on_error": "given the agent the rule after {}",
-}
 
 
 class _Guards(click.Group):
@@ -108,12 +101,12 @@ def enforce(base: KnowledgeBase, guard_id: str, yes: bool) -> None:
     """
     from insight_forge_tui.cli.installing import say_steps
     from pipeline.hooks import enforcing
+    from pipeline.hooks.setup import left_to_do
 
     guard = find_guard(base, guard_id)
     replay = _replayed(base, [guard])[guard.id]
     _say_guard(guard, replay)
-    noun = "turn" if guard.check.kind == "after" else "call"
-    say(f"It would have {_ACTS[guard.check.kind].format(plural(len(replay.stops), noun))}.")
+    say(f"It would have {enforcing.would_have(guard, len(replay.stops))}.")
     _say_quotes([case.cite() for case in replay.stops])
     if asked := [case.request for case in replay.cases if case.request]:
         say(f"It would have stepped aside {plural(len(asked), 'time')}, since you had asked:")
@@ -124,7 +117,7 @@ def enforce(base: KnowledgeBase, guard_id: str, yes: bool) -> None:
     confirm(f"Enforce {guard.id}?", yes)
     steps = enforcing.enforce(base, guard)
     say_steps(steps)
-    for note in filter(None, (AGENTS[step.agent].hooks.after_install for step in steps)):
+    for note in left_to_do(steps):
         say(note)
     if steps:
         say("The hook names paths on this machine, so keep it out of version control.")
@@ -204,4 +197,4 @@ def _say_quotes(quotes: list[Evidence]) -> None:
     if len(quotes) > _MOST_QUOTES:
         say(f"    … {len(quotes) - _MOST_QUOTES} earlier", dim=True)
     for cited in quotes[-_MOST_QUOTES:]:
-        say(f"    {cited.timestamp[:10]} “{one_line(cited.quote, 100)}” {cited.file}:{cited.line}", dim=True)
+        say_quote_line(cited)

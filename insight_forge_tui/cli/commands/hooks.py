@@ -3,9 +3,9 @@ import click
 from insight_forge_tui.cli.installing import agent_option, global_option, say_steps
 from insight_forge_tui.cli.options import json_option, with_base, with_project
 from insight_forge_tui.cli.output import say, say_json
-from pipeline.agents.registry import AGENTS, having
+from pipeline.agents.registry import having
 from pipeline.hooks import settings
-from pipeline.hooks.setup import agents_present
+from pipeline.hooks.setup import agents_present, left_to_do
 from pipeline.project import Project
 from pipeline.store.base import KnowledgeBase
 
@@ -40,7 +40,7 @@ def install(base: KnowledgeBase, agents: tuple[str, ...], everywhere: bool) -> N
         say("They brief and capture in each project where insight-forge has been run.")
     else:
         say("The hooks name a path on this machine, so keep them out of version control.")
-    for note in filter(None, (AGENTS[step.agent].hooks.after_install for step in steps)):
+    for note in left_to_do(steps):
         say(note)
 
 

@@ -77,7 +77,7 @@ def _show_proposal(base: KnowledgeBase, proposal: Proposal, as_json: bool) -> No
 
 def _show_lesson(base: KnowledgeBase, record: Observation | Entry, as_json: bool) -> None:
     lesson = find_lesson(base.state, record.id)
-    entry = record if isinstance(record, Entry) else base.state.entries.get(lesson.promoted_to or "")
+    entry = record if isinstance(record, Entry) else base.state.entry_of(lesson)
     activity = Activity(base)
     tested = backtest(lesson, activity)
     earned = receipts(base, activity, [p for p in base.state.proposals.values() if entry and p.entry == entry.id])

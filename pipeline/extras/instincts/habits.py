@@ -34,7 +34,7 @@ def offer_habits(base: KnowledgeBase) -> bool:
                 continue
             also_in, decided = marks[lesson.id]
             change.put(structs.replace(lesson, also_in=also_in, decided_elsewhere=decided))
-            entry = change.state.entries.get(lesson.promoted_to or "")
+            entry = change.state.entry_of(lesson)
             own = [p for p in change.state.proposals.values() if p.entry == lesson.promoted_to]
             if entry and own and bool(also_in) != bool(lesson.also_in) and all(p.is_automatic for p in own):
                 for proposal in own:

@@ -72,7 +72,7 @@ class ProjectLessons:
             and not lesson.needs_edit
             and (lesson.type in BEHAVIOURS or lesson.id in self.promoted)
             and (lesson.worthy or lesson.promoted or lesson.trigger)
-            and not ((entry := self.state.entries.get(lesson.promoted_to or "")) and entry.status == "refuted")
+            and not ((entry := self.state.entry_of(lesson)) and entry.status == "refuted")
         ]
 
     @cached_property
@@ -87,7 +87,7 @@ class ProjectLessons:
         return {lesson.id for proposal in personal if (lesson := lesson_of(self.state, proposal))}
 
     def rule(self, lesson: Observation) -> str:
-        entry = self.state.entries.get(lesson.promoted_to or "")
+        entry = self.state.entry_of(lesson)
         return entry.rule if entry else lesson.rule
 
     def instinct(self, lesson: Observation, agreeing: list[str], *, is_global: bool) -> Instinct:

@@ -10,7 +10,6 @@ from pipeline.store.base import KnowledgeBase
 from pipeline.store.journal import State
 from pipeline.store.records import Observation
 
-IDEA = "idea"
 Stage = Literal["open", "stale", "resurfaced", "adopted", "dropped"]
 
 

@@ -7,7 +7,6 @@ from msgspec import structs
 from pipeline import clock
 from pipeline.caller import agent_variable, calling_session
 from pipeline.errors import ForgeError
-from pipeline.extras.notes.ideas import IDEA
 from pipeline.stages.lessons.merge import Staged, stage_added
 from pipeline.stages.mining.candidate import Candidate
 from pipeline.stages.mining.markers import NOTE, RULE_LENGTH
@@ -49,9 +48,9 @@ def _candidate(text: str, kind: Kind, typed: bool) -> Candidate:
         provenance="user" if typed else "ai-suggested",
         evidence=(),
         context=text if rule != text else "",
-        score=0.1 if kind == IDEA else 0.6 if typed else 0.3,
+        score=0.1 if kind == "idea" else 0.6 if typed else 0.3,
         reasons=(f"noted by {'you' if typed else 'an agent or a script'} as an {kind}",),
-        worthy=kind != IDEA,
+        worthy=kind != "idea",
         needs_edit=rule != text,
     )
 

@@ -135,14 +135,14 @@ def open_lessons(state: State) -> set[str]:
 
 def reword_entry(change: Change, lesson: Observation) -> None:
     """An entry that says what its lesson said before goes on saying what the lesson says."""
-    entry, before = change.state.entries.get(lesson.promoted_to or ""), change.base.observations.get(lesson.id)
+    entry, before = change.state.entry_of(lesson), change.base.observations.get(lesson.id)
     if entry and before and before.rule != lesson.rule:
         change.put(derive(entry, rule=lesson.rule))
 
 
 def without_entry(change: Change, lesson: Observation) -> Observation:
     """Drops an open lesson's entry; its proposals go when proposals are next made."""
-    if entry := change.state.entries.get(lesson.promoted_to or ""):
+    if entry := change.state.entry_of(lesson):
         change.drop(entry)
     return structs.replace(lesson, promoted_to=None, crystallized_via=None)
 

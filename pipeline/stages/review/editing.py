@@ -94,7 +94,7 @@ def tidy_rule(text: str) -> str:
 def reword(change: Change, lesson: Observation, text: str) -> Observation:
     rule = tidy_rule(text)
     lesson = structs.replace(pin(lesson, rule=rule), needs_edit=False, covered_by="")
-    if entry := change.state.entries.get(lesson.promoted_to or ""):
+    if entry := change.state.entry_of(lesson):
         change.put(pin(entry, rule=rule))
     put_lesson(change, lesson)
     return lesson

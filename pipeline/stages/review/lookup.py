@@ -31,7 +31,7 @@ def find_entry(state: State, typed: str) -> Entry | None:
     """The entry behind the id of an entry, an observation or a proposal; None if the lesson is still staged."""
     if isinstance(found := find(state, typed), Entry):
         return found
-    return state.entries.get(find_lesson(state, typed).promoted_to or "")
+    return state.entry_of(find_lesson(state, typed))
 
 
 def pending_diffs(state: State, typed: str) -> list[Proposal]:

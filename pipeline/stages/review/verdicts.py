@@ -137,7 +137,7 @@ def endorse(change: Change, lesson: Observation) -> Entry:
     lesson = _decided(change, lesson, "accepted")
     if lesson.provenance == "ai-suggested":
         lesson = structs.replace(lesson, provenance="user-revised")
-    entry = change.state.entries.get(lesson.promoted_to or "")
+    entry = change.state.entry_of(lesson)
     if entry is None:
         return crystallize(change, lesson, "verbal-affirmation", "You accepted it in review.")
     change.put(lesson)
@@ -158,7 +158,7 @@ def withdraw(change: Change, lesson: Observation) -> None:
 
 def put_lesson(change: Change, lesson: Observation) -> None:
     change.put(lesson)
-    if entry := change.state.entries.get(lesson.promoted_to or ""):
+    if entry := change.state.entry_of(lesson):
         change.put(refreshed(entry, lesson))
 
 
@@ -177,7 +177,7 @@ def _decided(change: Change, lesson: Observation, verdict: Verdict) -> Observati
 
 
 def _drop_entry(change: Change, lesson: Observation) -> None:
-    if entry := change.state.entries.get(lesson.promoted_to or ""):
+    if entry := change.state.entry_of(lesson):
         change.drop(entry)
         for proposal in list(change.state.proposals.values()):
             if proposal.entry == entry.id and proposal.state == "pending":

@@ -99,7 +99,7 @@ def put_edited(change: Change, record: Record, edited: dict[str, Any], author: s
             record = structs.replace(record, verdict_by=author)
         if "rule" in edited:
             record = structs.replace(record, needs_edit=False)
-            if entry := change.state.entries.get(record.promoted_to or ""):
+            if entry := change.state.entry_of(record):
                 change.put(pin(entry, rule=record.rule))
         if record.hidden:
             record = structs.replace(record, verdict="rejected")
