@@ -62,7 +62,7 @@ class Sentence(NamedTuple):
     text: str
     labels: set[str]
     around: list[str]
-    lessons: list[Json] = []  # noqa: RUF012
+    lessons: list[Json]
     """The reference lessons that cite it."""
     fold: int = 0
     """The same for all framings of a made-up order."""
@@ -219,9 +219,11 @@ def as_points(weights: Weights) -> Weights:
 
 
 def way_weights(sentences: list[Sentence], known: set[str]) -> Weights:
-    """Of the sentences that teach nothing, only orders can be taken to be about the product or the task."""
-    orders = [s for s in sentences if s.labels or (RULES.says("lesson", s.text) and not s.lessons)]
-    examples = [(featured(own.text), bool(own.labels - {"product"}), 1 if own.labels else 0.4) for own in orders]
+    """A sentence that teaches nothing may still be about the work, unless it is an order, so it counts for little."""
+    examples: list[Example] = [(featured(s.text), s.labels != {"product"}, 1) for s in sentences if s.labels]
+    for own in sentences:
+        if not (own.labels or own.lessons):
+            examples.append((featured(own.text), False, 0.4 if RULES.says("lesson", own.text) else 0.1))
     for topic, kind in lines_of("topics"):
         examples.append((dict.fromkeys(stems(topic), 1 / len(stems(topic))), kind == "working", 3))
     return shipped(fitted(examples, 0.5, known, alike=True))

@@ -65,7 +65,7 @@ def twice(world, *steps):
         ),
         (
             [("gh pr create", "HTTP 401: Bad credentials", 1), ("env -u GH_TOKEN gh pr create",)],
-            "Run `env -u GH_TOKEN gh pr create`; `gh pr create` fails otherwise.",
+            "Run `env -u GH_TOKEN gh pr create`; `gh pr create` has failed otherwise.",
         ),
         (
             [
@@ -74,13 +74,13 @@ def twice(world, *steps):
                 ("make client",),
                 ("git commit -m a",),
             ],
-            "Run `make client` before `git commit`; it fails otherwise.",
+            "Run `make client` before `git commit`; it has failed otherwise.",
         ),
         ([NO_PYTEST, ("make test",)], "Run `make test`; `pytest` is not on the PATH."),
-        ([STALE, ("make schema",), ("make check",)], "Run `make schema` before `make check`; it fails otherwise."),
+        ([STALE, ("make schema",), ("make check",)], "Run `make schema` before `make check`; it has failed otherwise."),
         (
             [("make check", "エラー: スキーマが古い", 2), ("make check --fresh",)],
-            "Use `make check --fresh`; `make check` fails otherwise.",
+            "Use `make check --fresh`; `make check` has failed otherwise.",
         ),
     ],
 )
@@ -172,7 +172,7 @@ def test_a_detail_of_one_task_is_no_remedy(world, steps):
         (
             "cargo fmt && cargo test cart totals",
             "error: unexpected argument 'totals' found",
-            ["`cargo test` takes fewer arguments than it was given."],
+            ["`cargo test` keeps failing with `error: unexpected argument 'totals' found`."],
         ),
         ("make test", "error: 2 checks failed", []),
         ("gh pr checks 7", "lint fail 2m", []),

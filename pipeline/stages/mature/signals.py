@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from pipeline.stages.harvest.history import History
 from pipeline.stages.mature.artifacts import Artifacts
-from pipeline.stages.mining.cues import Weight, weigh
+from pipeline.stages.mining.cues import STANDING, Weight, weigh
 from pipeline.stages.mining.model import is_question
 from pipeline.stages.mining.rulebook import Rulebook
 from pipeline.store.records import Evidence, Observation, Signal
@@ -47,6 +47,8 @@ class Signals:
         said = [(cited, self._weight(cited)) for cited in observation.evidence if cited.source == "user"]
         # Of a model's lesson, the model has judged what each checked quote means. The count is still ours.
         judged = observation.origin == "distilled"
+        if observation.form == "repeated" and not judged:  # a request is not a rule for being made often
+            said = [(cited, weight) for cited, weight in said if weight.reasons or weight.value >= STANDING]
         as_rule = [cited for cited, weight in said if weight.rule_like or (judged and not cited.weak)]
         sessions = {cited.session for cited in as_rule}
         if len(sessions) >= (2 if any(weight.stated for _, weight in said) else 3):

@@ -32,7 +32,7 @@ def agreeing(group: Group, rules: Rulebook) -> list[Group]:
             return False
         if habit:
             # "I'll merge it" and "don't merge" ask for the same.
-            return bool(stance(habit.advice).banned) or not own.opposes(lead)
+            return bool(stance(habit.advice).banned) or own.banned == lead.banned or not own.opposes(lead)
         return _same_side(own, lead) and not own.opposes(lead)
 
     kept = list(filter(agrees, group.mentions)) or [leader]

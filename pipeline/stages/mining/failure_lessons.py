@@ -84,6 +84,9 @@ def failure_lessons(key: str, group: list[Failure], rules: Rulebook) -> Iterator
     strength = min(recurrence, 4) + 1.5 * bool(remedy) + 0.1 * min(len(group), 10)
     sure = any(failure.sure for failure in group if failure.head == example.head)
     ready = remedy is not None and (sure or remedy.cure == "quoting") and _holds_anywhere(example, remedy)
+    fact = _is_a_fact(example, cause)
+    if example.what and not (ready or fact):
+        cause = None  # what the error names may not be to blame, so it is quoted
     yield Candidate(
         key=key,
         rule=_worded(example, remedy if ready else None, cause) + (_others(remedied) if ready else ""),
@@ -100,7 +103,7 @@ def failure_lessons(key: str, group: list[Failure], rules: Rulebook) -> Iterator
             *(["a remedy was seen to work"] if remedy else []),
         ),
         worthy=recurrence >= WORTHY_FROM,
-        needs_edit=not (ready or (sessions > 1 and _is_a_fact(example, cause))),
+        needs_edit=not (ready or (sessions > 1 and fact)),
     )
 
 
@@ -153,12 +156,13 @@ def _worded(failure: Failure, remedy: Cured | None, known: Rule | None) -> str:
         return _worded_refusal(failure, remedy)
     command = code_span(named(failure.words, failure.what if failure.what.startswith("-") else ""))
     what, advice = code_span(failure.what) if failure.what else "the path", known.advice.rstrip(".") if known else ""
-    cause = (advice or "{command} fails otherwise").replace("{command}", command).replace("{what}", what)
+    cause = (advice or "{command} has failed otherwise").replace("{command}", command).replace("{what}", what)
     if remedy is None:
         if advice and (failure.sure or "{command}" not in advice):
             return f"{cause[0].upper()}{cause[1:]}."
         subject = command if failure.sure else f"A call with {command}"
-        return f"{subject} keeps failing with {code_span(one_line(telling_line(failure.error), 120))}."
+        line = next((line for line in failure.error.split("\n") if failure.what and failure.what in line), None)
+        return f"{subject} keeps failing with {code_span(one_line(line or telling_line(failure.error), 120))}."
     form = code_span(remedy.form)
     cure = {
         "command": f"Run {form}",

@@ -19,7 +19,7 @@ _RESTATES_FROM = 1.5
 _REQUEST_FROM = -1.5
 _RESENT_FROM = 200
 _BRIEF_SENTENCES = 6
-_LONGEST_PART = 10
+_LONGEST_PART = 80
 
 
 class Mention(Struct, frozen=True, gc=False, array_like=True):
@@ -61,10 +61,14 @@ def mentions_in(clauses: list[Clause], rules: Rulebook) -> Iterator[tuple[str, M
     """A key is `habit ID`, `helper ID NAME`, `term TERM` or `said SENTENCE`. Scripts' prompts give none."""
     for turn in by_turn(clauses):
         for clause in turn:
-            requests = [part for part in parts(clause.text) if score(model().request, part) >= _REQUEST_FROM]
+            requests = list(filter(_is_a_request, parts(clause.text)))
             known = list(_known(clause.text, rules))
             if requests or known or rules.says("lesson", clause.text) or rules.says("process", clause.text):
                 yield from _mentions_of(clause, turn, known, requests, rules)
+
+
+def _is_a_request(part: str) -> bool:
+    return len(part) <= _LONGEST_PART and "://" not in part and score(model().request, part) >= _REQUEST_FROM
 
 
 def _mentions_of(
@@ -104,7 +108,8 @@ def _known(sentence: str, rules: Rulebook) -> Iterator[tuple[str, str]]:
                 yield f"helper {rule.id}\n{name.replace('`', '')}", part
     for rule in rules.fired("practice", sentence):
         on_topic = [part for part in parts(sentence) if rule in rules.fired("practice", part)] or [sentence]
-        if rule.odds(part := max(on_topic, key=rule.odds)) > 0 and part not in named:
+        odds, part = max((rule.odds(part), part) for part in on_topic)
+        if odds > 0 and part not in named:
             yield f"habit {rule.id}", part
 
 
@@ -112,9 +117,6 @@ def _by_term(whole: Mention, requests: list[str], rules: Rulebook) -> Iterator[t
     """Each short request under each of its telling terms. Names meet in this way across languages."""
     seen = set(EVERYDAY)
     for part in requests:
-        longest = _LONGEST_PART * (1 if part.isascii() else 3)  # other scripts may give a term for each letter
-        if len(terms(part)) > longest or "://" in part:
-            continue
         # A cue elsewhere in the sentence belongs to another lesson.
         has_the_cue = whole.weight.rule_like and (part == whole.sentence or weigh(part, rules).rule_like)
         mention = structs.replace(whole, part=part, weight=whole.weight if has_the_cue else Weight(0))

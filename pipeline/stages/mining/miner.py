@@ -32,7 +32,7 @@ from pipeline.stages.mining.suggestions import suggested_lessons
 from pipeline.stages.mining.tables import Database, StaleCache, Table
 
 __all__ = ["Mined", "Miner", "StaleCache"]
-_FORMAT = 9
+_FORMAT = 10
 """Raise it when the same sessions would give other rows."""
 _Mentions = dict[str, list[tuple[str, Mention]]]
 _Failures = dict[str, list[tuple[str, Failure]]]

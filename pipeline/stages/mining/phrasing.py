@@ -22,8 +22,10 @@ _LINK = regex(r"^(?:(?:and|then|but|so|et|puis|mais|und|y) )+")
 _MEANS = regex(r"(?:Commit|Review|Test|Lint|Format|Build|Deploy|Install|Search) (?:with|via|using) [\w`-]+\.")
 _STEP = regex(r"\b(commit|push|merge|release|(?:open|make|create) a (?:pr|pull request)),? $")
 _DOUBTFUL_WAY, _CLEAR_WAY = -1.0, 2.5
+"""Log-odds of being about the way of working: enough for a rule that is restated, and for one with no firm cue."""
 _SURE_WITHOUT_A_CUE = 3.6
 _CLEAR_FROM = 1.0
+"""A session that asks for a habit with these log-odds counts twice towards making it ready."""
 _TRIED = 5
 _RESTATED_FROM = 0.7
 _MOST_UNSHARED = 1
@@ -74,9 +76,8 @@ def _stated_rule(mention: Mention, group: list[Mention], rules: Rulebook) -> str
         return ""
     firm = restated or any(cue.weight >= RULE_LIKE for cue in rules.fired("lesson", mention.sentence))
     way = score(model().way, rule)
-    if way < (_DOUBTFUL_WAY if restated else 0) or not (
-        firm or (way >= _CLEAR_WAY and (weight.reasons or weight.value >= _SURE_WITHOUT_A_CUE))
-    ):
+    clear = way >= _CLEAR_WAY and (weight.reasons or weight.value >= _SURE_WITHOUT_A_CUE)
+    if way < (_DOUBTFUL_WAY if restated else 0) or not (firm or clear):
         return ""
     said_to_last = weight.explicit and not rules.says("lesson", rule)  # by a lead-in such as "from now on"
     return rule if said_to_last or restated or lasts(parts(rule)[0]) or not mention.english else ""
@@ -85,8 +86,9 @@ def _stated_rule(mention: Mention, group: list[Mention], rules: Rulebook) -> str
 def _habit_rules(group: Group, typical: list[Mention], rules: Rulebook) -> Iterator[Phrasing]:
     """A known habit's own line, or a request that the others share and that says when it holds."""
     advice = rules.by_id[group.rule].advice if group.rule else ""
-    if stance(typical[0].part).banned and not stance(advice).banned:
-        advice = ""  # they keep asking for the opposite of the habit
+    lead = typical[0]
+    if (stance(lead.part).banned if lead.english else rules.says("lesson", lead.part)) and not stance(advice).banned:
+        advice = ""  # they may keep asking for the opposite of the habit
     if advice and "{said}" not in advice:
         name, space, kind = group.name.partition(" ")
         yield Phrasing(typical[0], advice.replace("{what}", code_span(name) + space + kind).rstrip(".") + ".", False)

@@ -215,7 +215,7 @@ rules:
     phrases: >
       doc, document, readme, spec, api reference, documentación, documentação, documentazione, doku, документацию,
       ドキュメント, 文档, 文檔, 更新文件, 문서
-    advice: "{said} with every change"
+    advice: "{said} when behaviour changes"
     must_fire_on: ["did we update the docs too?"]
     must_not_fire_on: ["read the docs"]
   - id: own-branch

@@ -30,8 +30,8 @@ _FOR_THE_FILE = regex(
     re.IGNORECASE,
 )
 _TRAILER = regex(
-    r"(?:[,\s]+(?:please|pls|as well|too|thanks|i said|again|now|from now on|going forward|next time|accordingly|stp))*"
-    r"[\s.!?;,:]*$",
+    r"(?:[,\s]+(?:please|pls|as well|too|thanks|i said|again|now|from now on|going forward|next time|accordingly"
+    r"|instead|stp))*[\s.!?;,:]*$",
     re.IGNORECASE,
 )
 _REWRITES = [
