@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from pipeline.stages.mining.clauses import parts
-from pipeline.stages.mining.cues import RULE_LIKE, SURE
+from pipeline.stages.mining.cues import RULE_LIKE, STANDING, SURE
 from pipeline.stages.mining.grouping import REPEATED_IN, Group, most_typical
 from pipeline.stages.mining.likeness import despite_slips, likeness, topic_of
 from pipeline.stages.mining.mentions import Mention
@@ -43,9 +43,11 @@ def phrased(group: Group, rules: Rulebook) -> Phrasing:
     stated = [mention for mention in typical if mention.weight.stated]
     if stated:  # the whole of a rule goes before a half of it that was said more often
         half = stance(stated[0].sentence)
-        stated.sort(key=lambda m: m.cited.weak or not (m.topic > half.topic and stance(m.sentence).covers(half)))
+        whole = [m for m in stated if topic_of(m.sentence) > half.topic and stance(m.sentence).covers(half)]
+        stated.sort(key=lambda m: m.cited.weak or m not in whole)
     said = (Phrasing(m, rule, False) for m in stated[:_TRIED] if (rule := _stated_rule(m, typical, rules)))
-    own = next(said, None) if group.said >= SURE else None
+    explicit = any(m.weight.explicit and m.weight.value >= STANDING for m in stated)
+    own = next(said, None) if explicit or group.said >= SURE else None
     is_a_habit = group.weight >= SURE and group.sessions + _clear(group, rules).sessions >= 2 * REPEATED_IN
     if is_a_habit and not (own and (own.source.weight.explicit or not group.rule)):
         own = next(_habit_rules(group, typical, rules), own)

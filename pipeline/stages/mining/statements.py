@@ -24,7 +24,7 @@ def groups_of(key: str, mentions: list[Mention], rules: Rulebook) -> list[Group]
     mentions, groups = typed(mentions), []
     if by_term and any(m.weight.stated for m in mentions):
         # A remark that only shares a word with a rule is no evidence for it.
-        mentions = [m for m in mentions if m.weight.rule_like or not m.english or rules.says("request", m.part)]
+        mentions = [m for m in mentions if m.weight.reasons or not m.english or rules.says("request", m.part)]
     whole = gathered(key, mentions)
     # Checking who agrees is the slow part, and seldom raises the weight by much.
     if mentions and whole.kind != "said" and (not by_term or recurrence(whole, rules) >= STANDING - 0.2):
