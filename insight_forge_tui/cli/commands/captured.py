@@ -30,4 +30,5 @@ def command(base: KnowledgeBase, session: str | None, everything: bool, as_json:
         say_json([lesson_json(o) | {"category": o.category, "status": statuses.of(o)} for o in lessons])
         return
     lines = [f"{o.id:<5} {statuses.of(o):<8} {o.category:<11} {one_line(o.rule)}" for o in lessons]
-    say("\n".join(lines) or "No marker or note has been captured.")
+    where = "" if everything else " in that session. --all lists those of every session"
+    say("\n".join(lines) or f"No marker or note has been captured{where}.")
