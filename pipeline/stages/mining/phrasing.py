@@ -98,8 +98,8 @@ def _habit_rules(group: Group, typical: list[Mention], rules: Rulebook) -> Itera
     slips = _slips(typical)
     for mention in (mention for mention in typical[:_TRIED] if slips.isdisjoint(mention.topic)):
         rule, needs_edit = as_rule(without_particulars(mention.part, shared))
-        # One task's words must not be made to hold for every change.
-        if needs_edit or len(set(terms(rule)) - shared) > _MOST_UNSHARED:
+        # One task's words must not be made to hold for every change, nor the opening of a list stand for all of it.
+        if needs_edit or len(set(terms(rule)) - shared) > _MOST_UNSHARED or f"{mention.part}:" in mention.sentence:
             continue
         if is_ready(rule, rules, restated=True) and (rules.says("request", rule) or not mention.english):
             rule = with_occasion(rule, advice) if advice and mention.english else rule
