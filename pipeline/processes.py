@@ -6,13 +6,14 @@ import signal
 import sys
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 import msgspec
 
 if TYPE_CHECKING:
     from multiprocessing.connection import Connection
+    from multiprocessing.process import BaseProcess
 
 Result = TypeVar("Result")
 SECOND_CORE_FROM_SESSIONS = 150
@@ -49,6 +50,17 @@ def _exit_with_parent() -> None:
     if parent := multiprocessing.parent_process():
         parent.join()
         os._exit(1)
+
+
+@contextmanager
+def running(worker: "BaseProcess") -> Iterator[None]:
+    """The worker is killed when the block ends, or else Ctrl-C would wait for its work."""
+    worker.start()
+    try:
+        yield
+    finally:
+        worker.kill()
+        worker.join()
 
 
 class Task(Generic[Result]):
@@ -94,18 +106,11 @@ def on_second_core(*tasks: Task[Any], worthwhile: bool) -> Iterator[None]:
             # Sending waits for the receiver, and the next task must not.
             threading.Thread(target=sender.send_bytes, args=[msgspec.msgpack.encode(result)]).start()
 
-    worker = context.Process(target=serve)
-    worker.start()
-    for task, (receiver, sender) in zip(tasks, pipes, strict=True):
-        task.receiver = receiver
-        sender.close()
-    try:
+    with ExitStack() as stack, running(context.Process(target=serve)):
+        for task, (receiver, sender) in zip(tasks, pipes, strict=True):
+            task.receiver = stack.enter_context(receiver)
+            sender.close()
         yield
-    finally:
-        worker.kill()
-        worker.join()
-        for receiver, _ in pipes:
-            receiver.close()
 
 
 @contextmanager

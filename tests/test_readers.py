@@ -1,7 +1,10 @@
 import json
+import os
 import random
 import re
 import shutil
+import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -16,6 +19,7 @@ from tests.world import World
 TRANSCRIPTS = Path(__file__).with_name("transcripts")
 TYPED = json.loads((TRANSCRIPTS / "typed.json").read_bytes())
 CLIENTS = sorted({name.partition("/")[0] for name in TYPED})
+ON_LINUX = pytest.mark.skipif(sys.platform != "linux", reason="forks")
 
 
 def as_typed(turn):
@@ -171,7 +175,9 @@ def test_a_slow_codex_command_is_joined_with_its_later_outcome(world):
     assert (call.line, call.status, call.error) == (2, "failed", "bind: operation not permitted")
 
 
-def test_the_pool_reads_what_one_process_reads(tmp_path, monkeypatch):
+@pytest.mark.parametrize("forks", [False, pytest.param(True, marks=ON_LINUX)])
+def test_the_pool_reads_what_one_process_reads(tmp_path, monkeypatch, forks):
+    monkeypatch.setattr(pool, "can_fork", lambda: forks)
     single, pooled = World(tmp_path / "single"), World(tmp_path / "pooled")
     single.run(folders=(TRANSCRIPTS,))
     monkeypatch.setattr(pool, "POOL_FROM_BYTES", {"fork": 0, "spawn": 0})
@@ -179,6 +185,32 @@ def test_the_pool_reads_what_one_process_reads(tmp_path, monkeypatch):
     pooled.run(folders=(TRANSCRIPTS,))
     assert events_of(pooled) == events_of(single)
     assert any(isinstance(event, Turn) for event in pooled.history().transcripts[0].events)
+
+
+@ON_LINUX
+def test_what_a_killed_worker_had_taken_is_read_all_the_same(tmp_path, monkeypatch):
+    single, pooled = World(tmp_path / "single"), World(tmp_path / "pooled")
+    single.run(folders=(TRANSCRIPTS,))
+    main, read, died = os.getpid(), pool._read, tmp_path / "died"
+
+    def dies_in_a_worker(jobs):
+        if os.getpid() != main:
+            died.touch()
+            os._exit(1)
+        for _ in range(1000):
+            if died.exists():
+                break
+            time.sleep(0.01)
+        return read(jobs)
+
+    monkeypatch.setattr(pool, "POOL_FROM_BYTES", {"fork": 0})
+    monkeypatch.setattr(pool, "_CHUNK_BYTES", 50_000)
+    monkeypatch.setattr(pool, "can_fork", lambda: True)
+    monkeypatch.setattr(pool, "usable_cores", lambda: 2)
+    monkeypatch.setattr(pool, "_read", dies_in_a_worker)
+    pooled.run(folders=(TRANSCRIPTS,))
+    assert died.exists()
+    assert events_of(pooled) == events_of(single)
 
 
 def test_a_command_that_codex_forbids_is_denied_not_failed(world):

@@ -1,17 +1,22 @@
 """Reads many transcripts, on several processes when there is enough to repay starting them."""
 
 import os
-from collections import deque
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from contextlib import ExitStack, suppress
+from queue import SimpleQueue
+from threading import Thread
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 import msgspec
 
 from pipeline.agents.registry import AGENTS
-from pipeline.errors import ForgeError
-from pipeline.processes import can_fork, start_worker, usable_cores
+from pipeline.processes import can_fork, running, start_worker, usable_cores
 from pipeline.store.events import Batch, Progress
 from pipeline.text.redact import remembering_secrets
+
+if TYPE_CHECKING:
+    from ctypes import Array, c_bool, c_char
+    from multiprocessing.connection import Connection
 
 POOL_FROM_BYTES = {"fork": 16 << 20, "spawn": 96 << 20}
 _CHUNK_BYTES = 4 << 20
@@ -47,7 +52,7 @@ def read_all(jobs: list[Job], meanwhile: Callable[[], object]) -> Iterator[Read]
     workers = min(usable_cores(), len(chunks), _MOST_READERS) - 1  # this process reads too
     method = "fork" if can_fork() else "spawn"
     if workers > 0 and sum(map(_size, chunks)) >= POOL_FROM_BYTES[method]:
-        yield from _read_in_pool(deque(chunks), workers, method, meanwhile)
+        yield from _read_in_pool(chunks, workers, method, meanwhile)
         chunks = []
     for chunk in chunks + huge:
         yield _read(chunk)
@@ -84,46 +89,69 @@ def _read(jobs: list[Job]) -> Read:
     return Read(_size(jobs), batches, list(map(msgspec.json.encode, batches)), failures)
 
 
-def _read_as_lines(jobs: bytes) -> Read:
-    return _read(msgspec.json.decode(jobs, type=list[Job]))._replace(batches=[])
+def _untaken(taken: "Array[c_bool]") -> Iterator[int]:
+    """Claims chunks one by one. There is no lock that a killed process could keep, so two may claim the same."""
+    for number in range(len(taken)):
+        if not taken[number]:
+            taken[number] = True
+            yield number
+
+
+def _help(encoded_chunks: "Array[c_char]", taken: "Array[c_bool]", sender: "Connection") -> None:
+    start_worker()
+    chunks = msgspec.json.decode(encoded_chunks.raw, type=list[list[Job]])
+    done: SimpleQueue[tuple[int, Read] | None] = SimpleQueue()
+
+    def send() -> None:  # it waits for the main process, and reading must not
+        with suppress(OSError):
+            while item := done.get():
+                sender.send(item)
+
+    sending = Thread(target=send, daemon=True)
+    sending.start()
+    for number in _untaken(taken):
+        done.put((number, _read(chunks[number])._replace(batches=[])))
+    done.put(None)
+    sending.join()
 
 
 def _read_in_pool(
-    chunks: deque[list[Job]], workers: int, method: str, meanwhile: Callable[[], object]
+    chunks: list[list[Job]], workers: int, method: str, meanwhile: Callable[[], object]
 ) -> Iterator[Read]:
     import multiprocessing
-    from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, ProcessPoolExecutor, wait
+    from ctypes import c_bool, c_char
+    from multiprocessing.connection import wait
 
     # A spawned Python would otherwise import from the working folder, which is somebody's repository.
     os.environ["PYTHONSAFEPATH"] = "1"
-    decoder = msgspec.json.Decoder(Batch)
-    pool = ProcessPoolExecutor(workers, multiprocessing.get_context(method), start_worker)
-    given: dict[Future[Read], int] = {}
-    left, share = sum(map(_size, chunks)), workers / (workers + 2)
+    context: Any = multiprocessing.get_context(method)
+    # In shared memory, since starting a process would wait until it has read large arguments.
+    encoded = context.RawArray(c_char, len(content := msgspec.json.encode(chunks)))
+    encoded.raw = content
+    taken, left = context.RawArray(c_bool, len(chunks)), dict(enumerate(chunks))
+    decode = msgspec.json.Decoder(Batch).decode
+    receivers: list[Any] = []
 
-    def hand_out() -> None:
-        """Workers get a stock for when this process is busy. It shrinks with what is left, so that all end together."""
-        while chunks and (len(given) < workers or sum(given.values()) + _size(chunks[0]) <= left * share):
-            chunk = chunks.popleft()
-            given[pool.submit(_read_as_lines, msgspec.json.encode(chunk))] = _size(chunk)
+    def received(timeout: float | None) -> Iterator[Read]:
+        while left and receivers and (ready := wait(receivers, timeout)):
+            try:
+                number, read = cast("Connection", ready[0]).recv()
+            except (EOFError, OSError):
+                receivers.remove(ready[0])
+                continue
+            if left.pop(number, None):
+                yield read._replace(batches=list(map(decode, read.lines)))
 
-    try:
-        hand_out()
+    with ExitStack() as stack:
+        for _ in range(workers):
+            receiver, sender = context.Pipe()
+            receivers.append(stack.enter_context(receiver))
+            with sender:
+                stack.enter_context(running(context.Process(target=_help, args=(encoded, taken, sender))))
         meanwhile()
-        while given:
-            if chunks:
-                left -= _size(chunks[0])
-                yield _read(chunks.popleft())
-            for future in wait(given, 0 if chunks else None, FIRST_COMPLETED).done:
-                left -= given.pop(future)
-                read = future.result()
-                yield read._replace(batches=list(map(decoder.decode, read.lines)))
-            hand_out()
-    except BrokenExecutor:
-        raise ForgeError("A reading process was killed, perhaps for lack of memory. Run again.") from None
-    except BaseException:
-        for worker in multiprocessing.active_children():  # or Ctrl-C would wait for the files in hand
-            worker.kill()
-        raise
-    finally:
-        pool.shutdown(cancel_futures=True)
+        for number in _untaken(taken):
+            if chunk := left.pop(number, None):
+                yield _read(chunk)
+            yield from received(0)
+        yield from received(None)
+    yield from map(_read, left.values())  # what a killed worker had claimed
