@@ -191,9 +191,10 @@ def _words(text: str, code: list[str]) -> Words:
             found += map(word, _CODE_PLACEHOLDER.sub(lambda match: code[int(match[1])], token).split())
         elif token and token != "," and (token.lower() not in _IGNORED or _is_a_name(tokens, at)):
             found.append(word(token))
-    # "Run" adds nothing to a command.
-    commands = {word(span.split()[0]) for span in code if span.strip()}.union(_JOBS, ["git", "mak", "just"])
-    return tuple(found[1:] if len(found) > 1 and found[0] == "run" and found[1] in commands else found)
+    if len(found) > 1 and found[0] == "run":  # which adds nothing to a command
+        commands = {word(span.split()[0]) for span in code if span.strip()}.union(_JOBS, ["git", "mak", "just"])
+        return tuple(found[1:] if found[1] in commands else found)
+    return tuple(found)
 
 
 def _is_a_name(tokens: list[str], at: int) -> bool:

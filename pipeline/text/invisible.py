@@ -7,10 +7,11 @@ from pipeline.text.lazy import regex
 from pipeline.text.scan import searcher
 
 # Unicode's default ignorable code points, with the annotation marks and non-characters next to them.
-_RUN = regex(
+_INVISIBLE = (
     "[\xad\u034f\u061c\u115f\u1160\u17b4\u17b5\u180b-\u180f\u200b-\u200f\u202a-\u202e\u2060-\u206f\u3164"
-    "\ufe00-\ufe0f\ufeff\uffa0\ufff0-\ufffb\ufffe\uffff\U0001bca0-\U0001bca3\U0001d173-\U0001d17a\U000e0000-\U000e0fff]+"
+    "\ufe00-\ufe0f\ufeff\uffa0\ufff0-\ufffb\ufffe\uffff\U0001bca0-\U0001bca3\U0001d173-\U0001d17a\U000e0000-\U000e0fff]"
 )
+_RUN = regex(f"{_INVISIBLE}{_INVISIBLE}*")  # `re` skips ahead to a set of characters, but not to one with a `+`
 _EMOJI = "[©®‼⁉™ℹ\u2194-\u2bff〰〽㊗㊙\U0001f000-\U0001faff]"
 _JOINING_SCRIPT = "[\u0620-\u0dff\u0f00-\u109f\u1780-\u17b3\u17b6-\u17ff\u1820-\u18af]"  # Arabic to Mongolian
 _UNSPACED_SCRIPT = "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17b3\u17b6-\u17ff]"  # Thai, Lao, Myanmar, Khmer

@@ -9,14 +9,16 @@ _SHARED_ACCOUNTS = "runner|node|vscode|app|appuser|codespace|circleci|linuxbrew|
 _HOME = (
     rf"(?:/mnt/[a-z]|/cygdrive/[a-z]|/[a-z]|/var|/usr|/export)?/(?:Users|home)/(?!(?:{_SHARED_ACCOUNTS})(?![\w.-]))\w"
 )
+# The look-aheads spare most places the alternatives.
 _PATH = regex(
+    r"(?=[/~\\$%1]|\w:)(?:"
     rf"(?:(?<![\w./])|(?<=file://))(?:{_HOME}|~\w*[/\\]|[A-Za-z]:(?:\\|/(?!/))|\\\\wsl|/mnt/[a-z]/|/Volumes/"
     r"|/run/(?:media|user)/|/opt/homebrew/|(?:/private)?/var/folders/|/nix/store/\w)"
-    r"|\$\{?HOME\}?/|%USERPROFILE%|\$env:USERPROFILE|\b192\.168\.\d+\.\d+\b(?!/)"
+    r"|\$\{?HOME\}?/|%USERPROFILE%|\$env:USERPROFILE|\b192\.168\.\d+\.\d+\b(?!/))"
 )
 _WORDS = regex(
-    r"\b(?:(?:my|this) (?:(?:own|local|work|home|dev|windows|linux) )?(?:machine|laptop|mac(?:book)?|pc|computer"
-    r"|workstation|wsl)|my (?:local )?(?:setup|shell|box|desktop)|ma machine|mon (?:mac|pc|ordi\w*|poste)"
+    r"\b(?=[mt])(?:(?:my|this) (?:(?:own|local|work|home|dev|windows|linux) )?(?:machine|laptop|mac(?:book)?|pc"
+    r"|computer|workstation|wsl)|my (?:local )?(?:setup|shell|box|desktop)|ma machine|mon (?:mac|pc|ordi\w*|poste)"
     r"|meinem (?:rechner|mac|laptop)|(?:mi|minha) máquina)\b|我的(?:电脑|机器)|私の(?:マシン|PC|Mac)",
     re.IGNORECASE,
 )

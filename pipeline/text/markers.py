@@ -33,7 +33,7 @@ def find_markers(text: str) -> list[tuple[str, str]]:
             found.append((marker[2], own := [line[marker.end() :]]))
         elif "★" in line and re.match(_BLOCK_OPENS, line):
             found.append(("Insight", own := []))
-        elif re.match(_BLOCK_CLOSES, line):
+        elif ("─" in line or "—" in line) and re.match(_BLOCK_CLOSES, line):
             own = []
         else:
             own.append(line)
@@ -47,7 +47,7 @@ def _without_fenced_code(text: str) -> list[str]:
         if fence:
             if line.lstrip().startswith(fence) and not line.strip().strip(fence[0]):
                 fence = ""
-        elif opened := re.match(_FENCE, line):
+        elif ("```" in line or "~~~" in line) and (opened := re.match(_FENCE, line)):
             fence = opened[1]
             lines.append(CODE_OMITTED)
         else:

@@ -61,7 +61,7 @@ def could_be_password_in_prose(value: str) -> bool:
 
 def is_lone_key(text: str) -> bool:
     """A whole message that is one random word, as the answer to "What is the password?" is."""
-    return bool(_LONE.fullmatch(text)) and is_key_but_no_hash(text)
+    return " " not in text and bool(_LONE.fullmatch(text)) and is_key_but_no_hash(text)
 
 
 def is_distinctive(value: str) -> bool:
