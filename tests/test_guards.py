@@ -11,6 +11,7 @@ from pipeline.stages.guards.certain import certain_check
 from pipeline.stages.guards.library import guards_in_force
 from pipeline.stages.guards.suggested import Grounds, keep_guard
 from pipeline.stages.guards.syntax import described, guard_yaml, read_guard
+from pipeline.store.checks import Act
 from tests.guarding import CHANGELOG, CHECK, GENERATED, GLOBS, PNPM, REVIEW, TIDY
 
 
@@ -155,6 +156,8 @@ def test_a_models_guard_loses_only_the_choices_that_occur_nowhere(world):
     assert bans.on.command == ("git commit --amend",)
     review = {"before": {"command": "git commit", "needs": {"use": ["tidy", "proofreader", "polish"]}}}
     assert grounds.checked(review).needs.use == ("tidy", "proofreader")
+    either = {"before": {"command": "git commit", "needs": {"command": "make lint", "use": "polish"}}}
+    assert grounds.checked(either).needs == Act(("make lint",))
     with pytest.raises(ForgeError, match="gen/"):
         grounds.checked({"before": {"command": "git commit", "edit": "gen/**", "needs": {"command": "make lint"}}})
 
