@@ -25,6 +25,7 @@ from pipeline.stages.mining.rulebook import Rulebook
 from pipeline.stages.tree.graph import SessionLinks, draft_tree, grow_tree
 from pipeline.stages.tree.session_nodes import NodeDraft
 from pipeline.store.base import KnowledgeBase
+from pipeline.store.change import Change
 from pipeline.store.files import write_whole
 from pipeline.store.journal import State
 from pipeline.text.relation import KNOWN_KEYWORDS, keywords
@@ -88,23 +89,22 @@ def _attempt(
     """The slow part runs without the lock, so it is void if another process changes the ledger meanwhile."""
     KNOWN_KEYWORDS.update(last.keywords)
     indexing, batches = last.ledger.advanced(base.ledger)
-    history, rules = History(batches), miner.rules
+    history = History(batches)
     touched = {batch.source.session for batch in batches}
     removed = touched - history.sessions.keys()
-    # A miner that started afresh has no open database, so another process can save it meanwhile, searches included.
-    apart = len(history.sessions) >= SECOND_CORE_FROM_SESSIONS and not last.token
-    mined, drafts, index = _mine(miner, history, removed, indexing, search=apart)
-    counter = Counterevidence(miner)
-    token = f"{__version__} {os.urandom(6).hex()}"
+    first = len(history.sessions) >= SECOND_CORE_FROM_SESSIONS and not (last.token or base.state.observations)
+    mined, drafts, index = _mine(miner, history, removed, indexing, search_ahead=first)
+    now = _Digested(f"{__version__} {os.urandom(6).hex()}", clock.day(), index, placed=last.placed, parsed=last.parsed)
     with base.locked(), ExitStack() as stack:
         if base.ledger.end() != index.end or (last.token and base.state.facts.token != last.token):
             return None
-        saved = stack.enter_context(beside(lambda: miner.save(token), type(None), worthwhile=apart))
+        # With no lessons but its own, the miner has made every search that it must keep. So it can be saved meanwhile.
+        apart = first and not base.state.observations
+        saved = stack.enter_context(beside(lambda: miner.save(now.token), type(None), worthwhile=apart))
         with base.change("rebuild" if rebuild else "run") as change:
             state, before = change.state, change.base.as_digested()
             if rebuild:
                 discard_derived(change)
-            now = _Digested(token, clock.day(), index, placed=last.placed, parsed=last.parsed)
             if not last.token:
                 state.facts.matured = ""
             if mined.changed or mined.gone or state.undigested or not last.token:
@@ -115,35 +115,42 @@ def _attempt(
             index_sessions(change, history, removed)
             del drafts, batches, history, indexing  # most of the memory, which the rest can then use
             base.ledger.unload_if_large()
-            matured = mature(change, now.attended, counter, rules, now.parsed, before)
+            matured = mature(change, now.attended, Counterevidence(miner), miner.rules, now.parsed, before)
             credit_sessions(change)
-            proposals = 0
             proposing = now.day != last.day or state.undigested or _proposable(state) != _proposable(change.base)
-            if proposing:
-                from pipeline.stages.propose.proposals import propose_all
-
-                proposals = len(propose_all(change))
+            proposals = _propose(change) if proposing else 0
             notes = [f"Staged {o.id} as {o.type} ({o.form})." for o in staged if o.worthy]
             log_run(change, sessions, matured.notes + notes)
-            state.facts.digested, state.facts.token = inputs(base, state), token
-        if not apart:
-            with base.writing_views():
-                miner.save(token)
-        if proposing or state.entries != change.base.entries:
-            from pipeline.stages.propose.patches import publish
+            state.facts.digested, state.facts.token = inputs(base, state), now.token
+        with base.writing_views():
+            if proposing or state.entries != change.base.entries:
+                from pipeline.stages.propose.patches import write_proposals
 
-            publish(base)
-        texts = [text for lesson in state.observations.values() for text in (lesson.rule, *wordings_of(lesson))]
-        texts += [candidate.rule for candidate in now.placed.unquoted.values()]
-        now.keywords = {text: keywords(text) for text in texts if text in KNOWN_KEYWORDS}
+                write_proposals(base)
+            now.keywords = _known_keywords(state, now.placed)
+            base.cache.save("digested", now)
+            if not apart:
+                saved()
         if apart:
+            base.write_views()
             saved()
-        base.cache.save("digested", now)  # saved last, so that a run that is killed before this is done over in full
     return Gains(len(staged), len(matured.entries), len(matured.conflicts), proposals)
 
 
+def _propose(change: Change) -> int:
+    from pipeline.stages.propose.proposals import propose_all  # most runs need not import it
+
+    return len(propose_all(change))
+
+
+def _known_keywords(state: State, placed: Placed) -> _Keywords:
+    texts = [text for lesson in state.observations.values() for text in (lesson.rule, *wordings_of(lesson))]
+    texts += [candidate.rule for candidate in placed.unquoted.values()]
+    return {text: keywords(text) for text in texts if text in KNOWN_KEYWORDS}
+
+
 def _mine(
-    miner: Miner, history: History, removed: set[str], indexing: Task[LedgerIndex], *, search: bool
+    miner: Miner, history: History, removed: set[str], indexing: Task[LedgerIndex], *, search_ahead: bool
 ) -> tuple[Mined, list[NodeDraft], LedgerIndex]:
     """All that needs only the ledger. One other process takes its share."""
     drafting = Task(lambda: draft_tree(history, miner.rules), list[NodeDraft])
@@ -155,7 +162,7 @@ def _mine(
             stack.enter_context(on_second_core(*tasks, drafting, indexing, parsing, worthwhile=large))
 
         mined = miner.update(history, removed, start)
-        if search:  # before waiting for the other process
+        if search_ahead:  # before waiting for the other process
             parsing.give([candidate.rule for candidate in mined.changed if not candidate.failing])
             Counterevidence(miner).search_ahead(mined.changed)
             KNOWN_KEYWORDS.update(parsing.result())

@@ -11,6 +11,7 @@ from msgspec import structs
 from insight_forge_tui.demo.transcripts import ClaudeScript
 from pipeline.stages.mature.conflicts import open_conflicts
 from pipeline.stages.propose.proposals import pending_proposals
+from pipeline.store.records import pin
 from tests.world import World
 
 SEEDS = 12
@@ -95,6 +96,22 @@ def without_ids(state):
         "conflicts": {(c.old.rule, c.new.rule): True for c in open_conflicts(state)},
         "proposals": Counter((names[p.entry], p.target) for p in pending_proposals(state)),
     }
+
+
+def test_a_reworded_rule_gains_counter_evidence_after_a_large_history_was_mined_afresh(world, monkeypatch):
+    monkeypatch.setattr("pipeline.derive.SECOND_CORE_FROM_SESSIONS", 1)
+    monkeypatch.setattr("pipeline.processes.usable_cores", lambda: 2)
+    world.claude(3).user("Never use yarn in this repo.").agent("Done.")
+    world.run()
+    (lesson,) = world.base.state.observations.values()
+    with world.base.change("edit") as change:
+        change.put(pin(lesson, rule="Never use yarn."))
+    shutil.rmtree(world.forge / ".cache")
+    world.reopen()
+    world.run()
+    world.claude(1).user("Always use yarn.").agent("Done.")
+    world.run()
+    assert [cited.quote for cited in world.base.state.observations[lesson.id].against] == ["Always use yarn."]
 
 
 @pytest.mark.parametrize("seed", range(SEEDS))

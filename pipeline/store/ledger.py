@@ -8,6 +8,8 @@ from pipeline.store.log import Log, Position
 
 _PIECE = 1 << 20
 _LARGE = 32 << 20
+_INDEX_LAG = 1 << 20
+"""How far the saved index may be behind the ledger. Reading that much costs less than saving a large index."""
 _BATCH = msgspec.json.Decoder(Batch)
 _PROGRESS = msgspec.json.Decoder(Progress)
 
@@ -15,6 +17,8 @@ _PROGRESS = msgspec.json.Decoder(Progress)
 class _Index(msgspec.Struct):
     end: Position
     files: dict[str, Progress]
+    saved: int = 0
+    """The offset up to which the cache holds it."""
 
 
 class Ledger:
@@ -72,23 +76,25 @@ class Ledger:
         end = self.log.append(lines or [msgspec.json.encode(batch) for batch in batches], index.end)
         if self._loaded[1] == index.end:
             self._loaded = (self._loaded[0] + batches, end)
-        self._save_index(index.files, batches, end)
+        self._extend_index(index, batches, end)
 
     def rewrite(self, batches: list[Batch]) -> None:
         end = self.log.rewrite([msgspec.json.encode(batch) for batch in batches])
         self._loaded = (batches, end)
-        self._save_index({}, batches, end)
+        self._extend_index(_Index(Position(), {}), batches, end)
 
-    def _save_index(self, files: dict[str, Progress], batches: list[Batch], end: Position) -> None:
-        self._index = _Index(end, files | {b.path: Progress(b.path, b.source, b.cursor) for b in batches})
-        self._cache.save("cursors", self._index)
+    def _extend_index(self, index: _Index, batches: list[Batch], end: Position) -> None:
+        files = index.files | {batch.path: Progress(batch.path, batch.source, batch.cursor) for batch in batches}
+        due = not index.saved or end.offset - index.saved >= _INDEX_LAG
+        self._index = _Index(end, files, end.offset if due else index.saved)
+        if due:
+            self._cache.save("cursors", self._index)
 
     def _current_index(self) -> _Index:
         index = self._index or self._cache.load("cursors", _Index)
         if index is None or not self.log.holds(index.end):
             index = _Index(Position(), {})
         added, end = self.log.read(_PROGRESS, index.end)
-        self._index = (
-            _Index(end, index.files | {item.path: item for item in added}) if added else _Index(end, index.files)
-        )
-        return self._index
+        files = index.files | {item.path: item for item in added} if added else index.files
+        self._index = index = _Index(end, files, index.saved)
+        return index

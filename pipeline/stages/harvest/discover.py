@@ -111,13 +111,13 @@ def was_rewritten(progress: Progress) -> bool:
 def _of_any_agent(place: Path, found: Found, read_before: dict[str, Progress]) -> dict[str, str]:
     """The key of each transcript in a file or folder, with its agent."""
     keys = {}
-    for file in [str(place)] if place.is_file() else _walk(str(place), list(AGENTS.values()), found):
+    for file, entry in [(str(place), place)] if place.is_file() else _walk(str(place), list(AGENTS.values()), found):
         if (read := read_before.get(file)) and _is_unchanged(read):  # spares the import of the readers
             keys[file] = read.source.agent
             found.unchanged.add(file)
             continue
         with _noting_failure(file, found):
-            if agent := agent_of(file):
+            if entry.is_file() and (agent := agent_of(file)):
                 keys.update(dict.fromkeys(agent.keys(file), agent.name))
     return keys
 
@@ -131,7 +131,8 @@ def _is_unchanged(read: Progress) -> bool:
 
 def transcripts_in(place: Path, agent: Agent, found: Found) -> list[str]:
     keys = []
-    for file in {str(place)} if place.is_file() else set(_walk(str(place), [agent], found)):
+    listed = (file for file, entry in _walk(str(place), [agent], found) if entry.is_file())
+    for file in {str(place)} if place.is_file() else set(listed):
         try:  # `_noting_failure` would cost more than the work, for each of thousands of files
             keys += agent.keys(file)
         except OSError as error:
@@ -152,7 +153,10 @@ def _note_failure(path: str, error: OSError, found: Found) -> None:
         found.unreadable[path] = error.strerror or str(error)
 
 
-def _walk(folder: str, agents: Sequence[Agent], found: Found, below: tuple[str, ...] = ()) -> Iterator[str]:
+def _walk(
+    folder: str, agents: Sequence[Agent], found: Found, below: tuple[str, ...] = ()
+) -> Iterator[tuple[str, os.DirEntry[str] | Path]]:
+    """The file to read for each entry that is named like a transcript. It need not be a regular file."""
     entries = []
     with _noting_failure(folder, found):
         entries = list(os.scandir(folder))
@@ -160,8 +164,8 @@ def _walk(folder: str, agents: Sequence[Agent], found: Found, below: tuple[str, 
         if file := transcript_file(entry.path, agents):
             if not entry.path.isprintable() and entry.path != entry.path.encode(errors="replace").decode():
                 found.unreadable[ascii(entry.path)] = "its name is not UTF-8"
-            elif entry.is_file():
-                yield file
+            else:
+                yield file, entry
         elif entry.is_dir() and entry.name != ".insight-forge" and not _loops_back(entry):
             subfolder = (*below, entry.name)
             if any(agent.searches(subfolder) for agent in agents):

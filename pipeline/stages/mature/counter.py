@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable
-from functools import cache
 
 from pipeline.errors import ForgeError
 from pipeline.stages.mining.candidate import Candidate
@@ -23,12 +22,13 @@ class Counterevidence:
 
     def __init__(self, miner: Miner) -> None:
         self._quotes = miner.quotes
-        self._worked = cache(miner.quotes.worked)
 
     def search_ahead(self, candidates: list[Candidate]) -> None:
         """Makes the miner search now for what `against` will ask it once these are lessons."""
         for candidate in candidates:
-            if candidate.worthy and candidate.form != "failed-command":
+            if candidate.worthy and candidate.form == "failed-command":
+                self._times_it_worked(candidate)
+            elif candidate.worthy:
                 self._quotes.said_against(candidate.rule)
 
     def may_have_changed(self, observation: Observation) -> bool:
@@ -47,7 +47,7 @@ class Counterevidence:
         search = self._times_it_worked if observation.form == "failed-command" else self._said_otherwise
         return tuple(search(observation)[-MOST_KEPT:])
 
-    def _times_it_worked(self, observation: Observation) -> list[Evidence]:
+    def _times_it_worked(self, observation: Observation | Candidate) -> list[Evidence]:
         """For the same agent."""
         agents = {self._quotes.agent_of(cited.session) for cited in observation.evidence}
         remedies = {cited.event for cited in observation.remedies}
@@ -55,8 +55,8 @@ class Counterevidence:
         worked = [
             cited
             for program in _programs(observation)
-            for agent, cited in self._worked(program)
-            if is_the_same(cited.quote) and cited.event not in remedies and agent in agents
+            for cited in self._quotes.worked(program, is_the_same)
+            if cited.event not in remedies and self._quotes.agent_of(cited.session) in agents
         ]
         return sorted(worked, key=lambda cited: (cited.timestamp, cited.event))
 
@@ -65,7 +65,7 @@ class Counterevidence:
         return [cited for cited in self._quotes.said_against(observation.rule) if cited.event not in own]
 
 
-def _same_command(observation: Observation) -> Callable[[str], bool]:
+def _same_command(observation: Observation | Candidate) -> Callable[[str], bool]:
     """Tests for the very command that failed. If the error blames a word, any command with that word will do."""
     words, failed = observation.failing.split(), {cited.quote for cited in observation.evidence}
     if not (words and _blames(observation.context, words[-1])):
@@ -73,7 +73,7 @@ def _same_command(observation: Observation) -> Callable[[str], bool]:
     return lambda command: command in failed or (command.split()[:1] == words[:1] and {*words} <= {*command.split()})
 
 
-def _programs(observation: Observation) -> set[str]:
+def _programs(observation: Observation | Candidate) -> set[str]:
     return {cited.quote.partition(" ")[0] for cited in observation.evidence}.union(observation.failing.split()[:1])
 
 

@@ -32,7 +32,7 @@ from pipeline.stages.mining.suggestions import suggested_lessons
 from pipeline.stages.mining.tables import Database, StaleCache, Table
 
 __all__ = ["Mined", "Miner", "StaleCache"]
-_FORMAT = 10
+_FORMAT = 11
 """Raise it when the same sessions would give other rows."""
 _Mentions = dict[str, list[tuple[str, Mention]]]
 _Failures = dict[str, list[tuple[str, Failure]]]
@@ -123,7 +123,7 @@ class Miner:
 
     def candidates(self, keys: Iterable[str] | None = None) -> list[Candidate]:
         """Those of these keys, or all of them, best first."""
-        keys = self._lessons.keys() if keys is None else keys
+        keys = {key for key, _ in self._lessons.every_row()} if keys is None else keys
         found = [candidate for key in keys for candidate in self._lessons.rows(key)[:1]]
         self._database.check_unchanged()
         return sorted(found, key=lambda c: (-c.score, c.evidence[0].timestamp, c.evidence[0].line, c.key))

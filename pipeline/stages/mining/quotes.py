@@ -21,8 +21,8 @@ from pipeline.text.stance import stance
 
 _CALLS_COMPARED = 200
 _MOST_DIFFERING = 3
-_SCANS_BEFORE_INDEXING = 20
-"""A run after one more session searches for a rule or two, which does not repay an index of all terms."""
+_SCANS_BEFORE_INDEXING = 60
+"""A run after one more session searches for a few rules, which does not repay an index of all terms."""
 
 
 class _Quote(Struct, frozen=True, gc=False, array_like=True):
@@ -48,7 +48,7 @@ class Quotes:
         self._sentences: Table[_Quote] = table("sentences", _Quote)
         """By session."""
         self._topics: Table[str] = table("topics", str)
-        """By session: the terms of each of its sentences. All are read when a rule is first searched for."""
+        """By session: a line of terms for each of its sentences. All are read when a rule is first searched for."""
         self._searched: Table[list[Evidence]] = table("searched", list[Evidence])
         """By rule: what goes against it. Once a rule was searched for, each update keeps this current."""
         self._searched_by_term: Table[str] = table("searched terms", str)
@@ -56,13 +56,16 @@ class Quotes:
         """By session."""
         self._ran: Table[str] = table("ran", str)
         """By program: when a session last ran it."""
+        self._latest: Table[tuple[str, list[_Quote]]] = table("latest", tuple[str, list[_Quote]])
+        """By program: the sessions that `worked` last went through, each with its calls of that program."""
         self.begin()
 
     def begin(self) -> None:
         self._places: defaultdict[str, list[tuple[str, int, int]]] = defaultdict(list)
         """Of each sentence that holds a term: its session, its place there, and the size of its topic."""
-        self._said: list[tuple[str, int, str]] = []
         self._scans = 0
+        self._every_topic = cache(self._topics.every_row)
+        self._latest_calls = cache(self._find_latest_calls)
         self.new_commands: defaultdict[str, set[str]] = defaultdict(set)
         """By program: what worked in the sessions of this update."""
         self.lost_programs: set[str] = set()
@@ -74,7 +77,7 @@ class Quotes:
         said = [clause for clause in clauses if not clause.text.endswith("?")]
         self._sources.put(session, [(own.source.agent, own.source.name) for own in transcripts])
         self._sentences.put(session, [_quote(c.text, c.turn, numbers[c.transcript]) for c in said])
-        self._topics.put(session, [" ".join(clause.terms) for clause in said])
+        self._topics.put(session, ["\n".join([f" {' '.join(clause.terms)} " for clause in said])] if said else [])
         if self._searched_by_term.may_hold_rows():
             self._update_searches(before, self._said_in(session))
         calls = [
@@ -89,6 +92,8 @@ class Quotes:
         for name, old in _by_program(self._worked.rows(session)).items():
             if old != worked.get(name, [])[: len(old)]:
                 self.lost_programs.add(name)
+            if old != worked.get(name):
+                self._latest.put(name, [row for row in self._latest.rows(name) if row[0] != session])
         self._worked.put(session, calls)
         self._ran.replace(session, [(name, own[-1].time) for name, own in worked.items()])
 
@@ -139,18 +144,20 @@ class Quotes:
                     yield self._cite(session, quote, "user")
 
     def _holding(self, term: str) -> list[tuple[str, int, int]]:
-        if not self._said:
-            self._said = [(s, at, own) for s in self._topics.keys() for at, own in enumerate(self._topics.rows(s))]  # noqa: SIM118
         self._scans += 1
         if self._scans <= _SCANS_BEFORE_INDEXING:
-            near = ((session, at, set(joined.split())) for session, at, joined in self._said if term in joined)
-            return [(session, at, len(topic)) for session, at, topic in near if term in topic]
+            word = f" {term} "
+            near = [(session, lines.split("\n")) for session, lines in self._every_topic() if word in lines]
+            return [
+                (s, at, len(set(line.split()))) for s, lines in near for at, line in enumerate(lines) if word in line
+            ]
         if not self._places:
-            for session, at, joined in self._said:
-                topic = set(joined.split())
-                place = session, at, len(topic)
-                for own in topic:
-                    self._places[own].append(place)
+            for session, lines in self._every_topic():
+                for at, line in enumerate(lines.split("\n")):
+                    topic = set(line.split())
+                    place = session, at, len(topic)
+                    for own in topic:
+                        self._places[own].append(place)
         return self._places[term]
 
     def has_news_against(self, rule: str) -> bool:
@@ -169,17 +176,21 @@ class Quotes:
     def agent_of(self, session: str) -> str:
         return next((agent for agent, _ in self._sources.rows(session)), "")
 
-    def worked(self, program: str) -> list[tuple[str, Evidence]]:
-        """The calls of a program, each with its agent, in the latest sessions in which it worked."""
-        ran = self._ran.by_owner(program)
-        calls: list[tuple[str, Evidence]] = []
+    def worked(self, program: str, is_wanted: Callable[[str], bool]) -> list[Evidence]:
+        """The wanted calls of a program, in the latest sessions in which it worked."""
+        calls = [(session, call) for session, own in self._latest_calls(program) for call in own]
+        return [self._cite(session, call, "ai-executed") for session, call in calls if is_wanted(call.text)]
+
+    def _find_latest_calls(self, program: str) -> list[tuple[str, list[_Quote]]]:
+        ran, known = self._ran.by_owner(program), dict(self._latest.rows(program))
+        latest, count = [], 0
         for session in sorted(ran, key=lambda session: (ran[session], session), reverse=True):
-            sources = self._sources.rows(session)
-            own = _by_program(self._worked.rows(session))[program]
-            calls += [(sources[call.transcript][0], self._cite(session, call, "ai-executed")) for call in own]
-            if len(calls) >= _CALLS_COMPARED:
+            calls = known.get(session) or _by_program(self._worked.rows(session))[program]
+            latest.append((session, calls))
+            if (count := count + len(calls)) >= _CALLS_COMPARED:
                 break
-        return calls
+        self._latest.put(program, latest)
+        return latest
 
 
 def _by_program(calls: list[_Quote]) -> dict[str, list[_Quote]]:

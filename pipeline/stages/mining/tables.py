@@ -168,12 +168,11 @@ class Table(Generic[Row]):
     def may_hold_rows(self) -> bool:
         return bool(self._database.position or self._rows)
 
-    def keys(self) -> list[str]:
-        """Reads the whole table, in one query."""
-        for key, stored in self._database.items(self._name):
-            if key not in self._rows:
-                self._rows[key] = self._decode(stored)
-        return [key for key in sorted(self._rows) if self._rows[key]]
+    def every_row(self) -> list[tuple[str, Row]]:
+        """Each with its key, in no order. Reads the whole table, in one query."""
+        stored = {key: self._decode(value) for key, value in self._database.items(self._name) if key not in self._rows}
+        self._rows |= stored
+        return [(key, row) for key, by_owner in self._rows.items() for rows in by_owner.values() for row in rows]
 
     def filed_by(self, owner: str) -> list[str]:
         """The keys under which an owner has rows."""

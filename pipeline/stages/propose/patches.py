@@ -22,24 +22,29 @@ def publish(base: KnowledgeBase, *, force: bool = False) -> None:
     """Update the readable files from the journal. Call it after verdicts, off the keypress path."""
     with base.locked():
         base.write_views(force=force)
-        current = set()
-        with changed_reports(base.project.forge, "proposals", force=force) as is_due:
-            for proposal in pending_proposals(base.state):
-                name = f"{proposal.created[:10]}-{proposal.id}"
-                patch, summary = f"proposals/{name}.patch", f"proposals/{name}.md"
-                if not _OURS.fullmatch(name):
+        write_proposals(base, force=force)
+
+
+def write_proposals(base: KnowledgeBase, *, force: bool = False) -> None:
+    """The caller holds the lock."""
+    current = set()
+    with changed_reports(base.project.forge, "proposals", force=force) as is_due:
+        for proposal in pending_proposals(base.state):
+            name = f"{proposal.created[:10]}-{proposal.id}"
+            patch, summary = f"proposals/{name}.patch", f"proposals/{name}.md"
+            if not _OURS.fullmatch(name):
+                continue
+            if is_due([patch, summary], _sources(base, proposal)):
+                try:
+                    planned = plan(base.project, base.state, proposal)
+                except ForgeError:
                     continue
-                if is_due([patch, summary], _sources(base, proposal)):
-                    try:
-                        planned = plan(base.project, base.state, proposal)
-                    except ForgeError:
-                        continue
-                    write_if_changed(base.path(patch), planned.diff().encode())
-                    write_report(base.project.forge, summary, _summary(base, planned, name), force=force)
-                current.add(name)
-        for path in base.path("proposals").glob("*-P*.*"):
-            if _OURS.fullmatch(path.stem) and path.stem not in current:
-                remove_report(path, force=force or path.suffix == ".patch")
+                write_if_changed(base.path(patch), planned.diff().encode())
+                write_report(base.project.forge, summary, _summary(base, planned, name), force=force)
+            current.add(name)
+    for path in base.path("proposals").glob("*-P*.*"):
+        if _OURS.fullmatch(path.stem) and path.stem not in current:
+            remove_report(path, force=force or path.suffix == ".patch")
 
 
 def _sources(base: KnowledgeBase, proposal: Proposal) -> object:

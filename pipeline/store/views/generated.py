@@ -15,9 +15,10 @@ from pipeline.store.files import identity, inside, read_if_present, write_whole
 from pipeline.store.journal import State
 from pipeline.store.log import FORMAT
 from pipeline.store.records import ENTRY_PREFIX, Entry, Evidence, Observation
-from pipeline.store.views.yaml_syntax import scalar
+from pipeline.store.views.yaml_syntax import items, scalar
 
 _STAMP = re.compile(rb"(?:#|<!--) insight-forge: report ([0-9a-f]{8}).*\n")
+_QUOTE_FIELDS = {name: name for name in ("quote", "source", "timestamp", "session", "file", "line")}
 _EVIDENCE_GUIDE = """# Evidence Index
 
 - `ledger.jsonl`: the redacted turns and commands, kept after the transcripts are gone.
@@ -120,10 +121,5 @@ def _bundle(entry: Entry, source: Observation) -> str:
     head, lists = _bundled(entry, source)
     text = "".join(f"{name}: {scalar(value)}\n" for name, value in head.items())
     for name, quotes in lists.items():
-        text += f"{name}:\n{''.join(map(_quote, quotes))}" if quotes else f"{name}: []\n"
+        text += f"{name}:\n{items(quotes, _QUOTE_FIELDS).decode()}" if quotes else f"{name}: []\n"
     return text
-
-
-def _quote(cited: Evidence) -> str:
-    fields = ("quote", "source", "timestamp", "session", "file", "line")
-    return "  - " + "    ".join(f"{name}: {scalar(getattr(cited, name))}\n" for name in fields)

@@ -9,6 +9,8 @@ from pipeline.text.lazy import regex
 from pipeline.text.literal import markdown_literal
 
 _HEADING = regex(r"## +([A-Z]\d+) *:?(.*)")
+_IDS = regex(r"(?:[A-Za-z0-9][A-Za-z0-9-]*+(?:, |\Z))*+")
+"""Most lists hold only these, which need no escaping."""
 _FENCE = regex(r"```+[^`]*$|~~~")
 _FIELD = regex(r"[-*+] +\*\*(.+?)(?:\*\*:|:\*\*)(.*)")
 _NEW_BLOCK = regex(r"(?:[-*+]|#{1,6}|1[.)])(?:\s|$)|>|<!--|(?:[-*_] *){3,}$")
@@ -25,7 +27,8 @@ class MarkdownSyntax:
 
     def plain(self, value: object) -> Plain:
         if isinstance(value, tuple):
-            return f"[{', '.join(map(markdown_literal, value))}]"
+            listed = ", ".join(value)
+            return f"[{listed if _IDS.fullmatch(listed) else ', '.join(map(markdown_literal, value))}]"
         return markdown_literal(str(value or ""))
 
     def value(self, value: object) -> str:

@@ -32,6 +32,16 @@ def scalar(value: object) -> str:
     return _escaped(_encode(value)).decode()
 
 
+def items(records: Iterable[object], fields: dict[str, str], *, sparse: bool = False) -> bytearray:
+    """A list item for each record. `fields` gives the attribute for each label; `sparse` leaves out empty ones."""
+    labels = [f"{'    ' if at else '  - '}{label}: %b\n".encode() for at, label in enumerate(fields)]
+    values, every, text = attrgetter(*fields.values()), not sparse, bytearray()
+    for record in records:
+        lines = [label % _encode(value) for label, value in zip(labels, values(record), strict=True) if value or every]
+        text += _escaped(b"".join(lines))
+    return text
+
+
 def read_yaml(path: Path) -> str:
     if path.stat().st_size > _LARGEST_SETTINGS:
         raise Unreadable(1, f"larger than {_LARGEST_SETTINGS >> 20} MB")
@@ -85,15 +95,7 @@ class YamlSyntax:
         return view.heading.encode() + (b":\n" + blocks if blocks else b": []\n")
 
     def blocks(self, view: FileLayout, records: Iterable[Record]) -> bytearray:
-        labels = [f"\n    {label}: ".encode() for label in view.fields]
-        values, every = attrgetter(*view.fields.values()), not view.sparse
-        first, text = f"  - {view.id_label}: ".encode(), bytearray()
-        for record in records:
-            fields = [
-                label + _encode(value) for label, value in zip(labels, values(record), strict=True) if value or every
-            ]
-            text += _escaped(b"".join([first, _encode(record.id), *fields, b"\n"]))
-        return text
+        return items(records, {view.id_label: "id"} | view.fields, sparse=view.sparse)
 
     def append(self, view: FileLayout, text: str, records: list[Record]) -> str:
         blocks, added = self.parse(view, text), self.blocks(view, records).decode()
