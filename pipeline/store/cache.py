@@ -1,13 +1,12 @@
 """`.cache/`: whatever makes start-up fast. A missing or damaged file is simply worked out again."""
 
-import zlib
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
 import msgspec
 
-from pipeline.store.files import inside, read_if_present, write_whole
+from pipeline.store.files import checksum, inside, read_if_present, write_whole
 from pipeline.text.invisible import escaped_pieces
 
 Value = TypeVar("Value")
@@ -45,7 +44,4 @@ class Cache:
 
     def _checksum(self, *content: bytes | memoryview) -> bytes:
         # Seeded with the folder, so that a cache that was copied or cloned along is not believed.
-        checksum = zlib.crc32(bytes(self._forge))
-        for piece in content:
-            checksum = zlib.crc32(piece, checksum)
-        return checksum.to_bytes(4)
+        return checksum([bytes(self._forge), *content]).to_bytes(4)

@@ -2,8 +2,10 @@
 
 import os
 import stat
-from collections.abc import Callable
+import zlib
+from collections.abc import Callable, Iterable
 from contextlib import suppress
+from io import FileIO
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,7 +15,10 @@ if TYPE_CHECKING:
     from filelock import BaseFileLock
 
 FILE_LIMIT = 512 << 20
-_COMPARED_AT_ONCE = 1 << 16
+_FIRST_LINE = 120
+_COMPARED_AT_ONCE = 1 << 20
+Pieces = list[bytes | bytearray | memoryview]
+"""A content that may be too large to join cheaply."""
 
 
 def lock_on(path: Path, wait: float = -1) -> "BaseFileLock":
@@ -43,11 +48,34 @@ def identity(path: Path | str) -> tuple[int, int] | None:
 
 def read_if_present(path: Path) -> bytes | None:
     try:
-        if path.stat().st_size > FILE_LIMIT:
-            raise ForgeError(f"{path} is larger than {FILE_LIMIT >> 20} MB, the limit for such a file. Move it away.")
-        return path.read_bytes()
+        with _open_within_limit(path) as file:
+            return file.read()
     except FileNotFoundError:
         return None
+
+
+def first_line_and_rest(path: Path) -> tuple[bytes, bytes]:
+    """Both are empty if the file is missing. A long first line is cut short."""
+    try:
+        with _open_within_limit(path) as file:
+            first = b"".join(file.read(_FIRST_LINE).partition(b"\n")[:2])
+            file.seek(len(first))
+            return first, file.read()
+    except FileNotFoundError:
+        return b"", b""
+
+
+def _open_within_limit(path: Path) -> FileIO:
+    if path.stat().st_size > FILE_LIMIT:
+        raise ForgeError(f"{path} is larger than {FILE_LIMIT >> 20} MB, the limit for such a file. Move it away.")
+    return path.open("rb", buffering=0)
+
+
+def checksum(content: Pieces) -> int:
+    value = 0
+    for piece in content:
+        value = zlib.crc32(piece, value)
+    return value
 
 
 def draft_of(path: Path) -> Path:
@@ -56,7 +84,10 @@ def draft_of(path: Path) -> Path:
 
 
 def write_whole(
-    path: Path, *content: bytes | memoryview, durable: bool = False, replacing: bytes | None = None
+    path: Path,
+    *content: bytes | bytearray | memoryview,
+    durable: bool = False,
+    replacing: Iterable[bytes] | None = None,
 ) -> bool:
     """Replace a file in one step, keeping its mode. False if, at the last moment, it does not hold `replacing`."""
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -78,14 +109,14 @@ def write_whole(
         draft.unlink(missing_ok=True)
 
 
-def _holds(path: Path, content: bytes) -> bool:
+def _holds(path: Path, content: Iterable[bytes]) -> bool:
     """Piece by piece, since the file may be large. A missing file counts as empty."""
+    pieces = (own[at : at + _COMPARED_AT_ONCE] for own in content for at in range(0, len(own), _COMPARED_AT_ONCE))
     try:
         with path.open("rb") as file:
-            starts = range(0, len(content) + 1, _COMPARED_AT_ONCE)
-            return all(file.read(_COMPARED_AT_ONCE) == content[at : at + _COMPARED_AT_ONCE] for at in starts)
+            return all(file.read(len(piece)) == piece for piece in pieces) and not file.read(1)
     except FileNotFoundError:
-        return not content
+        return not any(content)
 
 
 def require_replaceable(path: Path, is_ours: Callable[[Path], object], kind: str) -> None:

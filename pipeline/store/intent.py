@@ -88,7 +88,7 @@ def _write(path: Path, content: bytes | None, replacing: bytes | None = None) ->
         path.unlink(missing_ok=True)
         return True
     if not _is_hard_linked(path):
-        return write_whole(path, content, durable=True, replacing=replacing)
+        return write_whole(path, content, durable=True, replacing=None if replacing is None else [replacing])
     with path.open("r+b") as file:  # replacing the file would part it from its other names
         if replacing is not None and file.read() != replacing:
             return False

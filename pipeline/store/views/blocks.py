@@ -3,6 +3,7 @@
 import re
 from bisect import bisect_left
 
+from pipeline.store.files import Pieces
 from pipeline.store.journal import TABLES, State
 from pipeline.store.records import Record, number
 from pipeline.store.views.document import Unreadable, decoded, patch
@@ -37,7 +38,7 @@ def edited_part(view: FileLayout, body: bytes, shown: dict[str, Record]) -> tupl
 
 def with_blocks_updated(
     view: FileLayout, body: bytes, seq: int, state: State, edited: frozenset[str], *, customised: bool
-) -> bytes | None:
+) -> Pieces | None:
     """A file that shows transaction `seq` and has those records `edited`, brought up to date.
 
     None if too much has changed, or the records are not laid out as we write them.
@@ -69,13 +70,13 @@ def with_blocks_updated(
             return None
         edits.append((start, end, block))
     added = syntax.blocks(view, [table[key] for key in table if key in new] if new else [])
-    parts: list[bytes | bytearray | memoryview] = []
+    parts: Pieces = []
     position, whole = 0, memoryview(body)
     for start, end, block in sorted(edits):
         parts += [whole[position:start], block]
         position = end
-    updated = b"".join([*parts, whole[position:], added])
-    return updated if lead in updated else None
+    parts += [whole[position:], added]
+    return parts if any(re.search(b"(?m)^" + lead[1:], part) for part in parts) else None
 
 
 def _starts(body: bytes, lead: bytes, ids: list[str]) -> dict[str, int]:

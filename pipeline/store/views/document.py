@@ -83,12 +83,8 @@ def normalised(raw: bytes) -> bytes:
 
 def as_saved(content: bytes, like: bytes) -> bytes:
     """With the line ends and BOM of the file that it replaces."""
-    return (codecs.BOM_UTF8 if like.startswith(codecs.BOM_UTF8) else b"") + with_line_ends(content, like)
-
-
-def with_line_ends(content: bytes, like: bytes) -> bytes:
-    # Looking for one byte is much faster.
-    return content.replace(b"\n", b"\r\n") if b"\r" in like and b"\r\n" in like else content
+    content = content.replace(b"\n", b"\r\n") if b"\r\n" in like else content
+    return codecs.BOM_UTF8 + content if like.startswith(codecs.BOM_UTF8) else content
 
 
 def decoded(body: bytes) -> str:

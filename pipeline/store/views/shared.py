@@ -106,7 +106,7 @@ class SharedFiles:
                 text = _with_verdict(view, text, last, verdict)
             if force:
                 text = _level_with(view, text, last, state)
-            if text != old and write_whole(path, as_saved(text.encode(), raw), replacing=raw):
+            if text != old and write_whole(path, as_saved(text.encode(), raw), replacing=[raw]):
                 last.file, last.blocks = identity(path), digests(_SYNTAX.parse(view, text))
                 self.remember(seen)
 

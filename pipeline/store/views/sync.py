@@ -7,6 +7,7 @@ an untouched file (rewritten whole, which is fast) from an edited one (read, the
 import re
 import time
 import zlib
+from codecs import BOM_UTF8
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -16,10 +17,10 @@ from typing import NamedTuple
 from pipeline.errors import BrokenFile
 from pipeline.store.cache import Cache
 from pipeline.store.change import Change
-from pipeline.store.files import identity, inside, read_if_present, write_whole
+from pipeline.store.files import Pieces, checksum, first_line_and_rest, identity, inside, read_if_present, write_whole
 from pipeline.store.journal import State
 from pipeline.store.views.blocks import edited_part, with_blocks_updated
-from pipeline.store.views.document import Syntax, Unreadable, as_saved, decoded, normalised, patch, with_line_ends
+from pipeline.store.views.document import Syntax, Unreadable, as_saved, decoded, normalised, patch
 from pipeline.store.views.generated import write_generated
 from pipeline.store.views.layout import VIEWS, FileLayout
 from pipeline.store.views.markdown_syntax import MarkdownSyntax
@@ -35,7 +36,8 @@ class ReadableFile:
     """A readable file as found on disk."""
 
     view: FileLayout
-    raw: bytes
+    raw: tuple[bytes, bytes]
+    """Its first line and the rest, which is usually the `body` too. Copying a large file is slow."""
     body: bytes
     seq: int | None
     """The transaction that it shows; None if it was not made from this journal."""
@@ -78,52 +80,48 @@ class Views:
         return clean is not None and not clean.customised and clean.identity == identity(self._forge / name)
 
     def edited(self, state: State) -> list[ReadableFile]:
-        sheets = [self._read(view, state) for view in self._unshared() if self._clean_seq(view, state) is None]
-        return [s for s in sheets if s and s.edited and not (s.foreign and s.view.name in self.tracked)]
+        files = [self._read(view, state) for view in self._unshared() if self._clean_seq(view, state) is None]
+        return [f for f in files if f and f.edited and not (f.foreign and f.view.name in self.tracked)]
 
     def _unshared(self) -> list[FileLayout]:
         return [view for view in VIEWS if not (view.entry_kind and view.name in self.tracked)]
 
-    def absorb(
-        self, sheets: list[ReadableFile], change: Change, state_at: Callable[[int], State]
-    ) -> list[ReadableFile]:
+    def absorb(self, files: list[ReadableFile], change: Change, state_at: Callable[[int], State]) -> list[ReadableFile]:
         taken = []
-        for sheet in sheets:
-            view = sheet.view
+        for file in files:
+            view = file.view
             try:
-                taken.append(replace(self._absorb(sheet, change, state_at), edited=False))
+                taken.append(replace(self._absorb(file, change, state_at), edited=False))
             except Unreadable as error:
-                line = error.line + sheet.stamped
+                line = error.line + file.stamped
                 self.problems[view.name] = str(BrokenFile(self._forge / view.name, line, error.cause))
             else:
                 self.problems.pop(view.name, None)
         return taken
 
-    def _absorb(self, sheet: ReadableFile, change: Change, state_at: Callable[[int], State]) -> ReadableFile:
+    def _absorb(self, file: ReadableFile, change: Change, state_at: Callable[[int], State]) -> ReadableFile:
         from pipeline.store.views import hand_edits
         from pipeline.store.views.shared_edits import Merge
 
-        view = sheet.view
-        if sheet.foreign and view.entry_kind and change.base.seq:  # a new journal can take the ids as they are
-            text = Merge(view, self._shared.seen().get(view.name, Seen()), change).make_own(sheet.body)
-            return replace(sheet, body=text.encode())
-        if sheet.foreign:
+        view = file.view
+        if file.foreign and view.entry_kind and change.base.seq:  # a new journal can take the ids as they are
+            text = Merge(view, self._shared.seen().get(view.name, Seen()), change).make_own(file.body)
+            return replace(file, body=text.encode())
+        if file.foreign:
             written = State()
-        elif sheet.seq is None:  # without the stamp, a missing record may be newer than the file
-            written = _only_listed(change.base, sheet)
-        elif change.base.last_change(view.kind) <= sheet.seq:
+        elif file.seq is None:  # without the stamp, a missing record may be newer than the file
+            written = _only_listed(change.base, file)
+        elif change.base.last_change(view.kind) <= file.seq:
             written = change.base
         else:
-            written = state_at(sheet.seq)
-        shown, own = view.records(written), sheet.seq is not None
-        if own and not view.entry_kind and (part := edited_part(view, sheet.body, shown)):
+            written = state_at(file.seq)
+        shown, own = view.records(written), file.seq is not None
+        if own and not view.entry_kind and (part := edited_part(view, file.body, shown)):
             edited = {key: record for key, record in shown.items() if key not in part[1]}
             hand_edits.absorb(view, _syntax(view), part[0], edited, change, own=True, foreign=False)
-            return replace(sheet, body=sheet.body.removesuffix(b"\n") + b"\n", edited_ids=frozenset(edited))
-        text = hand_edits.absorb(
-            view, _syntax(view), decoded(sheet.body), shown, change, own=own, foreign=sheet.foreign
-        )
-        return replace(sheet, body=text.encode(), edited_ids=None)
+            return replace(file, body=file.body.removesuffix(b"\n") + b"\n", edited_ids=frozenset(edited))
+        text = hand_edits.absorb(view, _syntax(view), decoded(file.body), shown, change, own=own, foreign=file.foreign)
+        return replace(file, body=text.encode(), edited_ids=None)
 
     def write(self, state: State, absorbed: list[ReadableFile] | None = None, *, force: bool = False) -> None:
         """Update the files that lag behind `state`, or just those whose edits were `absorbed`."""
@@ -137,9 +135,9 @@ class Views:
             due = state.seq + 1 if force else state.last_change(view.kind)
             if (seq := self._clean_seq(view, state)) is not None and due <= seq <= state.seq:
                 continue
-            sheet = self._read(view, state)
-            if sheet is None or not (sheet.edited or due <= (sheet.seq or 0) <= state.seq):
-                self._write(view, replace(sheet, edited_ids=None) if sheet and force else sheet, state)
+            file = self._read(view, state)
+            if file is None or not (file.edited or due <= (file.seq or 0) <= state.seq):
+                self._write(view, replace(file, edited_ids=None) if file and force else file, state)
         write_generated(self._forge, state, self.tracked, force=force)
         # The files of logic/ are small, and git may make them somebody else's without touching them.
         known = {
@@ -148,27 +146,21 @@ class Views:
         if known and known != self._cache.load("views", dict[str, _Clean]):
             self._cache.save("views", known)
 
-    def _write(self, view: FileLayout, sheet: ReadableFile | None, state: State) -> None:
-        syntax, customised, body = _syntax(view), bool(sheet and sheet.customised), None
-        if sheet and sheet.seq and sheet.edited_ids is not None and not view.entry_kind:
-            body = with_blocks_updated(view, sheet.body, sheet.seq, state, sheet.edited_ids, customised=customised)
-        if body is None and sheet and customised:
-            body = patch(syntax, view, decoded(sheet.body), view.records(state)).encode()
-        elif body is None:
-            body = syntax.render(view, view.records(state).values())
+    def _write(self, view: FileLayout, file: ReadableFile | None, state: State) -> None:
+        customised, body = bool(file and file.customised), _new_body(view, file, state)
         # The files of logic/ share one table. Those that a change does not alter are spared, as is whoever edits them.
-        if view.entry_kind and sheet and body == sheet.body and self._clean_seq(view, state) is not None:
+        if view.entry_kind and file and body == [file.body] and self._clean_seq(view, state) is not None:
             self._clean[view.name] = self._clean[view.name]._replace(seq=state.seq)
             return
         kind = "edited" if customised else "generated"
-        stamp = f"insight-forge: journal {state.origin}/{state.seq}, {kind} {zlib.crc32(body):08x}. Keep this line."
-        content = [syntax.comment(stamp).encode() + b"\n", body]
-        if sheet:
-            content = [as_saved(content[0], sheet.raw), with_line_ends(body, sheet.raw)]
+        stamp = f"insight-forge: journal {state.origin}/{state.seq}, {kind} {checksum(body):08x}. Keep this line."
+        content = [_syntax(view).comment(stamp).encode() + b"\n", *body]
         path = inside(self._forge, view.name)
-        found = sheet.raw if sheet else read_if_present(path) or b""
+        found = file.raw if file else (read_if_present(path) or b"",)
+        if file and (found[0].startswith(BOM_UTF8) or any(b"\r" in part for part in found)):
+            content = [as_saved(b"".join(content), b"".join(found))]
         # If an editor has just saved, it is its turn first.
-        written = (sheet or not found.strip()) and write_whole(path, *content, replacing=found)
+        written = (file or not found[0].strip()) and write_whole(path, *content, replacing=found)
         if written and not view.entry_kind and (seen := identity(path)) and seen[1] == sum(map(len, content)):
             self._clean[view.name] = _Clean(seen, state.origin, state.seq, customised)
 
@@ -181,24 +173,24 @@ class Views:
         """An editor may empty a file and fill it piece by piece. Half-way, its last records would look deleted."""
         path = self._forge / view.name
         while True:
-            seen, sheet = identity(path), self._read_once(view, state)
-            if seen is None or (sheet and not sheet.edited):
-                return sheet
+            seen, file = identity(path), self._read_once(view, state)
+            if seen is None or (file and not file.edited):
+                return file
             if self._at_rest.get(view.name) != seen:
                 time.sleep(_SAVING_SECONDS)
             if identity(path) == seen:
                 self._at_rest[view.name] = seen
-                return sheet
+                return file
 
     def _read_once(self, view: FileLayout, state: State) -> ReadableFile | None:
         seen = identity(self._forge / view.name)
-        raw = read_if_present(inside(self._forge, view.name))
-        if not raw or raw.isspace() or seen is None:
+        raw = first_line_and_rest(inside(self._forge, view.name))
+        if seen is None or all(not part or part.isspace() for part in raw):
             self.problems.pop(view.name, None)
             return None
-        body = normalised(raw)
-        stamp = _STAMP.search(body)
-        if stamp:
+        if (stamp := _STAMP.fullmatch(raw[0])) and not any(b"\r" in part for part in raw):
+            body = raw[1]
+        elif stamp := _STAMP.search(body := normalised(b"".join(raw))):
             body = body[: stamp.start()] + body[stamp.end() :]
         foreign = stamp is not None and stamp[1].decode() != state.origin
         if view.entry_kind and self._shared.seen().get(view.name, Seen()).file:  # git tracked it until now
@@ -214,6 +206,17 @@ class Views:
         return ReadableFile(view, raw, body, int(stamp[2]), True, edited or stamp[3] == b"edited", edited)
 
 
+def _new_body(view: FileLayout, file: ReadableFile | None, state: State) -> Pieces:
+    """By the cheapest way that keeps what is the person's."""
+    if file and file.seq and file.edited_ids is not None and not view.entry_kind:
+        body = with_blocks_updated(view, file.body, file.seq, state, file.edited_ids, customised=file.customised)
+        if body:
+            return body
+    if file and file.customised:
+        return [patch(_syntax(view), view, decoded(file.body), view.records(state)).encode()]
+    return [_syntax(view).render(view, view.records(state).values())]
+
+
 def _syntax(view: FileLayout) -> Syntax:
     return MarkdownSyntax() if view.entry_kind else YamlSyntax()
 
@@ -224,10 +227,10 @@ def is_generated(raw: bytes) -> bool:
     return stamp is not None and stamp[3] == b"generated" and zlib.crc32(raw[stamp.end() :]) == int(stamp[4], 16)
 
 
-def _only_listed(state: State, sheet: ReadableFile) -> State:
-    listed = {block.id for block in _syntax(sheet.view).parse(sheet.view, decoded(sheet.body))}
+def _only_listed(state: State, file: ReadableFile) -> State:
+    listed = {block.id for block in _syntax(file.view).parse(file.view, decoded(file.body))}
     narrowed = state.copy()
-    table = narrowed.table(sheet.view.kind)
+    table = narrowed.table(file.view.kind)
     for record_id in table.keys() - listed:
         del table[record_id]
     return narrowed
