@@ -123,3 +123,10 @@ def test_a_stored_judgement_outranks_the_words():
     index.add(terse, "known")
     assert (relate(terse, brief), index.covering(brief)) == ("unrelated", ["known"])
     assert relate(brief, terse, {(terse, brief): "covers"}) == "related"
+
+
+def test_a_long_text_that_was_cut_off_is_only_the_same_as_itself():
+    cut = "Never mock the database, because " + "the fake hides real faults and " * 8 + "…"
+    assert relate(cut.removesuffix("…"), "Never mock the database.") == "same"
+    assert relate(cut, "Never mock the database.") in ("related", "unrelated")
+    assert relate("Never mock the database, because well…", "Never mock the database.") == "same"

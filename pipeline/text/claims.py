@@ -70,6 +70,7 @@ _SAME_WORD = {
 _NOT_INFLECTED = frozenset(["https", "ftps", "staging", "windows", "rails", "pandas", "requests", "typing", "news"])
 SCOPE = frozenset(map(stem, ["in", "when", "if", "unless", "except", "during", "before", "after"]))
 _LONGEST_READ = 2000
+_LONGEST_READ_IF_CUT = 250
 
 
 class Claim(NamedTuple):
@@ -99,7 +100,8 @@ _JOBS = {word(tool): frozenset(map(word, job.split())) for tools, job in CHOICES
 
 @lru_cache(maxsize=65536)
 def read(rule: str) -> ParsedRule:
-    if len(rule) > _LONGEST_READ or "\0" in rule:
+    # What was cut off may have changed the meaning, so such a text is taken word for word.
+    if len(rule) > (_LONGEST_READ_IF_CUT if rule.endswith("…") else _LONGEST_READ) or "\0" in rule:
         return ParsedRule((Claim(False, tuple(rule.split())),), frozenset(), False)
     code: list[str] = []
 

@@ -432,7 +432,7 @@ rules:
     must_not_fire_on: ["add an undo button"]
   - id: reverting-command
     role: revert
-    pattern: \bgit\s(revert\s|reset\s--hard|restore\s(?!--staged)|checkout\s(head\s)?--\s)
+    pattern: git(?<!\wgit)\s(revert\s|reset\s--hard|restore\s(?!--staged)|checkout\s(head\s)?--\s)
     must_fire_on: ["git checkout -- src/cart.ts"]
     must_not_fire_on: ["git checkout -b cart", "git restore --staged a.txt"]
   - id: check-command
