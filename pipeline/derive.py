@@ -10,7 +10,7 @@ from msgspec import Struct, field
 from pipeline import __version__, clock
 from pipeline.extras.instincts.registry import register
 from pipeline.instructions.loading import Parsed
-from pipeline.processes import SECOND_CORE_FROM_SESSIONS, Task, beside, on_second_core
+from pipeline.processes import SECOND_CORE_FROM_SESSIONS, Task, on_second_core
 from pipeline.stages.harvest.changes import LedgerIndex
 from pipeline.stages.harvest.history import History
 from pipeline.stages.lessons.matching import wordings_of
@@ -92,15 +92,17 @@ def _attempt(
     history = History(batches)
     touched = {batch.source.session for batch in batches}
     removed = touched - history.sessions.keys()
-    first = len(history.sessions) >= SECOND_CORE_FROM_SESSIONS and not (last.token or base.state.observations)
-    mined, drafts, index = _mine(miner, history, removed, indexing, search_ahead=first)
+    large = len(history.sessions) >= SECOND_CORE_FROM_SESSIONS
+    mined, drafts, index = _mine(miner, history, removed, indexing, large=large)
     now = _Digested(f"{__version__} {os.urandom(6).hex()}", clock.day(), index, placed=last.placed, parsed=last.parsed)
     with base.locked(), ExitStack() as stack:
         if base.ledger.end() != index.end or (last.token and base.state.facts.token != last.token):
             return None
-        # With no lessons but its own, the miner has made every search that it must keep. So it can be saved meanwhile.
-        apart = first and not base.state.observations
-        saved = stack.enter_context(beside(lambda: miner.save(now.token), type(None), worthwhile=apart))
+        # With no lessons but the miner's, all searches are known now. So another process can make them, and save it.
+        apart, counter = large and not (last.token or base.state.observations), Counterevidence(miner)
+        searching = counter.search_ahead(mined.changed if apart else [])
+        saving = Task(lambda: miner.save(now.token), type(None))
+        stack.enter_context(on_second_core(searching, saving, worthwhile=apart))
         with base.change("rebuild" if rebuild else "run") as change:
             state, before = change.state, change.base.as_digested()
             if rebuild:
@@ -115,7 +117,9 @@ def _attempt(
             index_sessions(change, history, removed)
             del drafts, batches, history, indexing  # most of the memory, which the rest can then use
             base.ledger.unload_if_large()
-            matured = mature(change, now.attended, Counterevidence(miner), miner.rules, now.parsed, before)
+            for rule, against in searching.result().items():
+                miner.quotes.searched(rule, against)
+            matured = mature(change, now.attended, counter, miner.rules, now.parsed, before)
             credit_sessions(change)
             proposing = now.day != last.day or state.undigested or _proposable(state) != _proposable(change.base)
             proposals = _propose(change) if proposing else 0
@@ -130,10 +134,10 @@ def _attempt(
             now.keywords = _known_keywords(state, now.placed)
             base.cache.save("digested", now)
             if not apart:
-                saved()
+                saving.result()
         if apart:
             base.write_views()
-            saved()
+            saving.result()
     return Gains(len(staged), len(matured.entries), len(matured.conflicts), proposals)
 
 
@@ -150,23 +154,16 @@ def _known_keywords(state: State, placed: Placed) -> _Keywords:
 
 
 def _mine(
-    miner: Miner, history: History, removed: set[str], indexing: Task[LedgerIndex], *, search_ahead: bool
+    miner: Miner, history: History, removed: set[str], indexing: Task[LedgerIndex], *, large: bool
 ) -> tuple[Mined, list[NodeDraft], LedgerIndex]:
     """All that needs only the ledger. One other process takes its share."""
     drafting = Task(lambda: draft_tree(history, miner.rules), list[NodeDraft])
-    parsing = Task(lambda rules: {rule: keywords(rule) for rule in rules}, _Keywords, waits=True)
-    large = len(history.sessions) >= SECOND_CORE_FROM_SESSIONS
     with ExitStack() as stack:
 
         def start(*tasks: Task[Any]) -> None:
-            stack.enter_context(on_second_core(*tasks, drafting, indexing, parsing, worthwhile=large))
+            stack.enter_context(on_second_core(*tasks, drafting, indexing, worthwhile=large))
 
-        mined = miner.update(history, removed, start)
-        if search_ahead:  # before waiting for the other process
-            parsing.give([candidate.rule for candidate in mined.changed if not candidate.failing])
-            Counterevidence(miner).search_ahead(mined.changed)
-            KNOWN_KEYWORDS.update(parsing.result())
-        return mined, drafting.result(), indexing.result()
+        return miner.update(history, removed, start), drafting.result(), indexing.result()
 
 
 def _proposable(state: State) -> object:

@@ -66,23 +66,15 @@ def running(worker: "BaseProcess") -> Iterator[None]:
 class Task(Generic[Result]):
     """Pure work. It is done when its result is asked for, unless `on_second_core` has taken it."""
 
-    def __init__(self, work: Callable[..., Result], kind: type[Result], *, waits: bool = False) -> None:
-        """One that `waits` needs arguments that are not known yet: see `give`."""
-        self.work, self._kind, self.waits = work, kind, waits
+    def __init__(self, work: Callable[[], Result], kind: type[Result]) -> None:
+        self.work, self._kind = work, kind
         self.receiver: Connection | None = None
-        self._arguments: tuple[object, ...] = ()
-
-    def give(self, *arguments: object) -> None:
-        self._arguments = arguments
-        if self.receiver:
-            with suppress(OSError):
-                self.receiver.send(arguments)
 
     def result(self) -> Result:
         if self.receiver:
             with suppress(EOFError, OSError):  # the worker was killed
                 return msgspec.msgpack.decode(self.receiver.recv_bytes(), type=self._kind)
-        return self.work(*self._arguments)
+        return self.work()
 
 
 @contextmanager
@@ -102,9 +94,8 @@ def on_second_core(*tasks: Task[Any], worthwhile: bool) -> Iterator[None]:
     def serve() -> None:
         start_worker()
         for task, (_, sender) in zip(tasks, pipes, strict=True):
-            result = task.work(*sender.recv()) if task.waits else task.work()
             # Sending waits for the receiver, and the next task must not.
-            threading.Thread(target=sender.send_bytes, args=[msgspec.msgpack.encode(result)]).start()
+            threading.Thread(target=sender.send_bytes, args=[msgspec.msgpack.encode(task.work())]).start()
 
     with ExitStack() as stack, running(context.Process(target=serve)):
         for task, (receiver, sender) in zip(tasks, pipes, strict=True):

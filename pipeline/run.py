@@ -92,8 +92,11 @@ def run(base: KnowledgeBase, options: RunOptions, progress: ReportProgress = lam
 
 def _load_later_stages() -> None:
     """Done while other processes read, since afterwards their cores would only wait for it."""
+    from pipeline.stages.mining.rulebook import load_built_in
+
     for name in _LATER_MODULES:
         import_module(name)
+    load_built_in()
 
 
 def _advance(base: KnowledgeBase, options: RunOptions, harvest: Harvest, report: RunReport) -> None:

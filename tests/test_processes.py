@@ -25,12 +25,3 @@ def test_the_tasks_of_a_worker_that_died_are_done_here(forking):
     fatal, after = Task(lambda: here if os.getpid() == here else os._exit(1), int), Task(os.getpid, int)
     with on_second_core(fatal, after, worthwhile=True):
         assert (fatal.result(), after.result()) == (here, here)
-
-
-@pytest.mark.parametrize("worthwhile", [True, False])
-def test_a_task_can_get_its_arguments_after_the_fork(forking, worthwhile):
-    task = Task(lambda word: (word, os.getpid()), tuple[str, int], waits=True)
-    with on_second_core(task, worthwhile=worthwhile):
-        task.give("late")
-        word, process = task.result()
-    assert word == "late" and (process != os.getpid()) == worthwhile

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 
 from pipeline.errors import ForgeError
+from pipeline.processes import Task
 from pipeline.stages.mining.candidate import Candidate
 from pipeline.stages.mining.miner import Miner
 from pipeline.stages.mining.rulebook import Rulebook
@@ -23,13 +24,15 @@ class Counterevidence:
     def __init__(self, miner: Miner) -> None:
         self._quotes = miner.quotes
 
-    def search_ahead(self, candidates: list[Candidate]) -> None:
-        """Makes the miner search now for what `against` will ask it once these are lessons."""
+    def search_ahead(self, candidates: list[Candidate]) -> Task[dict[str, list[Evidence]]]:
+        """Searches for what `against` will ask once these are lessons. The slow part, by rule, is left as a task."""
+        rules = []
         for candidate in candidates:
             if candidate.worthy and candidate.form == "failed-command":
                 self._times_it_worked(candidate)
             elif candidate.worthy:
-                self._quotes.said_against(candidate.rule)
+                rules.append(candidate.rule)
+        return Task(lambda: {rule: self._quotes.said_against(rule) for rule in rules}, dict[str, list[Evidence]])
 
     def may_have_changed(self, observation: Observation) -> bool:
         """Whether the last update can have changed what `against` gives for a lesson that is itself unchanged."""

@@ -7,7 +7,6 @@ the next table, so the result is the same in any order of arrival, and only keys
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from functools import cache
 from hashlib import blake2b
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -16,7 +15,7 @@ import msgspec
 
 from pipeline import __version__
 from pipeline.processes import Task
-from pipeline.stages.harvest.history import History
+from pipeline.stages.harvest.history import History, Transcript
 from pipeline.stages.mining.candidate import Candidate
 from pipeline.stages.mining.clauses import clauses_in
 from pipeline.stages.mining.failure_lessons import by_lesson, failure_lessons
@@ -25,7 +24,7 @@ from pipeline.stages.mining.grouping import Group
 from pipeline.stages.mining.joining import Home, Outline, home_of, homes, outlines
 from pipeline.stages.mining.markers import Marked, marker_lesson, markers_in
 from pipeline.stages.mining.mentions import Mention, mentions_in
-from pipeline.stages.mining.quotes import Quotes
+from pipeline.stages.mining.quotes import Quotes, Said
 from pipeline.stages.mining.rulebook import Rulebook
 from pipeline.stages.mining.statements import groups_of, statement_lessons, strength
 from pipeline.stages.mining.suggestions import suggested_lessons
@@ -34,7 +33,8 @@ from pipeline.stages.mining.tables import Database, StaleCache, Table
 __all__ = ["Mined", "Miner", "StaleCache"]
 _FORMAT = 11
 """Raise it when the same sessions would give other rows."""
-_Mentions = dict[str, list[tuple[str, Mention]]]
+_Sentences = tuple[Said, list[tuple[str, Mention]]]
+_Weighed = dict[str, _Sentences]
 _Failures = dict[str, list[tuple[str, Failure]]]
 
 
@@ -89,22 +89,20 @@ class Miner:
         rules, lessons = self.rules, self._lessons
         sessions = {session: history.sessions.get(session, []) for session in (*removed, *history.sessions)}
         names = list(sessions)
-        clauses = cache(lambda name: [clause for own in sessions[name] for clause in clauses_in(own, rules)])
 
-        def mentioned(some: list[str]) -> _Mentions:
-            return {name: list(mentions_in(clauses(name), rules)) for name in some}
+        def weighed(some: list[str]) -> _Weighed:
+            return {name: _weigh(sessions[name], rules) for name in some}
 
-        # The other core gets two thirds of the weighing, since this one fills the other tables too.
-        weighing = Task(lambda: mentioned(names[1::3] + names[2::3]), _Mentions)
+        weighing = Task(lambda: weighed(names[1::2]), _Weighed)
         diagnosing = Task(lambda: {name: list(failures_in(sessions[name], rules)) for name in names}, _Failures)
         offer(weighing, diagnosing)
+        sentences = weighed(names[::2]) | weighing.result()
         for name, transcripts in sessions.items():
+            said, mentions = sentences[name]
             self._markers.replace(name, markers_in(transcripts))
             lessons.replace(name, _keyed(suggested_lessons(transcripts, rules, self._include_subagents)))
-            self.quotes.replace(name, transcripts, clauses(name))
-        mentions = mentioned(names[::3]) | weighing.result()
-        for name in names:
-            self._mentions.replace(name, mentions[name])
+            self.quotes.replace(name, transcripts, said)
+            self._mentions.replace(name, mentions)
         self._group_statements()
         lessons.derive(self._placed, lambda key, placed: _keyed(statement_lessons(key, placed, rules)))
         for name, failures in diagnosing.result().items():
@@ -133,6 +131,11 @@ class Miner:
         if self._database.save(position, (value for table in self._tables for value in table.unsaved())):
             for table in self._tables:
                 table.forget_saved()
+
+
+def _weigh(transcripts: list[Transcript], rules: Rulebook) -> _Sentences:
+    clauses = [clause for own in transcripts for clause in clauses_in(own, rules)]
+    return Said.of(transcripts, clauses), list(mentions_in(clauses, rules))
 
 
 def _keyed(candidates: Iterable[Candidate]) -> Iterator[tuple[str, Candidate]]:

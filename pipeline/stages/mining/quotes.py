@@ -16,7 +16,7 @@ from pipeline.stages.mining.tables import Table
 from pipeline.stages.mining.wording import as_rule
 from pipeline.store.events import Event, Turn
 from pipeline.store.records import QUOTE_LIMIT, Evidence, Provenance
-from pipeline.text.relation import relate
+from pipeline.text.relation import opposes
 from pipeline.text.stance import stance
 
 _CALLS_COMPARED = 200
@@ -38,6 +38,21 @@ class _Quote(Struct, frozen=True, gc=False, array_like=True):
 
 def _quote(text: str, event: Event, transcript: int) -> _Quote:
     return _Quote(text, event.id, event.line, event.time, type(event) is Turn and event.weak, transcript)
+
+
+class Said(Struct, frozen=True, gc=False, array_like=True):
+    """The sentences of one session that are no questions."""
+
+    quotes: list[_Quote]
+    topics: str
+    """A line of terms for each."""
+
+    @classmethod
+    def of(cls, transcripts: list[Transcript], clauses: list[Clause]) -> "Said":
+        numbers = {transcript: at for at, transcript in enumerate(transcripts)}
+        said = [clause for clause in clauses if not clause.text.endswith("?")]
+        topics = "\n".join([f" {' '.join(clause.terms)} " for clause in said])
+        return cls([_quote(c.text, c.turn, numbers[c.transcript]) for c in said], topics)
 
 
 class Quotes:
@@ -71,18 +86,16 @@ class Quotes:
         self.lost_programs: set[str] = set()
         """Those of which this update took calls away, so that older ones may count again."""
 
-    def replace(self, session: str, transcripts: list[Transcript], clauses: list[Clause]) -> None:
+    def replace(self, session: str, transcripts: list[Transcript], said: Said) -> None:
         before = self._said_in(session)
-        numbers = {transcript: at for at, transcript in enumerate(transcripts)}
-        said = [clause for clause in clauses if not clause.text.endswith("?")]
         self._sources.put(session, [(own.source.agent, own.source.name) for own in transcripts])
-        self._sentences.put(session, [_quote(c.text, c.turn, numbers[c.transcript]) for c in said])
-        self._topics.put(session, ["\n".join([f" {' '.join(clause.terms)} " for clause in said])] if said else [])
+        self._sentences.put(session, said.quotes)
+        self._topics.put(session, [said.topics] if said.quotes else [])
         if self._searched_by_term.may_hold_rows():
             self._update_searches(before, self._said_in(session))
         calls = [
             _quote(call.command[:QUOTE_LIMIT], call, at)
-            for transcript, at in numbers.items()
+            for at, transcript in enumerate(transcripts)
             for call in transcript.calls
             if call.status == "ok" and not call.error and not call.escalated
         ]
@@ -127,10 +140,13 @@ class Quotes:
     def said_against(self, rule: str) -> list[Evidence]:
         """The sentences that oppose a rule or make an exception to it, oldest first."""
         if not self._searched.rows(rule):
-            topic = topic_of(rule)
-            self._keep(rule, list(set(self._search(rule, topic))))
-            self._searched_by_term.replace(rule, [(term, rule) for term in topic])
+            self.searched(rule, list(set(self._search(rule, topic_of(rule)))))
         return self._searched.rows(rule)[0]
+
+    def searched(self, rule: str, against: list[Evidence]) -> None:
+        """Takes the result of a search, which another process may have made."""
+        self._keep(rule, against)
+        self._searched_by_term.replace(rule, [(term, rule) for term in topic_of(rule)])
 
     def _search(self, rule: str, topic: Topic) -> Iterator[Evidence]:
         shared = Counter(chain.from_iterable(map(self._holding, topic)))
@@ -145,7 +161,7 @@ class Quotes:
 
     def _holding(self, term: str) -> list[tuple[str, int, int]]:
         self._scans += 1
-        if self._scans <= _SCANS_BEFORE_INDEXING:
+        if self._scans + len(self._topics.changed) <= _SCANS_BEFORE_INDEXING:  # many new sessions bring many rules
             word = f" {term} "
             near = [(session, lines.split("\n")) for session, lines in self._every_topic() if word in lines]
             return [
@@ -168,7 +184,7 @@ class Quotes:
         topic, said = topic_of(rule), topic_of(sentence)
         if not _is_near(shared := len(topic & said), len(said), len(topic)):
             return False
-        if _may_oppose(rule, sentence) and relate(rule, as_rule(sentence)[0]) == "opposes":
+        if _may_oppose(rule, sentence) and opposes(rule, as_rule(sentence)[0]):
             return True
         on_topic = 2 * shared >= len(topic) or bool((banned := stance(rule).banned) and banned <= said)
         return on_topic and self._excepts(sentence)

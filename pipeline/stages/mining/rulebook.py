@@ -163,6 +163,12 @@ def _spelled(own: tuple[str, ...]) -> bytes:
     return f" {' '.join(own)} ".encode(errors="replace")
 
 
+def load_built_in() -> None:
+    """Reads our rules and the model now, so that processes that are forked later need not each do it."""
+    _built_in()
+    model()
+
+
 @cache
 def _built_in() -> list[Rule]:
     data = yaml.load(Path(__file__).with_name("rules.yaml").read_bytes(), yaml.CSafeLoader)
