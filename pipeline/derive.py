@@ -1,7 +1,6 @@
-"""The stages after harvest: from the ledger to proposals, as one change that covers the sessions that changed."""
+"""A digest: the stages from the ledger to proposals, as one change that covers the sessions that changed."""
 
 import os
-from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from typing import Any, NamedTuple
 
@@ -31,8 +30,6 @@ from pipeline.store.journal import State
 from pipeline.text.relation import KNOWN_KEYWORDS, keywords
 
 _Keywords = dict[str, frozenset[str]]
-Inputs = Callable[[KnowledgeBase, State], str]
-"""Names everything that a digest depended on, so that the next run can tell whether it is still current."""
 
 
 class Gains(NamedTuple):
@@ -57,9 +54,8 @@ class _Digested(Struct):
     keywords: _Keywords = {}
 
 
-def digest(
-    base: KnowledgeBase, sessions: list[str], inputs: Inputs, *, rebuild: bool, include_subagents: bool
-) -> Gains:
+def digest(base: KnowledgeBase, sessions: list[str], inputs: str, *, rebuild: bool, include_subagents: bool) -> Gains:
+    """`inputs` names all that it depends on besides verdicts, as it was beforehand: a file may change meanwhile."""
     rules = Rulebook.load(base.project.forge)
     gains, afresh = None, rebuild
     while gains is None:
@@ -84,7 +80,7 @@ def _last_digest(base: KnowledgeBase, miner: Miner) -> _Digested | None:
 
 
 def _attempt(
-    base: KnowledgeBase, miner: Miner, last: _Digested, sessions: list[str], inputs: Inputs, rebuild: bool
+    base: KnowledgeBase, miner: Miner, last: _Digested, sessions: list[str], inputs: str, rebuild: bool
 ) -> Gains | None:
     """The slow part runs without the lock, so it is void if another process changes the ledger meanwhile."""
     KNOWN_KEYWORDS.update(last.keywords)
@@ -125,16 +121,16 @@ def _attempt(
             proposals = _propose(change) if proposing else 0
             notes = [f"Staged {o.id} as {o.type} ({o.form})." for o in staged if o.worthy]
             log_run(change, sessions, matured.notes + notes)
-            state.facts.digested, state.facts.token = inputs(base, state), now.token
+            state.facts.digested, state.facts.token = f"{inputs} {state.reviewed}", now.token
         with base.writing_views():
+            if not apart:
+                saving.result()  # first, since its sync would wait for the large files to reach the disk
             if proposing or state.entries != change.base.entries:
                 from pipeline.stages.propose.patches import write_proposals
 
                 write_proposals(base)
             now.keywords = _known_keywords(state, now.placed)
             base.cache.save("digested", now)
-            if not apart:
-                saving.result()
         if apart:
             base.write_views()
             saving.result()

@@ -16,10 +16,10 @@ from pipeline.extras.instincts.registry import others_stamp
 from pipeline.instructions.loading import encode, files_in_play
 from pipeline.stages.harvest.collect import Harvest, ReportProgress, collect, has_drifted
 from pipeline.stages.harvest.discover import Found, Selection, search_folders
+from pipeline.stages.mature.artifacts import Artifacts
 from pipeline.store.base import KnowledgeBase
 from pipeline.store.events import READER_VERSION
 from pipeline.store.files import read_if_present
-from pipeline.store.journal import State
 from pipeline.text.literal import plural
 
 _REBUILD_BACKUPS_KEPT = 3
@@ -74,7 +74,7 @@ def run(base: KnowledgeBase, options: RunOptions, progress: ReportProgress = lam
     with _collector_paused():
         forced = options.rebuild or options.include_subagents
         settled = None if forced or base.loaded else base.cache.load("settled", _Settled)
-        if settled is None or settled.stamp != _stamp(base):
+        if settled is None or settled.stamp != _stamp(base, _inputs(base)):
             settled = None
             base.refresh()
         report = RunReport()
@@ -106,7 +106,7 @@ def _advance(base: KnowledgeBase, options: RunOptions, harvest: Harvest, report:
     sessions = list(dict.fromkeys(batch.source.session for batch in harvest.batches if batch.events))
     report.sessions = len(sessions)
     harvest.batches = [msgspec.structs.replace(batch, events=[]) for batch in harvest.batches]  # so they can be freed
-    if options.rebuild or options.include_subagents or not _digested(base):
+    if options.rebuild or options.include_subagents or not _digested(base, _inputs(base)):
         from pipeline.derive import digest
         from pipeline.rereading import withdraw_misread
 
@@ -115,15 +115,17 @@ def _advance(base: KnowledgeBase, options: RunOptions, harvest: Harvest, report:
                 f"Read the transcripts again: {plural(misread, 'lesson')} quoted words that you did not type, "
                 "which no longer count. Your verdicts are kept."
             )
-        gains = digest(base, sessions, _inputs, rebuild=options.rebuild, include_subagents=options.include_subagents)
+        gains = digest(
+            base, sessions, _inputs(base), rebuild=options.rebuild, include_subagents=options.include_subagents
+        )
         report.staged, report.crystallized, report.conflicts, report.proposals = gains
     others = others_stamp(base)
     update_habits(base)
     with base.locked():
         base.write_views()
         report.waiting = len(short_queue(base.state, base.author))
-        if _digested(base) and not base.problems and others == others_stamp(base):
-            base.cache.save("settled", _Settled(_stamp(base), report.waiting))
+        if _digested(base, inputs := _inputs(base)) and not base.problems and others == others_stamp(base):
+            base.cache.save("settled", _Settled(_stamp(base, inputs), report.waiting))
 
 
 def update_habits(base: KnowledgeBase) -> None:
@@ -136,21 +138,21 @@ def update_habits(base: KnowledgeBase) -> None:
             publish(base)
 
 
-def _digested(base: KnowledgeBase) -> bool:
-    return base.state.facts.digested == _inputs(base, base.state)
+def _digested(base: KnowledgeBase, inputs: str) -> bool:
+    return base.state.facts.digested == f"{inputs} {base.state.reviewed}"
 
 
-def _inputs(base: KnowledgeBase, state: State | None = None) -> str:
-    """Changes with anything that the later stages depend on."""
+def _inputs(base: KnowledgeBase) -> str:
+    """Changes with anything outside the journal that the later stages depend on."""
     files = files_in_play(base.project, {read.source.agent for read in base.ledger.progress().values()})
     texts = b"".join(encode(file.text) for file in files) + (read_if_present(base.path("rules.yaml")) or b"")
+    texts += Artifacts(base.project.root).stamp().encode()
     end = base.ledger.end()
-    reviewed = state.reviewed if state else ""
-    return f"{__version__} {READER_VERSION} {clock.day()} {end.offset} {zlib.crc32(end.seal + texts):08x} {reviewed}"
+    return f"{__version__} {READER_VERSION} {clock.day()} {end.offset} {zlib.crc32(end.seal + texts):08x}"
 
 
-def _stamp(base: KnowledgeBase) -> str:
-    return f"{_inputs(base)} {base.files_stamp()} {others_stamp(base)}"
+def _stamp(base: KnowledgeBase, inputs: str) -> str:
+    return f"{inputs} {base.files_stamp()} {others_stamp(base)}"
 
 
 def _back_up(base: KnowledgeBase) -> str:

@@ -66,6 +66,24 @@ def test_a_file_that_depends_on_the_rule_commits_to_it(world):
     assert (lesson.crystallized_via, lesson.signal_note) == ("artifact-commitment", "pnpm-lock.yaml depends on it.")
 
 
+def test_such_a_file_is_noticed_without_a_new_session(world):
+    after(world, "pnpm", "use pnpm, never npm")
+    world.write("pnpm-lock.yaml", "lockfileVersion: 9\n")
+    world.run()
+    assert world.lesson("pnpm").promoted
+    (world.root / "pnpm-lock.yaml").unlink()
+    world.run()
+    assert not world.lesson("pnpm").promoted
+
+
+def test_a_file_that_is_saved_during_a_run_is_read_by_the_next(world, monkeypatch):
+    with monkeypatch.context() as patched:
+        patched.setattr("pipeline.derive.credit_sessions", lambda change: world.write("CLAUDE.md", f"- {RULE}\n"))
+        assert not after(world, "migration", RULE).covered_by
+    world.run()
+    assert world.lesson("migration").covered_by == "CLAUDE.md:1"
+
+
 def test_a_standing_statement_closes_after_enough_quiet_sessions(world):
     assert not after(world, "migration", RULE, *["hello"] * (QUIET_SESSIONS - 1)).promoted
     assert after(world, "migration", "hello").crystallized_via == "topic-abandonment"

@@ -63,9 +63,10 @@ class Ledger:
         return list(zip(filter(None, offsets), batches, strict=False))  # the line at 0 names the format
 
     def at(self, offsets: list[int]) -> list[Batch]:
+        """The batches whose lines start there."""
         batches = []
-        for offset in offsets:
-            with self.log.path.open("rb") as file:
+        with self.log.path.open("rb") as file:
+            for offset in offsets:
                 file.seek(offset)
                 batches.append(_BATCH.decode(file.readline()))
         return batches

@@ -43,14 +43,15 @@ def may_quote(state: State, events: set[str], candidates: list[Candidate], homes
     others = {
         o.id: o for o in lessons if o.origin == "mined" and not o.dropped and events.isdisjoint(quoted_events([o]))
     }
-    return [
-        c.key
-        for c in candidates
-        if not (lesson := others.get(homes.get(c.key, "")))
-        or (
-            c.category and (c.category, c.provenance) != (lesson.category, lesson.provenance)
-        )  # an agent's echo of a rule
-    ]
+    return [c.key for c in candidates if not (home := others.get(homes.get(c.key, ""))) or _is_echo(c, home)]
+
+
+def _is_echo(candidate: Candidate, lesson: Observation) -> bool:
+    """An agent's marker or note that repeats a rule. The lesson does not hold its quotes."""
+    return bool(candidate.category) and (candidate.category, candidate.provenance) != (
+        lesson.category,
+        lesson.provenance,
+    )
 
 
 def quoted_events(lessons: Iterable[Candidate | Observation]) -> set[str]:

@@ -45,9 +45,11 @@ def mature(
     before: State | None = None,
 ) -> Maturing:
     """Goes over all lessons; or, given the state that the last run left `before`, over what has changed since."""
-    state, artifacts = change.state, Artifacts(change.project.root)
-    agents = agents_in_use(state)
-    files = [(agent, f.path, f.text, f.loaded_lines) for agent in agents for f in loaded_files(change.project, agent)]
+    state, project = change.state, change.project
+    files = [
+        (agent, f.path, f.text, f.loaded_lines) for agent in agents_in_use(state) for f in loaded_files(project, agent)
+    ]
+    artifacts = Artifacts(project.root)
     setting = f"{__version__} {_checksum(artifacts.stamp())}"
     afresh = before is None or not state.facts.matured.startswith(setting)
     reread = afresh or state.facts.matured != f"{setting} {_checksum(files)}" or "file_reviews" in state.undigested
@@ -55,8 +57,9 @@ def mature(
         state.facts.matured = f"{setting} {_checksum(files)}"
     if parsed and reread:
         parsed.clear()
-    instructions = cache(lambda: judged_instructions(change.project, state, parsed))
+    instructions = cache(lambda: judged_instructions(project, state, parsed))
     before = before or change.base
+    # `due` gathers the lessons whose signal and entry must be looked at again; `moved`, those whose links must.
     earlier, reviewed = {} if afresh else before.observations, reviewed_lessons(state)
     due = {key for key, o in state.observations.items() if key in reviewed or _differ(o, earlier.get(key))}
     for lesson in [o for o in state.observations.values() if o.alive and (reread or o.id in due or _matters(o))]:
@@ -68,19 +71,14 @@ def mature(
             lesson = derive(lesson, covered_by=covered_by(lesson, instructions()))
         if lesson != state.observations[lesson.id]:
             due.add(change.put(lesson).id)
-    stale_from = stale_day(state)
-    for lesson in [o for o in state.observations.values() if o.stale != is_stale(o, stale_from) and o.alive]:
-        change.put(derive(lesson, stale=not lesson.stale))
+    _mark_stale(change)
     result = Maturing()
     moved = {key for key in due if _standing(state.observations[key]) != _standing(earlier.get(key))} | reviewed
     if moved or reread or state.undigested or not due.isdisjoint(contested(state)):
-        near = (
-            set(state.observations)
-            if afresh
-            else near_any(state, list(filter(_matters, state.observations.values())), moved)
-        )
+        everything = set(state.observations)
+        near = everything if afresh else near_any(state, filter(_matters, state.observations.values()), moved)
         link_related(change, near)
-        result.conflicts = flag_conflicts(change, instructions(), set(state.observations) if reread else near)
+        result.conflicts = flag_conflicts(change, instructions(), everything if reread else near)
         result.notes += [f"Flagged {conflict.id}: two rules contradict each other." for conflict in result.conflicts]
         relinked = (o for key, o in state.observations.items() if key in earlier and key in near)
         due.update(o.id for o in relinked if o.related != earlier[o.id].related or reviewed.intersection(o.related))
@@ -125,6 +123,12 @@ def _with_counter_evidence(lesson: Observation, counter: Counterevidence) -> Obs
         both = dict.fromkeys([*lesson.against, *against])
         against = tuple(sorted(both, key=lambda cited: cited.timestamp)[-MOST_KEPT:])
     return derive(lesson, against=against, searched=_COMMANDS if lesson.form == "failed-command" else _TURNS)
+
+
+def _mark_stale(change: Change) -> None:
+    lessons, stale_from = change.state.observations.values(), stale_day(change.state)
+    for lesson in [o for o in lessons if o.stale != is_stale(o, stale_from) and o.alive]:
+        change.put(derive(lesson, stale=not lesson.stale))
 
 
 def stale_day(state: State) -> str:

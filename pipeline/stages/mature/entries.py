@@ -33,12 +33,11 @@ def crystallize(change: Change, observation: Observation, signal: Signal, note: 
 
 def refreshed(entry: Entry, source: Observation) -> Entry:
     """The entry with everything that follows from its observation's evidence."""
+    entry = derive(entry, title=one_line(entry.rule, 60), provenance=source.provenance)
     if not source.evidence:
-        return derive(entry, title=one_line(entry.rule, 60), provenance=source.provenance)
+        return entry
     entry = derive(
         entry,
-        title=one_line(entry.rule, 60),
-        provenance=source.provenance,
         counter=counter_clause(source),
         sessions=source.sessions,
         proof=tuple(f"{cited.file}:{cited.line}" for cited in source.evidence[-_MOST_PROOFS:]),

@@ -1,6 +1,6 @@
 """Links lessons that are close but not the same, so that the person sees one beside the other."""
 
-from collections.abc import Container
+from collections.abc import Container, Iterable
 
 from pipeline.store.change import Change
 from pipeline.store.journal import State
@@ -15,7 +15,7 @@ _MOST_MOVED = 50
 _CLOSE: tuple[Relation, ...] = ("same", "covers", "opposes", "related")
 
 
-def near_any(state: State, lessons: list[Observation], moved: set[str]) -> set[str]:
+def near_any(state: State, lessons: Iterable[Observation], moved: set[str]) -> set[str]:
     """The ids of the moved lessons, and of those that relate to one or were linked to one."""
     if len(moved) > _MOST_MOVED:
         return set(state.observations)
