@@ -148,7 +148,7 @@ async def test_distill_shows_the_size_and_sends_only_after_a_yes_through_the_cho
         await seat.press("y")
         await seat.sees("Distilled: 1 new lesson", PROSE)
         await seat.press("D")
-        await seat.sees("Nothing is new")
+        await seat.sees("Nothing new since the last answer")
     assert (len(claude.calls), len(codex.calls)) == (0, 1)
     assert PROSE in [lesson.rule for lesson in stored(talked).observations.values()]
 
