@@ -149,6 +149,7 @@ def test_a_lesson_goes_where_the_model_put_it(bakery, fields, target, expected):
     [
         ("**Trays**: stack them by size, **biggest below**.", None),
         ("**Stack `trays`.** The biggest go below.", None),
+        ("トレイは、**大きい順に**重ねる", None),
         ("**Trays @a.md**: stack them in src/**/*.py", "**Trays `@a.md**`: stack them in `src/**/*.py`"),
     ],
 )

@@ -31,8 +31,9 @@ from pipeline.text.relation import relate
 from pipeline.text.words import common_ends
 
 _ROOM_FOR_HEADING = 40
-# Bold words hide nothing, and many files open each rule with them. A glob's asterisks do not match.
-_BOLD = re.compile(r"(?<!\S)\*\*([\w`][^*]*(?<![\s/]))\*\*(?![*/@])")
+# Bold words hide nothing, and many files open each rule with them. In Chinese or Japanese no space comes before.
+# A glob's asterisks do not match.
+_BOLD = re.compile(r"(?<![!-~])\*\*([\w`][^*]*(?<![\s/]))\*\*(?![*/@])")
 _BOLD_MARK = "⁂"
 
 
