@@ -85,13 +85,16 @@ def measure_replay(corpus: Path, repeats: int = 5) -> tuple[float, float, float]
     with scratch() as place:
         place.output("run", "--from", corpus)
         _add_guards(place, enforced=False)
-        first, pairs = place.time("guards"), []
+        rounds = []
         for number in range(repeats):
+            for cached in place.home.rglob(".cache/replays"):
+                cached.unlink()
+            first = place.time("guards")
             session = ClaudeScript(place.home / ".claude", f"more-{number}", place.project, datetime.now(UTC))
             session.user("add a basket page").edited("src/basket.js").ran("git commit -am basket").agent("Done.")
             place.output("run")
-            pairs.append((first_paint(place.project), place.time("guards")))
-    empty, ours = map(statistics.median, zip(*pairs, strict=True))
+            rounds.append((first_paint(place.project), first, place.time("guards")))
+    empty, first, ours = map(statistics.median, zip(*rounds, strict=True))
     return empty, first, ours
 
 

@@ -1,4 +1,4 @@
-"""One run: harvest, route, mature, propose."""
+"""One run: reads what is new in the transcripts, and brings lessons and proposals up to date."""
 
 import gc
 import shlex

@@ -6,7 +6,6 @@ import pytest
 from pipeline.clients.client import Client
 from pipeline.errors import ForgeError
 from pipeline.extras.forget.sessions import forget
-from pipeline.stages.distill import packet as packets
 from pipeline.stages.distill.steps import distill_with, plan_distill, take_answer_file, write_packet
 from pipeline.stages.review.apply import undo
 from pipeline.stages.review.editing import edit
@@ -355,7 +354,7 @@ def test_a_large_history_goes_in_parts_and_a_failed_call_loses_no_other(world):
     world.run()
     plan = plan_distill(world.base)
     assert len(plan.packets) == 2
-    assert all(packet.tokens <= packets.TOKEN_LIMIT for packet in plan.packets)
+    assert all(packet.tokens <= 50_000 for packet in plan.packets)
     assert sum(packet.turns for packet in plan.packets) == 800
     FakeClient("claude", f"{ANSWER_NOTHING}\nif 'Shelf 0-0 ' in prompt: sys.exit('overloaded')")
     with pytest.raises(ForgeError, match="overloaded"):

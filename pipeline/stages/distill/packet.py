@@ -19,7 +19,6 @@ from pipeline.store.records import Observation
 from pipeline.text.literal import estimate_tokens, one_line, plural
 from pipeline.text.redact import redact
 
-TOKEN_LIMIT = 50_000
 _TURN_TOKENS = 27_000
 _FAILURE_TOKENS = 3_500
 _KNOWN_TOKENS = 3_500
