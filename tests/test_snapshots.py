@@ -73,7 +73,7 @@ async def test_rules(world, snapshot, name, size):
 @pytest.mark.parametrize("name", THREADS)
 async def test_threads(world, snapshot, name, size):
     for request, font in (("Print the daily menu on one page", "Serif"), ("Show sold-out loaves in grey", "Mono")):
-        session = world.claude().user(request).asked("Which font for prices?", ["Serif", "Mono"], font)
+        session = world.claude().user(request).asked("Which font should we use?", ["Serif", "Mono"], font)
         session.edited("menu.py").ran("python menu.py", "bash: python: command not found", 127).ran("python3 menu.py")
     world.claude().user("Sort the menu by baking time").edited("menu.py")
     world.run()

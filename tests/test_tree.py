@@ -21,13 +21,13 @@ def story(world):
 
 
 def test_a_session_reads_as_a_story(world):
-    session = world.claude().user("speed up the menu").asked("Cache where?", ["Redis", "Memory"], "Memory")
+    session = world.claude().user("speed up the menu").asked("Where should it go?", ["Redis", "Memory"], "Memory")
     session.ran("make test", "error: stale menu", 1).edited("menu.py").ran("make test").ran("ls").agent("Cached.")
     session.user("ok, continue").user("revert that please").declined("rm -rf data", "no, add an index")
     session.user("is the index used?")
     assert story(world) == [
         ("question", "speed up the menu"),
-        ("decision", "Memory — Cache where?"),
+        ("decision", "Memory — Where should it go?"),
         ("experiment", "make test"),
         ("dead_end", "revert that please"),
         ("dead_end", "Refused: rm -rf data"),
@@ -220,12 +220,14 @@ def test_scripted_runs_are_one_row_and_not_the_persons(world):
 
 
 async def test_the_pane_opens_on_threads_and_follows_them_across_sessions(world):
-    failing(world, "print the menu").asked("Which font?", ["Serif", "Mono"], "Serif")
-    world.claude().user("fold the menu").edited("menu.py").asked("Which font?", ["Serif", "Mono"], "Mono")
+    failing(world, "print the menu").asked("Which font should I use?", ["Serif", "Mono"], "Serif")
+    world.claude().user("fold the menu").edited("menu.py").asked("Which font should I use?", ["Serif", "Mono"], "Mono")
     failing(world, "price the menu").ran("python3 menu.py")
     async with seated(world) as seat:
         await seat.press("2")
-        await seat.sees("✗ `python` fails", "╰─✓ worked as `python3` · seen in 1 session", "◆ Which font?", "± menu.py")
+        await seat.sees(
+            "✗ `python` fails", "╰─✓ worked as `python3` · seen in 1 session", "◆ Which font should I use?", "± menu.py"
+        )
         await seat.sees("├─✗ python menu.py", "│ ╰─✓ worked as `python3`: python3 menu.py", "╰─✗ python menu.py")
         await seat.press("j", "j", "space")
         await seat.sees("├─◆ Mono", "╰─◆ Serif")
@@ -241,3 +243,83 @@ async def test_a_node_becomes_a_lesson_with_its_turn_as_evidence(world):
         await seat.press("2", "j", "plus", "enter")
         await seat.until(lambda: seat.at[0] == "staging")
     assert [cited.quote for cited in world.lesson("rye").evidence] == ["the rye goes in before the wheat"]
+
+
+@pytest.mark.parametrize(
+    ("question", "options", "answer", "kind"),
+    [
+        ("Which oven should bake the rye?", ["Brick", "Gas"], "Gas", "decision"),
+        ("Which oven should bake the rye?", ["Brick", "Gas"], "2, but only on Mondays", "decision"),
+        ("The oven for rye?", ["Brick (Recommended)", "Gas"], "Gas", "decision"),
+        ("窯はどちらにしますか？", ["薪", "ガス"], "薪", "decision"),
+        ("Which oven should bake the rye?", ["Brick", "Gas"], "our customers come at six", "question"),
+        ("Which oven should bake the rye?", ["Brick", "You decide"], "You decide", "question"),
+        ("Does the timer ring when the door is open?", ["Yes", "No"], "No", "question"),
+        ("What do you see on the display?", ["Zeros", "Nothing"], "Zeros", "question"),
+        ("扉を開けるとエラーが発生しますか？", ["はい", "いいえ"], "はい", "question"),
+    ],
+)
+def test_an_answer_is_a_decision_only_if_it_picks_what_to_do(world, question, options, answer, kind):
+    world.claude().user("time the oven").asked(question, options, answer)
+    assert [own for own, _ in story(world)] == ["question", kind]
+
+
+@pytest.mark.parametrize(
+    ("said", "kinds"),
+    [
+        ("bake it in the brick oven instead", ["dead_end", "pivot"]),
+        ("don't run that", ["dead_end", "pivot"]),
+        ("sorry, I meant 220 degrees", ["question"]),
+        ("no, also grease the tin", ["question"]),
+        ("don't put raisins in the loaf", ["question"]),
+        ("don't open a pull request afterwards", ["question"]),
+        ("here is the recipe: " + "knead and rest, " * 13 + "rye rather than wheat", ["question"]),
+    ],
+)
+def test_stopping_the_agent_to_add_a_detail_is_no_pivot(world, said, kinds):
+    world.claude().user("time the oven").declined("make loaf", said)
+    assert [kind for kind, _ in story(world)[1:]] == kinds
+
+
+@pytest.mark.parametrize(
+    "before", ["cp menu.py /tmp/menu.py", "git diff > /tmp/menu.patch", "git stash", "git commit -am menu"]
+)
+def test_work_that_is_kept_is_no_dead_end(world, before):
+    world.claude().user("cache the menu").edited("menu.py").ran(before).ran("git checkout -- menu.py")
+    world.claude().user("cache the till").edited("till.py").user("revert that for now, it goes in another PR")
+    assert {kind for kind, _ in story(world)} == {"question"}
+
+
+_UNPUSHED = "gh release create v3", "error: tag v3 has not been pushed"
+_NO_MODULE = "python3 -c 'import dough'", "ModuleNotFoundError: No module named 'dough'"
+_NO_OPTION = "head -1 menu.txt | cat -A", "cat: illegal option -- A"
+
+
+@pytest.mark.parametrize(
+    ("failure", "then", "how"),
+    [
+        (_UNPUSHED, ["git status", "git push origin v3", _UNPUSHED[0]], "next passed after `git push`"),
+        (_UNPUSHED, [f"git push origin v3 && {_UNPUSHED[0]}"], "next passed after `git push`"),
+        (_UNPUSHED, ["git status", _UNPUSHED[0]], "next passed unchanged"),
+        (("go build ./...", "go: cannot find main module"), ["cd src && go build ./... && ls"], "worked from `src/`"),
+        (_NO_MODULE, [".venv/bin/python -c 'import dough, os; print(1)'"], "worked as `.venv/bin/python`"),
+        (_NO_MODULE, [".venv/bin/python -c 'import os'"], None),
+        (_NO_OPTION, ["head -1 menu.txt | od -c", "cat till.txt"], "worked with `od -c` instead"),
+        (_NO_OPTION, ["cat till.txt"], None),
+    ],
+)
+def test_a_thread_names_what_changed_before_the_job_worked(world, failure, then, how):
+    for request in ("ship the menu", "ship the till"):
+        session = world.claude().user(request).ran(*failure, 1)
+        for command in then:
+            session.ran(command)
+    outcome = told(world).outcome
+    assert (outcome and outcome.how) == how
+
+
+async def test_the_threads_say_so_when_no_failure_recurred(world):
+    for request in ("print the menu", "fold the menu", "price the menu"):
+        world.claude().user(request).edited("menu.py")
+    async with seated(world) as seat:
+        await seat.press("2")
+        await seat.sees("No failure recurred · What changed most", "± menu.py")

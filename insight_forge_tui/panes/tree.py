@@ -26,8 +26,9 @@ _MEANINGS = {
 }
 _TYPES = dict(enumerate(_MEANINGS, start=3))
 _SECTIONS = {"failure": "What kept failing", "decision": "What you settled again", "file": "What changed most"}
+NO_FAILURE = "No failure recurred"
 _NO_THREADS = (
-    "No threads yet\nA failure, decision or file becomes one when it comes up in several sessions. "
+    f"No threads yet\n{NO_FAILURE}. A failure, decision or file becomes one when it comes up in several sessions. "
     "{next_view} shows other views."
 )
 
@@ -134,7 +135,12 @@ class TreePane(Pane[Branch]):
         return [*drawing.rows(item, width), *([[]] if ends_a_failure and self.wide else [])]
 
     def section(self, item: Branch) -> Line:
-        return [(f"{_SECTIONS[item.thread.kind]} ", "heading")] if item.thread and self.view == _THREADS else []
+        if not item.thread or self.view != _THREADS:
+            return []
+        heading: Line = [(f"{_SECTIONS[item.thread.kind]} ", "heading")]
+        if item.thread.kind == self.threads[0].kind != "failure":
+            return [(f"{NO_FAILURE} ", "good"), ("· ", "faint"), *heading]
+        return heading
 
     def describe(self, page: Page, item: Branch) -> None:
         page.compact = self.low
@@ -144,10 +150,7 @@ class TreePane(Pane[Branch]):
         return item.node.id if item.node else type(item.record).__name__
 
     def remarks(self) -> list[str]:
-        remarks = super().remarks() + (["one session"] if self.session else [])
-        if self.view == _THREADS and not any(thread.kind == "failure" for thread in self.threads):
-            remarks.append("no recurring failure was found")
-        return remarks
+        return super().remarks() + (["one session"] if self.session else [])
 
     def links(self, item: Branch) -> list[str]:
         node, thread = item.node, item.thread or next((t for t in self.threads if t.node is item.record), None)

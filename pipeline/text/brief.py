@@ -36,6 +36,15 @@ def brief_command(command: str, folder: str = "", *about: str) -> str:
     return line
 
 
+def brief_step(command: str, folder: str, about: str) -> str:
+    """Only that command of a chain which it is `about`."""
+    line = brief_command(command, folder)
+    for start, part in _parts(line):
+        if {*about.split()} <= {*part.split()}:
+            return part if start + len(part) == len(line) else f"{part} …"
+    return line
+
+
 def _parts(line: str) -> list[tuple[int, str]]:
     starts = [0, *(found.end() for found in _SEPARATOR.finditer(line))]
     return list(zip(starts, _SEPARATOR.split(line), strict=True))

@@ -31,8 +31,8 @@ from pipeline.stages.mining.suggestions import suggested_lessons
 from pipeline.stages.mining.tables import Database, StaleCache, Table
 
 __all__ = ["Mined", "Miner", "StaleCache"]
-_FORMAT = 11
-"""Raise it when the same sessions would give other rows."""
+_FORMAT = 12
+"""Raise it when the same sessions would give other rows or other nodes of the tree."""
 _Sentences = tuple[Said, list[tuple[str, Mention]]]
 _Weighed = dict[str, _Sentences]
 _Failures = dict[str, list[tuple[str, Failure]]]

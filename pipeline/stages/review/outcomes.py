@@ -4,34 +4,33 @@ from collections import Counter
 from dataclasses import replace
 from difflib import SequenceMatcher
 from functools import lru_cache
-from pathlib import PurePath
 from typing import NamedTuple
 
 from pipeline.stages.harvest.history import History
 from pipeline.stages.mining.failures import diagnose, remedy_of, telling_line
 from pipeline.stages.mining.refusals import hook_reason
-from pipeline.stages.mining.remedies import Attempt, commands_in, find_retry, is_probe, named, only_reads
+from pipeline.stages.mining.remedies import Attempt, commands_in, named
 from pipeline.stages.mining.rulebook import Rulebook
 from pipeline.stages.review.lists import ReviewLists
+from pipeline.stages.review.retries import (
+    FailureOutcome,
+    cause_of_its_own,
+    other_tool,
+    same_work,
+    shown_command,
+    what_came_next,
+)
 from pipeline.stages.review.threads import Step, Thread
-from pipeline.store.events import HOOK_REFUSAL, Action, Call
+from pipeline.store.events import HOOK_REFUSAL, Call
 from pipeline.text.brief import brief_command, brief_error
 from pipeline.text.lazy import regex
 from pipeline.text.literal import code_span
-from pipeline.text.shell import Words, command_head
+from pipeline.text.shell import command_head
 
 STEPS_COMPARED = 20
-_EVENTS_AHEAD = 30
 _MOST_NAMED = 2
 _LONG_LEAD_IN = 80
 _LINE_END = regex(r"\n|\\r\\n")
-
-
-class FailureOutcome(NamedTuple):
-    how: str
-    detail: str = ""
-    cure: bool = False
-    """The change explains the success. Otherwise it is only what happened next."""
 
 
 class Incident(NamedTuple):
@@ -115,7 +114,7 @@ def _error_line(error: str, rules: Rulebook) -> str:
 
 def _subject(attempts: list[Attempt]) -> str:
     """Only a command that is sure to have failed is said to. One in a chain may have been innocent."""
-    if attempts and (cause := _cause_of_its_own(attempts[0])):
+    if attempts and (cause := cause_of_its_own(attempts[0])):
         return cause[0].upper() + cause[1:]
     sure_ones = Counter(_name(attempt) for attempt in attempts if attempt.sure)
     sure = [name for name, _ in sure_ones.most_common()]
@@ -124,11 +123,6 @@ def _subject(attempts: list[Attempt]) -> str:
     if len(sure) > _MOST_NAMED:
         return f"{', '.join(sure[:_MOST_NAMED])} and {len(sure) - _MOST_NAMED} more fail"
     return f"{' and '.join(sure)} {'fail' if sure[1:] else 'fails'}"
-
-
-def _cause_of_its_own(attempt: Attempt) -> str:
-    """A known cause that has nothing to do with the command, such as the shell's way with globs."""
-    return attempt.rule.advice if attempt.rule and "{" not in attempt.rule.advice else ""
 
 
 def _name(attempt: Attempt) -> str:
@@ -160,82 +154,28 @@ def _incident(failure: _Failure | None, step: Step, usual_head: str) -> Incident
     if not attempt.sure:  # other sessions may tell which command of the chain it was
         usual = [words for words in commands_in(attempt.call) if command_head(words) == usual_head]
         attempt = replace(attempt, words=usual[0], sure=True) if usual else attempt
-    outcome = _cure(attempt, step)
-    if outcome is None and attempt.sure and not _cause_of_its_own(attempt):
-        outcome = _next_pass(attempt) or _other_way(attempt)
-    return Incident(_shown(attempt, attempt.call.command), failure.error, outcome)
-
-
-def _shown(attempt: Attempt, command: str, form: str = "") -> str:
-    about = [form, attempt.head] if attempt.sure else []
-    if _cause_of_its_own(attempt):
-        about = [attempt.what]
-    return brief_command(command, attempt.transcript.source.cwd, *filter(None, about))
+    outcome = other_tool(attempt) or _cure(attempt, step)
+    if outcome is None and not cause_of_its_own(attempt):
+        outcome = what_came_next(attempt)
+    return Incident(shown_command(attempt, attempt.call.command), failure.error, outcome)
 
 
 def _cure(attempt: Attempt, step: Step) -> FailureOutcome | None:
     """A remedy that fits a known cause, or that the lesson cites."""
     remedy = remedy_of(attempt) if attempt.rule or step.remedy else None
     if remedy is None or (remedy.cure == "option" and not step.remedy):
-        return FailureOutcome("worked", _shown(attempt, step.remedy.quote), cure=True) if step.remedy else None
+        return FailureOutcome("worked", shown_command(attempt, step.remedy.quote), cure=True) if step.remedy else None
+    if remedy.cure == "without" and not any(same_work(attempt, remedy.call, own) for own in commands_in(remedy.call)):
+        return None
     form = code_span(remedy.form)
     how = {
         "command": f"as {form}",
         "option": f"as {form}",
         "without": f"without {code_span(attempt.what)}",
-        "folder": f"from {form if remedy.form else 'the project root'}",
+        "folder": f"from {code_span(remedy.form.rstrip('/') + '/') if remedy.form else 'the project root'}",
         "sandbox": "outside the sandbox",
         "first": f"after {form}",
         "quoting": "with quotes",
     }[remedy.cure]
     runs = remedy.form if remedy.cure == "command" else ""
-    return FailureOutcome(f"worked {how}", _shown(attempt, remedy.call.command, runs), cure=True)
-
-
-def _next_pass(attempt: Attempt) -> FailureOutcome | None:
-    edited: dict[str, None] = {}
-    for event in attempt.transcript.events[attempt.position + 1 : attempt.position + _EVENTS_AHEAD]:
-        if type(event) is Action and event.kind == "edit" and not event.declined:
-            edited[PurePath(event.detail).name] = None
-        elif type(event) is Call and event.status == "ok" and not event.error and not event.shows_failure:
-            for words in commands_in(event):
-                if command_head(words) == attempt.head and "--help" not in words:
-                    return _difference(attempt, event, words, list(edited))
-    return None
-
-
-def _difference(attempt: Attempt, call: Call, words: Words, edited: list[str]) -> FailureOutcome | None:
-    """None if nothing suggests that the two calls had the same job."""
-    command = _shown(attempt, call.command)
-    before, after = ({w.partition("=")[0] for w in own if w[:2] == "--" and w[2:]} for own in (attempt.words, words))
-    old, new = ({w for w in own if w[:1] != "-"} - {*attempt.head.split(), own[0]} for own in (attempt.words, words))
-    if call.escalated > attempt.call.escalated:
-        return FailureOutcome("next passed outside the sandbox", command)
-    if "<<" in attempt.call.command and "<<" not in call.command:
-        return FailureOutcome("next passed without a here-document", command)
-    if after < before and len(before - after) <= _MOST_NAMED:
-        return FailureOutcome(f"next passed without {code_span(' '.join(sorted(before - after)))}", command)
-    if before < after and len(after - before) <= _MOST_NAMED and old <= new:
-        return FailureOutcome(f"next passed with {code_span(' '.join(sorted(after - before)))}", command)
-    if old and not any(one.startswith(other) for one in new for other in old):
-        return None
-    if new < old:
-        return FailureOutcome("next passed with fewer arguments", command)
-    if edited:
-        return FailureOutcome("next passed after edits", ", ".join(edited))
-    return (
-        FailureOutcome("next passed unchanged")
-        if call.command == attempt.call.command
-        else FailureOutcome("next passed", command)
-    )
-
-
-def _other_way(attempt: Attempt) -> FailureOutcome | None:
-    """A retry without a missing wrapper, or with the same job, as `npx playwright test` is after `pnpm test`."""
-    retry, job = find_retry(attempt), attempt.head.rpartition(" ")[2]
-    wrapped = [attempt.words[at : at + 2] for at in (1, 2)] if attempt.what == attempt.words[0] else []
-    if retry and any(own[:2] in wrapped for own in commands_in(retry)):
-        return FailureOutcome(f"next ran without {code_span(attempt.what)}", _shown(attempt, retry.command))
-    if retry and any(job in own and not (only_reads(own) or is_probe(own)) for own in commands_in(retry)):
-        return FailureOutcome("next ran", brief_command(retry.command, attempt.transcript.source.cwd, job))
-    return None
+    return FailureOutcome(f"worked {how}", shown_command(attempt, remedy.call.command, runs), cure=True)

@@ -11,15 +11,21 @@ from msgspec import Struct, field, structs
 from pipeline.stages.harvest.history import Transcript
 from pipeline.stages.mining.remedies import commands_in
 from pipeline.stages.mining.rulebook import Rulebook
-from pipeline.stages.tree.turns import asks, headline, is_client_command, opens_with, redirects
+from pipeline.stages.tree.turns import asks, decides, headline, is_client_command, is_for_now, opens_with, redirects
 from pipeline.store.events import Action, Break, Call, Event, Reply, Turn
 from pipeline.store.records import NOT_EXPLORED, Node, NodeType
+from pipeline.text.lazy import regex
 from pipeline.text.literal import one_line, plural
 from pipeline.text.shell import command_head, simple_commands
 
 TITLE = 80
 DETAIL = 240
 APPROVED_PLAN = "Approved plan: "
+_EVENTS_AROUND = 4
+_MOVES_WORK = regex(
+    r"\bgit (?:stash|switch|checkout (?!-- |HEAD )|worktree|cherry-pick|apply|pull|rebase|merge |diff[^\n;&|]* > )"
+    r"|\b(?:cp|mv|patch) "
+)
 
 
 class NodeDraft(Struct, array_like=True, gc=False):
@@ -33,6 +39,13 @@ class NodeDraft(Struct, array_like=True, gc=False):
     failures: int = 0
 
 
+def _keeps_work(event: Event) -> bool:
+    """Whether it suggests that edits undone near it were saved, moved to another branch or only a probe."""
+    if type(event) is Call:
+        return bool(_MOVES_WORK.search(event.command))
+    return isinstance(event, Turn | Reply) and is_for_now(event.text)
+
+
 class SessionNodes:
     def __init__(self, transcript: Transcript, rules: Rulebook) -> None:
         self._source, self._events = transcript.source, transcript.events
@@ -42,12 +55,13 @@ class SessionNodes:
         self._series: dict[str, NodeDraft] = {}
         self._edited: dict[str, str] = {}
         """The request for which each file was last edited."""
+        self._committed: set[str] = set()
         self._doing = ""
         self._trigger = ""
         self._refused: Call | Action | None = None
         for position, event in enumerate(self._events):
             if type(event) is Call:
-                self._call(event)
+                self._call(event, position)
             elif type(event) is Turn:
                 self._turn(event, position)
             elif type(event) is Action:
@@ -97,14 +111,19 @@ class SessionNodes:
             others = tuple(option for option in turn.options if option != turn.text)
             question = one_line(turn.question)
             title = f"{one_line(text, TITLE // 2)} — {question}" if question else text
-            self._add(turn, "decision", title, choice=text, alternatives=others, evidence=(question,))
+            if decides(turn):
+                self._add(turn, "decision", title, choice=text, alternatives=others, evidence=(question,))
+            else:
+                self._add(turn, "question", title, description=f"{text} — {question}" if question else text)
         elif not text or self._rules.says("driving", text):
             return
         elif turn.scripted or asks(text):
             self._plain_request(turn, text, bool(trigger))
-        elif self._request and self._edited and opens_with(self._rules, "abandon", text):
+        elif self._request and self._edited and opens_with(self._rules, "abandon", text) and not is_for_now(text):
             self._dead_end(turn, text, self._request.node.title, text)
-        elif self._request and self._doing and redirects(text, self._rules, stopped=bool(trigger)):
+        elif (
+            self._request and self._doing and redirects(text, self._rules, self._doing, trigger) and not asks(turn.text)
+        ):
             if refused and not self._done_later(refused, position):
                 tried = one_line(self._doing, DETAIL)
                 self._dead_end(refused, f"Refused: {tried}", tried, "you refused it", lesson=text)
@@ -151,8 +170,9 @@ class SessionNodes:
         elif action.kind == "edit" and self._request:
             self._request.links.append(f"file:{action.detail}")
             self._edited[action.detail] = self._request.node.title
+            self._committed.discard(action.detail)
 
-    def _call(self, call: Call) -> None:
+    def _call(self, call: Call, position: int) -> None:
         if call.subagent:
             return
         self._doing = call.command
@@ -162,12 +182,17 @@ class SessionNodes:
         if check := self._rules.first("check", call.command[:160]):
             self._attempt(call, check[1][check[1].lastindex or 0])
         elif call.status == "ok" and self._edited and self._rules.says("revert", call.command[:160]):
-            self._revert(call)
+            self._revert(call, position)
+        if call.status == "ok" and "git commit" in call.command:
+            self._committed = set(self._edited)
 
-    def _revert(self, call: Call) -> None:
+    def _revert(self, call: Call, position: int) -> None:
         """Git also resets branches and clears up after tools: only undoing the session's own edits drops an attempt."""
         reverting = [words for words in simple_commands(call.command) if self._rules.says("revert", " ".join(words))]
-        if undone := [word for words in reverting for word in words if word in self._edited]:
+        undone = [word for words in reverting for word in words if word in self._edited and word not in self._committed]
+        if undone and not any(
+            map(_keeps_work, self._events[max(position - _EVENTS_AROUND, 0) : position + _EVENTS_AROUND])
+        ):
             files = ", ".join(undone)
             self._dead_end(call, f"Reverted the edits to {files}", self._edited[undone[0]], "the edits were reverted")
 
