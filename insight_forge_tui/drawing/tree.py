@@ -8,7 +8,8 @@ from insight_forge_tui.drawing.lines import Line, Span, dotted, spread, width_of
 from insight_forge_tui.drawing.page import Page
 from insight_forge_tui.drawing.quotes import draw_quotes
 from pipeline.stages.review.lists import ReviewLists
-from pipeline.stages.review.outcomes import STEPS_COMPARED, FailureOutcome, incidents, summary_of
+from pipeline.stages.review.outcomes import STEPS_COMPARED, incidents, summary_of
+from pipeline.stages.review.retries import FailureOutcome
 from pipeline.stages.review.thread_graph import THREAD_MARKS, step_rows
 from pipeline.stages.review.threads import Step, Thread
 from pipeline.stages.review.tree_outline import Branch, Runs, TreeOutline, source_of
