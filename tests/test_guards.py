@@ -10,7 +10,7 @@ from pipeline.hooks.briefing import brief
 from pipeline.stages.guards.certain import certain_check
 from pipeline.stages.guards.library import guards_in_force
 from pipeline.stages.guards.suggested import Grounds, keep_guard
-from pipeline.stages.guards.syntax import described, guard_yaml, read_guard
+from pipeline.stages.guards.syntax import check_from, described, guard_yaml, read_guard
 from pipeline.store.checks import Act
 from tests.guarding import CHANGELOG, CHECK, GENERATED, GLOBS, PNPM, REVIEW, TIDY
 
@@ -56,21 +56,30 @@ def test_a_malformed_guard_is_refused_with_its_field_and_cause(text, cause):
         read_guard(text)
 
 
+NOT_MARKDOWN = ", given an edit to any file except `*.md`"
+
+
 @pytest.mark.parametrize(
     ("rule", "words"),
     [
         ("Never force push.", "never `git push --force`; instead `git push`"),
         ("Do not run `pytest` directly; use `make test`.", "never `pytest`; instead `make test`"),
-        ("Run `make check` before pushing.", "before `git push`: `make check`"),
-        ("**Always** run `a` or `b` before you commit or push", "before `git commit` or `git push`: `a` or `b`"),
+        ("Run `make check` before pushing.", f"before `git push`: `make check`{NOT_MARKDOWN}"),
+        (
+            "**Always** run `a` or `b` before you commit or push",
+            f"before `git commit` or `git push`: `a` or `b`{NOT_MARKDOWN}",
+        ),
         ("Before opening a PR, update `NEWS.md`.", "before `gh pr create`: an edit to `NEWS.md`"),
-        ("Never commit without running `tox`.", "before `git commit`: `tox`"),
+        ("Never commit without running `tox`.", f"before `git commit`: `tox`{NOT_MARKDOWN}"),
         ("Run `make gen` after changing `api/*.proto`.", "after an edit to `api/*.proto`: `make gen`"),
         ("Do not edit files in `gen/` by hand.", "never an edit to `gen/`"),
         ("Run `python3 x.py`; `python` is not on the PATH.", "never `python`; instead `python3`"),
-        ("Linting: always run `just lint` before committing changes", "before `git commit`: `just lint`"),
-        ("Run `tox` and fix any errors before trying to commit.", "before `git commit`: `tox`"),
-        ("`tox` must pass before you push.", "before `git push`: `tox`"),
+        (
+            "Linting: always run `just lint` before committing changes",
+            f"before `git commit`: `just lint`{NOT_MARKDOWN}",
+        ),
+        ("Run `tox` and fix any errors before trying to commit.", f"before `git commit`: `tox`{NOT_MARKDOWN}"),
+        ("`tox` must pass before you push.", f"before `git push`: `tox`{NOT_MARKDOWN}"),
         ("Run `/review` before opening a PR.", "before `gh pr create`: use of `review`"),
         ("`api/gen.ts` is generated; do not edit it by hand.", "never an edit to `api/gen.ts`"),
         ("Frontend: run `just lint` before committing.", None),
@@ -97,9 +106,26 @@ def test_each_step_of_a_sentence_or_a_checklist_gets_a_guard(world):
     checklist = "## Before committing\n\n1. Run `d`.\n2. Run `e` if the schema changed.\n"
     world.write("CLAUDE.md", f"{sentence}\n{checklist}\n## Before releasing\n\n- Run `f`.\n")
     assert [described(guard.check) for guard in guards_in_force(world.base)] == [
-        *(f"before `git push`: `{step}`" for step in "abc"),
-        "before `git commit`: `d`",
+        *(f"before `git push`: `{step}`{NOT_MARKDOWN}" for step in "abc"),
+        f"before `git commit`: `d`{NOT_MARKDOWN}",
     ]
+
+
+@pytest.mark.parametrize(
+    ("fields", "words"),
+    [
+        (
+            {"before": {"command": "git push", "edit": "api/**", "needs": {"command": "make gen"}}},
+            "before `git push`: `make gen`, given an edit to `api/**`",
+        ),
+        (
+            {"never": {"edit": ["gen/", "!gen/README.md", "!gen/keep"]}},
+            "never an edit to `gen/` except `gen/README.md` and `gen/keep`",
+        ),
+    ],
+)
+def test_a_guard_is_described_with_the_edits_that_count(fields, words):
+    assert described(check_from(fields)) == words
 
 
 def test_the_list_puts_the_least_kept_first(world):

@@ -120,13 +120,13 @@ async def test_an_edit_replaces_the_guard_in_one_step_and_a_removal_is_undone(sh
         await press(seat, "6", "e", "vertical_line", "enter")
         await seat.sees("`before.needs.command` holds `|`")
         await press(seat, "backspace", "s", "enter", "e", "2", "enter")
-        await seat.sees("`make tests2` · yours", "2 checked")
+        await seat.sees("`make tests2`, given an edit to any file except", "`*.md` · yours", "2 checked")
         await press(seat, "z")
-        await seat.sees("`make tests` · yours", "2 checked")
+        await seat.sees("`make tests`, given an edit to any file except", "`*.md` · yours", "2 checked")
         await press(seat, "d")
         await seat.sees("This rule cannot be checked", "1 checked")
         await press(seat, "z")
-        await seat.sees("`make tests` · yours")
+        await seat.sees("`make tests`, given an edit to any file except", "`*.md` · yours")
 
 
 async def test_hostile_text_stays_text(world):

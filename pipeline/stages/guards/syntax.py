@@ -108,14 +108,21 @@ def described(check: Check) -> str:
         return f"on an error with {code_span(check.text)}"
     if check.kind == "never":
         return f"never {_act_words(check.on)}" + (f"; instead {_act_words(check.instead)}" if check.instead else "")
-    moment = _act_words(Act(check.on.command) if check.kind == "before" else check.on)
-    return f"{check.kind} {moment}: {_act_words(check.needs)}"
+    words = f"{check.kind} {_act_words(check.on)}: {_act_words(check.needs)}"
+    return f"{words}, given {_edit_words(check.on.edit)}" if check.kind == "before" and check.on.edit else words
 
 
 def _act_words(act: Act) -> str:
     if act.use:
         return (f"{_listed(act.command)}, or " if act.command else "") + f"use of {_listed(act.use)}"
-    return _listed(act.command) if act.command else f"an edit to {_listed(act.edit)}"
+    return _listed(act.command) if act.command else _edit_words(act.edit)
+
+
+def _edit_words(globs: tuple[str, ...]) -> str:
+    wanted = tuple(glob for glob in globs if glob[0] != "!")
+    left_out = tuple(glob[1:] for glob in globs if glob[0] == "!")
+    words = f"an edit to {_listed(wanted) if wanted else 'any file'}"
+    return f"{words} except {_listed(left_out, 'and')}" if left_out else words
 
 
 def _act_fields(act: Act) -> dict[str, object]:
