@@ -179,6 +179,29 @@ def test_a_remark_that_is_less_clearly_a_rule_is_still_queued(world):
     assert len(say(world, "we squash on merge, so don't tidy the history")) == 1
 
 
+def test_a_remark_with_no_cue_that_was_said_once_stays_out_of_the_queue(world):
+    assert say(world, "the linter should be run with it") == []
+    assert [lesson.needs_edit for lesson in world.state.observations.values()] == [True]
+
+
+@pytest.mark.parametrize(
+    "requests",
+    [
+        ("push it and watch ci", "open the pr, then wait for ci to pass", "ship it and monitor the pipeline"),
+        ("go through the pr comments", "fix the review comments on 12", "handle any new pr feedback"),
+        ("plan the export, ask me if unsure", "ask me questions about it", "redo it but ask me when unclear"),
+    ],
+)
+def test_a_habit_that_is_put_differently_each_time_is_one_lesson(world, requests):
+    say(world, *requests)
+    assert [len(lesson.evidence) for lesson in world.queue()] == [3]
+
+
+def test_talk_of_the_product_in_a_habits_words_is_no_lesson(world):
+    topics = ("make the badge green", "the import pipeline is slow", "the app should ask me for a pin")
+    assert say(world, *(f"{topic} on the {page} page" for topic in topics for page in ("cart", "home", "help"))) == []
+
+
 def test_the_model_tells_ways_of_working_from_features():
     ways = ["squash the fixups before merging", "write the docstrings in english", "run the formatter on staged files"]
     features = ["make the avatar round", "add a coupon field to checkout", "why is the total negative?"]

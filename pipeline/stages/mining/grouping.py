@@ -17,6 +17,7 @@ REPEATED_IN = 3
 _ALIKE = 0.4
 _RESTATED = 1.2
 _SAMPLE = 8
+_USUAL_TURN = 100
 _MEANS = frozenset(stems("use using run with"))
 
 
@@ -86,9 +87,8 @@ def features(group: Group, rules: Rulebook) -> dict[str, float]:
         "imperative": fmean(rules.says("request", mention.part) for mention in sample),
         "names a means": fmean(not _MEANS.isdisjoint(stems(mention.part)) for mention in sample),
         "alike": alike,
-        "length": fmean(log2(1 + len(mention.topic)) for mention in sample),
+        "turn length": fmean(log2(mention.turn_length / _USUAL_TURN) for mention in sample),
         "tasks": log2(1 + len({m.sentence for m in sample if not m.sentence.startswith(m.part)})),
-        "briefs": fmean(mention.in_a_brief for mention in sample),
         "edits": fmean(mention.led_to_edits for mention in sample),
     }
 

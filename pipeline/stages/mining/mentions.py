@@ -16,7 +16,7 @@ from pipeline.store.records import Evidence
 from pipeline.text.words import terms
 
 _RESTATES_FROM = 1.5
-_REQUEST_FROM = -1.5
+_REQUEST_FROM = -1.25
 _RESENT_FROM = 200
 _BRIEF_SENTENCES = 6
 _LONGEST_PART = 80

@@ -376,6 +376,45 @@ rules:
     advice: "{said} for whatever is put off until later"
     must_fire_on: ["file an issue for the follow-ups"]
     must_not_fire_on: ["fix the issue"]
+  - id: close-the-issue
+    role: practice
+    trained: true
+    phrases: close, link the, reference the, クローズ, 关闭
+    pattern: issue|ticket
+    advice: "{said} when its work is done"
+    must_fire_on: ["commit and close the ticket"]
+    must_not_fire_on: ["close the dialog"]
+  - id: address-reviews
+    role: practice
+    trained: true
+    phrases: >
+      pr comment, pr feedback, review comment, review feedback, bot comment, comments on, comments from, coderabbit, code rabbit,
+      copilot, bugbot, レビューコメント, レビュー指摘, 评审意见, 리뷰 코멘트
+    advice: Check a pull request's review comments, and fix the valid ones, before finishing
+    must_fire_on: ["address the review comments"]
+    must_not_fire_on: ["copilot is not signed in"]
+  - id: watch-ci
+    role: practice
+    trained: true
+    one_lesson: true
+    phrases: ci, pipeline, github actions, the actions, for the checks, green
+    advice: After pushing, wait for CI and fix what fails
+    must_fire_on: ["wait for ci"]
+    must_not_fire_on: ["make the button green"]
+  - id: ask-questions
+    role: practice
+    trained: true
+    phrases: ask me, ask questions, any questions, clarifying, interview me, askuserquestion, 質問して, 问我, 問我, 질문해
+    advice: Ask questions when something is unclear, instead of guessing
+    must_fire_on: ["ask me if anything is unclear"]
+    must_not_fire_on: ["why does it ask me to log in?"]
+  - id: write-it-down
+    role: practice
+    trained: true
+    phrases: capture, write down, this down, it down, that down, note, markdown, in a doc, to a file, adr, handoff, lessons, メモに, 记录下来
+    advice: "{said} so that later sessions have it"
+    must_fire_on: ["write down what you learned"]
+    must_not_fire_on: ["render the markdown as html"]
 
   # Turns and lines
   - id: bare-driving
@@ -422,9 +461,9 @@ rules:
   # The exploration tree
   - id: explicit-choice
     role: choice
-    pattern: \b(let'?s\s(go\swith|use|stick\swith|switch\sto)|go\swith|i\s(choose|chose|pick|decided)|option\s[a-d1-9]\b|on\spart\ssur)
+    pattern: \b(let'?s\s(go\swith|use|stick\swith)|go\swith|i\s(choose|chose|pick|decided)|option\s[a-d1-9]\b|on\spart\ssur)
     must_fire_on: ["let's go with sqlite"]
-    must_not_fire_on: ["which option is faster?"]
+    must_not_fire_on: ["which option is faster?", "let's switch to the main branch"]
   - id: giving-up
     role: abandon
     pattern: \b(revert|undo|roll\s?back|scrap|give\sup\son|abandon|annule)\s(it|that|this|the|these|those|all|everything|ça|tout)\b

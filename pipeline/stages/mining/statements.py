@@ -5,7 +5,7 @@ from math import exp
 
 from pipeline.stages.mining.agreement import agreeing
 from pipeline.stages.mining.candidate import Candidate
-from pipeline.stages.mining.cues import RULE_LIKE, STANDING
+from pipeline.stages.mining.cues import RULE_LIKE, STANDING, traits
 from pipeline.stages.mining.grouping import REPEATED_IN, Group, gathered, recurrence, single_sentences, typed
 from pipeline.stages.mining.joining import joined
 from pipeline.stages.mining.mentions import Mention
@@ -45,6 +45,11 @@ def strength(group: Group) -> float:
     return max(group.said, group.weight)
 
 
+def _is_cued(group: Group, rules: Rulebook) -> bool:
+    """Without a cue, ours or the project's, a lead that was said once is seldom wanted."""
+    return any(m.weight.reasons or rules.added_weight(traits(m.sentence, rules, 0)) > 0 for m in group.mentions)
+
+
 def _candidate(group: Group, rules: Rulebook) -> Candidate:
     value = strength(group)
     source, rule, needs_edit = phrased(group, rules)
@@ -66,6 +71,6 @@ def _candidate(group: Group, rules: Rulebook) -> Candidate:
         evidence=tuple(dict.fromkeys(mention.cited for mention in group.mentions)),
         score=1 / (1 + exp(0.6 * (STANDING - value) - 0.1 * min(group.sessions, 8))),
         reasons=tuple(reasons),
-        worthy=value >= STANDING and group.sessions > 0,
+        worthy=value >= STANDING and group.sessions > (1 if needs_edit and not _is_cued(group, rules) else 0),
         needs_edit=needs_edit,
     )
