@@ -103,7 +103,7 @@ def test_a_target_that_no_agent_loads_is_remarked_on(world):
 
 def test_a_failure_without_a_remedy_is_not_called_a_quote(world):
     for _ in range(3):
-        world.claude().user("check the api").ran("httpie GET /health", "error: the proxy wants a login", 1)
+        world.claude().user("go on").ran("httpie GET /health", "error: the proxy wants a login", 1)
     world.cli()
     assert "not what to do instead. Edit its wording first" in world.cli("accept", "O01", code=1).stderr
 
