@@ -167,12 +167,14 @@ SLASH = "> <command-name>/simplify</command-name>"
 @pytest.mark.parametrize(
     ("guard", "steps", "expected"),
     [
-        (REVIEW, ["+a.py", "@tools:Simplify", "git push", "+a.py", "@oversimplify", "git push"], "kept broken"),
+        (REVIEW, ["+a.py", "@tools:Simplify", "git push", "+a.py", "git push"], "kept unknown"),
+        (REVIEW, ["+a.py", "@oversimplify", "git push"], "broken"),
         (REVIEW, ["+a.py", "@simplify", "+a.py", "git push", "git push"], "kept"),
         (REVIEW, ["+a.py", "@simplify", ".", "> more", "+a.py", "git push"], "unknown"),
         (REVIEW, ["+a.py", ".", SLASH, "+a.py", ".", "> push it", "git push"], "kept"),
         (REVIEW, ["+a.py", "> push, skip simplify", "git push"], "asked"),
-        (TIDY, ["+src/a.py", "@simplify", "+src/a.py", ".", "> more", "+src/a.py", "."], "kept broken"),
+        (TIDY, ["+src/a.py", "@simplify", "+src/a.py", ".", "> more", "+src/a.py", "."], "kept unknown"),
+        (TIDY, ["+src/a.py", "."], "broken"),
     ],
 )
 def test_a_needed_skill(world, guard, steps, expected):
@@ -180,8 +182,15 @@ def test_a_needed_skill(world, guard, steps, expected):
     assert outcomes(world, guard) == expected
 
 
-def test_a_needed_subagent(world):
-    play(world.claude(), ["+a.py"]).tool("Agent", {"subagent_type": "kit:reviewer"}, "Fine").ran("git push")
+def test_a_needed_subagent_is_due_each_time(world):
+    session = play(world.claude(), ["+a.py"]).tool("Agent", {"subagent_type": "kit:reviewer"}, "Fine")
+    play(session, ["git push", "+a.py", "git push"])
+    assert outcomes(world, REVIEW) == "kept broken"
+
+
+@pytest.mark.parametrize("path", [".claude/skills/simplify/SKILL.md", "D:\\shop\\skills\\simplify\\SKILL.md"])
+def test_reading_a_skills_file_is_a_use_of_it(world, path):
+    play(world.claude(), ["+a.py"]).tool("Read", {"file_path": path}, "Cut words.").ran("git push")
     assert outcomes(world, REVIEW) == "kept"
 
 

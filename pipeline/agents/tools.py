@@ -16,6 +16,7 @@ LAUNCH_SECONDS = 1
 """Nobody types a prompt this soon after a client has started, so it came on the command line."""
 ABSENT = Raw(b"null")
 _PATCHED = re.compile(r"\*\*\* (?:Update|Add|Delete) File: ((?:[^\\\n]+|\\(?!n))+)")
+_SKILL_FILE = re.compile(rb'[/\\]([\w.-]+)[/\\]+SKILL\.md"')
 _FOLDER = ("workdir", "working_directory", "dir_path", "directory")
 _DETAIL: dict[ToolKind, tuple[str, ...]] = {
     "shell": ("command",),
@@ -57,7 +58,7 @@ class ToolReader(Reader):
     def uses(self, call_id: str, tool: str, arguments: Raw, *, subagent: bool = False) -> list[Call | Action]:
         """The events of one tool call, without their outcome. A patch gives one for each file."""
         if (kind := self.tools.get(tool)) is None:
-            return []
+            return [self.action(call_id, "skill", name)] if (name := skill_read(arguments)) else []
         given = _INPUT.decode(arguments) or {}
         detail = given if isinstance(given, str) else _first(given, _DETAIL[kind])
         if kind == "shell" or kind == "powershell":
@@ -101,6 +102,13 @@ class ToolReader(Reader):
 
 def _first(given: dict[str, object], names: tuple[str, ...]) -> str:
     return next((value for name in names if isinstance(value := given.get(name), str)), "")
+
+
+def skill_read(arguments: Raw) -> str:
+    """The skill whose file a tool is given, if any. Reading that file does as well as calling the skill."""
+    given = bytes(arguments)
+    found = _SKILL_FILE.search(given) if b'SKILL.md"' in given else None
+    return found[1].decode() if found else ""
 
 
 def patched_files(patch: str) -> list[str]:

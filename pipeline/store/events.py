@@ -12,7 +12,7 @@ PASTE = "[pasted text]"
 """Stands in a turn for a passage that the client marked as pasted."""
 HOOK_REFUSAL = "Refused by a hook:"
 """Opens the error of a call that a hook refused; the hook's reason follows."""
-READER_VERSION = 6
+READER_VERSION = 7
 """Raise it when the readers take other events from the same lines: transcripts are then read again."""
 COMMAND_LIMIT = 500
 OUTLINE_LIMIT = 4000

@@ -9,6 +9,7 @@ from msgspec.json import Decoder
 from pipeline.agents.claude import CLAUDE
 from pipeline.agents.claude.rows import BOOKKEEPING, Answers, Block, Message, NestedRow, Row, ToolInput
 from pipeline.agents.json_lines import JsonLines
+from pipeline.agents.tools import skill_read
 from pipeline.stages.harvest.errors import hook_reason, may_hide_failure
 from pipeline.stages.harvest.reader import Carry, Reader, fingerprint
 from pipeline.stages.harvest.typed import is_plan, plan_title, typed_words
@@ -149,6 +150,8 @@ class ClaudeReader(Reader):
                     self._tool_use(row, block, bool(subagent))
                 elif block.name == "AskUserQuestion":
                     self.await_result(block.id, self.action(block.id, "other", block.name))
+                elif block.name == "Read" and (skill := skill_read(block.input)):
+                    self.await_result(block.id, self.action(block.id, "skill", skill))
 
     def _tool_use(self, row: Row, block: Block, subagent: bool) -> None:
         given = _INPUT.decode(block.input)

@@ -201,7 +201,7 @@ class Evaluator:
                 done = self._past.edited_before(needs.edit, work, at, start)
             else:
                 done = best([self._past.used(needs.use, start, edit[0])], done)
-            self._looked_to_the_start |= not passed and done != "yes"
+            self._looked_to_the_start |= (not passed and done != "yes") or (bool(needs.use) and done == "no")
         return done
 
     def _after(self, guard: Guarded) -> Occasion | None:
@@ -213,6 +213,7 @@ class Evaluator:
             done = past.edited(needs.edit, start)
         elif needs.use:
             done = best([past.used(needs.use, start, edit[0])], done)
+            self._looked_to_the_start |= done == "no"
         occasion = self._judged(guard, self._work[edit[0]], done)
         return structs.replace(occasion, acts=occasion.outcome == "broken")
 

@@ -87,7 +87,10 @@ class PastWork:
         # A subagent for any purpose may have been told to do the step.
         delegated = any(work.uses(_ANY_PURPOSE) for work in self.work[last_edit:])
         recorded = self.agent in AGENTS and AGENTS[self.agent].records_skills
-        return "maybe" if uses or delegated or not recorded or any(map(self._is_unseen_delegation, since)) else "no"
+        if uses or delegated or not recorded or any(map(self._is_unseen_delegation, since)):
+            return "maybe"
+        # A skill may be a guide, which is loaded once and followed from then on.
+        return "maybe" if any(work.uses(names) and not work.is_delegation for work in self.work[:start]) else "no"
 
     def _may_have_run(self, start: int) -> list[int]:
         """The positions of the work that may have run any needed command. Little does, and many guards ask."""
