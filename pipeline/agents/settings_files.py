@@ -19,7 +19,7 @@ def read_settings(path: Path, parse: Callable[[str], Any]) -> dict[str, Any]:
 def commented_json(text: str) -> Any:
     """JSON with comments and trailing commas."""
     for extra in (r"//[^\n]*|/\*.*?(?:\*/|\Z)", r",(?=\s*+[\]}])"):
-        text = re.sub(rf'("(?:[^"\\]|\\.)*+"?)|{extra}', r"\1", text, flags=re.DOTALL)
+        text = re.sub(rf'("(?>(?:[^"\\]|\\.)*)"?)|{extra}', r"\1", text, flags=re.DOTALL)
     return json.loads(text)
 
 

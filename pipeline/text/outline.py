@@ -8,8 +8,8 @@ _DATA = re.compile(
     r"""(?=[<'"\\#]|^)(?:"""  # the look-ahead spares most places the alternatives
     r"""(?P<head><(?<!<<)<-?[ \t]*\\?['"]?(?P<end>[A-Za-z_]\w*+)['"]?[^\n]{0,2000}\n)"""
     r"""(?:[^\n]*+\n)*?(?:[ \t]*(?P=end)(?=[ \t\r]*$|\))|[^\n]*\Z)"""
-    r"""|(?P<single>(?<=\$)'(?:[^'\\]++|\\.)*+'|'[^']*+')|\\.|"\$\(cat\s*(?=<<)|^[ \t]*\)"|(?<!\S)#[^\n]*"""
-    r"""|(?P<double>"(?:[^"\\]++|\\.)*+"))""",
+    r"""|(?P<single>(?<=\$)'(?>(?:[^'\\]++|\\.)*)'|'[^']*+')|\\.|"\$\(cat\s*(?=<<)|^[ \t]*\)"|(?<!\S)#[^\n]*"""
+    r"""|(?P<double>"(?>(?:[^"\\]++|\\.)*)"))""",
     re.DOTALL | re.MULTILINE,
 )
 _GIVEN_TO_A_SHELL = re.compile(r"(?:\b(?:ba|z|da)?sh(?: +-\w+)*|\beval|-Command)\s*\Z")

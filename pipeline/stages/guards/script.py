@@ -27,11 +27,11 @@ if TYPE_CHECKING:
 _DEEPEST = 4
 _PLAIN = re.compile(r"[\w ./=:@%+,~*-]+")
 # Most lines are a list of simple commands. Splitting those takes a fifth of the time of walking the grammar's tree.
-_MESSAGE = r""""\$\(cat <<'EOF'\n(?:(?![ \t]*EOF)[^\n\r]*+\n)++EOF\n *\)\""""
-_WORD = rf"""(?:[\w./=:@%+,~*^-]++|'[^'\r]*+'|"(?:[^"\\$`\r]++|\\[^\r\n])*+"|{_MESSAGE})++"""
+_MESSAGE = r""""\$\(cat <<'EOF'\n(?>(?:(?![ \t]*EOF)[^\n\r]*+\n)+)EOF\n *\)\""""
+_WORD = rf"""(?>(?:[\w./=:@%+,~*^-]++|'[^'\r]*+'|"(?>(?:[^"\\$`\r]++|\\[^\r\n])*)"|{_MESSAGE})+)"""
 _KEYWORDS = "if|then|elif|else|fi|for|select|while|until|do|done|case|esac|function|export|unset|declare|typeset|local"
-_REDIRECTS = r"(?: +[12]?>(?:&[12]|>? *[\w./~-]++))*+"
-_SIMPLE = rf"(?!(?:{_KEYWORDS}|readonly)\b)((?: *+(?![12]>){_WORD})++)({_REDIRECTS})"
+_REDIRECTS = r"(?>(?: +[12]?>(?:&[12]|>? *[\w./~-]++))*)"
+_SIMPLE = rf"(?!(?:{_KEYWORDS}|readonly)\b)((?>(?: *+(?![12]>){_WORD})+))({_REDIRECTS})"
 _COMMANDS = regex(rf" *+{_SIMPLE} *(?:(?:&&|\|\|?|[;\n])[ \n]*+(?!\Z)|\n*\Z)|[\s\S]+")
 """Each simple command with its redirects. Anything else ends the list with an empty one."""
 _WORDS, _TARGETS = regex(_WORD), regex(r">>? *([^ &>]+)")

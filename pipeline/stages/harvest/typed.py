@@ -9,7 +9,7 @@ from pipeline.store.events import PASTE, TurnKind
 _GENERATED = tuple(opening for agent in AGENTS.values() for opening in agent.machine_openings)
 _PLANS = tuple(opening for agent in AGENTS.values() for opening in agent.plan_openings)
 _PLAN_FEEDBACK = "User feedback on this plan:"
-_WRAPPED = re.compile(r"<(system[-_]reminder|system[-_]instruction|ide_\w+)>(?:[^<]++|<(?!/\1>))*+(?:</\1>|\Z)")
+_WRAPPED = re.compile(r"<(system[-_]reminder|system[-_]instruction|ide_\w+)>(?>(?:[^<]++|<(?!/\1>))*)(?:</\1>|\Z)")
 _PASTED = re.compile(r'\s{0,9}<pasted_content id="(\w+)">.*?(?:</pasted_content(?: id="\1")?>\s*|\Z)', re.DOTALL)
 _IDE_REQUESTS = [re.compile(heading, re.MULTILINE) for agent in AGENTS.values() for heading in agent.request_headings]
 _SCHEDULED_JOB = re.compile(r"Automation: .*\nAutomation ID: ")

@@ -9,7 +9,7 @@ from pipeline.text.lazy import regex
 from pipeline.text.literal import markdown_literal
 
 _HEADING = regex(r"## +([A-Z]\d+) *:?(.*)")
-_IDS = regex(r"(?:[A-Za-z0-9][A-Za-z0-9-]*+(?:, |\Z))*+")
+_IDS = regex(r"(?>(?:[A-Za-z0-9][A-Za-z0-9-]*+(?:, |\Z))*)")
 """Most lists hold only these, which need no escaping."""
 _FENCE = regex(r"```+[^`]*$|~~~")
 _FIELD = regex(r"[-*+] +\*\*(.+?)(?:\*\*:|:\*\*)(.*)")
