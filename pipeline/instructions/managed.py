@@ -54,6 +54,13 @@ def closed_spans(outline: Outline, line_count: int) -> list[Span]:
     return spans + [span for span in sections if not _within(spans, span.start)] + retired
 
 
+def managed_spans(outline: Outline, line_count: int) -> list[Span]:
+    """The lines that a tool writes, in a file that also has lines for people."""
+    manual = manual_span(outline, line_count) if generated_notice(outline, line_count) else None
+    spans = [span for span in closed_spans(outline, line_count) if span.managed]
+    return [*spans, Span(0, manual.start)] if manual else spans
+
+
 def generated_notice(outline: Outline, line_count: int) -> str:
     """The words at the head of the file which say that a tool writes all of it; else nothing."""
     pairs = [*_comment_pairs(outline, line_count), *_tag_pairs(outline)]

@@ -10,7 +10,7 @@ from msgspec import structs
 from pipeline import clock
 from pipeline.config import load_config
 from pipeline.errors import ForgeError
-from pipeline.instructions.managed import closed_spans
+from pipeline.instructions.managed import managed_spans
 from pipeline.instructions.sentences import RuleSentence, sentences_in
 from pipeline.instructions.survey import Survey, Surveyed, survey
 from pipeline.project import Project
@@ -156,8 +156,8 @@ def _report(
 
 def _managed_lines(own: Surveyed) -> set[int]:
     """Counted from 1. A tool writes them, so tidying them is not up to the person."""
-    spans = closed_spans(own.file.outline, own.file.text.count("\n") + 1)
-    return {line + 1 for span in spans if span.managed for line in range(span.start, span.end)}
+    spans = managed_spans(own.file.outline, own.file.text.count("\n") + 1)
+    return {line + 1 for span in spans for line in range(span.start, span.end)}
 
 
 class _FixSaver:

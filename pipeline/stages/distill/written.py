@@ -10,7 +10,7 @@ from pipeline.agents.registry import AGENTS
 from pipeline.config import load_config
 from pipeline.instructions.judged import shown_lines
 from pipeline.instructions.loading import encode
-from pipeline.instructions.managed import Span, closed_spans, generated_notice, manual_span
+from pipeline.instructions.managed import Span, managed_spans
 from pipeline.instructions.markdown import split_lines
 from pipeline.instructions.survey import Surveyed, survey
 from pipeline.project import Project
@@ -84,9 +84,7 @@ def version(file: Surveyed) -> str:
 
 
 def tool_spans(file: Surveyed) -> list[Span]:
-    outline, count = file.file.outline, len(split_lines(file.file.text))
-    manual = manual_span(outline, count) if generated_notice(outline, count) else None
-    return [span for span in closed_spans(outline, count) if span.managed] + ([Span(0, manual.start)] if manual else [])
+    return managed_spans(file.file.outline, len(split_lines(file.file.text)))
 
 
 def _numbered(file: Surveyed) -> dict[int, str]:
