@@ -11,10 +11,10 @@ from pipeline.stages.mining.failures import SAYS_NOTHING, diagnose, remedy_of
 from pipeline.stages.mining.remedies import Attempt, commands_in, find_retry, only_reads
 from pipeline.stages.mining.rulebook import Rulebook
 from pipeline.store.events import Call
+from pipeline.text.brief import short_paths
 from pipeline.text.literal import one_line, plural
 from pipeline.text.shell import Words, command_head, program
 
-_FOLDERS = re.compile(r"(?<![\w.:/])(?:/[\w.@-]+){2,}(?=(?:/[\w.@-]+){2})")
 _LONG_SETTING = re.compile(r"(?<![\w-])([A-Z_]+=)\S{30,}")
 _FOLDER_CHANGE = re.compile(r"cd \S+ &&")
 _CLIENT_ERROR = "<tool_use_error>"
@@ -128,4 +128,4 @@ def _telling(error: str) -> str:
 
 def _short(text: str) -> str:
     lines = text.replace("\\\n", " ").replace("\n", " ⏎ ")
-    return one_line(_FOLDERS.sub("…", _LONG_SETTING.sub(r"\1…", lines)))
+    return one_line(short_paths(_LONG_SETTING.sub(r"\1…", lines)))
