@@ -156,7 +156,7 @@ def test_without_a_cure_a_thread_says_only_how_the_command_next_passed(world):
         session.ran(f"gh pr create --title {title} --label bread", "error: could not add label", 1).user("go on")
         session.ran("git status").ran(f"gh pr create --title {title}")
     outcome = ("next passed without `--label`", "gh pr create --title Till", False)
-    assert told(world) == ("`gh pr create` fails: could not add label", outcome, 2)
+    assert told(world) == ("`gh pr create` fails: could not add label", outcome, 2, "")
 
 
 def test_a_thread_blames_the_command_of_a_chain_that_failed_elsewhere(world):
@@ -164,7 +164,7 @@ def test_a_thread_blames_the_command_of_a_chain_that_failed_elsewhere(world):
     world.claude().user("test the till").ran("cargo test till --lib", error, 101).ran("cargo test till")
     session = world.claude().user("test the menu").ran("cargo fmt --check && cargo test menu --lib", error, 101)
     session.ran("cargo fmt && cargo test menu")
-    title, outcome, sessions = told(world)
+    title, outcome, sessions, _ = told(world)
     assert title == "`cargo test` fails: no library targets found in package `till`"
     assert (outcome.how, sessions) == ("next passed without `--lib`", 2)
 
@@ -172,7 +172,7 @@ def test_a_thread_blames_the_command_of_a_chain_that_failed_elsewhere(world):
 def test_an_error_of_the_shell_is_not_laid_on_a_command_nor_cured_by_another_job(world):
     for name in ("menu", "till"):
         world.claude().user(f"find the {name}").ran(f"ls {name}-*", f"zsh:1: no matches found: {name}-*", 1).ran("ls")
-    title, outcome, _ = told(world)
+    title, outcome, *_ = told(world)
     assert (title, outcome) == ("Zsh aborts a command whose unquoted glob matches nothing: no matches found", None)
 
 
@@ -180,7 +180,7 @@ def test_a_missing_program_is_done_without_only_if_what_it_wrapped_ran(world):
     for then in ("pytest oven.py", "git add pytest.ini oven.py"):
         session = world.claude().user("bake").ran("timeout 5 pytest oven.py", "zsh: command not found: timeout", 127)
         session.ran(then)
-    _, outcome, sessions = told(world)
+    _, outcome, sessions, _ = told(world)
     assert (outcome.how, sessions) == ("next ran without `timeout`", 1)
 
 
@@ -315,6 +315,27 @@ def test_a_thread_names_what_changed_before_the_job_worked(world, failure, then,
             session.ran(command)
     outcome = told(world).outcome
     assert (outcome and outcome.how) == how
+
+
+@pytest.mark.parametrize(
+    ("then", "shown"),
+    [
+        (["which fd", "rg --files menus"], "→ went on with: rg --files menus"),
+        (["which fd"], "→ went on with: which fd"),
+        ([], "○ no later command of that turn was seen to pass"),
+    ],
+)
+async def test_where_no_cure_can_be_told_the_tree_shows_what_followed(world, then, shown):
+    for request in ("list the menus", "count the menus"):
+        session = world.claude().user(request).ran("fd -e txt", "zsh: command not found: fd", 127)
+        session.ran("tree menus", "tree: cannot open", 2)
+        for command in then:
+            session.ran(command)
+        session.user("now bake").ran("make loaf")
+    world.run()
+    async with seated(world) as seat:
+        await seat.press("2")
+        await seat.sees(shown)
 
 
 async def test_the_threads_say_so_when_no_failure_recurred(world):

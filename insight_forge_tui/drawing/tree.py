@@ -40,9 +40,10 @@ def _thread_mark(thread: Thread) -> Span:
     return THREAD_MARKS[thread.kind], _GRAPH_STYLES[THREAD_MARKS[thread.kind]]
 
 
-def _outcome(outcome: FailureOutcome | None, *, detailed: bool = True) -> Line:
-    if outcome is None:
-        return [("○ no cure was found", "muted")]
+def _outcome(outcome: FailureOutcome | None, then: str = "", *, detailed: bool = True) -> Line:
+    if outcome is None and not then:
+        return [("○ no later command of that turn was seen to pass", "muted")]
+    outcome = outcome or FailureOutcome("went on with", then)
     mark, style = ("✓ ", "good") if outcome.cure else ("→ ", "muted")
     detail = f": {outcome.detail}" if outcome.detail and detailed else ""
     return [(mark, style), *with_code(outcome.how, "good" if outcome.cure else ""), (detail, "muted")]
@@ -85,9 +86,9 @@ class TreeDrawing:
         """With an example, unless its words say what changed."""
         if self._lists.history is None:
             return [("…", "faint")]
-        _, outcome, sessions = summary_of(self._lists, thread)
+        _, outcome, sessions, then = summary_of(self._lists, thread)
         if outcome is None:
-            return _outcome(None)
+            return _outcome(None, then)
         seen = plural(sessions, "session")
         if len(thread.steps) > STEPS_COMPARED:
             seen = f"{sessions} of the last {STEPS_COMPARED} sessions"
@@ -105,7 +106,7 @@ class TreeDrawing:
             case Step() if item.thread and item.thread.kind == "failure":
                 (incident,) = incidents(self._lists, item.thread, [record])
                 if item.is_outcome:
-                    return _outcome(incident.outcome), []
+                    return _outcome(incident.outcome, incident.then), []
                 return [_thread_mark(item.thread), (f" {incident.command}", "")], _times(record)
             case Step():
                 assert item.thread
@@ -185,7 +186,7 @@ class TreeDrawing:
         if item.thread and item.thread.kind == "failure":
             (incident,) = incidents(self._lists, item.thread, [step])
             page.text([(incident.error, "")], lead=[("✗ ", "bad")])
-            page.text(_outcome(incident.outcome))
+            page.text(_outcome(incident.outcome, incident.then))
         if cited := (item.is_outcome and step.remedy) or step.cited:
             page.heading("In the session")
             draw_quotes(page, self._lists, [cited], in_context=True)

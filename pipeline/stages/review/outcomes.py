@@ -18,6 +18,7 @@ from pipeline.stages.review.retries import (
     other_tool,
     same_work,
     shown_command,
+    went_on_with,
     what_came_next,
 )
 from pipeline.stages.review.threads import Step, Thread
@@ -39,6 +40,8 @@ class Incident(NamedTuple):
     command: str
     error: str = ""
     outcome: FailureOutcome | None = None
+    then: str = ""
+    """Without an outcome, the command that the agent went on with."""
 
 
 class FailureSummary(NamedTuple):
@@ -48,6 +51,8 @@ class FailureSummary(NamedTuple):
     outcome: FailureOutcome | None = None
     sessions: int = 0
     """In how many of them it had that outcome."""
+    then: str = ""
+    """Without an outcome, what the agent went on with in the latest session in which it did."""
 
 
 class _Failure(NamedTuple):
@@ -71,9 +76,11 @@ def summary_of(lists: ReviewLists, thread: Thread) -> FailureSummary:
     title = f"{_subject(attempts)}: {_shared_words([failure.error for failure in failures])}"
     cited_first = sorted(steps, key=lambda step: step.remedy is None)  # so that a tie goes to the lesson's remedy
     outcomes = [incident.outcome for incident in incidents(lists, thread, cited_first) if incident.outcome]
+    if not outcomes:
+        return FailureSummary(title, then=next((own.then for own in incidents(lists, thread, steps) if own.then), ""))
     counts = Counter(outcome.how for outcome in outcomes)
-    usual = max(outcomes, key=lambda own: (counts[own.how] > 1, own.cure, counts[own.how]), default=None)
-    return FailureSummary(title, usual, counts[usual.how] if usual else 0)
+    usual = max(outcomes, key=lambda own: (counts[own.how] > 1, own.cure, counts[own.how]))
+    return FailureSummary(title, usual, counts[usual.how])
 
 
 def incidents(lists: ReviewLists, thread: Thread, steps: list[Step]) -> list[Incident]:
@@ -157,7 +164,8 @@ def _incident(failure: _Failure | None, step: Step, usual_head: str) -> Incident
     outcome = other_tool(attempt) or _cure(attempt, step)
     if outcome is None and not cause_of_its_own(attempt):
         outcome = what_came_next(attempt)
-    return Incident(shown_command(attempt, attempt.call.command), failure.error, outcome)
+    then = "" if outcome else went_on_with(attempt)
+    return Incident(shown_command(attempt, attempt.call.command), failure.error, outcome, then)
 
 
 def _cure(attempt: Attempt, step: Step) -> FailureOutcome | None:

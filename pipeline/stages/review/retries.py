@@ -1,7 +1,7 @@
 """What the calls after a failed one did differently, where the miner names no remedy."""
 
 import posixpath
-from itertools import takewhile
+from itertools import chain, takewhile
 from pathlib import PurePath
 from typing import NamedTuple
 
@@ -51,6 +51,16 @@ def what_came_next(attempt: Attempt) -> FailureOutcome | None:
     if attempt.sure:
         return _other_launcher(attempt) or _next_pass(attempt) or _other_way(attempt)
     return _other_launcher(attempt)
+
+
+def went_on_with(attempt: Attempt) -> str:
+    """The next call of that turn that showed no error and was not just a look-up. It may have had another job."""
+    following = takewhile(lambda event: type(event) is not Turn, attempt.transcript.events[attempt.position + 1 :])
+    calls = [event for event in following if type(event) is Call and event.subagent == attempt.call.subagent]
+    clean = [call for call in calls if call.status in ("ok", "unknown") and not (call.error or call.shows_failure)]
+    telling = (call for call in clean if any(not is_probe(own) or own[0] == attempt.head for own in commands_in(call)))
+    call = next(chain(telling, clean), None)
+    return shown_command(attempt, call.command) if call else ""
 
 
 def other_tool(attempt: Attempt) -> FailureOutcome | None:

@@ -25,7 +25,7 @@ def thread_rows(lists: ReviewLists, thread: Thread, *, unfolded: bool) -> Iterat
 def step_rows(lists: ReviewLists, thread: Thread, limit: int | None = None) -> Iterator[Branch]:
     """A line through the sessions, newest first. What happened in each branches off it."""
     steps = thread.steps[:limit]
-    outcomes = [own.outcome for own in incidents(lists, thread, steps)] if thread.kind == "failure" else []
+    outcomes = [own.outcome or own.then for own in incidents(lists, thread, steps)] if thread.kind == "failure" else []
     for step, outcome in zip_longest(steps, outcomes):
         key, last = f"{thread.id}/{step.session}/{step.timestamp}", step is thread.steps[-1]
         yield Branch(f"{key}/session", _session(lists, step.session), "●", thread=thread)
