@@ -57,6 +57,7 @@ class Backend:
         self.lists = ReviewLists(base.project, base.state, base.author)
         self.reading = True
         self.notices: list[str] = []
+        self._has_run = False
         """What the latest run had to say."""
         self.analyses = Analyses(base, post)
         self.client: Client | None = None
@@ -113,7 +114,9 @@ class Backend:
             try:
                 if self._history is None:
                     self._read_history()
-                report = run(self.base, RunOptions(self.selection), progress)
+                following = quietly and self._has_run and bool(self.base.state.sessions)
+                report = run(self.base, RunOptions(self.selection, following=following), progress)
+                self._has_run = True
                 report.notices += unhooked_notices(self.base.project)
                 self.notices = report.notices
                 found = report.staged or report.crystallized or report.conflicts or report.proposals

@@ -37,6 +37,8 @@ class RunOptions:
     include_subagents: bool = False
     unattended: bool = False
     """Nobody reads the report, so what is said only once is left for a later run to say."""
+    following: bool = False
+    """It follows a run of the same watch, which has said what is missing or left for later."""
 
 
 @dataclass
@@ -86,7 +88,7 @@ def run(base: KnowledgeBase, options: RunOptions, progress: ReportProgress = lam
         elif base.ledger.progress() or base.state.seq:
             _advance(base, options, harvest, report)
         if not options.unattended:
-            report.notices += base.take_notices() + _notices(base, options.selection, harvest)
+            report.notices += base.take_notices() + _notices(base, options, harvest)
         return report
 
 
@@ -165,7 +167,7 @@ def _back_up(base: KnowledgeBase) -> str:
     return str(folder)
 
 
-def _notices(base: KnowledgeBase, selection: Selection, harvest: Harvest) -> list[str]:
+def _notices(base: KnowledgeBase, options: RunOptions, harvest: Harvest) -> list[str]:
     notices = [f"Could not read {path}: {cause}." for path, cause in harvest.found.unreadable.items()]
     if harvest.skipped_lines:
         notices.append(
@@ -177,14 +179,14 @@ def _notices(base: KnowledgeBase, selection: Selection, harvest: Harvest) -> lis
         for batch in harvest.batches
         if has_drifted(batch)
     ]
-    if harvest.deferred:
+    if harvest.deferred and not options.following:
         notices.append(
             f"Left {plural(harvest.deferred, 'transcript')} for a later run: still active, or left out by a flag."
         )
-    if harvest.found.likely and _is_news(base, harvest):
+    if harvest.found.likely and (_is_news(base, harvest) or not (harvest.found.paths or options.following)):
         notices.append(left_out(harvest.found, _FOLDERS_NAMED))
-    if not harvest.found.paths and (selection.folders or not base.ledger.progress()):
-        notices.append(nothing_found(base, selection, harvest.found.elsewhere))
+    if not (harvest.found.paths or options.following) and (options.selection.folders or not base.ledger.progress()):
+        notices.append(nothing_found(base, options.selection, harvest.found.elsewhere))
     return notices
 
 
@@ -192,7 +194,7 @@ def _is_news(base: KnowledgeBase, harvest: Harvest) -> bool:
     """Likely transcripts may well be another project's, so `run` names them once. `doctor` always does."""
     told = base.private_cache.load("left-out", dict[str, int]) or {}
     if all(told.get(folder) == count for folder, count in harvest.found.likely.items()):
-        return not harvest.found.paths
+        return False
     base.private_cache.save("left-out", dict(harvest.found.likely))
     return True
 

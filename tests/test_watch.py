@@ -9,8 +9,10 @@ import threading
 from queue import Empty, SimpleQueue
 
 import pytest
+from click.testing import CliRunner
 from msgspec import structs
 
+from insight_forge_tui.cli.commands import watch
 from pipeline.agents.claude import CLAUDE
 from pipeline.extras.watch.watcher import Watcher
 from pipeline.stages.harvest.discover import Selection
@@ -174,3 +176,15 @@ def test_codex_rollouts_are_followed_without_file_events(world, monkeypatch):
         watching.until(lambda: "back again" in world.turns())
         world.codex(cwd=world.root.parent / "other").user("elsewhere")
         assert not watching.ran()
+
+
+def test_the_command_says_once_that_there_are_no_transcripts(world, monkeypatch):
+    def changes(_):
+        yield
+        for start in (world.claude, world.codex):  # each makes its agent's folder
+            start(cwd=world.root.parent / "other").user("add a page")
+            yield
+
+    monkeypatch.setattr(Watcher, "changes", changes)
+    said = CliRunner().invoke(watch.command, ["--project", str(world.root)], catch_exceptions=False).stderr
+    assert said.count("No transcripts") == 1

@@ -32,14 +32,16 @@ def command(project: Project, selection: Selection) -> None:
     base = KnowledgeBase.open(project)
     listed = {lesson.id for lesson in short_queue(base.state, base.author)}
     warned: list[str] = []
+    options = RunOptions(selection)
     warn(f"Watching {project.root}. Ctrl+C stops.")
     with suppress(KeyboardInterrupt), closing(Watcher(base, selection)) as watcher:
         for _ in watcher.changes():
             try:
-                report = run(base, RunOptions(selection))
+                report = run(base, options)
             except (ForgeError, OSError) as error:
                 notices = [explain(error)]
             else:
+                options = RunOptions(selection, following=True)
                 notices = report.notices + base.problems
                 if report.staged or report.crystallized or report.conflicts or report.proposals:
                     say(f"{clock.now().astimezone():%H:%M:%S} {report.summary()}", dim=True)
