@@ -16,9 +16,9 @@ OWN = "# Mill\n\n## Git\n\n- Sign each tag.\n"
 THEIRS = "## Git rules\n\n- Use `loom sync`.\n"
 
 
-def placed(text, rule=RULE):
+def placed(text, rule=RULE, **named):
     lines = split_lines(text)
-    at, block = place(outline(text), lines, rule)
+    at, block = place(outline(text), lines, rule, **named)
     return "".join([*lines[:at], *(f"{line}\n" for line in block), *lines[at:]])
 
 
@@ -78,6 +78,9 @@ def test_a_line_in_a_managed_block_is_not_removed(world):
         "## Git\n\n- `git lg` - shows the graph\n- `git wip` - saves work\n",
         "## Git\n\n- Update a branch: `git up`\n- Push it: `git pu` (signed)\n",
         "## Git\n\nTo release:\n\n1. Tag it.\n2. Push the tag.\n",
+        "## Git\n\n1. Tag it.\n  - Use the date.\n  - Sign it.\n2. Push the tag.\n",
+        "## Git\n\n1. Tag it.\n\n- Use the date.\n- Sign it.\n\n2. Push the tag.\n",
+        "## Git\n\n1. Push the tag.\n  - Use SSH.\n  - Never force it.\n",
         "## Git\n\n- [ ] Run the linter.\n",
         "## Branch prefixes\n\n- feat\n- fix\n",
         "## Billing\n\n### Rules\n\n- Use cents.\n",
@@ -97,7 +100,8 @@ def test_a_list_of_other_things_is_not_joined(section):
     ("before", "after"),
     [
         ("## Rules\n\n- Be brief.\n\n## Branches\n\n* Keep them short.\n", f"* Keep them short.\n* {RULE}\n"),
-        ("## Key rules\n\n1. Use cents.\n2. Log little.\n", f"2. Log little.\n3. {RULE}\n"),
+        ("## Key rules\n\n1. Use cents.\n2. Log little.\n", f"2. Log little.\n\n## Git\n\n- {RULE}\n"),
+        ("## Git\n\n### Principles\n\n1. Link an issue.\n2. Get a review.\n", f"## Git\n\n- {RULE}\n\n### Principles"),
         ("## Git\n\n- Sign tags:\n  - with SSH\n\nSee the wiki.\n", f"  - with SSH\n- {RULE}\n\nSee"),
         ("## Layout\n\nFlat.\n\n## See also\n\nThe wiki.\n", f"Flat.\n\n## Git\n\n- {RULE}\n\n## See also"),
         ("## Guidelines\n\n### Speed\n\nMeasure.\n\n## Layout\n", f"Measure.\n\n### Git\n\n- {RULE}\n\n## Layout"),
@@ -105,6 +109,49 @@ def test_a_list_of_other_things_is_not_joined(section):
 )
 def test_the_rule_joins_its_like_or_starts_a_section(before, after):
     assert after in placed(f"# Mill\n\n{before}")
+
+
+STEPS = "1. Tag it.\n2. Push the tag.\n"
+
+
+@pytest.mark.parametrize(
+    ("title", "named", "added"),
+    [
+        ("Releasing", {"heading": "Releasing"}, f"\n- {RULE}\n"),
+        ("Releasing", {"heading": "Releasing", "after": "Tag it."}, f"\n- {RULE}\n"),
+        ("Git rules", {}, f"\n- {RULE}\n"),
+        ("Git rules", {"heading": "Git rules"}, f"\n- {RULE}\n"),
+        ("Git rules", {"after": "Tag it."}, f"3. {RULE}\n"),
+    ],
+)
+def test_a_procedure_gains_no_step(title, named, added):
+    assert placed(f"## {title}\n\n{STEPS}", **named) == f"## {title}\n\n{STEPS}{added}"
+
+
+def test_rules_below_a_procedure_make_one_list():
+    assert placed(placed(f"## Git\n\n{STEPS}"), "Sign each commit.").endswith(
+        f"{STEPS}\n- {RULE}\n- Sign each commit.\n"
+    )
+
+
+def test_a_rule_joins_one_of_ours_that_gives_no_order():
+    first, second = "`rsync` is not on the PATH.", "Run `pnpm bake`."
+    assert placed(placed("", first), second) == f"## Commands\n\n- {first}\n- {second}\n"
+
+
+@pytest.mark.parametrize(
+    ("rule", "heading"),
+    [
+        ("Answer a pull request's review comments.", "Git"),
+        ("Keep comments short.", "Code style"),
+        ("`rsync` is not on the PATH.", "Commands"),
+        ("`path` is a special variable in zsh.", "Commands"),
+        ("Use `sed -E`; `sed` rejects `-r`.", "Commands"),
+        ("The price table is a snapshot.", "Conventions"),
+    ],
+)
+def test_a_new_section_is_named_for_the_rules_subject(rule, heading):
+    assert placed("", rule) == f"## {heading}\n\n- {rule}\n"
 
 
 @pytest.mark.parametrize(

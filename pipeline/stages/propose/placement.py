@@ -47,6 +47,8 @@ def place(
             return _next_item(block, lines, rule)
     for fit, section in fitting:
         is_fitting = fit > Fit.GENERAL or (names_rules(section.title) and not file.children(section))
+        if any(block.kind == "ordered_list" for block in section.blocks):  # only a heading on its own subject will do
+            is_fitting = subject.fit(section.title) > Fit.GENERAL
         if is_fitting and section is not file.top and (insertion := _at_end(file, section, rule)):
             return insertion
     return _new_section(file, [section for fit, section in fitting if fit == Fit.GENERAL], subject, rule)
@@ -122,20 +124,36 @@ def _items(block: SectionBlock) -> list[Statement]:
     return [statement for statement in listed if statement.indent <= listed[0].indent + 1]
 
 
+def _is_plain_list(block: SectionBlock) -> bool:
+    """Its items mean what they say, unlike those under "Never:"."""
+    items = _items(block)
+    return block.kind.endswith("_list") and bool(items) and all(item.meaning == item.text for item in items)
+
+
+def _is_among_steps(block: SectionBlock, section: Section) -> bool:
+    """It is numbered, or is a step's details that are indented too little for Markdown to nest them.
+
+    Under "Rules" too, numbers may be those of a procedure, and words cannot tell.
+    """
+    numbered = [own for own in section.blocks if own.kind == "ordered_list"]
+    if not numbered or block.start < numbered[0].start:
+        return False
+    return block.start <= numbered[-1].start or _items(block)[0].indent > 0
+
+
 def _lists_like_rules(file: _OpenParts, block: SectionBlock, section: Section, subject: Subject) -> bool:
     items = _items(block)
-    if not block.kind.endswith("_list") or not items or any(item.meaning != item.text for item in items):
+    if not _is_plain_list(block) or _is_among_steps(block, section):
         return False
     lead = next(iter(items[0].leads), "")
     if lead and not (subject.fit(lead) or (subject.may_stand_under(lead) and names_rules(lead))):
         return False
-    titled = names_rules(lead or section.title)
-    if block.kind == "ordered_list" and not titled:  # the steps of a procedure
-        return False
-    titled = titled or (section is file.top and section is file.sections[-1])  # the file is one list
+    is_whole_file = section is file.top and section is file.sections[-1]
+    titled = names_rules(lead or section.title) or is_whole_file
     rules = sum(_is_rule(item.text) for item in items)
     others = sum(not _is_rule(item.text) and bool(_CATALOGUE_ITEM.match(item.text)) for item in items)
-    if titled or (rules and subject.fit(section.title) > Fit.GENERAL):
+    in_sentences = all(item.text.endswith(".") for item in items)  # as our own lines are, whatever their verb
+    if titled or ((rules or in_sentences) and subject.fit(section.title) > Fit.GENERAL):
         return 2 * others <= len(items)
     return 2 * rules >= len(items)
 
@@ -149,20 +167,22 @@ def _is_rule(text: str) -> bool:
 
 
 def _after(file: _OpenParts, text: str, rule: str) -> Insertion | None:
-    """As the next item or paragraph, unless that would part a list from its lead-in or put the rule among bans."""
-    blocks = (block for section in file.sections for block in file.blocks(section))
-    found = [(block, own) for block in blocks for own in block.statements if own.text == text]
+    """As the next item or paragraph, unless that parts a list from its lead-in or puts the rule among bans or steps."""
+    blocks = ((section, block) for section in file.sections for block in file.blocks(section))
+    found = [(section, block, own) for section, block in blocks for own in block.statements if own.text == text]
     if len(found) != 1:
         return None
-    block, anchor = found[0]
+    section, block, anchor = found[0]
     if block.kind == "paragraph":
         is_lead = any(own.leads[-1:] == (text,) for own in file.outline.statements) or text.rstrip("*_").endswith(":")
         return None if is_lead else _spaced(file.lines, block.end, [rule])
     items = _items(block)
-    if not block.kind.endswith("_list") or not items or any(item.meaning != item.text for item in items):
+    if not _is_plain_list(block):
+        return None
+    if _is_among_steps(block, section) and not names_rules(next(iter(items[0].leads), section.title)):
         return None
     following = next((item for item in items if item.start > anchor.start), None)
-    if following is None or block.kind == "ordered_list":  # the steps keep their numbers
+    if following is None or block.kind == "ordered_list":  # the items keep their numbers
         return _next_item(block, file.lines, rule)
     gap = [] if file.lines[following.start - 1].strip() else [""]
     return Insertion(following.start, [f"{' ' * following.indent}{following.marker} {rule}", *gap])
@@ -215,8 +235,8 @@ def _at_end(file: _OpenParts, section: Section, rule: str) -> Insertion | None:
         return None
     if blocks[-1].kind == "paragraph" and paragraphs[-1].endswith(":"):
         return None
-    # A bullet after a list would become its item.
-    as_prose = blocks[-1].kind.endswith("_list") or blocks[-1].kind == "paragraph"
+    # A bullet after bullets would become one of them.
+    as_prose = blocks[-1].kind in ("bullet_list", "paragraph")
     return _spaced(file.lines, blocks[-1].end, [rule if as_prose else f"{_bullet(file)} {rule}"])
 
 

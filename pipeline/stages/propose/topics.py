@@ -32,7 +32,9 @@ class Fit(IntEnum):
 
 def _terms(text: str) -> frozenset[str]:
     text = re.sub(r"\bGo\b", "golang", text)  # "go" is a stop word
-    return frozenset(terms(re.sub(r"(?i)\b(?:pull|merge) requests?\b|\bprs\b", "pr", text)))
+    text = re.sub(r"\bPATH\b", "shell", text)
+    text = re.sub(r"(?i)\b(?:pull|merge) request(?:'?s)?\b|\bpr'?s\b", "pr", text)
+    return frozenset(terms(re.sub(r"(?i)\b(review|pr|issue)(?:er)?(?:'?s)? comments?\b", r"\1", text)))
 
 
 def _topic(heading: str, signs: str, hints: str = "", titles: str = "") -> Topic:
@@ -43,12 +45,12 @@ _TOPICS = (
     _topic("Security", "secret password credential", "token key", "safety secrets"),
     _topic("Git", "git commit branch push rebase pr gh worktree squash amend", "merge pull", "version control github"),
     _topic("Testing", "test pytest jest vitest playwright coverage e2e mock fixture", "assert snapshot"),
-    _topic("Documentation", "docs documentation readme changelog", "document", "docs"),
+    _topic("Documentation", "docs documentation readme changelog releasenotes", "document", "docs"),
     _topic("Database", "database db migration sql", "schema query table migrate", "db"),
     _topic("Dependencies", "dependency dependencies", "package library", "dependency"),
     _topic(
         "Commands",
-        "npm npx pnpm yarn bun pip uv poetry cargo docker sandbox lint linter",
+        "npm npx pnpm yarn bun pip uv poetry cargo docker sandbox lint linter zsh bash",
         "install build command run script server shell venv",
         "build tooling scripts",
     ),
@@ -61,6 +63,8 @@ _TOPICS = (
     _topic("Communication", "reply respond apologize", "answer summary explain", "tone responses"),
 )
 GENERAL = _topic("Conventions", "")
+_COMMANDS = next(topic for topic in _TOPICS if topic.heading == "Commands")
+_OPTION = regex(r"`(?:[^`]* )?--?[a-zA-Z][^`]*`")
 _RULE_WORDS = _terms(
     """rules guidelines conventions instructions preferences practices principles standards agreements guardrails
     constraints expectations règles regeln reglas regras konventionen convenciones convenções"""
@@ -89,11 +93,12 @@ class Subject:
         def weight(topic: Topic) -> int:
             return sum(3 * len(topic.signs & words) + len(topic.hints & words) for words in (self.words, everything))
 
-        best = max(_TOPICS, key=weight)
-        self.topic = best if weight(best) else GENERAL
+        best, second = sorted(_TOPICS, key=weight, reverse=True)[:2]
+        is_clear = weight(best) > weight(second) or best.signs & everything
+        self.topic = best if is_clear else _COMMANDS if _OPTION.search(rule) else GENERAL
         if self.words & _terms("commit commits") and everything & _terms("message subject trailer prefix title body"):
             self.words |= _terms("message format conventional")
-        runs_something = self.topic.heading == "Commands" or everything & _terms("run")
+        runs_something = self.topic is _COMMANDS or everything & _terms("run")
         self._commands = _terms("commands" if runs_something else "")
         """Only a rule about running something belongs among commands."""
 
