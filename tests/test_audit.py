@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 from datetime import timedelta
 
 import pytest
@@ -13,6 +14,7 @@ from pipeline.stages.guards.bans import bans_in
 from pipeline.stages.propose.proposals import pending_proposals
 from pipeline.stages.review.apply import undo
 from pipeline.stages.review.verdicts import reject
+from pipeline.store.line_dates import line_key
 
 
 def audited(world):
@@ -271,19 +273,35 @@ def test_what_is_no_violation(world):
     assert [kind for kind, _, _ in found(world)] == ["not-loaded"]
 
 
-def test_without_git_our_own_edit_and_its_undoing_leave_each_rule_its_date(world):
+@pytest.mark.parametrize("cache_is_lost", [False, True])
+def test_without_git_our_own_edit_and_its_undoing_leave_each_rule_its_date(world, cache_is_lost):
     written_long_ago(world, "- Never run `git stash`.\n")
     world.claude().user("tidy up").ran("git stash")
     world.learn("always use pnpm, never npm")
     (before,) = audited(world).findings
     world.adopt("pnpm")
     os.utime(world.root / "CLAUDE.md", (clock.now().timestamp(),) * 2)  # the tests' clock is not the disk's
+    if cache_is_lost:
+        shutil.rmtree(world.forge / ".cache")
+        world.reopen()
+        world.run(rebuild=True)
     assert "pnpm" in world.read("CLAUDE.md")
     assert [finding.detail for finding in audited(world).findings] == [before.detail]
     world.cli("undo")
     os.utime(world.root / "CLAUDE.md", (clock.now().timestamp(),) * 2)
     assert "pnpm" not in world.read("CLAUDE.md")
     assert [finding.detail for finding in audited(world).findings] == [before.detail]
+
+
+def test_the_journal_dates_a_line_once_and_none_that_holds_a_secret(world):
+    kept, secret = "- Keep prices in cents.", "DB_PASSWORD=rye4loaf9"
+    written_long_ago(world, f"{secret}\n\n## Rules\n\n{kept}\n")
+    world.learn("always use pnpm, never npm")
+    world.adopt("pnpm")
+    os.utime(world.root / "CLAUDE.md", (clock.now().timestamp(),) * 2)
+    undo(world.base)
+    journal = (world.forge / "trace/journal.jsonl").read_text()
+    assert [journal.count(f'"{line_key(line)}"') for line in (kept, secret)] == [1, 0]
 
 
 def test_a_repeated_rule_is_sharpened_and_dated_by_git(world, monkeypatch):

@@ -123,7 +123,7 @@ def _broken_rules(base: KnowledgeBase) -> list[BriefingItem]:
         return []
     history = History([batch for batch in base.ledger.batches() if batch.source.session in recent])
     replays = Replayer(base, history).all(guard.guarded for guard in guards)
-    dates, found = RuleDates(base.state, base.cache), []
+    dates, found = RuleDates(base.state, base.project.root), []
     for guard in (guard for guard in guards if replays[guard.id].broken > 1):
         replay = replays[guard.id].since(min(map(dates.since, guard.lines), default=""))
         if replay.broken > 1:

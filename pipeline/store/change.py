@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from msgspec.structs import asdict
 
@@ -10,6 +10,8 @@ from pipeline import clock
 from pipeline.project import Project
 from pipeline.store.journal import TABLES, Splice, State, Transaction
 from pipeline.store.records import R, Record
+
+_Key = TypeVar("_Key")
 
 
 @dataclass(frozen=True)
@@ -72,12 +74,20 @@ class Change:
             drop=tuple(drop),
             facts=facts,
             distilled=distilled,
+            line_dates=self._changed_line_dates(),
             undoable=self.undoable,
             before=self.base.earlier(put, drop) if self.undoable else (),
             splices=tuple(self.splices),
             undoes=self.undoes,
         )
 
+    def _changed_line_dates(self) -> dict[str, dict[int, int]]:
+        changed = {}
+        for name, new in _differing(self.base.line_dates, self.state.line_dates).items():
+            old = self.base.line_dates.get(name, {})
+            changed[name] = _differing(old, dict.fromkeys(old, 0) | new)
+        return changed
 
-def _differing(old: dict[str, Any], new: dict[str, Any]) -> dict[str, Any]:
+
+def _differing(old: dict[_Key, Any], new: dict[_Key, Any]) -> dict[_Key, Any]:
     return {name: value for name, value in new.items() if old.get(name) != value}

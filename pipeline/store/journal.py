@@ -68,6 +68,8 @@ class Heading(Struct, kw_only=True, omit_defaults=True):
     facts: dict[str, Any] = field(default_factory=dict)
     """The fields of `Facts` that it sets."""
     distilled: dict[str, int] = field(default_factory=dict)
+    line_dates: dict[str, dict[int, int]] = field(default_factory=dict)
+    """Those that it changes; 0 removes one."""
     highest: dict[str, Annotated[int, Meta(lt=10**9)]] = field(default_factory=dict)
     undoable: bool = False
     splices: tuple[Splice, ...] = ()
@@ -120,6 +122,8 @@ class State(Struct, kw_only=True):
     facts: Facts = field(default_factory=Facts)
     distilled: dict[str, int] = field(default_factory=dict)
     """For each transcript, by name, the last line that a model has seen."""
+    line_dates: dict[str, dict[int, int]] = field(default_factory=dict)
+    """For each file that we have edited, what `line_dates.py` keeps."""
     highest: dict[str, int] = field(default_factory=dict)
     """The highest number ever given to each id prefix."""
     recent: dict[str, tuple[Recent, ...]] = field(default_factory=dict)
@@ -181,6 +185,8 @@ class State(Struct, kw_only=True):
         if transaction.facts:
             self.facts = convert(structs.asdict(self.facts) | transaction.facts, Facts)
         self.distilled.update(transaction.distilled)
+        for name, dates in transaction.line_dates.items():
+            self.line_dates[name] = {key: at for key, at in (self.line_dates.get(name, {}) | dates).items() if at}
         for prefix, count in transaction.highest.items():
             self.highest[prefix] = max(self.highest.get(prefix, 0), count)
         if transaction.action not in ("run", "rebuild"):

@@ -1,37 +1,42 @@
 """When each line of a file that we edit was first seen there. Our edit resets the file's time, which dated them."""
 
 import os
-from collections.abc import Iterable
 from pathlib import Path
 from zlib import crc32
 
-from pipeline.store.cache import Cache
-from pipeline.store.change import FileEdit
-
-_NAME = "line-dates"
-_Dates = dict[str, dict[int, float]]
+from pipeline import clock
+from pipeline.store.change import Change
+from pipeline.store.journal import State
 
 
 def line_key(line: str) -> int:
     return crc32(line.strip("\ufeff \t\r\n").encode(errors="replace"))
 
 
-def first_seen(cache: Cache, path: Path) -> dict[int, float]:
+def first_seen(state: State, root: Path, path: Path) -> dict[int, int]:
     """By `line_key`, in seconds."""
-    return (cache.load(_NAME, _Dates) or {}).get(os.path.realpath(path), {})
+    return state.line_dates.get(_name(root, path), {})
 
 
-def keep_line_dates(cache: Cache, edits: Iterable[FileEdit], now: float) -> None:
-    """Call it before the edits are made. Removed lines keep their dates until the next edit, which may be an undo."""
-    dates = cache.load(_NAME, _Dates) or {}
-    for edit in edits:
-        path = os.path.realpath(edit.path)
-        known = dates.get(path, {})
-        changed = os.path.getmtime(path) if os.path.exists(path) else now
-        added = {key: known.get(key, now) for key in _keys(edit.after)}
-        dates[path] = added | {key: min(known.get(key, changed), changed) for key in _keys(edit.before)}
-    cache.save(_NAME, dates)
+def keep_line_dates(change: Change) -> None:
+    """For the change's edits. Removed lines keep their dates until the next edit, which may be an undo."""
+    now, root = int(clock.now().timestamp()), change.project.root
+    for edit in change.edits:
+        known = first_seen(change.state, root, edit.path)
+        changed = max(1, int(os.path.getmtime(edit.path))) if os.path.exists(edit.path) else now
+        dates = {key: known.get(key, now) for key in _keys(edit.after)}
+        dates |= {key: min(known.get(key, changed), changed) for key in _keys(edit.before)}
+        change.state.line_dates[_name(root, edit.path)] = dates
 
 
-def _keys(content: bytes | None) -> Iterable[int]:
-    return map(line_key, (content or b"").decode(errors="replace").split("\n"))
+def _name(root: Path, path: Path) -> str:
+    """From the project's root if it is within it, so that the dates move with the project."""
+    real = Path(os.path.realpath(path))
+    return (real.relative_to(root) if real.is_relative_to(root) else real).as_posix()
+
+
+def _keys(content: bytes | None) -> list[int]:
+    """Of the redacted lines: the journal may be shared, and a short secret can be guessed from its line's key."""
+    from pipeline.text.redact import redact
+
+    return [line_key(line) for line in redact((content or b"").decode(errors="replace")).split("\n")]

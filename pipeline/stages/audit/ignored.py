@@ -21,7 +21,7 @@ from pipeline.text.literal import code_span, plural
 
 def ignored(base: KnowledgeBase, activity: Activity, written: list[RuleSentence]) -> Iterator[Finding]:
     state = base.state
-    dating, settings = RuleDates(state, base.cache), read_settings(base.project)
+    dating, settings = RuleDates(state, base.project.root), read_settings(base.project)
     guards = [guard for guard in guards_in_force(base, written) if not guard.enforced]
     with_guards = {line for guard in guards for line in guard.lines}
     rules = [line for line in written if line.is_rule or line in with_guards]

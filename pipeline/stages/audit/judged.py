@@ -14,7 +14,6 @@ from pipeline.instructions.survey import Survey, Surveyed
 from pipeline.stages.audit.dating import RuleDates
 from pipeline.stages.audit.findings import UNSAVED, Finding, quoted
 from pipeline.stages.audit.ignored import sharpened
-from pipeline.store.cache import Cache
 from pipeline.store.intent import digest
 from pipeline.store.journal import State
 from pipeline.store.judgements import Remark, WrittenLine
@@ -32,7 +31,7 @@ class JudgedFindings:
         self._files = {own.name: own for own in surveyed.files}
         self._lines = cache(lambda name: written_lines(name, self._files[name].file))
         self._sentences = {(own.source.name, own.statement.start + 1): own for own in reversed(written)}
-        self._dates = RuleDates(state, Cache(surveyed.project.forge))
+        self._dates = RuleDates(state, self._root)
 
     def __iter__(self) -> Iterator[Finding]:
         remarks = [remark for review in self._state.file_reviews.values() for remark in review.remarks]

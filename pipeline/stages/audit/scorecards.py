@@ -70,7 +70,7 @@ def scorecards(base: KnowledgeBase, activity: Activity) -> list[Scorecard]:
     written = written_rules(base)
     guards = guards_in_force(base, written)
     replays = activity.replayer.all(guard.guarded for guard in guards)
-    dates = RuleDates(base.state, base.cache)
+    dates = RuleDates(base.state, base.project.root)
     ours = {proposal.text for proposal in base.state.proposals.values() if proposal.state == "applied"}
 
     def card(rule: str, line: RuleSentence | None, guard: GuardInForce | None) -> Scorecard:

@@ -41,8 +41,8 @@ def apply_proposal(base: KnowledgeBase, proposal_id: str, seal: str) -> Outcome:
             require_uncontested(change.state, lesson)
             endorse(change, lesson)
         change.put(structs.replace(proposal, state="applied", decided=clock.stamp(), text=planned.rule))
-        keep_line_dates(base.cache, planned.edits, clock.now().timestamp())
         change.edits += planned.edits
+        keep_line_dates(change)
         change.splices += planned.splices
         change.label = f"Applied {proposal.id} to {proposal.target}"
     return Outcome(f"{change.label}.")
@@ -65,8 +65,7 @@ def undo(base: KnowledgeBase) -> Outcome:
         change.undoes, done = latest
         _restore_records(change, done)
         left = _restore_files(base, change, done)
-        if change.edits:
-            keep_line_dates(base.cache, change.edits, clock.now().timestamp())
+        keep_line_dates(change)
         change.label = f"Undid: {done.label}"
     if done.action == "enforce":
         from pipeline.hooks.enforcing import follow_records
