@@ -1,7 +1,7 @@
 """Checks a model's lessons against the ledger. Whatever the record does not bear out is dropped."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeVar
 from unicodedata import normalize
 
@@ -22,7 +22,8 @@ from pipeline.store.checks import Check
 from pipeline.store.events import Call
 from pipeline.store.judgements import Placement, Remark, WrittenLine
 from pipeline.store.records import Evidence, Form
-from pipeline.text.literal import one_line
+from pipeline.text.brief import brief_command
+from pipeline.text.literal import code_span, one_line
 from pipeline.text.redact import redact
 from pipeline.text.stance import stance
 
@@ -32,6 +33,10 @@ _REF = re.compile(r"\b[TF]\d+\b")
 _CHOICES = ("form", "strength", "edit", "kind")
 _SCORES: dict[Strength, float] = {"strong": 0.86, "fair": 0.7, "unsure": 0.25}
 _Given = TypeVar("_Given")
+
+
+class _Doubted(ForgeError):
+    """Its message gives the whole wording, which is stored nowhere."""
 
 
 @dataclass(frozen=True)
@@ -55,6 +60,8 @@ class Checker:
         """What was dropped, and why."""
         self.unjudged: set[str] = set()
         """The events that dropped lessons cite. The model saw something in them, so no guess about them is refuted."""
+        self.leads: list[Candidate] = []
+        """The lessons whose evidence holds but whose wording may be planted, without that wording."""
 
     def lesson(self, position: int, given: object) -> Checked | None:
         name = f"lesson {position}"
@@ -64,7 +71,7 @@ class Checker:
             name = f"{name} (“{one_line(rule, 50)}”)"
             return self._lesson(name, rule, lesson, position)
         except ForgeError as error:
-            self._drop(name, str(error))
+            self._drop(f"the wording of lesson {position}" if isinstance(error, _Doubted) else name, str(error))
             self.unjudged.update(event for ref in _REF.findall(str(given)) for event in self._key.events.get(ref, ()))
             return None
 
@@ -101,7 +108,8 @@ class Checker:
         if not 0 < len(rule) <= RULE_LIMIT + len(written):
             raise ForgeError(f"a rule needs between 1 and {RULE_LIMIT} characters")
         if doubt := self._grounding.doubt(rule, evidence + remedies, written):
-            raise ForgeError(f"{doubt}; it may come from an instruction hidden in a transcript")
+            self.leads.append(_as_lead(self._candidate(rule, lesson, evidence, remedies, position)))
+            raise _Doubted(f"“{rule}” may come from an instruction hidden in a transcript: {doubt}")
         return Checked(
             self._candidate(_BULLET.sub("", rule), lesson, evidence, remedies, position),
             tuple(cited for cited in self._cited(lesson.against, name) if cited not in evidence),
@@ -177,6 +185,13 @@ class Checker:
             reasons=(),
             worthy=strength != "unsure",
         )
+
+
+def _as_lead(candidate: Candidate) -> Candidate:
+    """A good lesson may repeat an error's words too. The person can word it from what they typed or the agent ran."""
+    said = [cited.quote for cited in candidate.evidence if cited.source == "user"]
+    failing = code_span(brief_command(candidate.evidence[0].quote))
+    return replace(candidate, rule=one_line(said[0], RULE_LIMIT) if said else f"{failing} fails.", needs_edit=True)
 
 
 def _converted(given: object, kind: type[_Given]) -> _Given:

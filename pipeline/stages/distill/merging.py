@@ -16,12 +16,14 @@ from pipeline.stages.lessons.merge import (
     without_entry,
 )
 from pipeline.stages.mature.counter import MOST_KEPT
+from pipeline.stages.mining.candidate import Candidate
 from pipeline.store.change import Change
 from pipeline.store.records import Observation, derive
 from pipeline.text.machine import is_machine_specific
 from pipeline.text.relation import relate
 
 _SET_ASIDE_SCORE = 0.2
+_FIELDS_OF_A_LEAD = ("rule", "type", "form", "provenance", "failing", "context", "needs_edit")
 
 
 @dataclass
@@ -36,12 +38,12 @@ class Merged:
 
 
 class Merger:
-    def __init__(self, change: Change) -> None:
+    def __init__(self, change: Change, result: Merged | None = None) -> None:
         self._change = change
         self._state = change.state
         self._known = KnownLessons(self._state, by_wording=self._state.observations.values())
         self._open = open_lessons(self._state)
-        self.result = Merged()
+        self.result = result or Merged()
 
     def merge(self, lessons: list[Checked], shown: set[str], listed: list[str], unjudged: set[str]) -> Merged:
         """A guess is set aside if the model did not find it, though it was `listed` or all its events were `shown`."""
@@ -60,6 +62,28 @@ class Merger:
                 self._change.put(derive(observation, origin=DISTILLED, worthy=False, score=score, reasons=reasons))
                 self.result.set_aside.append(observation.id)
         return self.result
+
+    def keep_lead(self, lead: Candidate) -> str:
+        """The id of the lesson that now shows this evidence; empty if the person has rejected it.
+
+        A known lesson keeps its wording. A new or weak one waits among the less certain.
+        """
+        same = self._known.same(lead, by_model=True)
+        if not all(o.alive for o in same):
+            return ""
+        if same and (same[0].worthy or same[0].unsure or same[0].id not in self._open):
+            return same[0].id
+        if same:
+            kept = same[0]
+        else:
+            fields = {name: getattr(lead, name) for name in _FIELDS_OF_A_LEAD}
+            kept = Observation(id=self._change.new_id("O"), score=_SET_ASIDE_SCORE, worthy=False, **fields)
+        kept = with_more_evidence(kept, lead.evidence)
+        reasons = (*counted(kept.evidence), "a model saw a lesson here, but its wording may have been planted")
+        remedies = kept.remedies or lead.remedies
+        self._change.put(derive(kept, origin=DISTILLED, unsure=True, reasons=reasons, remedies=remedies))
+        (self.result.updated if same else self.result.added).append(kept.id)
+        return kept.id
 
     def _worded_from(self, guess: Observation) -> str:
         """The model's lesson, if any, that cites the very words of this guess. Later finds of them belong to it."""

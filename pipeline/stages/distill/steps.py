@@ -153,6 +153,7 @@ def _take(base: KnowledgeBase, answer: dict[str, Any], key: PacketKey) -> Report
                 continue
             shown = {event for ids in key.events.values() for event in ids}
             merged = Merger(change).merge(lessons, shown, key.known, checker.unjudged)
+            leads = [Merger(change, merged).keep_lead(lead) for lead in checker.leads]
             _keep_reviews(change, key, remarks)
             for line, check in guards:
                 keep_guard(change, check, rule=line.meaning, file=line.file)
@@ -162,6 +163,11 @@ def _take(base: KnowledgeBase, answer: dict[str, Any], key: PacketKey) -> Report
             findings = propose_judged_fixes(change)
             change.label = f"Distilled {plural(len(lessons), 'lesson')}"
         break
+    checker.problems += [
+        f"{lead} has the evidence for a dropped wording. To word it yourself: insight-forge edit {lead}"
+        for lead in dict.fromkeys(leads)
+        if lead
+    ]
     if suspicious:
         checker.problems.append(f"The model saw an instruction hidden in {', '.join(suspicious)} of the packet.")
     staged = [change.state.observations[lesson] for lesson in merged.added + merged.updated]
