@@ -3,7 +3,7 @@
 import pytest
 
 from pipeline.errors import BrokenFile
-from pipeline.stages.mining.model import model, score
+from pipeline.stages.mining.model import described, model, odds
 from pipeline.stages.mining.rulebook import Rulebook
 from pipeline.stages.mining.wording import as_rule
 from pipeline.stages.review.verdicts import accept_lesson, reject
@@ -24,6 +24,7 @@ def say(world, *messages):
         ("no, use pnpm, never npm", "Use pnpm, never npm."),
         ("never push to main, always open a pull request", "Never push to main, always open a pull request."),
         ("use uv, not pip", "Use uv, not pip."),
+        ("always use pnpm", "Always use pnpm."),
         ("please don't use emojis in commit messages", "Don't use emojis in commit messages."),
         ("I told you not to touch the generated files", "Do not touch the generated files."),
         ("Looks fine. From now on, keep your answers short", "Keep your answers short."),
@@ -180,7 +181,7 @@ def test_a_remark_that_is_less_clearly_a_rule_is_still_queued(world):
 
 
 def test_a_remark_with_no_cue_that_was_said_once_stays_out_of_the_queue(world):
-    assert say(world, "the linter should be run with it") == []
+    assert say(world, "yarn install is slow in CI") == []
     assert [lesson.needs_edit for lesson in world.state.observations.values()] == [True]
 
 
@@ -197,6 +198,38 @@ def test_a_habit_that_is_put_differently_each_time_is_one_lesson(world, requests
     assert [len(lesson.evidence) for lesson in world.queue()] == [3]
 
 
+def test_a_habit_cites_only_the_clear_requests_once_there_are_enough(world):
+    asked = ["do it on a new branch", "create a feature branch for this", "make a new branch first"]
+    assert say(world, *asked, "is the branch up on github?") == ["Work on a new branch for every change."]
+    assert sorted(cited.quote for cited in world.queue()[0].evidence) == sorted(asked)
+
+
+def test_a_ban_that_asks_for_a_habit_joins_it(world):
+    asked = ["do it on a new branch", "create a feature branch for this", "make a new branch first"]
+    assert len(say(world, *asked, "don't commit to master directly")) == 1
+
+
+def test_a_habit_gets_its_usual_words_if_the_persons_own_cannot_stand_alone(world):
+    asked = ["does this need a changelog entry?", "you forgot the changelog entry", "needs a changelog entry too"]
+    assert say(world, *asked) == ["Update the changelog with every change."]
+
+
+@pytest.mark.parametrize(
+    "said", ["use minio as the example", "never use that dump", "so we never added a migration?", "all checks pass"]
+)
+def test_what_needs_the_talk_around_it_is_not_ready(world, said):
+    say(world, said)
+    assert all(lesson.needs_edit for lesson in world.queue())
+
+
+def test_a_packed_sum_is_the_sum_of_its_weights():
+    text = "never push to main, and update the changelog"
+    features, share = described(text)
+    for label, prior in model().priors.items():
+        expected = prior + share * sum(model().weight(feature, label) for feature in set(features))
+        assert odds(text)[label] == pytest.approx(expected)
+
+
 def test_talk_of_the_product_in_a_habits_words_is_no_lesson(world):
     topics = ("make the badge green", "the import pipeline is slow", "the app should ask me for a pin")
     assert say(world, *(f"{topic} on the {page} page" for topic in topics for page in ("cart", "home", "help"))) == []
@@ -205,7 +238,7 @@ def test_talk_of_the_product_in_a_habits_words_is_no_lesson(world):
 def test_the_model_tells_ways_of_working_from_features():
     ways = ["squash the fixups before merging", "write the docstrings in english", "run the formatter on staged files"]
     features = ["make the avatar round", "add a coupon field to checkout", "why is the total negative?"]
-    assert min(score(model().way, way) for way in ways) > max(score(model().way, own) for own in features)
+    assert min(odds(way)["way"] for way in ways) > max(odds(own)["way"] for own in features)
 
 
 @pytest.mark.parametrize(
@@ -225,7 +258,9 @@ def test_what_the_product_must_always_do_is_no_rule_however_often_it_is_said(wor
 def test_the_model_knows_no_rule_that_is_gone_and_every_habit(world):
     rules = Rulebook.load(world.forge).rules
     assert {name for name in model().rule if name.startswith("#")} <= {f"#{rule.id}" for rule in rules}
-    assert set(model().habits) == {rule.id for rule in rules if rule.trained}
+    assert set(model().priors) - {"request", "way", "lasting", "whole"} == {
+        rule.id for rule in rules if rule.is_learned
+    }
 
 
 def test_repeats_within_one_session_are_not_recurrence(world):
@@ -254,6 +289,35 @@ def test_refusing_a_common_habit_does_not_turn_into_that_habit(world):
     assert rules == ["Don't run the linter."]
 
 
+@pytest.mark.parametrize(
+    "said",
+    [
+        "refrain from bumping the version",
+        "I'd rather you didnt bump the version",
+        "no need to add tests and bump the version",
+        "Do not:\n- rename the table\n- bump the version",
+        "I'll do these myself:\n1. bump the version",
+        "Only for today:\n- always bump the version",
+    ],
+)
+def test_a_habit_that_is_declined_is_never_offered(world, said):
+    say(world, said, said, said)
+    assert not [o.rule for o in world.queue() if o.rule.startswith(("Bump", "Always")) and not o.needs_edit]
+
+
+def test_a_list_goes_on_after_its_limited_part(world):
+    said = "Not now:\n- update the changelog\nIn general:\n- never force-push"
+    assert say(world, said, said, said) == ["Never force-push."]
+
+
+def test_an_exception_in_the_next_sentence_stays_with_its_rule(world):
+    assert say(world, "Never commit to main. Except for typos.") == ["Never commit to main. Except for typos."]
+
+
+def test_one_ban_of_several_habits_is_one_lesson(world):
+    assert len(say(world, *["don't add tests, update the docs, or bump the version"] * 3)) == 1
+
+
 def test_rules_that_differ_in_one_term_stay_apart(world):
     assert len(say(world, "don't mock the database in tests", "don't mock the clock in tests")) == 2
 
@@ -269,7 +333,7 @@ def test_a_choice_restated_without_its_alternative_is_the_same_lesson(world):
 
 def test_a_complaint_about_a_tool_is_no_evidence_for_using_it(world):
     say(world, "Always use pnpm to install packages.", "hm, pnpm install is slow in CI")
-    assert len(world.lesson("pnpm").evidence) == 1
+    assert len(world.lesson("use pnpm").evidence) == 1
 
 
 def test_two_rules_about_one_habit_stay_apart(world):
@@ -327,6 +391,8 @@ def test_an_agent_that_keeps_to_a_rule_adds_nothing_to_it(world):
         ("first: use tabs", "Use tabs."),
         ("also, later: be brief", "Be brief."),
         ("SHOP-12 and never skip the linter", "Never skip the linter."),
+        ("I told you twice already to sign the tags", "Sign the tags."),
+        ("I said earlier not to sign the tags", "Do not sign the tags."),
         ("using signed commits", "Use signed commits."),
         ("and keep @docs/api.md current", "Keep docs/api.md current."),
     ],
@@ -336,7 +402,16 @@ def test_wording_becomes_an_instruction(said, rule):
 
 
 @pytest.mark.parametrize(
-    "said", ["never do that again", "always put it there", "why did you push?", "Never put", "next time add --locked"]
+    "said",
+    [
+        "never do that again",
+        "never touch that file",
+        "use the second approach",
+        "always put it there",
+        "why did you push?",
+        "Never put",
+        "next time add --locked",
+    ],
 )
 def test_words_that_cannot_stand_alone_stay_a_quote(said):
     assert as_rule(said) == (said, True)

@@ -76,6 +76,10 @@ def twice(world, *steps):
             ],
             "Run `make client` before `git commit`; it has failed otherwise.",
         ),
+        (
+            [NO_PYTEST, ("pip install pytest",), ("pytest -q",)],
+            "Run `pip install pytest` before `pytest`; it is not on the PATH.",
+        ),
         ([NO_PYTEST, ("make test",)], "Run `make test`; `pytest` is not on the PATH."),
         ([STALE, ("make schema",), ("make check",)], "Run `make schema` before `make check`; it has failed otherwise."),
         (
@@ -161,8 +165,8 @@ def test_a_detail_of_one_task_is_no_remedy(world, steps):
     [
         (
             "gh pr create -l ui",
-            "could not add label: 'ui' not found",
-            ["`gh pr create` keeps failing with `could not add label: 'ui' not found`."],
+            "could not add label: 'ui' is archived",
+            ["`gh pr create` keeps failing with `could not add label: 'ui' is archived`."],
         ),
         (
             "git add a.md && git commit -m a",
@@ -224,7 +228,72 @@ def test_an_option_that_was_added_once_is_not_taken_for_the_cure(world):
         session = world.claude().user("go on")
         session.ran("cargo test -p till", "error: `till` did not match any packages", 101).ran(f"cargo test {option}")
     world.run()
-    assert [(lesson.needs_edit, lesson.remedies) for lesson in world.queue()] == [(True, ())]
+    assert [lesson.remedies for lesson in world.queue()] == [()]
+
+
+@pytest.mark.parametrize(
+    ("command", "error", "rule"),
+    [
+        (
+            "gh pr create --label ui",
+            "could not add label: 'ui' not found",
+            "Do not pass `--label ui` to `gh pr create`; it fails with `could not add label: 'ui' not found`.",
+        ),
+        ("gh pr create --base dev", "no commits between 'dev' and this branch", None),
+        ("gh pr create --label ui", "could not add reviewer: 'ann' not found", None),
+    ],
+)
+def test_an_options_value_is_blamed_only_if_the_error_says_that_it_does_not_exist(world, command, error, rule):
+    for _ in range(3):
+        world.claude().user("go on").ran(command, error, 1)
+    world.run()
+    (lesson,) = world.queue()
+    assert (None if lesson.needs_edit else lesson.rule) == rule
+
+
+@pytest.mark.parametrize("worked", ["make check --verbose", "DB=postgres://live/shop make check"])
+def test_more_output_or_one_servers_address_is_no_finished_remedy(world, worked):
+    assert all(lesson.needs_edit for lesson in twice(world, STALE, (worked,)))
+
+
+def test_a_folder_is_named_only_if_it_is_the_usual_one(world):
+    for folder in ("web", "api"):
+        session = world.claude().user("go on").ran("npm test", "npm error Could not read package.json", 1)
+        session.ran(f"cd {folder} && npm test")
+    world.run()
+    assert [lesson.needs_edit for lesson in world.queue()] == [True]
+
+
+def test_causes_with_the_same_cure_are_one_lesson(world):
+    steps = [
+        step
+        for name in ("rich", "yaml")
+        for step in ((f"python3 {name}.py", f"No module named '{name}'", 1), (f".venv/bin/python {name}.py",))
+    ]
+    (lesson,) = twice(world, *steps)
+    assert lesson.rule.startswith("Run `.venv/bin/python`") and len(lesson.evidence) == 4
+
+
+@pytest.mark.parametrize(
+    ("path", "rule"),
+    [("/shop/.git/index.lock", "Run commands that write under `.git` outside the sandbox."), ("/srv/out", None)],
+)
+def test_a_folder_that_the_sandbox_protects_is_named_instead_of_the_command(world, path, rule):
+    for command in ("git add a.py", "git fetch"):
+        session = world.claude().user("go on").ran(command, f"fatal: cannot open '{path}': Operation not permitted", 1)
+        session.tool("Bash", {"command": command, "dangerouslyDisableSandbox": True}, "")
+    world.run()
+    (lesson,) = world.queue()
+    assert (None if lesson.needs_edit else lesson.rule) == rule
+
+
+def test_a_slip_that_is_soon_mended_must_recur_more_often(world):
+    steps = (
+        ("git add web/a.ts", "fatal: pathspec 'web/a.ts' did not match any files", 128),
+        ("cd . && git add web/a.ts",),
+    )
+    assert twice(world, *steps) == []
+    assert [lesson.rule[:35] for lesson in twice(world, *steps)] == ["Run `git add` from the project root"]
 
 
 def test_an_error_is_not_pinned_on_one_command_of_several(world):

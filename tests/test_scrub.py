@@ -21,7 +21,7 @@ def store_in_the_clear(world, monkeypatch):
         older.setattr(scrub, "VERSION", 1)
         world.write("CLAUDE.md", ORIGINAL)
         world.claude().user(f"no luck, retry with {SECRET}")
-        world.learn(f"always sign in to the staging shop as ops with password {SECRET}", "never push to main")
+        world.learn(f"always run the staging migrations with password {SECRET}", "never push to main")
         world.adopt("staging")
         write_packet(world.base, plan_distill(world.base).packets[0])
         run(world.base, RunOptions(rebuild=True))

@@ -49,7 +49,7 @@ def test_the_best_edit_is_proposed_and_works_once_accepted(judged):
 
 
 def test_an_edit_that_hides_an_accepted_lesson_is_not_chosen(world):
-    world.learn(*NOISE, "Always lint the zebra stripes module")
+    world.learn(*NOISE, "Always lint the zebra stripes before committing")
     reject(world.base, [world.lesson("fixtures").id, world.lesson("Friday").id])
     accept_lesson(world.base, (wanted := world.lesson("stripes").id))
     tuning = try_edits(world.base)

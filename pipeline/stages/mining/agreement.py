@@ -8,6 +8,7 @@ from pipeline.stages.mining.cues import RULE_LIKE
 from pipeline.stages.mining.grouping import REPEATED_IN, Group, most_typical
 from pipeline.stages.mining.likeness import EVERYDAY, likeness
 from pipeline.stages.mining.mentions import Mention
+from pipeline.stages.mining.model import model
 from pipeline.stages.mining.rulebook import Rule, Rulebook
 from pipeline.stages.mining.wording import as_rule
 from pipeline.text.relation import are_twins, relate
@@ -17,6 +18,7 @@ from pipeline.text.words import terms
 SAME_REQUEST = 0.5
 RELATED = 0.33
 _MOST_COMPARED = 12
+_TELLS_THE_HABIT = 1.5
 
 
 def agreeing(group: Group, rules: Rulebook) -> list[Group]:
@@ -85,7 +87,8 @@ def _differs(mention: Mention, other: Mention, habit: Rule | None) -> bool:
 def _is_just_the_habit(mention: Mention, habit: Rule) -> bool:
     """It names nothing beyond a habit that has many wordings, as "never push to main" and "work on a branch" do."""
     known = (habit.advice, habit.phrases, *habit.must_fire_on)
-    return mention.topic <= EVERYDAY.union(*map(terms, known))
+    beyond = mention.topic - EVERYDAY.union(*map(terms, known))
+    return all(habit.is_learned and model().weight(term, habit.id) >= _TELLS_THE_HABIT for term in beyond)
 
 
 def swaps_a_value(mention: Mention, other: Mention) -> bool:

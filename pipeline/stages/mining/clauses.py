@@ -1,6 +1,7 @@
 """Splits the person's turns into clauses, leaving out what was pasted."""
 
 import re
+from collections.abc import Iterator
 from functools import lru_cache
 from itertools import pairwise
 
@@ -10,13 +11,15 @@ from pipeline.stages.harvest.history import History, Transcript
 from pipeline.stages.mining.rulebook import Rulebook
 from pipeline.store.events import PASTE, Break, Call, Turn
 from pipeline.store.records import Evidence
+from pipeline.text.claims import NEGATION
 from pipeline.text.lazy import regex
 from pipeline.text.words import terms
 
 _BLOCK = regex(r"```.*?(?:```|\Z)|<(\w[\w-]*)(?: [^<>\n]*)?>.*?</\1>", re.DOTALL)
 _SENTENCE_END = regex(
     r"[.!?。！？](?:(?<=[。！？])|(?<![eE]\.g\.)(?<![iI]\.e\.)(?<! vs\.)(?<!\bcf\.)(?<! \.\.\.)"
-    r"(?!(?:(?<=\b(?:etc|esp|usw|bzw)\.)|(?<=\b(?:incl|excl|resp)\.)|(?<=\bapprox\.)) +[^A-Z])\s)"
+    r"(?!(?:(?<=\b(?:etc|esp|usw|bzw)\.)|(?<=\b(?:incl|excl|resp)\.)|(?<=\bapprox\.)) +[^A-Z])"
+    r"\s(?![Ee]xcept |[Uu]nless ))"
 )
 _LEAD = regex(r"\A(?:[-*•]|\d+[.)])\s+")
 _JOINT = regex(
@@ -88,6 +91,24 @@ def clauses_of(history: History, rules: Rulebook) -> list[Clause]:
     return [clause for transcript in history.transcripts for clause in clauses_in(transcript, rules)]
 
 
+def declines(text: str, rules: Rulebook) -> bool:
+    """Whether any of its words may turn a request round."""
+    return bool(NEGATION.search(text)) or rules.says("decline", text)
+
+
+def _standing_lines(lines: list[str], rules: Rulebook) -> Iterator[str]:
+    """Without the items under a heading such as "Do not:" or "For now:", which alone would say something else."""
+    limited = False
+    for line in lines:
+        if not _LEAD.match(line.lstrip()):
+            limited = line.rstrip(" *\r").endswith(":") and (
+                declines(line, rules) or any(cue.weight < 0 for cue in rules.fired("lesson", line))
+            )
+        elif limited:
+            continue
+        yield line
+
+
 def clauses_in(transcript: Transcript, rules: Rulebook) -> list[Clause]:
     clauses = []
     for before, turn in pairwise([None, *transcript.events]):
@@ -95,6 +116,6 @@ def clauses_in(transcript: Transcript, rules: Rulebook) -> list[Clause]:
             continue
         stopped = isinstance(before, Break) or (isinstance(before, Call) and before.status == "declined")
         corrects = stopped or turn.kind == "feedback" or (bool(before) and rules.says("correction", turn.text[:40]))
-        for line in own_lines(turn, rules):
+        for line in _standing_lines(own_lines(turn, rules), rules):
             clauses += [Clause(text, terms(text), turn, transcript, corrects) for text in split(line)]
     return clauses

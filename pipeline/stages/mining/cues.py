@@ -8,7 +8,7 @@ from operator import attrgetter
 from msgspec import Struct
 
 from pipeline.stages.mining.clauses import Clause
-from pipeline.stages.mining.model import model, opening, score, total
+from pipeline.stages.mining.model import Weights, model, odds, total
 from pipeline.stages.mining.rulebook import Role, Rulebook
 from pipeline.store.events import Action, Reply, Turn
 
@@ -27,7 +27,8 @@ _DOUBT = 0.85
 """An outright "always" is staged whatever its other words, and queued once it is restated."""
 _ANSWER_EVENTS = 8
 _ROLES: tuple[Role, ...] = ("lesson", "process", "product")
-_WAY_STEPS = (-3, -2, -1, 0, 1, 2, 4)
+_LABELS = ("lasting", "request", "way")
+_CLEAREST = 4
 
 
 class Weight(Struct, frozen=True, gc=False, array_like=True):
@@ -48,13 +49,18 @@ class Weight(Struct, frozen=True, gc=False, array_like=True):
         return self.value >= (RULE_LIKE if self.explicit else _STATED)
 
 
-def traits(sentence: str, rules: Rulebook, way: float) -> list[str]:
-    """What counts besides its words: the rules that fire on it, and how clearly it is about the way of working."""
-    fired = [rule for role in _ROLES for rule in rules.fired(role, sentence)]
+def cues_in(sentence: str, rules: Rulebook) -> list[str]:
+    return [f"#{rule.id}" for role in _ROLES for rule in rules.fired(role, sentence)]
+
+
+def traits(sentence: str, rules: Rulebook, around: Sequence[str]) -> Weights:
+    """All that is known of a sentence: its cues, its context, and what the model makes of its words."""
     cue = max((rules.built_in_weights.get(rule.id, 0) for rule in rules.fired("lesson", sentence)), default=0)
     kind = "explicit" if cue >= STANDING else "cued" if cue > 0 else f"plain {rules.says('request', sentence)}"
-    clarity = [f"%way {kind}", f"%way {opening(sentence)}"]
-    return [f"#{rule.id}" for rule in fired] + clarity * bisect_left(_WAY_STEPS, way)
+    found = odds(sentence)
+    said = {label: max(-_CLEAREST, min(found[label], _CLEAREST)) for label in _LABELS}
+    said[f"way {kind}"] = (said["way"] + _CLEAREST) / 2
+    return dict.fromkeys(["^", kind, *cues_in(sentence, rules), *around], 1.0) | said
 
 
 def context(clause: Clause, turn: list[Clause], rules: Rulebook) -> list[str]:
@@ -76,8 +82,8 @@ def context(clause: Clause, turn: list[Clause], rules: Rulebook) -> list[str]:
 
 def weigh(sentence: str, rules: Rulebook, around: Sequence[str] = ALONE) -> Weight:
     """The model's weight, and on top of it whatever the project's own rules add or take away."""
-    own = [*traits(sentence, rules, score(model().way, sentence)), *around]
-    value = min(score(model().rule, sentence) + total(model().rule, own), _MOST)
+    own = traits(sentence, rules, around)
+    value = min(total(model().rule, own), _MOST)
     if added := rules.added_weight(own):
         value = (max(value, 0) if added > 0 else value) + added
     if not (fired := rules.fired("lesson", sentence)):

@@ -9,7 +9,7 @@ from pipeline.stages.harvest.history import Transcript
 from pipeline.stages.mining.refusals import find_allowed, hook_reason, mentions, without_echo
 from pipeline.stages.mining.remedies import Attempt, Remedy, commands_in, find_remedy, job, only_reads
 from pipeline.stages.mining.rulebook import Cure, Rule, Rulebook
-from pipeline.store.events import COMMAND_LIMIT, HOOK_REFUSAL, Call
+from pipeline.store.events import HOOK_REFUSAL, Call
 from pipeline.store.records import Evidence
 from pipeline.text.lazy import regex
 from pipeline.text.shell import Words, command_head, program
@@ -138,7 +138,7 @@ def _known(failed: _Failed, rule: Rule, found: re.Match[str]) -> Attempt | None:
 def _is_last(call: Call, acting: list[Words]) -> bool:
     """Whether the last command is the one that failed: no other acts, save for staging, and none was cut off."""
     others = {command_head(words) for words in acting} - {command_head(acting[-1]), "git add"}
-    return not others and len(call.command) < COMMAND_LIMIT
+    return not others and not call.is_cut
 
 
 def _passes(words: Words, what: str) -> bool:

@@ -8,8 +8,8 @@ from math import log2
 from msgspec import Struct, structs
 
 from pipeline.stages.mining.likeness import despite_slips, likeness
-from pipeline.stages.mining.mentions import Mention
-from pipeline.stages.mining.model import model, score
+from pipeline.stages.mining.mentions import CLEAR_FROM, Mention
+from pipeline.stages.mining.model import Weights, model, odds, total
 from pipeline.stages.mining.rulebook import Rulebook
 from pipeline.text.words import stems
 
@@ -58,38 +58,44 @@ def typed(mentions: list[Mention]) -> list[Mention]:
 
 
 def gathered(key: str, mentions: list[Mention]) -> Group:
-    """Under a term, only the mentions that are not far from the most typical one."""
+    """Under a term, only the mentions near the most typical one. Under a clear habit, no doubtful ones."""
     kind, _, rest = key.partition(" ")
     if kind != "term" or not mentions:
         rule, _, name = rest.partition("\n")
+        if is_clear(mentions):
+            mentions = [mention for mention in mentions if mention.odds >= CLEAR_FROM or mention.weight.stated]
         return Group(key, mentions, rule=rule, name=name)
     spelled = {topic: frozenset(map(despite_slips, topic)) for topic in {mention.topic for mention in mentions}}
     centre = spelled[most_typical(mentions)[0].topic]
     return Group(key, [mention for mention in mentions if likeness(centre, spelled[mention.topic]) >= _ALIKE])
 
 
+def is_clear(mentions: list[Mention]) -> bool:
+    """Whether enough sessions clearly ask for the habit."""
+    return Group("", [mention for mention in mentions if mention.odds >= CLEAR_FROM]).sessions >= REPEATED_IN
+
+
 def recurs(group: Group) -> bool:
     return group.sessions >= (2 if group.rule else REPEATED_IN)
 
 
-def features(group: Group, rules: Rulebook) -> dict[str, float]:
-    """What tells a habit from a topic that was talked about for a while."""
-    mentions, sessions = group.mentions, group.sessions
+def features(group: Group) -> Weights:
+    """What tells a habit from a topic that was talked about for a while. A known habit needs fewer signs."""
+    mentions, sessions = group.mentions, log2(group.sessions / REPEATED_IN)
     sample = mentions[:: 1 + len(mentions) // _SAMPLE]
-    habit, alike = rules.by_id.get(group.rule), fmean(likeness(a.topic, b.topic) for a, b in combinations(sample, 2))
+    turn_length = fmean(log2(mention.turn_length / _USUAL_TURN) for mention in sample)
+    if group.rule:
+        return {"^": 1, "known": 1, "known sessions": sessions, "known turn length": turn_length}
+    alike = fmean(likeness(a.topic, b.topic) for a, b in combinations(sample, 2))
     return {
         "^": 1,
-        group.kind: 1,
-        "sessions": log2(sessions) * (1 if habit else alike),
-        "times a day": log2(len(mentions) / len({mention.cited.timestamp[:10] for mention in mentions})),
-        "known": fmean(min(habit.odds(mention.part), 3) for mention in sample) if habit else 0,
-        "request": fmean(min(score(model().request, mention.sentence), 3) for mention in sample),
-        "imperative": fmean(rules.says("request", mention.part) for mention in sample),
-        "names a means": fmean(not _MEANS.isdisjoint(stems(mention.part)) for mention in sample),
+        "term": 1,
+        "sessions": sessions * alike,
         "alike": alike,
-        "turn length": fmean(log2(mention.turn_length / _USUAL_TURN) for mention in sample),
-        "tasks": log2(1 + len({m.sentence for m in sample if not m.sentence.startswith(m.part)})),
-        "edits": fmean(mention.led_to_edits for mention in sample),
+        "turn length": turn_length,
+        "times a day": log2(len(mentions) / len({mention.cited.timestamp[:10] for mention in mentions})),
+        "request": fmean(min(odds(mention.sentence)["request"], 3) for mention in sample),
+        "names a means": fmean(not _MEANS.isdisjoint(stems(mention.part)) for mention in sample),
     }
 
 
@@ -103,7 +109,7 @@ def recurrence(group: Group, rules: Rulebook) -> float:
     """On the scale of a sentence's weight."""
     if not recurs(group):
         return 0
-    value = sum(model().recurrence.get(name, 0) * amount for name, amount in features(group, rules).items())
+    value = total(model().recurrence, features(group))
     return round(value + rules.added_weight(["#" + group.rule]), 2)
 
 

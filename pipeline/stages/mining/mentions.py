@@ -6,17 +6,24 @@ from itertools import groupby
 
 from msgspec import Struct, structs
 
-from pipeline.stages.mining.clauses import Clause, parts
-from pipeline.stages.mining.cues import Weight, context, weigh
+from pipeline.stages.mining.clauses import Clause, declines, parts
+from pipeline.stages.mining.cues import STANDING, Weight, context, weigh
 from pipeline.stages.mining.likeness import EVERYDAY, Topic, despite_slips, topic_of
-from pipeline.stages.mining.model import model, score
+from pipeline.stages.mining.model import odds
 from pipeline.stages.mining.rulebook import Rulebook, normal
 from pipeline.stages.mining.wording import is_english
 from pipeline.store.records import Evidence
 from pipeline.text.words import terms
 
 _RESTATES_FROM = 1.5
-_REQUEST_FROM = -1.25
+_REQUEST_FROM = -0.5
+_ASKS_FROM = -1.5
+"""Below these log-odds of being a request, a sentence is not taken apart."""
+_HABIT_FROM = 0.25
+"""From these log-odds a sentence is filed under a habit."""
+CLEAR_FROM = 2.5
+"""From these it clearly asks for the habit."""
+_CERTAIN = 3.0
 _RESENT_FROM = 200
 _BRIEF_SENTENCES = 6
 _LONGEST_PART = 80
@@ -34,7 +41,8 @@ class Mention(Struct, frozen=True, gc=False, array_like=True):
     turn_checksum: int
     in_a_brief: bool
     """The turn has many full sentences, as saved prompts do."""
-    led_to_edits: bool
+    odds: float = 0
+    """The log-odds that it asks for the habit under which it is filed."""
     stands_alone: bool = False
     """If no group takes it, it is still a lesson, or evidence for one."""
 
@@ -61,34 +69,37 @@ def mentions_in(clauses: list[Clause], rules: Rulebook) -> Iterator[tuple[str, M
     """A key is `habit ID`, `helper ID NAME`, `term TERM` or `said SENTENCE`. Scripts' prompts give none."""
     for turn in by_turn(clauses):
         for clause in turn:
-            requests = list(filter(_is_a_request, parts(clause.text)))
-            known = list(_known(clause.text, rules))
-            if requests or known or rules.says("lesson", clause.text) or rules.says("process", clause.text):
-                yield from _mentions_of(clause, turn, known, requests, rules)
+            asks = odds(clause.text)["request"] >= _ASKS_FROM
+            if asks or rules.on_sentence(clause.text):
+                yield from _mentions_of(clause, turn, rules, asks)
 
 
 def _is_a_request(part: str) -> bool:
-    return len(part) <= _LONGEST_PART and "://" not in part and score(model().request, part) >= _REQUEST_FROM
+    return len(part) <= _LONGEST_PART and "://" not in part and odds(part)["request"] >= _REQUEST_FROM
 
 
-def _mentions_of(
-    clause: Clause, turn: list[Clause], known: list[tuple[str, str]], requests: list[str], rules: Rulebook
-) -> Iterator[tuple[str, Mention]]:
-    around = context(clause, turn, rules)
-    weight = weigh(clause.text, rules, around)
-    # Without a cue, "keep going" sounds like a rule.
-    alone = weight.value >= _RESTATES_FROM if weight.reasons else weight.stated and not set(clause.terms) <= EVERYDAY
+def _mentions_of(clause: Clause, turn: list[Clause], rules: Rulebook, asks: bool) -> Iterator[tuple[str, Mention]]:
+    requests = list(filter(_is_a_request, parts(clause.text))) if asks else []
+    known = list(_known(clause.text, rules))
+    if not (requests or known or rules.says("lesson", clause.text) or rules.says("process", clause.text)):
+        return
+    weight = weigh(clause.text, rules, context(clause, turn, rules))
+    alone = weight.value >= _RESTATES_FROM if weight.reasons else _is_plainly_a_rule(clause, weight, rules)
     if weight.passing or not (known or alone or requests):
         return
     text, in_a_brief = clause.turn.text, sum(len(own.terms) > 3 for own in turn) >= _BRIEF_SENTENCES
     checksum = zlib.crc32(text.encode())
-    whole = Mention(
-        clause.cite(), clause.text, weight, clause.corrects, len(text), checksum, in_a_brief, "@then edit" in around
-    )
-    for key, part in known or ([(f"said {clause.text}", clause.text)] if alone else []):
-        yield key, structs.replace(whole, part=part, stands_alone=alone)
+    whole = Mention(clause.cite(), clause.text, weight, clause.corrects, len(text), checksum, in_a_brief)
+    for key, part, sure in known or ([(f"said {clause.text}", clause.text, 0)] if alone else []):
+        yield key, structs.replace(whole, part=part, odds=round(sure, 2), stands_alone=alone)
         alone = False
-    yield from _by_term(whole, [part for part in requests if not any(part in taken for _, taken in known)], rules)
+    yield from _by_term(whole, [part for part in requests if not any(part in taken for _, taken, _ in known)], rules)
+
+
+def _is_plainly_a_rule(clause: Clause, weight: Weight, rules: Rulebook) -> bool:
+    """For a sentence without a cue. In the words of any task, as "keep going" is, it must weigh more."""
+    enough = weight.value >= STANDING if EVERYDAY.issuperset(clause.terms) else weight.stated
+    return enough and not rules.says("tentative", clause.text)
 
 
 def by_turn(clauses: list[Clause]) -> Iterator[list[Clause]]:
@@ -96,7 +107,7 @@ def by_turn(clauses: list[Clause]) -> Iterator[list[Clause]]:
     return (list(own) for _, own in groupby(said, key=lambda clause: id(clause.turn)))
 
 
-def _known(sentence: str, rules: Rulebook) -> Iterator[tuple[str, str]]:
+def _known(sentence: str, rules: Rulebook) -> Iterator[tuple[str, str, float]]:
     """The habits of work and the named agents, skills or servers that it asks for, each with the part that does."""
     named = set()
     for rule in rules.fired("helper", sentence):
@@ -105,12 +116,27 @@ def _known(sentence: str, rules: Rulebook) -> Iterator[tuple[str, str]]:
             if not EVERYDAY.issuperset(terms(name.partition(" ")[0])):
                 part = next((part for part in parts(sentence) if name in normal(part)), sentence)
                 named.add(part)
-                yield f"helper {rule.id}\n{name.replace('`', '')}", part
+                yield f"helper {rule.id}\n{name.replace('`', '')}", part, _CERTAIN
     for rule in rules.fired("practice", sentence):
-        on_topic = [part for part in parts(sentence) if rule in rules.fired("practice", part)] or [sentence]
-        odds, part = max((rule.odds(part), part) for part in on_topic)
-        if odds > 0 and part not in named:
-            yield f"habit {rule.id}", part
+        part = next((part for part in parts(sentence) if rule in rules.fired("practice", part)), sentence)
+        if part not in named:
+            yield f"habit {rule.id}", part, _CERTAIN
+    for sure, habit, part in sorted(_learned_habits(sentence, rules), reverse=True):
+        if sure >= _HABIT_FROM and part not in named:
+            named.add(part)
+            yield f"habit {habit}", part, sure
+
+
+def _learned_habits(sentence: str, rules: Rulebook) -> Iterator[tuple[float, str, str]]:
+    """The log-odds of each habit that it might ask for, the habit, and the part that does."""
+    whole = odds(sentence)
+    for habit in filter(rules.learned.__contains__, whole.above(-_CERTAIN)):
+        best, part = max((odds(part)[habit], part) for part in parts(sentence))
+        # Talk of a habit's topic is told from asking for it also by how much it sounds like any request.
+        sure = (whole[habit] + best) / 2 + 0.4 * min(whole["request"] - 1, 0)
+        if sure >= CLEAR_FROM and declines(sentence[: sentence.find(part) + len(part)], rules):
+            sure = CLEAR_FROM - 1  # they may want the opposite, so only their own words can become the rule
+        yield sure, habit, part
 
 
 def _by_term(whole: Mention, requests: list[str], rules: Rulebook) -> Iterator[tuple[str, Mention]]:
@@ -119,7 +145,8 @@ def _by_term(whole: Mention, requests: list[str], rules: Rulebook) -> Iterator[t
     for part in requests:
         # A cue elsewhere in the sentence belongs to another lesson.
         has_the_cue = whole.weight.rule_like and (part == whole.sentence or weigh(part, rules).rule_like)
-        mention = structs.replace(whole, part=part, weight=whole.weight if has_the_cue else Weight(0))
+        weight = whole.weight if has_the_cue else Weight(0)
+        mention = structs.replace(whole, part=part, weight=weight)
         for term in terms(part):
             if term not in seen and not term.isdigit():
                 seen.add(term)

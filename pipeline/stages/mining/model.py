@@ -1,62 +1,118 @@
-"""Small logistic regressions over the words of a sentence, which `python -m benchmarks.train` makes."""
+"""Logistic regressions over the words of a sentence, which `python -m benchmarks.train` makes."""
 
-from collections.abc import Iterable
-from functools import cache, lru_cache
-from itertools import filterfalse, pairwise, repeat
+import struct
+from collections.abc import Callable
+from functools import cache, cached_property, lru_cache
+from itertools import count, filterfalse, pairwise
+from math import sqrt
 from pathlib import Path
 
 import msgspec
 
 from pipeline.text.words import stems
 
-FILE = Path(__file__).with_name("model.json")
+FILE = Path(__file__).with_name("model.msgpack")
+STEPS = 24
+"""Weights are stored in this many steps to one unit of log-odds."""
+ZERO = 128
+"""The byte that stands for a weight of 0."""
 Weights = dict[str, float]
 
 _LEAD_IN = frozenset(stems("yes yeah ok okay also and but so then now please just wait oh hmm actually again"))
+_MARKS = frozenset(""",:"`(/@#=|→—""")
+_PREFIX = 5
+_MOST_WORDS = 60
 
 
-class Model(msgspec.Struct):
-    way: Weights
-    """For an order: it is about the way of working, and not about the product. In log-odds."""
-    request: Weights
-    """For a part of a sentence: it says how to work, and not what to do next. In log-odds."""
-    habits: dict[str, Weights]
-    """For a part of a sentence: it asks for the habit of this `practice` rule. In log-odds."""
+class Odds(msgspec.Struct, frozen=True, gc=False):
+    """The log-odds of each label for one text. Most texts are asked about only one."""
+
+    columns: dict[str, tuple[int, float]]
+    step: float
+    sums: tuple[int, ...]
+
+    def __getitem__(self, label: str) -> float:
+        column, prior = self.columns[label]
+        return prior + self.step * self.sums[column]
+
+    def above(self, least: float) -> list[str]:
+        step, sums = self.step, self.sums
+        return [label for label, (column, prior) in self.columns.items() if prior + step * sums[column] > least]
+
+
+class Model(msgspec.Struct, dict=True):
+    priors: Weights
+    """The log-odds of each label before any word is read. docs/lessons.md says what the labels mean."""
+    features: list[str]
+    weights: bytes
+    """For each feature in turn, a byte for each label."""
+    jargon: list[str]
+    """Words that are spelled right, though the dictionary lacks them."""
     rule: Weights
-    """For a sentence: it is a lesson even if said only once. Scaled so that 3 is worth the queue."""
+    """For what is known of a sentence: it is a lesson even if said only once. Scaled so that 3 is worth the queue."""
     recurrence: Weights
     """For sentences that recur: together they are a lesson. Scaled as `rule` is."""
+
+    @cached_property
+    def _rows(self) -> dict[str, int]:
+        return dict(zip(self.features, count(0, len(self.priors))))
+
+    @cached_property
+    def _columns(self) -> dict[str, tuple[int, float]]:
+        return {label: (column, prior) for column, (label, prior) in enumerate(self.priors.items())}
+
+    @cached_property
+    def odds(self) -> Callable[[str], Odds]:
+        """A feature's weights lie side by side in one integer, 16 bits each, so one addition serves all labels."""
+        rows, columns, size = self._rows, self._columns, len(self.priors)
+        wide = bytearray(2 * len(self.weights))
+        wide[::2] = self.weights
+        ones = int.from_bytes(b"\1\0" * size, "little")
+        zero, middle, unpack = ZERO * ones, 0x8000 * ones, struct.Struct(f"<{size}h").unpack
+
+        @cache
+        def packed(feature: str) -> int:
+            start = 2 * rows[feature]
+            return int.from_bytes(wide[start : start + 2 * size], "little") - zero
+
+        @lru_cache(maxsize=8192)
+        def odds(text: str) -> Odds:
+            features, share = described(text)
+            # From the middle of its range, no label's sum borrows from the next one's.
+            added = sum(map(packed, rows.keys() & features), middle) ^ middle
+            return Odds(columns, share / STEPS, unpack(added.to_bytes(2 * size, "little")))
+
+        return odds
+
+    def weight(self, feature: str, label: str) -> float:
+        row = self._rows.get(feature)
+        return 0 if row is None else (self.weights[row + self._columns[label][0]] - ZERO) / STEPS
 
 
 @cache
 def model() -> Model:
-    return msgspec.json.decode(FILE.read_bytes(), type=Model)
+    return msgspec.msgpack.decode(FILE.read_bytes(), type=Model)
 
 
-@lru_cache(maxsize=256)
-def described(text: str) -> tuple[tuple[str, ...], float, tuple[str, ...]]:
-    """Its words and pairs of words; what each counts for, so that length gains little; and its opening and shape."""
-    own = stems(text)
-    shape = (
-        "^",
-        opening(text),
-        f"%length {min(len(own).bit_length(), 6)}",
-        "%question" if is_question(text) else "%statement",
-    )
-    return (*own, *map(" ".join, pairwise(own))), 8 / (len(own) + 6), shape
+def odds(text: str) -> Odds:
+    return model().odds(text)
 
 
-def opening(text: str) -> str:
-    return "^" + next(filterfalse(_LEAD_IN.__contains__, stems(text)), "^")
+def described(text: str) -> tuple[list[str], float]:
+    """Its shape, words, their beginnings and near pairs; and what each counts for, so that length gains little."""
+    own = stems(text)[:_MOST_WORDS]
+    opening = next(filterfalse(_LEAD_IN.__contains__, own), "^")
+    features = [f"^{opening}", f"%{len(own).bit_length()}", "%question" if is_question(text) else "%statement", *own]
+    features += _MARKS.intersection(text)
+    features += [word[:_PREFIX] + "*" for word in own if len(word) >= _PREFIX]
+    features += map(" ".join, pairwise(own))
+    for gap in (2, 3, 4):
+        features += map("…".join, zip(own, own[gap:], strict=False))
+    return features, sqrt(14 / (len(own) + 6))
 
 
-def score(weights: Weights, text: str) -> float:
-    words, share, shape = described(text)
-    return share * total(weights, words) + total(weights, shape)
-
-
-def total(weights: Weights, traits: Iterable[str]) -> float:
-    return sum(map(weights.get, traits, repeat(0.0)))
+def total(weights: Weights, amounts: Weights) -> float:
+    return sum([weights.get(name, 0) * amount for name, amount in amounts.items()])
 
 
 def is_question(sentence: str) -> bool:

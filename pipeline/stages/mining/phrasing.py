@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from pipeline.stages.mining.clauses import parts
 from pipeline.stages.mining.cues import RULE_LIKE, STANDING, SURE
-from pipeline.stages.mining.grouping import REPEATED_IN, Group, most_typical
+from pipeline.stages.mining.grouping import REPEATED_IN, Group, is_clear, most_typical
 from pipeline.stages.mining.likeness import despite_slips, likeness, topic_of
 from pipeline.stages.mining.mentions import Mention
-from pipeline.stages.mining.model import model, score
+from pipeline.stages.mining.model import is_question, odds
 from pipeline.stages.mining.readiness import is_ready
 from pipeline.stages.mining.rulebook import Rulebook
 from pipeline.stages.mining.wording import as_rule, is_dictated, lasts, with_occasion, without_particulars
@@ -20,15 +20,24 @@ from pipeline.text.words import terms
 
 _LINK = regex(r"^(?:(?:and|then|but|so|et|puis|mais|und|y) )+")
 _MEANS = regex(r"(?:Commit|Review|Test|Lint|Format|Build|Deploy|Install|Search) (?:with|via|using) [\w`-]+\.")
+_FOR_ONE_THING = regex(r" (?:for|about|on|with) ")
 _STEP = regex(r"\b(commit|push|merge|release|(?:open|make|create) a (?:pr|pull request)),? $")
-_DOUBTFUL_WAY, _CLEAR_WAY = -1.0, 2.5
-"""Log-odds of being about the way of working: enough for a rule that is restated, and for one with no firm cue."""
-_SURE_WITHOUT_A_CUE = 3.6
-_CLEAR_FROM = 1.0
-"""A session that asks for a habit with these log-odds counts twice towards making it ready."""
 _TRIED = 5
 _RESTATED_FROM = 0.7
 _MOST_UNSHARED = 1
+
+
+class _Bar(NamedTuple):
+    """What a stated rule needs to be ready: the sentence's weight, and the model's log-odds."""
+
+    weight: float
+    way: float
+    whole: float
+
+
+_IF_RESTATED = _Bar(RULE_LIKE, -0.1, -1)
+_BY_CUE = {RULE_LIKE: _Bar(2.9, 0.7, -0.5), 1.5: _Bar(SURE, 1.3, 0), 0.5: _Bar(SURE, 1.8, 0.5)}
+"""For a rule that is said once, from this weight of its strongest cue. Without a cue it may be an order for the day."""
 
 
 class Phrasing(NamedTuple):
@@ -46,22 +55,15 @@ def phrased(group: Group, rules: Rulebook) -> Phrasing:
         whole = [m for m in stated if topic_of(m.sentence) > half.topic and stance(m.sentence).covers(half)]
         stated.sort(key=lambda m: m.cited.weak or m not in whole)
     said = (Phrasing(m, rule, False) for m in stated[:_TRIED] if (rule := _stated_rule(m, typical, rules)))
-    explicit = any(m.weight.explicit and m.weight.value >= STANDING for m in stated)
-    own = next(said, None) if explicit or group.said >= SURE else None
-    is_a_habit = group.weight >= SURE and group.sessions + _clear(group, rules).sessions >= 2 * REPEATED_IN
+    own = next(said, None)
+    is_a_habit = (group.weight >= STANDING and is_clear(group.mentions)) if group.rule else group.weight >= SURE
     if is_a_habit and not (own and (own.source.weight.explicit or not group.rule)):
         own = next(_habit_rules(group, typical, rules), own)
     if own:
         return own
-    source = (stated or typical)[0]
+    source = stated[0] if stated else max(typical, key=lambda mention: (not mention.cited.weak, mention.odds))
     request = not stated and group.sessions >= REPEATED_IN and len(source.topic) > 1
     return Phrasing(source, one_line(_LINK.sub("", source.part) if request else source.sentence), True)
-
-
-def _clear(group: Group, rules: Rulebook) -> Group:
-    """Without the mentions that may only name the topic of its habit."""
-    habit = rules.by_id.get(group.rule)
-    return Group("", [m for m in group.mentions if not habit or habit.odds(m.part) >= _CLEAR_FROM])
 
 
 def _stated_rule(mention: Mention, group: list[Mention], rules: Rulebook) -> str:
@@ -76,37 +78,51 @@ def _stated_rule(mention: Mention, group: list[Mention], rules: Rulebook) -> str
         return rule
     if restated and not weight.explicit and not _slips(group).isdisjoint(mention.topic):
         return ""
-    firm = restated or any(cue.weight >= RULE_LIKE for cue in rules.fired("lesson", mention.sentence))
-    way = score(model().way, rule)
-    clear = way >= _CLEAR_WAY and (weight.reasons or weight.value >= _SURE_WITHOUT_A_CUE)
-    if way < (_DOUBTFUL_WAY if restated else 0) or not (firm or clear):
+    if not _convinces(rule, mention, rules, restated):
         return ""
     said_to_last = weight.explicit and not rules.says("lesson", rule)  # by a lead-in such as "from now on"
     return rule if said_to_last or restated or lasts(parts(rule)[0]) or not mention.english else ""
 
 
+def _convinces(rule: str, mention: Mention, rules: Rulebook, restated: bool) -> bool:
+    """Whether it is about the way of working, and needs no earlier talk. A reason after it may say "it"."""
+    if is_question(mention.sentence) and not rules.says("request", rule):
+        return False
+    cue = max([0, *(cue.weight for cue in rules.fired("lesson", mention.sentence))])
+    bar = _IF_RESTATED if restated else next((bar for least, bar in _BY_CUE.items() if cue >= least), None)
+    said = odds(mention.sentence)
+    way, whole = 0.7 * said["way"] + 0.3 * said["lasting"], max(said["whole"], odds(parts(rule)[0])["whole"])
+    return bar is not None and mention.weight.value >= bar.weight and way >= bar.way and whole >= bar.whole
+
+
 def _habit_rules(group: Group, typical: list[Mention], rules: Rulebook) -> Iterator[Phrasing]:
     """A known habit's own line, or a request that the others share and that says when it holds."""
-    advice = rules.by_id[group.rule].advice if group.rule else ""
+    advice, usual = (habit.advice, habit.usual) if (habit := rules.by_id.get(group.rule)) else ("", "")
     lead = typical[0]
     if (stance(lead.part).banned if lead.english else rules.says("lesson", lead.part)) and not stance(advice).banned:
         advice = ""  # they may keep asking for the opposite of the habit
     if advice and "{said}" not in advice:
         name, space, kind = group.name.partition(" ")
         yield Phrasing(typical[0], advice.replace("{what}", code_span(name) + space + kind).rstrip(".") + ".", False)
-    shared = {term for term, count in Counter(t for m in typical for t in m.topic).items() if count > 1}
+    counts = Counter(term for mention in typical for term in mention.topic)
+    shared = {term for term, count in counts.items() if count > 1}
     slips = _slips(typical)
     for mention in (mention for mention in typical[:_TRIED] if slips.isdisjoint(mention.topic)):
         rule, needs_edit = as_rule(without_particulars(mention.part, shared))
         # One task's words must not be made to hold for every change, nor the opening of a list stand for all of it.
         if needs_edit or len(set(terms(rule)) - shared) > _MOST_UNSHARED or f"{mention.part}:" in mention.sentence:
             continue
+        common = all(2 * counts[term] >= len(typical) for term in terms(rule))
+        if habit and usual and not (common and habit.fires_on(rule) and not _FOR_ONE_THING.search(rule)):
+            continue  # the habit's usual words will do better
         if is_ready(rule, rules, restated=True) and (rules.says("request", rule) or not mention.english):
             rule = with_occasion(rule, advice) if advice and mention.english else rule
             if advice or lasts(rule) or _MEANS.fullmatch(rule):
                 yield Phrasing(mention, rule, False)
             elif step := _step_before(typical):
                 yield Phrasing(mention, f"When you {step}, {rule[0].lower()}{rule[1:]}", False)
+    if advice and usual:
+        yield Phrasing(typical[0], with_occasion(usual, advice), False)
 
 
 def _slips(mentions: list[Mention]) -> set[str]:

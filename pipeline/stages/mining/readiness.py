@@ -7,7 +7,7 @@ from pipeline.stages.mining.model import model
 from pipeline.stages.mining.rulebook import Rulebook
 from pipeline.stages.mining.wording import english_words, is_english, lifts_a_safeguard, states_a_fact
 from pipeline.text.lazy import regex
-from pipeline.text.words import stem, terms
+from pipeline.text.words import terms
 
 _MOST_WORDS = 28
 _MOST_COMMAS = 2
@@ -22,19 +22,22 @@ _OF_THE_MOMENT = regex(
     r"(?i)\b(?:now|today|tonight|yet|still|here is|over there|at all|the (?:other|same one|rest)|let'?s|etc|or so)\b"
     r"|(?<!unless )(?<!until )(?<!when )(?<!if )\bi(?:'\w+)?\b|\bwe(?:'ll| will| need| (?:don'?t|do not) need| are)\b"
     r"|\bthe (?:file|folder|name|plan|issue|line|one|thing|change|function|skill)s?(?:[,.]| and\b)"
-    r"|\b(?:for|with|to|on|of|\w+ing) (?:it|them)\b|\bonce more\b|^no (?:use|do|don'?t|just)\b|^my\b"
+    r"|\b(?:for|with|to|on|of|\w+ing) (?:it|them)\b|\bonce more\b|^no (?:use|do|don'?t|just)\b|\bmy other\b|^my\b"
+    r"|(?: is| are|'s) (?:down|being)\b|\bany (?:code|files), "
 )
 _UNFINISHED = regex(r"\?(?!\w)|\w\.\.+(?!/)|\*\*|\]\(|→| <- | -> ")
 _ASKS_ABROAD = regex(r"(?:[てで]|ください|こと|ように|줘|세요|마)[.。]$")
 _ENDS_IN_A_VERB = regex("[\u3040-\u30ff\uac00-\ud7af]")
 _POINTS_ABROAD = regex(
     r"[こそあ]の(?!プロジェクト|リポジトリ)|ここ|さっき|上記|以下|[这這那](?![个個]?(?:项目|專案))|이번|여기"
+    # "You always…" is a complaint.
+    r"|(?i:\b(?:tu(?! dois)|tú|você|voce|ты|вы|du(?= \w+st\b))\b|^siempre (?:te |\w+s\b))"
 )
 _URGES_ABROAD = regex(r"必ず|絶対|반드시|절대|務必|务必")
 """Said of one task as readily as of a rule."""
 _LANGUAGE_OF_A_KIND = regex(r"は(?:日本|英)語で")
-_ONE_MEANS = regex(r"(?:Don't|Do not|Never) use \w{3,}\.|Use (?:\w{2,}s|(\w{2,}))\.")
-_HELD_SHIFT = regex(r"[a-z][A-Z]{2}[a-z]{2}")
+_ONE_MEANS = regex(r"(?:Don't|Do not|Never|Always) use \w{2,}\.|We use \w{2,}(?: here)?\.|Use (?:\w{2,}s|(\w{2,}))\.")
+_SLIP = regex(r"[a-z][A-Z]{2}[a-z]{2}|\b([a-z]+) \1\b")
 _PLAIN_WORD = regex(r"(?<![\w'-])[A-Za-z][a-z]*(?![\w'-])")
 
 
@@ -74,8 +77,8 @@ def _is_a_rule_abroad(line: str, rules: Rulebook, restated: bool) -> bool:
 
 
 def has_a_slip(prose: str) -> bool:
-    """Whether a word has a stray capital, or is unknown and one swapped, missing or extra letter from English."""
-    if _HELD_SHIFT.search(prose):
+    """Whether a word is doubled, has a stray capital, or is one swapped, missing or extra letter from English."""
+    if _SLIP.search(prose):
         return True
     for word in _PLAIN_WORD.findall(prose):
         if len(word) == 1 and word not in "aAIX":
@@ -83,7 +86,7 @@ def has_a_slip(prose: str) -> bool:
         word = word.lower()
         if word.startswith(("re", "un")) and word[2:] in english_words():
             continue
-        if len(word) > 3 and stem(word) not in model().way and word not in english_words():
+        if len(word) > 3 and word not in english_words() and word not in model().jargon:
             cuts = [(word[:at], word[at:]) for at in range(1, len(word))]
             near = [start + rest[1:2] + rest[0] + rest[2:] for start, rest in cuts]
             near += [start + rest[1:] for start, rest in cuts[:-1]]

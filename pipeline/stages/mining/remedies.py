@@ -34,6 +34,7 @@ _OVERRIDE = regex(
 )
 _PASSING_FOLDER = regex(r"^[/~$]|(?:^|/)\.[.\w]|worktree")
 _PASSING_PATH = regex(r"[/~$]|\.\./")
+_ONLY_FOR_OUTPUT = ("-v", "-vv", "--verbose", "--debug", "-q", "--quiet", "--silent")
 _OPTION = regex(r"-[\w-]+(?:[= ][\w,-]+)?")
 _VALUE = regex(r"[a-zA-Z][\w,-]*")
 _TASK_RUNNERS = frozenset({"make", "just", "task", "mise", "npm", "pnpm", "yarn", "bun", "rake", "composer"})
@@ -82,7 +83,7 @@ class Remedy:
 
 
 def commands_in(call: Call) -> list[Words]:
-    return [words for words in simple_commands(call.command) if program(words) not in _INCIDENTAL]
+    return [words for words in simple_commands(call.script) if program(words) not in _INCIDENTAL]
 
 
 def job(words: Words, option: str) -> str:
@@ -198,7 +199,7 @@ def _changes(failure: Attempt, call: Call, worked: Words, between: list[Words]) 
         if keeps_the_option and (form := other_command(before, after) or _other_task(failure, after)):
             yield command_remedy(failure, call, worked, form)
         return
-    if _new_settings(failure, worked):
+    if _new_settings(failure, worked) and not between:  # or else one of those steps may be the cure
         yield command_remedy(failure, call, worked, as_typed(after))
     moved = after[0] != before[0] and "/" in after[0]
     if not moved and (prepared := _new_preparations(failure, call)):
@@ -222,7 +223,7 @@ def _changes(failure: Attempt, call: Call, worked: Words, between: list[Words]) 
         head = named(before, failure.what)
         if any(word.partition("=")[0] == failure.what for word in after) or _runs_another_script(before, after):
             return
-    added = [word for word in after if word.startswith("-") and word not in (*before, "--", "-C")]
+    added = [word for word in after if word.startswith("-") and word not in (*before, "--", "-C", *_ONLY_FOR_OUTPUT)]
     # With several new options, or one that names a particular file or test, the cure cannot be told from the task.
     if added and sum(word.startswith("--") for word in added) <= 1 and (options := with_values(added, after)):
         yield Remedy(call, "option", f"{head} {options}")
@@ -231,7 +232,7 @@ def _changes(failure: Attempt, call: Call, worked: Words, between: list[Words]) 
         if not any(failure.what in word for words in others for word in words):
             yield Remedy(call, "without")
     elif not added and 0 < len(between) <= (1 if failure.rule else _MOST_STEPS_BETWEEN):
-        yield Remedy(call, "first", named(between[0]))
+        yield Remedy(call, "first", " ".join(map(_portable, between[0])))
 
 
 def _runs_another_script(before: Words, after: Words) -> bool:

@@ -1,6 +1,7 @@
 """Loads `rules.yaml`: ours, extended by the project's."""
 
 import re
+from collections.abc import Iterable
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Literal, cast
@@ -9,7 +10,7 @@ import msgspec
 import yaml
 
 from pipeline.errors import BrokenFile
-from pipeline.stages.mining.model import model, score
+from pipeline.stages.mining.model import model, odds
 from pipeline.store.views.document import Unreadable
 from pipeline.store.views.yaml_syntax import compose, read_yaml
 from pipeline.text.bounded import BoundedPattern
@@ -19,10 +20,10 @@ from pipeline.text.words import stems
 PROJECT_RULES = "rules.yaml"
 Role = Literal[
     "lesson", "process", "product", "practice", "request", "helper", "driving", "correction", "heeded", "pasted",
-    "choice", "abandon", "revert", "check", "affirmation", "tentative", "exception", "hedge", "failure", "passing",
+    "decline", "choice", "abandon", "revert", "check", "affirmation", "tentative", "exception", "hedge", "failure",
+    "passing",
 ]  # fmt: skip
 _SENTENCE_ROLES: tuple[Role, ...] = ("lesson", "process", "product", "practice", "helper")
-_CERTAIN = 3.0
 Cure = Literal["command", "option", "without", "folder", "sandbox", "first", "quoting"]
 
 
@@ -45,8 +46,8 @@ class Rule(msgspec.Struct, forbid_unknown_fields=True, dict=True):
     """The changes to a command that can explain why it no longer meets this failure."""
     one_lesson: bool = False
     """A failure has one cause, whichever command meets it; a habit is one rule, however it is put."""
-    trained: bool = False
-    """A built-in habit, which the model must recognise too."""
+    usual: str = ""
+    """Stands for `{said}` in a habit's advice, if none of the person's own wordings can."""
 
     @cached_property
     def regex(self) -> re.Pattern[str]:
@@ -59,17 +60,17 @@ class Rule(msgspec.Struct, forbid_unknown_fields=True, dict=True):
     def stemmed_phrases(self) -> list[tuple[str, ...]]:
         return list(filter(None, map(stems, self.phrases.split(","))))
 
-    def odds(self, text: str) -> float:
-        """The log-odds that a text on which it fires asks for this habit."""
-        weights = model().habits.get(self.id) if self.trained else None
-        return score(weights, text) if weights else _CERTAIN
+    @property
+    def is_learned(self) -> bool:
+        """A habit that the model recognises, under the rule's id."""
+        return self.role == "practice" and not (self.phrases or self.pattern)
 
     def fires_on(self, text: str) -> bool:
-        return Rulebook([self]).says(self.role, text) and self.odds(text) > 0
+        return odds(text)[self.id] > 0 if self.is_learned else Rulebook([self]).says(self.role, text)
 
     def broken_contracts(self) -> list[str]:
         self.regex.search("")  # a faulty pattern must show now, even in a rule without examples
-        if not self.pattern and not self.stemmed_phrases:
+        if not (self.pattern or self.stemmed_phrases or (self.is_learned and self.id in model().priors)):
             return [f"{self.id} needs `phrases` or a `pattern`"]
         missed = [text for text in self.must_fire_on if not self.fires_on(text)]
         fired = [text for text in self.must_not_fire_on if self.fires_on(text)]
@@ -95,14 +96,16 @@ class Rulebook:
             for rule in self.rules
             if (added := rule.weight - self.built_in_weights.get(rule.id, 0))
         }
-        self._finder = cache(lambda roles: _Finder([rule for rule in self.rules if rule.role in roles]))
+        self.learned = [rule.id for rule in self.rules if rule.is_learned]
+        worded = [rule for rule in self.rules if not rule.is_learned]
+        self._finder = cache(lambda roles: _Finder([rule for rule in worded if rule.role in roles]))
 
     @classmethod
     def load(cls, forge: Path) -> "Rulebook":
         own = forge / PROJECT_RULES
         return cls(_built_in() + (_project_rules(own) if own.is_file() else []))
 
-    def added_weight(self, traits: list[str]) -> float:
+    def added_weight(self, traits: Iterable[str]) -> float:
         """What the project's rules among these `#id`s weigh beyond what the model knows of them."""
         return sum(self._added.get(trait, 0) for trait in traits) if self._added else 0
 
@@ -166,7 +169,7 @@ def _spelled(own: tuple[str, ...]) -> bytes:
 def load_built_in() -> None:
     """Reads our rules and the model now, so that processes that are forked later need not each do it."""
     _built_in()
-    model()
+    odds("")
 
 
 @cache

@@ -62,11 +62,11 @@ rules:
     reason: forbids something
     weight: 1.5
     phrases: >
-      don't, dont, do not, avoid, shouldn't, should not, must not, not to, no more, évite, arrête, 不要, 不用, 不准, 别用, 别再, 別再, ないで, ないこと,
+      don't, dont, do not, avoid, shouldn't, should not, must not, not to, no more, stop, évite, arrête, 不要, 不用, 不准, 别用, 别再, 別再, ないで, ないこと,
       やめて, 하지 마, 마세요, 말고, no hagas, no uses, não use, não faça, keine, bitte nicht, не надо, не используй
-    pattern: ^(?!.*(\b(i|it|they)\s(don'?t|do\snot)\s(?!want)|n'?t\sforget))
-    must_fire_on: ["don't edit the lock file by hand", "we shouldn't mock the database", "mainに直接pushしないで"]
-    must_not_fire_on: ["i don't see the button", "no that one"]
+    pattern: ^(?!.*(\b(i|it|they)\s(don'?t|do\snot)\s(?!want)|n'?t\sforget|\bstop\b(?!\s\w+ing\b)))
+    must_fire_on: ["don't edit the lock file by hand", "we shouldn't mock the database", "stop adding emojis", "mainに直接pushしないで"]
+    must_not_fire_on: ["i don't see the button", "no that one", "stop the server"]
   - id: bare-ban
     role: lesson
     reason: forbids something
@@ -162,7 +162,7 @@ rules:
     weight: -3
     phrases: >
       for now, this once, this time, this one, right now, yet, for the moment, today, never mind, nevermind, no idea, don't know,
-      don't worry, don't think, don't understand, don't care, leave it as, leave it for, in this case, for this pr, in this pr, pour l'instant, cette fois,
+      don't worry, don't think, don't understand, don't care, leave it as, leave it for, in this case, for this pr, in this pr, for this task, this session, pour l'instant, cette fois,
       por ahora, esta vez, erstmal, 今回は, 一旦, とりあえず, 这次, 這次, 暂时, 暫時, 이번에는, 일단
     must_fire_on: ["don't commit yet", "skip it just this once"]
     must_not_fire_on: ["never commit to main"]
@@ -199,222 +199,191 @@ rules:
     must_fire_on: ["use the release-notes skill"]
     must_not_fire_on: ["write a skill"]
 
-  # Habits of work that people ask for in many different words. `phrases` name the topic, and with `trained` the model
-  # tells a request for the habit from other talk of it. Unless the person stated a rule, `advice` is the line, or a
-  # frame that gives their request an occasion.
+  # Habits of work that people ask for in many different words. With no phrases or pattern, the model recognises them.
+  # Unless the person stated a rule, `advice` is the line, or a frame that gives their request an occasion.
   - id: changelog
     role: practice
-    trained: true
-    phrases: changelog, change log, release notes, releasenotes, changeset, news fragment, notes de version, 체인지로그
     advice: "{said} with every change"
+    usual: Update the changelog
     must_fire_on: ["commit and update the changelog"]
     must_not_fire_on: ["the changelog page is blank"]
   - id: docs-in-step
     role: practice
-    trained: true
-    phrases: >
-      doc, document, readme, spec, api reference, documentación, documentação, documentazione, doku, документацию,
-      ドキュメント, 文档, 文檔, 更新文件, 문서
     advice: "{said} when behaviour changes"
+    usual: Update the documentation
     must_fire_on: ["did we update the docs too?"]
     must_not_fire_on: ["read the docs"]
   - id: own-branch
     role: practice
-    trained: true
     one_lesson: true
-    phrases: branch, branche, rama, ветку, to main, to master, on main, on master, into main, ブランチ, 分支, 브랜치
     advice: Work on a new branch for every change
     must_fire_on: ["always work on a feature branch", "never push to main"]
     must_not_fire_on: ["which branch is this?"]
   - id: worktree
     role: practice
-    trained: true
     one_lesson: true
-    phrases: worktree, work tree, ワークツリー, 워크트리
     advice: Work in a separate git worktree for every change
     must_fire_on: ["work in a new worktree"]
     must_not_fire_on: ["delete the worktree"]
   - id: start-from-latest
     role: practice
-    trained: true
-    phrases: >
-      pull latest, pull the latest, pull in latest, pull in the latest, fetch the latest, get the latest, latest main,
-      latest master, checkout latest, git pull, and pull, pull main, pull master, date main, with upstream, 最新の, 最新代码
     advice: Pull the latest changes before starting new work
     must_fire_on: ["pull the latest main first"]
     must_not_fire_on: ["use the latest model"]
   - id: small-commits
     role: practice
-    trained: true
     one_lesson: true
-    phrases: commit, コミット, 提交, 커밋
     advice: Make small commits, one for each logical change
     must_fire_on: ["make one commit per fix"]
     must_not_fire_on: ["commit the change"]
   - id: pull-request-text
     role: practice
-    trained: true
-    phrases: pr description, pr title, pr body, pull request description, pull request title, prの説明
     advice: "{said} whenever the branch changes"
+    usual: Update the pull request's description
     must_fire_on: ["push and update the pr description"]
     must_not_fire_on: ["read the pr description"]
   - id: answer-reviewers
     role: practice
-    trained: true
     one_lesson: true
-    phrases: comment, thread, conversation, reviewer, feedback, コメント, 评论
     advice: Reply to each review comment on a pull request
     must_fire_on: ["reply to each review comment"]
     must_not_fire_on: ["the server does not respond"]
   - id: test-first
     role: practice
-    trained: true
     one_lesson: true
-    phrases: tdd, test-driven, test first, failing test, test fails, red green refactor, テストを先, 先写测试
     advice: Write a failing test before the code that makes it pass
     must_fire_on: ["write a failing test first"]
     must_not_fire_on: ["fix the failing test"]
   - id: add-tests
     role: practice
-    trained: true
-    phrases: test, coverage, write specs, тесты, テスト, 測試, 测试, 테스트
     advice: "{said} with every change"
+    usual: Add or update tests
     must_fire_on: ["fix it and add a regression test"]
     must_not_fire_on: ["run the tests"]
   - id: checks-before-done
     role: practice
-    trained: true
-    phrases: test, suite, build, compiles, checks, testes, テスト, 测试
     advice: "{said} before finishing"
+    usual: Run the tests
     must_fire_on: ["did you run the tests?"]
     must_not_fire_on: ["the build is slow"]
   - id: lint-left-failing
     role: practice
-    trained: true
-    phrases: lint, linter, format, formatter, fmt, gofmt, prettier, clippy, typecheck, ruff, eslint
-    advice: Run the linter, and fix what it finds, before finishing
+    advice: "{said}, and fix what it finds, before finishing"
+    usual: Run the linter
     must_fire_on: ["lint is failing again"]
     must_not_fire_on: ["change the date format"]
   - id: try-it-for-real
     role: practice
-    trained: true
-    phrases: >
-      e2e, end to end, playwright, browser, chrome, simulator, screenshot, smoke test, yourself, manual, manually,
-      locally, real, actually run, run the app, tested, 実際に, 手動, 動作, ブラウザ, 实际, 實際, 自己, 직접
     advice: "{said} before finishing"
+    usual: Try your changes in the running program
     must_fire_on: ["verify it in the browser"]
     must_not_fire_on: ["the browser hangs"]
   - id: independent-review
     role: practice
-    trained: true
-    phrases: review, reviewer, second opinion, double-check, レビュー, 리뷰
     advice: Have your changes reviewed, and fix what the review finds, before finishing
     must_fire_on: ["do another round of review"]
     must_not_fire_on: ["review the parser"]
   - id: keep-it-simple
     role: practice
-    trained: true
     one_lesson: true
-    phrases: >
-      simple, simplest, simplify, simplicity, minimal, overkill, over-engineer, overengineer, overcomplicate,
-      over-complicate, yagni, シンプル, 过度设计
     advice: Keep solutions simple
     must_fire_on: ["don't over-engineer it"]
     must_not_fire_on: ["a simple form"]
   - id: subagents
     role: practice
-    trained: true
-    phrases: subagent, sub-agent, agent team, agents, エージェント, 子代理, 서브에이전트
     advice: Hand large or independent pieces of work to subagents
     must_fire_on: ["do it using subagents"]
     must_not_fire_on: ["the agents page is blank"]
   - id: look-it-up
     role: practice
-    trained: true
-    phrases: web, online, google it, official, documentation, docs, consult, officielle, 公式, 官方文档, 上网, 공식
     advice: Check official documentation or search the web instead of guessing
     must_fire_on: ["check the official docs"]
     must_not_fire_on: ["update the docs"]
   - id: same-elsewhere
     role: practice
-    trained: true
-    phrases: >
-      similar, elsewhere, other places, everywhere else, same pattern, same problem, same class, other occurrences,
-      other callers, 同じ問題, 横展開, 类似问题
     advice: After fixing a mistake, look for the same mistake elsewhere
     must_fire_on: ["are there similar bugs elsewhere?"]
     must_not_fire_on: ["make the cards look similar"]
   - id: discuss-first
     role: practice
-    trained: true
-    phrases: >
-      discuss, plan, before changing, before coding, before implementing, code yet, no code, until we agree,
-      my approval, explain first, план, 計画, 相談, 方案, 先分析, 討論, 讨论, 계획
     advice: Present a plan, and wait for approval, before changing anything
     must_fire_on: ["show me a plan first"]
     must_not_fire_on: ["implement the plan"]
   - id: root-cause
     role: practice
-    trained: true
     one_lesson: true
-    phrases: >
-      root cause, root issue, workaround, paper over, proper fix, underlying, band-aid, symptom, hack, 根本原因, 근본 원인
     advice: Find and fix the root cause instead of working around it
     must_fire_on: ["fix the root cause"]
     must_not_fire_on: ["the underlying table is empty"]
   - id: bump-version
     role: practice
-    trained: true
-    phrases: bump, version, バージョン, 版本号, 버전
-    advice: "{said} with every change"
+    advice: Bump the version with every change
     must_fire_on: ["and bump the version"]
     must_not_fire_on: ["which version is this?"]
   - id: track-follow-ups
     role: practice
-    trained: true
-    phrases: issue, ticket, todo, backlog, log a bug
     advice: "{said} for whatever is put off until later"
+    usual: File an issue
     must_fire_on: ["file an issue for the follow-ups"]
     must_not_fire_on: ["fix the issue"]
   - id: close-the-issue
     role: practice
-    trained: true
-    phrases: close, link the, reference the, クローズ, 关闭
-    pattern: issue|ticket
     advice: "{said} when its work is done"
+    usual: Close the issue
     must_fire_on: ["commit and close the ticket"]
     must_not_fire_on: ["close the dialog"]
   - id: address-reviews
     role: practice
-    trained: true
-    phrases: >
-      pr comment, pr feedback, review comment, review feedback, bot comment, comments on, comments from, coderabbit, code rabbit,
-      copilot, bugbot, レビューコメント, レビュー指摘, 评审意见, 리뷰 코멘트
     advice: Check a pull request's review comments, and fix the valid ones, before finishing
     must_fire_on: ["address the review comments"]
     must_not_fire_on: ["copilot is not signed in"]
   - id: watch-ci
     role: practice
-    trained: true
     one_lesson: true
-    phrases: ci, pipeline, github actions, the actions, for the checks, green
     advice: After pushing, wait for CI and fix what fails
     must_fire_on: ["wait for ci"]
     must_not_fire_on: ["make the button green"]
   - id: ask-questions
     role: practice
-    trained: true
-    phrases: ask me, ask questions, any questions, clarifying, interview me, askuserquestion, 質問して, 问我, 問我, 질문해
     advice: Ask questions when something is unclear, instead of guessing
     must_fire_on: ["ask me if anything is unclear"]
     must_not_fire_on: ["why does it ask me to log in?"]
   - id: write-it-down
     role: practice
-    trained: true
-    phrases: capture, write down, this down, it down, that down, note, markdown, in a doc, to a file, adr, handoff, lessons, メモに, 记录下来
     advice: "{said} so that later sessions have it"
+    usual: Write what you find or decide into a file
     must_fire_on: ["write down what you learned"]
     must_not_fire_on: ["render the markdown as html"]
+  - id: recommend
+    role: practice
+    one_lesson: true
+    advice: When there are several options, say which one you recommend
+    must_fire_on: ["which one do you recommend?"]
+    must_not_fire_on: ["recommend products on the home page"]
+  - id: keep-going
+    role: practice
+    one_lesson: true
+    advice: Carry a task through to its end without stopping to ask
+    must_fire_on: ["keep going until it is all done, don't stop to ask"]
+    must_not_fire_on: ["the spinner keeps going"]
+  - id: be-brief
+    role: practice
+    one_lesson: true
+    advice: Keep what you write short and plain
+    must_fire_on: ["keep the description short"]
+    must_not_fire_on: ["the short url is broken"]
+  - id: reuse-existing
+    role: practice
+    one_lesson: true
+    advice: Look for existing code to reuse before writing new code
+    must_fire_on: ["reuse the existing helper instead of duplicating it"]
+    must_not_fire_on: ["the rows are duplicated"]
+  - id: simplify-pass
+    role: practice
+    one_lesson: true
+    advice: Go over new code and simplify it before finishing
+    must_fire_on: ["do a simplify pass on the changes"]
+    must_not_fire_on: ["simplify the signup form"]
 
   # Turns and lines
   - id: bare-driving
@@ -431,6 +400,12 @@ rules:
       |^(いや|いえ|違う|ちがう|待って|不对|不對|不是|等等|等一下|아니|잠깐)
     must_fire_on: ["no, use the other client", "違う、pnpmを使って"]
     must_not_fire_on: ["no idea why", "now add the tests", "wait for the build"]
+  - id: declining
+    role: decline
+    phrases: >
+      skip, refrain, resist, quit, fewer, needn't, didn't, didnt, dont, won't, myself, out of scope, hold off, leave out, ignore
+    must_fire_on: ["refrain from rebasing", "out of scope:", "i'll tag it myself"]
+    must_not_fire_on: ["when you are done:"]
   - id: taken-to-heart
     role: heeded
     phrases: >
@@ -581,7 +556,7 @@ rules:
     must_not_fire_on: ["could not find the user"]
   - id: left-in-a-subfolder
     role: failure
-    weight: 0.5
+    weight: 0.25
     phrases: could not open directory, pathspec
     pattern: could\snot\sopen\sdirectory|fatal:\spathspec\s.*did\snot\smatch
     programs: [git add]
@@ -669,7 +644,7 @@ rules:
     phrases: >
       conflict, index.lock, would be overwritten, non-fast-forward, fetch first, nothing to commit, no changes added,
       nothing added, unstaged changes, uncommitted changes, divergent branches, fast-forward, could not apply, unmerged, no upstream, already exists,
-      already used by, already checked out, not a working tree, did not match, no stash, timed out, timeout, could not resolve host,
+      already used by, already checked out, not a working tree, did not match, no stash, timed out, timeout, etimedout, econnreset, could not resolve host,
       could not resolve hostname, error connecting, enotfound, no such host, name resolution, lookup address, connection refused, connection reset,
       rate limit, http 404, http 502, http 503, no such file, is a directory, tool_use_error, stdin is closed, assertion, assertionerror, traceback, expect,
       could not compile, syntax error, unknown revision, pending, in progress, no checks reported, no pull requests found, interrupted

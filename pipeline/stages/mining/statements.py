@@ -5,7 +5,8 @@ from math import exp
 
 from pipeline.stages.mining.agreement import agreeing
 from pipeline.stages.mining.candidate import Candidate
-from pipeline.stages.mining.cues import RULE_LIKE, STANDING, traits
+from pipeline.stages.mining.clauses import parts
+from pipeline.stages.mining.cues import RULE_LIKE, STANDING, SURE, cues_in
 from pipeline.stages.mining.grouping import REPEATED_IN, Group, gathered, recurrence, single_sentences, typed
 from pipeline.stages.mining.joining import joined
 from pipeline.stages.mining.mentions import Mention
@@ -45,9 +46,20 @@ def strength(group: Group) -> float:
     return max(group.said, group.weight)
 
 
-def _is_cued(group: Group, rules: Rulebook) -> bool:
-    """Without a cue, ours or the project's, a lead that was said once is seldom wanted."""
-    return any(m.weight.reasons or rules.added_weight(traits(m.sentence, rules, 0)) > 0 for m in group.mentions)
+def _is_a_good_lead(group: Group, rules: Rulebook) -> bool:
+    """A lead costs the person more than a finished rule. One that was said once is seldom wanted without a cue."""
+    least_sessions = 1 if any(_is_cued(mention, rules) for mention in group.mentions) else 2
+    return strength(group) >= (STANDING if group.rule else SURE) and group.sessions >= least_sessions
+
+
+def _is_cued(mention: Mention, rules: Rulebook) -> bool:
+    """A weak cue tells only in an order, or in what "we" do."""
+    if rules.added_weight(cues_in(mention.sentence, rules)) > 0:
+        return True
+    if any(cue.weight >= RULE_LIKE for cue in rules.fired("lesson", mention.sentence)):
+        return True
+    orders = any(rules.says("request", part) for part in parts(mention.sentence))
+    return bool(mention.weight.reasons) and (orders or mention.sentence.lower().startswith("we "))
 
 
 def _candidate(group: Group, rules: Rulebook) -> Candidate:
@@ -71,6 +83,6 @@ def _candidate(group: Group, rules: Rulebook) -> Candidate:
         evidence=tuple(dict.fromkeys(mention.cited for mention in group.mentions)),
         score=1 / (1 + exp(0.6 * (STANDING - value) - 0.1 * min(group.sessions, 8))),
         reasons=tuple(reasons),
-        worthy=value >= STANDING and group.sessions > (1 if needs_edit and not _is_cued(group, rules) else 0),
+        worthy=_is_a_good_lead(group, rules) if needs_edit else group.sessions > 0,
         needs_edit=needs_edit,
     )

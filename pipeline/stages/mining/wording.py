@@ -19,6 +19,7 @@ _LEAD_IN = regex(
     r"|next time|from now on|going forward|in (?:the )?future"
     r"|remember(?: to| that)?|don'?t forget to|be sure to|you forgot to|let'?s|go ahead(?: and)?|note that|i think"
     r"|(?:can|could|would) (?:you|we)|(?:you|we) (?:should|must|need to|have to)(?! not\b)"
+    r"|i (?:told you|asked you|said)(?: (?!not\b|never\b|always\b|to\b)\w+){1,3}(?: to| that|(?= not to))"
     r"|i(?: want| need| told| asked|'d like| would like) you(?: to)?|(?:as )?i said(?: to| before)?"
     r"|you(?:'re| are) supposed to|as a (?:general )?rule|fyi|a partir de (?:ahora|agora)|ab jetzt"
     r"|et|mais|puis|und|y|désormais|dorénavant|à l'avenir|je t'ai (?:déjà )?dit de)\b[,:]?\s+)+",
@@ -57,6 +58,7 @@ _DANGLING = regex(
     r"^(?:\S+\s+){0,3}(?:it|them|that(?=$|\s(?:again|in|on|to|for|with)\b))\b(?!'s)"
     r"|\b(?:this|these|those)\b(?!\s(?:repo|project|codebase|app))|\b(?:above|below|ça|cela)\b|#\d|\[image"
     r"|\b(?:do|for|fix|item) \d\b|[こそあ]れ|[这那這][个個样樣]|[이그]것"
+    r"|\bthat \w+(?:,|$)|\bthe (?:first|second|third|last) (?:approach|option|one|way)\b|\bafterwards\b"
     r"|^(?:add|use|pass|include|drop) `?-\S+$"
     r"|\b(?:put|use|add|write|call|like|to|with|the|of)$"
     r"|^(?:why|what|how|when did|did|does|is|are|was|do (?:we|you)|should|have|i|i'\w+|it's|you|there|that|which"
@@ -76,11 +78,12 @@ _OTHER_LETTERS = regex(r"[^\W\x00-\x7f]")
 _FACT = regex(
     r"\b(?:always|never|toujours|jamais|we (?:only|use|don't(?! need)))\b"
     r"|\b(?:should|must|ha(?:s|ve) to|doi(?:t|vent))\b"
-    r"|^(?:we (?!\w+ed |need|don't need|have|can|are|will)|our |all |every |new )"
+    r"|^(?:we (?!\w+ed |need|don't need|ha[vd]|can|are|will|did|were)|our )"
+    r"|^(?:all|every|new) .*\b(?:need|get|use|require)s?\b"
     r"|\bneeds? to be\b|\b(?:runs|lives?) (?:in|on)\b"
     r"|\b(?:is|are) (?:in \S*\.env|checked out|cloned|generated|protected|git-?ignored|a symlink)\b"
     r"|\b(?:is|lives) (?:in|at) \S*/|^(?!.* it\b)no \w+.*(?:s| in .*)\.$"
-    r"|\b(?:belongs?|go(?:es)?) (?:in|under|through) ",
+    r"|. (?:belongs?|go(?:es)?) (?:in|under|through) ",
     re.IGNORECASE,
 )
 _ENGLISH = frozenset(

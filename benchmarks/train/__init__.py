@@ -1,0 +1,1 @@
+"""Trains the offline miner's model."""
