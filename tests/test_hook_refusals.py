@@ -126,3 +126,11 @@ def test_one_hook_is_one_lesson(world, calls, ending):
         refuse_in_claude(world, command, reason).ran(worked)
     world.run()
     assert world.lesson("hook").rule.endswith(ending)
+
+
+def test_all_that_a_hook_wants_run_by_one_tool_is_one_lesson(world):
+    for refused, worked in 2 * [("cat a.py", "slim read a.py"), ("rg total", "slim grep total")]:
+        refuse_in_claude(world, refused, f"try: {worked}").ran(worked)
+    world.run()
+    (lesson,) = world.queue()
+    assert "`slim read`" in lesson.rule and "`slim grep`" in lesson.rule

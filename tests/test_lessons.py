@@ -137,6 +137,7 @@ def test_a_request_repeated_across_sessions_is_one_lesson_with_all_its_evidence(
     [
         ["commit and push", "continue"] * 4,
         ["プッシュして"] * 5,
+        ["コミットしてください"] * 7,
         ["コミット", "keep going"] * 4,
         ["make the invoice export faster", "the invoice export is wrong", "add a date to the invoice export"],
         [f"take a look at https://example.com/shop/issues/{number}" for number in range(4)],
@@ -312,6 +313,14 @@ def test_a_list_goes_on_after_its_limited_part(world):
 
 def test_an_exception_in_the_next_sentence_stays_with_its_rule(world):
     assert say(world, "Never commit to main. Except for typos.") == ["Never commit to main. Except for typos."]
+
+
+@pytest.mark.parametrize(
+    ("said", "garbled"),
+    [("add a page, then use the plain and simple skill", "Use the plain."), ("and test coverage", "Test coverage")],
+)
+def test_a_piece_of_a_phrase_is_no_rule(world, said, garbled):
+    assert not [rule for rule in say(world, said, said, said) if rule.startswith(garbled)]
 
 
 def test_one_ban_of_several_habits_is_one_lesson(world):

@@ -264,12 +264,33 @@ def test_a_folder_is_named_only_if_it_is_the_usual_one(world):
     assert [lesson.needs_edit for lesson in world.queue()] == [True]
 
 
+def test_what_a_wrapper_ran_is_not_pinned_on_the_wrapper(world):
+    (lesson,) = twice(world, ("timeout 60 python3 fit.py", "ModuleNotFoundError: No module named 'rich'", 1))
+    assert lesson.needs_edit
+
+
+def test_a_here_document_that_the_sandbox_stops_is_not_the_programs_fault(world):
+    error = "zsh:1: can't create temp file for here document: operation not permitted"
+    (lesson,) = twice(world, ("python3 - <<E\nprint(1)\nE", error, 1), ("QUIET=1 python3 -c 'print(1)'",))
+    assert lesson.rule == "A `here document` fails in the sandbox, which forbids the shell's temporary file."
+
+
+def test_the_modules_that_one_interpreter_lacks_are_one_lesson(world):
+    steps = [(f"python3 {name}.py", f"ModuleNotFoundError: No module named '{name}'", 1) for name in ("rich", "yaml")]
+    (lesson,) = twice(world, *steps)
+    assert len(lesson.evidence) == 4
+
+
+def test_a_module_that_was_missed_in_one_session_is_no_finished_fact(world):
+    for name in ("rich", "yaml"):
+        world.claude().user("go on").ran("python3 a.py", f"ModuleNotFoundError: No module named '{name}'", 1)
+    world.run()
+    assert [lesson.needs_edit for lesson in world.queue()] == [True]
+
+
 def test_causes_with_the_same_cure_are_one_lesson(world):
-    steps = [
-        step
-        for name in ("rich", "yaml")
-        for step in ((f"python3 {name}.py", f"No module named '{name}'", 1), (f".venv/bin/python {name}.py",))
-    ]
+    errors = ("No module named 'rich'", "open /x/.cache/b: operation not permitted")
+    steps = [step for error in errors for step in (("python3 a.py", error, 1), (".venv/bin/python a.py",))]
     (lesson,) = twice(world, *steps)
     assert lesson.rule.startswith("Run `.venv/bin/python`") and len(lesson.evidence) == 4
 

@@ -58,8 +58,8 @@ def _shared_cure(failure: Failure, remedy: Cured) -> str:
     if remedy.cure == "sandbox":
         return f"sandbox on {protected_folder(failure)}" if depends_on_its_path(failure, remedy) else ""
     wrapped = remedy.cure == "command" and name in cure[1:] and failure.what == name
-    if failure.rule == REFUSED.id and name in cure[1:]:
-        return f"{failure.rule} {cure[0]}"
+    if failure.rule == REFUSED.id and (other := program(tuple(remedy.form.rpartition("&& ")[2].split()))) != name:
+        return f"{failure.rule} {other}"
     if wrapped or (remedy.cure == "first" and failure.what == name):
         return f"{failure.rule} {' '.join(word for word in cure[:2] if word != name)}"
     return f"{name} {remedy.cure} {remedy.form}" if remedy.cure in ("command", "first") else ""
@@ -86,7 +86,9 @@ def failure_lessons(key: str, group: list[Failure], rules: Rulebook) -> Iterator
     """The lesson of the failures that `by_lesson` put under one key, if they teach one."""
     group = sorted(group, key=lambda failure: failure.cited.timestamp)
     remedied, heads = _remedied(group), Counter(failure.head for failure in group)
-    example, remedy = remedied[0] if remedied else (max(group, key=lambda own: (own.sure, heads[own.head])), None)
+    named_in = Counter(what for what, _ in {(failure.what, failure.cited.session) for failure in group})
+    typical = max(group, key=lambda own: (own.sure, named_in[own.what], heads[own.head]))
+    example, remedy = remedied[0] if remedied else (typical, None)
     sessions, cause = _sessions(group), rules.by_id.get(example.rule)
     if not remedy and not example.rule and SAYS_NOTHING.search(telling_line(example.error)):
         return
@@ -118,7 +120,7 @@ def failure_lessons(key: str, group: list[Failure], rules: Rulebook) -> Iterator
             *(["a remedy was seen to work"] if remedy else []),
         ),
         worthy=recurrence >= WORTHY_FROM,
-        needs_edit=not (ready or (sessions > 1 and (fact or culprit))),
+        needs_edit=not (ready or (named_in[example.what] > 1 and (fact or culprit))),
     )
 
 

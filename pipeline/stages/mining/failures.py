@@ -21,6 +21,8 @@ SAYS_NOTHING = regex(
 )
 _PARTICULARS = regex(r"(?<!\S)[^\s/]*/\S*|\d+")
 _SERVICE_ERROR = regex(r"GraphQL: |gh: .*\(HTTP 4")
+_RUNS_OTHERS = frozenset({"ssh", "timeout", "xargs"})
+"""The error is that of a command which their head does not name."""
 _OWN_HOOK = regex(r"(?i)insight.forge")
 
 _Failed = tuple[Transcript, int, Call]
@@ -132,7 +134,8 @@ def _known(failed: _Failed, rule: Rule, found: re.Match[str]) -> Attempt | None:
         return None  # the error was merely displayed
     speaker = [words for words in acting if call.error.startswith(f"{program(words)}:")]
     blamed = speaker or acting or commands
-    return Attempt(*failed, blamed[0], rule, what, len(set(map(command_head, blamed))) == 1)
+    hidden = program(blamed[0]) in _RUNS_OTHERS and program(blamed[0]) != what
+    return Attempt(*failed, blamed[0], rule, what, len(set(map(command_head, blamed))) == 1 and not hidden)
 
 
 def _is_last(call: Call, acting: list[Words]) -> bool:
@@ -160,6 +163,6 @@ def _cause(failure: Attempt) -> tuple[str, ...]:
     named = "{what}" in failure.rule.advice
     if failure.what.startswith("-"):
         return failure.rule.id, job(failure.words, failure.what)
-    if failure.rule.cures == ["without"] or not (named or failure.rule.cures):
-        return failure.rule.id, failure.head  # one guess after another at what a command accepts
+    if failure.rule.cures in (["without"], ["command"]) or not (named or failure.rule.cures):
+        return failure.rule.id, failure.head  # one guess after another at what a command accepts, or can import
     return failure.rule.id, failure.what or program(failure.words)

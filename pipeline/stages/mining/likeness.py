@@ -13,7 +13,7 @@ EVERYDAY = frozenset(
         "investigate issue look main merge new open plan pr proceed pull push request review run start step task test "
         "update work branch conflict current state everything first left off onto rebase take try ci feedback comment "
         "failure latest recent phase execute explain tell give show find remove keep help understand two last "
-        "コミットして プッシュして マージして 作成して 修正して 確認して 実装して ください お願いします "
+        "コミットして プッシュして マージして 作成して 修正して 確認して 実装して してください お願いします "
         "提交 推送 继续 繼續 修复 帮我 幫我 一下 커밋해줘 푸시해줘 수정해줘 확인해줘 진행해줘"
     )
 )

@@ -11,7 +11,7 @@ from pipeline.stages.mining.likeness import despite_slips, likeness, topic_of
 from pipeline.stages.mining.mentions import Mention
 from pipeline.stages.mining.model import is_question, odds
 from pipeline.stages.mining.readiness import is_ready
-from pipeline.stages.mining.rulebook import Rulebook
+from pipeline.stages.mining.rulebook import Rule, Rulebook
 from pipeline.stages.mining.wording import as_rule, is_dictated, lasts, with_occasion, without_particulars
 from pipeline.text.lazy import regex
 from pipeline.text.literal import code_span, one_line
@@ -104,17 +104,15 @@ def _habit_rules(group: Group, typical: list[Mention], rules: Rulebook) -> Itera
     if advice and "{said}" not in advice:
         name, space, kind = group.name.partition(" ")
         yield Phrasing(typical[0], advice.replace("{what}", code_span(name) + space + kind).rstrip(".") + ".", False)
-    counts = Counter(term for mention in typical for term in mention.topic)
-    shared = {term for term, count in counts.items() if count > 1}
+    shared = {term for term, count in Counter(t for m in typical for t in m.topic).items() if count > 1}
     slips = _slips(typical)
     for mention in (mention for mention in typical[:_TRIED] if slips.isdisjoint(mention.topic)):
         rule, needs_edit = as_rule(without_particulars(mention.part, shared))
-        # One task's words must not be made to hold for every change, nor the opening of a list stand for all of it.
-        if needs_edit or len(set(terms(rule)) - shared) > _MOST_UNSHARED or f"{mention.part}:" in mention.sentence:
+        # One task's words must not be made to hold for every change.
+        if needs_edit or len(set(terms(rule)) - shared) > _MOST_UNSHARED or _is_cut_short(mention, rules):
             continue
-        common = all(2 * counts[term] >= len(typical) for term in terms(rule))
-        if habit and usual and not (common and habit.fires_on(rule) and not _FOR_ONE_THING.search(rule)):
-            continue  # the habit's usual words will do better
+        if habit and usual and not _beats_the_usual(rule, habit, typical):
+            continue
         if is_ready(rule, rules, restated=True) and (rules.says("request", rule) or not mention.english):
             rule = with_occasion(rule, advice) if advice and mention.english else rule
             if advice or lasts(rule) or _MEANS.fullmatch(rule):
@@ -123,6 +121,20 @@ def _habit_rules(group: Group, typical: list[Mention], rules: Rulebook) -> Itera
                 yield Phrasing(mention, f"When you {step}, {rule[0].lower()}{rule[1:]}", False)
     if advice and usual:
         yield Phrasing(typical[0], with_occasion(usual, advice), False)
+
+
+def _is_cut_short(mention: Mention, rules: Rulebook) -> bool:
+    """Whether its part only opens a list, as "run the unit" does in "run the unit and browser tests"."""
+    rest = mention.sentence.partition(mention.part)[2]
+    return rest.startswith(":") or (rest.startswith(" and ") and not rules.says("request", rest))
+
+
+def _beats_the_usual(rule: str, habit: Rule, mentions: list[Mention]) -> bool:
+    """Whether it still asks for the habit, in the words of most mentions, and for no one thing."""
+    common = all(2 * sum(term in mention.topic for mention in mentions) >= len(mentions) for term in terms(rule))
+    # Of two words, as in "test coverage", the first may be no verb.
+    orders = len(rule.split()) > 2 or rule.split()[0] == habit.usual.split()[0]
+    return common and orders and habit.fires_on(rule) and not _FOR_ONE_THING.search(rule)
 
 
 def _slips(mentions: list[Mention]) -> set[str]:

@@ -199,12 +199,13 @@ def _changes(failure: Attempt, call: Call, worked: Words, between: list[Words]) 
         if keeps_the_option and (form := other_command(before, after) or _other_task(failure, after)):
             yield command_remedy(failure, call, worked, form)
         return
-    if _new_settings(failure, worked) and not between:  # or else one of those steps may be the cure
+    escalated = call.escalated > failure.call.escalated
+    if _new_settings(failure, worked) and not (between or escalated):  # or else that may be the cure
         yield command_remedy(failure, call, worked, as_typed(after))
     moved = after[0] != before[0] and "/" in after[0]
     if not moved and (prepared := _new_preparations(failure, call)):
         yield Remedy(call, "first", prepared[0])
-    if call.escalated > failure.call.escalated:
+    if escalated:
         yield Remedy(call, "sandbox")
     if moved:
         yield command_remedy(failure, call, worked, as_typed(after))

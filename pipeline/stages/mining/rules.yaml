@@ -581,6 +581,15 @@ rules:
     advice: "{command} cannot write to its default cache"
     must_fire_on: ["open /home/a/.cache/build/x: operation not permitted"]
     must_not_fire_on: ["cache hit"]
+  - id: sandbox-heredoc
+    role: failure
+    phrases: temp file for here document
+    pattern: (?P<what>here.document).*not\spermitted
+    one_lesson: true
+    cures: []
+    advice: "A {what} fails in the sandbox, which forbids the shell's temporary file"
+    must_fire_on: ["zsh:1: can't create temp file for here document: operation not permitted"]
+    must_not_fire_on: ["cannot create temp file for here-document: no space left on device"]
   - id: sandbox-write
     role: failure
     weight: 0.5
@@ -592,11 +601,11 @@ rules:
   - id: missing-module
     role: failure
     phrases: no module named
-    pattern: no\smodule\snamed\s'?(?P<what>\w+)
+    pattern: no\smodule\snamed\s'?(?P<what>\w+)(?![\w.])
     cures: [command]
     advice: "{command} runs an interpreter that lacks {what}"
     must_fire_on: ["/usr/bin/python3: no module named pytest"]
-    must_not_fire_on: ["importing module named cart"]
+    must_not_fire_on: ["importing module named cart", "no module named 'shop.old'"]
   - id: nothing-selected
     role: failure
     weight: 0.7

@@ -76,9 +76,9 @@ _FULL_WIDTH = regex("[\u3040-\u30ff\u3400-\u9fff]")
 _HANGUL = regex("[\uac00-\ud7af]")
 _OTHER_LETTERS = regex(r"[^\W\x00-\x7f]")
 _FACT = regex(
-    r"\b(?:always|never|toujours|jamais|we (?:only|use|don't(?! need)))\b"
+    r"\b(?:always|never|toujours|jamais|we (?:only|use|don't(?! need| have| know)))\b"
     r"|\b(?:should|must|ha(?:s|ve) to|doi(?:t|vent))\b"
-    r"|^(?:we (?!\w+ed |need|don't need|ha[vd]|can|are|will|did|were)|our )"
+    r"|^(?:we (?!\w+ed |need|don't (?:need|have|know)|ha[vd]|can|are|will|did|were)|our )"
     r"|^(?:all|every|new) .*\b(?:need|get|use|require)s?\b"
     r"|\bneeds? to be\b|\b(?:runs|lives?) (?:in|on)\b"
     r"|\b(?:is|are) (?:in \S*\.env|checked out|cloned|generated|protected|git-?ignored|a symlink)\b"
