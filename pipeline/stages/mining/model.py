@@ -20,6 +20,7 @@ Weights = dict[str, float]
 
 _LEAD_IN = frozenset(stems("yes yeah ok okay also and but so then now please just wait oh hmm actually again"))
 _MARKS = frozenset(""",:"`(/@#=|→—""")
+_SUM = struct.Struct("<h")
 _PREFIX = 5
 _MOST_WORDS = 60
 
@@ -29,15 +30,17 @@ class Odds(msgspec.Struct, frozen=True, gc=False):
 
     columns: dict[str, tuple[int, float]]
     step: float
-    sums: tuple[int, ...]
+    sums: bytes
+    """A signed 16-bit number for each label."""
 
     def __getitem__(self, label: str) -> float:
         column, prior = self.columns[label]
-        return prior + self.step * self.sums[column]
+        own: int = _SUM.unpack_from(self.sums, 2 * column)[0]
+        return prior + self.step * own
 
     def above(self, least: float) -> list[str]:
-        step, sums = self.step, self.sums
-        return [label for label, (column, prior) in self.columns.items() if prior + step * sums[column] > least]
+        both = zip(self.columns.items(), _SUM.iter_unpack(self.sums), strict=True)
+        return [label for (label, (_, prior)), (own,) in both if prior + self.step * own > least]
 
 
 class Model(msgspec.Struct, dict=True):
@@ -65,22 +68,22 @@ class Model(msgspec.Struct, dict=True):
     def odds(self) -> Callable[[str], Odds]:
         """A feature's weights lie side by side in one integer, 16 bits each, so one addition serves all labels."""
         rows, columns, size = self._rows, self._columns, len(self.priors)
-        wide = bytearray(2 * len(self.weights))
-        wide[::2] = self.weights
         ones = int.from_bytes(b"\1\0" * size, "little")
-        zero, middle, unpack = ZERO * ones, 0x8000 * ones, struct.Struct(f"<{size}h").unpack
+        zero, middle = ZERO * ones, 0x8000 * ones
 
         @cache
         def packed(feature: str) -> int:
-            start = 2 * rows[feature]
-            return int.from_bytes(wide[start : start + 2 * size], "little") - zero
+            start = rows[feature]
+            # As UTF-16, each byte is followed by a zero.
+            wide = self.weights[start : start + size].decode("latin-1").encode("utf-16-le")
+            return int.from_bytes(wide, "little") - zero
 
         @lru_cache(maxsize=8192)
         def odds(text: str) -> Odds:
             features, share = described(text)
             # From the middle of its range, no label's sum borrows from the next one's.
             added = sum(map(packed, rows.keys() & features), middle) ^ middle
-            return Odds(columns, share / STEPS, unpack(added.to_bytes(2 * size, "little")))
+            return Odds(columns, share / STEPS, added.to_bytes(2 * size, "little"))
 
         return odds
 
