@@ -323,6 +323,13 @@ def test_a_piece_of_a_phrase_is_no_rule(world, said, garbled):
     assert not [rule for rule in say(world, said, said, said) if rule.startswith(garbled)]
 
 
+@pytest.mark.parametrize("said", ["lint is failing", "lint still fails", "lint errors in ci again"])
+def test_a_report_is_not_put_into_a_habits_frame(world, said):
+    say(world, said, said, said, "can you run the linter", "run the linter please", "and run the linter")
+    ready = [lesson.rule for lesson in world.queue() if not lesson.needs_edit]
+    assert ready == ["Run the linter, and fix what it finds, before finishing."]
+
+
 def test_one_ban_of_several_habits_is_one_lesson(world):
     assert len(say(world, *["don't add tests, update the docs, or bump the version"] * 3)) == 1
 
@@ -467,6 +474,12 @@ def test_a_project_adds_its_own_phrases(world):
     assert say(world, "Follow house style, with tabs") == []
     world.write(".insight-forge/rules.yaml", "\ufeff" + OWN_RULE.format("that is house style").replace("\n", "\r\n"))
     assert say(world) == ["Follow house style, with tabs."]
+
+
+def test_a_projects_cue_of_weight_3_queues_a_lead_too(world):
+    world.write(".insight-forge/rules.yaml", OWN_RULE.format("that is house style"))
+    said = "is the blue button on this page house style?"
+    assert say(world, said) == [said]
 
 
 @pytest.mark.parametrize(

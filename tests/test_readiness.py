@@ -35,6 +35,7 @@ def test_a_whole_rule_is_ready(tmp_path, line):
         "Always use TaskLIsts.",
         "Always run the the linter.",
         "All tests pass.",
+        "Lint is failing.",
         "We don't have tests for the importer.",
         "Don't run the tests, CI is down.",
         "Você sempre faz commit sem perguntar.",

@@ -130,10 +130,11 @@ def _is_cut_short(mention: Mention, rules: Rulebook) -> bool:
 
 
 def _beats_the_usual(rule: str, habit: Rule, mentions: list[Mention]) -> bool:
-    """Whether it still asks for the habit, in the words of most mentions, and for no one thing."""
+    """Whether it is an order that asks for the habit, in the words of most mentions, and for no one thing."""
     common = all(2 * sum(term in mention.topic for mention in mentions) >= len(mentions) for term in terms(rule))
-    # Of two words, as in "test coverage", the first may be no verb.
-    orders = len(rule.split()) > 2 or rule.split()[0] == habit.usual.split()[0]
+    # "Test" and "lint" may be nouns. The usual verb is none, nor is a word before an article.
+    verb, *rest = rule.split()
+    orders = verb == habit.usual.split()[0] or rest[:1] in (["a"], ["an"], ["the"])
     return common and orders and habit.fires_on(rule) and not _FOR_ONE_THING.search(rule)
 
 

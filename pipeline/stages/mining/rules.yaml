@@ -179,8 +179,9 @@ rules:
       |stop|switch|take|tell|test|think|try|update|use|utili[sz]e|validate|verify|wait|work|write|(can|could|would)\s(you|we)|(we|you)\s(should|must|need)
       |did\s(you|we)|(?!(is|was|are|for|in|on|of|with|at|to|from|by|if|when|what|why|how|that|about|after|before|all|as|since|because|and|but|so|then|now|also|only|not|has|does|did|where|like|maybe)\b)[a-z]{3,}(?<!ed)(?<!ing)(?<![^s]s)\s(the|a|an|our|your)
       |i\s(want|need|would\slike)|i'd\slike|ajoute|crée|écris|fais|lance|mets|pense|relis|réponds|utilise|vérifie|peux-tu)\b
+      (?!\s(is|are|was|were|has)\b)
     must_fire_on: ["and then update the docs", "can you rebase first"]
-    must_not_fire_on: ["the docs are wrong", "do we have tests?"]
+    must_not_fire_on: ["the docs are wrong", "do we have tests?", "build is broken"]
   # Keep `advice` to few content words, or the rules for two helpers would count as rewordings of each other.
   - id: named-agent
     role: helper

@@ -48,14 +48,14 @@ def strength(group: Group) -> float:
 
 def _is_a_good_lead(group: Group, rules: Rulebook) -> bool:
     """A lead costs the person more than a finished rule. One that was said once is seldom wanted without a cue."""
-    least_sessions = 1 if any(_is_cued(mention, rules) for mention in group.mentions) else 2
-    return strength(group) >= (STANDING if group.rule else SURE) and group.sessions >= least_sessions
+    has_projects_cue = any(rules.added_weight(cues_in(mention.sentence, rules)) > 0 for mention in group.mentions)
+    least_sessions = 1 if has_projects_cue or any(_is_cued(mention, rules) for mention in group.mentions) else 2
+    least = STANDING if has_projects_cue or group.rule else SURE
+    return strength(group) >= least and group.sessions >= least_sessions
 
 
 def _is_cued(mention: Mention, rules: Rulebook) -> bool:
     """A weak cue tells only in an order, or in what "we" do."""
-    if rules.added_weight(cues_in(mention.sentence, rules)) > 0:
-        return True
     if any(cue.weight >= RULE_LIKE for cue in rules.fired("lesson", mention.sentence)):
         return True
     orders = any(rules.says("request", part) for part in parts(mention.sentence))
