@@ -17,7 +17,7 @@ STANDING = 3.0
 RULE_LIKE = 2.0
 """From this weight a sentence is staged."""
 SURE = 3.3
-"""Below this weight the model is too unsure to offer a line as finished, however well it reads."""
+"""The higher weight that is asked of a lesson with no firm cue, or with no known habit behind it."""
 ALONE = ("@prompt", "@opens", "@closes", "@length 0")
 """The context of a short sentence that is a turn by itself."""
 
@@ -51,6 +51,10 @@ class Weight(Struct, frozen=True, gc=False, array_like=True):
 
 def cues_in(sentence: str, rules: Rulebook) -> list[str]:
     return [f"#{rule.id}" for role in _ROLES for rule in rules.fired(role, sentence)]
+
+
+def strongest_cue(sentence: str, rules: Rulebook) -> float:
+    return max([0, *(cue.weight for cue in rules.fired("lesson", sentence))])
 
 
 def traits(sentence: str, rules: Rulebook, around: Sequence[str]) -> Weights:

@@ -7,7 +7,15 @@ from msgspec import Struct
 
 from pipeline.stages.harvest.history import Transcript
 from pipeline.stages.mining.refusals import find_allowed, hook_reason, mentions, without_echo
-from pipeline.stages.mining.remedies import Attempt, Remedy, commands_in, find_remedy, job, only_reads
+from pipeline.stages.mining.remedies import (
+    HIDES_ITS_COMMAND,
+    Attempt,
+    Remedy,
+    commands_in,
+    find_remedy,
+    job,
+    only_reads,
+)
 from pipeline.stages.mining.rulebook import Cure, Rule, Rulebook
 from pipeline.store.events import HOOK_REFUSAL, Call
 from pipeline.store.records import Evidence
@@ -21,8 +29,6 @@ SAYS_NOTHING = regex(
 )
 _PARTICULARS = regex(r"(?<!\S)[^\s/]*/\S*|\d+")
 _SERVICE_ERROR = regex(r"GraphQL: |gh: .*\(HTTP 4")
-_RUNS_OTHERS = frozenset({"ssh", "timeout", "xargs"})
-"""The error is that of a command which their head does not name."""
 _OWN_HOOK = regex(r"(?i)insight.forge")
 
 _Failed = tuple[Transcript, int, Call]
@@ -134,7 +140,7 @@ def _known(failed: _Failed, rule: Rule, found: re.Match[str]) -> Attempt | None:
         return None  # the error was merely displayed
     speaker = [words for words in acting if call.error.startswith(f"{program(words)}:")]
     blamed = speaker or acting or commands
-    hidden = program(blamed[0]) in _RUNS_OTHERS and program(blamed[0]) != what
+    hidden = program(blamed[0]) in HIDES_ITS_COMMAND and program(blamed[0]) != what
     return Attempt(*failed, blamed[0], rule, what, len(set(map(command_head, blamed))) == 1 and not hidden)
 
 

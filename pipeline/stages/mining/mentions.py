@@ -16,8 +16,8 @@ from pipeline.store.records import Evidence
 from pipeline.text.words import terms
 
 _RESTATES_FROM = 1.5
-_REQUEST_FROM = -0.5
-_ASKS_FROM = -1.5
+_PART_ASKS_FROM = -0.5
+_SENTENCE_ASKS_FROM = -1.5
 """Below these log-odds of being a request, a sentence is not taken apart."""
 _HABIT_FROM = 0.25
 """From these log-odds a sentence is filed under a habit."""
@@ -69,13 +69,13 @@ def mentions_in(clauses: list[Clause], rules: Rulebook) -> Iterator[tuple[str, M
     """A key is `habit ID`, `helper ID NAME`, `term TERM` or `said SENTENCE`. Scripts' prompts give none."""
     for turn in by_turn(clauses):
         for clause in turn:
-            asks = odds(clause.text)["request"] >= _ASKS_FROM
+            asks = odds(clause.text)["request"] >= _SENTENCE_ASKS_FROM
             if asks or rules.on_sentence(clause.text):
                 yield from _mentions_of(clause, turn, rules, asks)
 
 
 def _is_a_request(part: str) -> bool:
-    return len(part) <= _LONGEST_PART and "://" not in part and odds(part)["request"] >= _REQUEST_FROM
+    return len(part) <= _LONGEST_PART and "://" not in part and odds(part)["request"] >= _PART_ASKS_FROM
 
 
 def _mentions_of(clause: Clause, turn: list[Clause], rules: Rulebook, asks: bool) -> Iterator[tuple[str, Mention]]:

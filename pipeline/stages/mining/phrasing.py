@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from pipeline.stages.mining.clauses import parts
-from pipeline.stages.mining.cues import RULE_LIKE, STANDING, SURE
+from pipeline.stages.mining.cues import RULE_LIKE, STANDING, SURE, strongest_cue
 from pipeline.stages.mining.grouping import REPEATED_IN, Group, is_clear, most_typical
 from pipeline.stages.mining.likeness import despite_slips, likeness, topic_of
 from pipeline.stages.mining.mentions import Mention
@@ -88,7 +88,7 @@ def _convinces(rule: str, mention: Mention, rules: Rulebook, restated: bool) -> 
     """Whether it is about the way of working, and needs no earlier talk. A reason after it may say "it"."""
     if is_question(mention.sentence) and not rules.says("request", rule):
         return False
-    cue = max([0, *(cue.weight for cue in rules.fired("lesson", mention.sentence))])
+    cue = strongest_cue(mention.sentence, rules)
     bar = _IF_RESTATED if restated else next((bar for least, bar in _BY_CUE.items() if cue >= least), None)
     said = odds(mention.sentence)
     way, whole = 0.7 * said["way"] + 0.3 * said["lasting"], max(said["whole"], odds(parts(rule)[0])["whole"])

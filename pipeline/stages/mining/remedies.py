@@ -26,7 +26,9 @@ _READING = regex(
 )
 _PREPARING = frozenset({"source", ".", "nvm"})
 _WRAPPERS = frozenset({"run", "exec", "x", "dlx", "-m", "--"})
-_RUNS_ANOTHER = _WRAPPERS | {"npx", "bunx", "uvx", "python", "python3", "node", "bash", "sh", "timeout", "xargs"}
+HIDES_ITS_COMMAND = frozenset({"ssh", "timeout", "xargs"})
+"""Each runs a command that its head does not name."""
+_RUNS_ANOTHER = _WRAPPERS | HIDES_ITS_COMMAND | {"npx", "bunx", "uvx", "python", "python3", "node", "bash", "sh"}
 _SCRIPT = regex(r"\.(?:py|[cm]?[jt]s|sh|rb)$")
 _OVERRIDE = regex(
     r"sudo|-D|-r?fr?|-k|--(?:force|no-verify|no-gpg|admin|hard|insecure|break-system|dangerous|skip|unsafe)\S*"

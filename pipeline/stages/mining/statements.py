@@ -6,7 +6,7 @@ from math import exp
 from pipeline.stages.mining.agreement import agreeing
 from pipeline.stages.mining.candidate import Candidate
 from pipeline.stages.mining.clauses import parts
-from pipeline.stages.mining.cues import RULE_LIKE, STANDING, SURE, cues_in
+from pipeline.stages.mining.cues import RULE_LIKE, STANDING, SURE, cues_in, strongest_cue
 from pipeline.stages.mining.grouping import REPEATED_IN, Group, gathered, recurrence, single_sentences, typed
 from pipeline.stages.mining.joining import joined
 from pipeline.stages.mining.mentions import Mention
@@ -56,7 +56,7 @@ def _is_a_good_lead(group: Group, rules: Rulebook) -> bool:
 
 def _is_cued(mention: Mention, rules: Rulebook) -> bool:
     """A weak cue tells only in an order, or in what "we" do."""
-    if any(cue.weight >= RULE_LIKE for cue in rules.fired("lesson", mention.sentence)):
+    if strongest_cue(mention.sentence, rules) >= RULE_LIKE:
         return True
     orders = any(rules.says("request", part) for part in parts(mention.sentence))
     return bool(mention.weight.reasons) and (orders or mention.sentence.lower().startswith("we "))
