@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 LONGEST_RULE = 2000
 PROVENANCE = {
-    "user": "your words",
+    "user": "from your words",
     "user-revised": "endorsed by you",
     "ai-executed": "seen in tool results",
     "ai-suggested": "the agent's idea",
