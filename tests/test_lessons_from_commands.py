@@ -2,6 +2,9 @@
 
 import pytest
 
+from pipeline.stages.guards.certain import certain_check
+from pipeline.stages.guards.syntax import described
+
 NO_PYTEST = ("pytest -q", "zsh:1: command not found: pytest", 127)
 STALE = ("make check", "error: the schema is out of step", 2)
 
@@ -30,7 +33,7 @@ def twice(world, *steps):
         ),
         (
             [("wrap deno task ci", "error: unrecognized subcommand 'deno'", 2), ("deno task ci",)],
-            "Run `deno task ci`; `wrap deno task` fails, with `deno` reported as an unknown command or script.",
+            "Run `deno task ci`; `wrap deno` is not available.",
         ),
         (
             [("cargo test", "error: could not find `Cargo.toml` in `/x`", 101), ("cd engine && cargo test",)],
@@ -45,7 +48,7 @@ def twice(world, *steps):
                 ),
                 ("git add a.py",),
             ],
-            "Leave `notes` out of `git add`; it is git-ignored.",
+            "`notes` is git-ignored, so `git add` refuses it; leave it out.",
         ),
         (
             [("make build", "open /x/.cache/b: operation not permitted", 1), ("BUILD_CACHE=/tmp/b make build",)],
@@ -61,11 +64,11 @@ def twice(world, *steps):
         ),
         (
             [("npm run test", 'npm error Missing script: "test"', 1), ("npm run test:unit",)],
-            "Run `npm run test:unit`; `npm run test` fails, with `test` reported as an unknown command or script.",
+            "Run `npm run test:unit`; `npm run test` is not available.",
         ),
         (
             [("gh pr create", "HTTP 401: Bad credentials", 1), ("env -u GH_TOKEN gh pr create",)],
-            "Run `env -u GH_TOKEN gh pr create`; `gh pr create` has failed otherwise.",
+            "Run `env -u GH_TOKEN gh pr create`; plain `gh pr create` has failed.",
         ),
         (
             [
@@ -74,17 +77,40 @@ def twice(world, *steps):
                 ("make client",),
                 ("git commit -m a",),
             ],
-            "Run `make client` before `git commit`; it has failed otherwise.",
+            "Run `make client` before `git commit`; it has failed without that step.",
         ),
         (
             [NO_PYTEST, ("pip install pytest",), ("pytest -q",)],
             "Run `pip install pytest` before `pytest`; it is not on the PATH.",
         ),
         ([NO_PYTEST, ("make test",)], "Run `make test`; `pytest` is not on the PATH."),
-        ([STALE, ("make schema",), ("make check",)], "Run `make schema` before `make check`; it has failed otherwise."),
+        (
+            [STALE, ("make schema",), ("make check",)],
+            "Run `make schema` before `make check`; it has failed without that step.",
+        ),
         (
             [("make check", "エラー: スキーマが古い", 2), ("make check --fresh",)],
-            "Use `make check --fresh`; `make check` has failed otherwise.",
+            "Use `make check --fresh`; plain `make check` has failed.",
+        ),
+        (
+            [("cargo test cart --lib", "error: no library targets found in package `shop`", 101), ("cargo test cart",)],
+            "Leave `--lib` out of `cargo test`; it names a target or package that is not there.",
+        ),
+        (
+            [("cargo test cart totals till", "error: unexpected argument 'totals' found", 1), ("cargo test cart",)],
+            "Give `cargo test` one argument at a time; it rejects a further argument.",
+        ),
+        (
+            [("npm run typecheck", 'npm error Missing script: "typecheck"', 1), ("npx tsc --noEmit",)],
+            "Run `npx tsc --noEmit`; `npm run typecheck` is not available.",
+        ),
+        (
+            [("npm run lint", 'npm error Missing script: "lint"', 1), ("cd web && npm run lint",)],
+            "Run `npm run lint` from `web`; it has failed elsewhere.",
+        ),
+        (
+            [("git pull", "fatal: Need to specify how to reconcile divergent branches.", 128), ("git pull --rebase",)],
+            "Use `git pull --rebase`; plain `git pull` has failed.",
         ),
     ],
 )
@@ -272,7 +298,7 @@ def test_what_a_wrapper_ran_is_not_pinned_on_the_wrapper(world):
 def test_a_here_document_that_the_sandbox_stops_is_not_the_programs_fault(world):
     error = "zsh:1: can't create temp file for here document: operation not permitted"
     (lesson,) = twice(world, ("python3 - <<E\nprint(1)\nE", error, 1), ("QUIET=1 python3 -c 'print(1)'",))
-    assert lesson.rule == "A `here document` fails in the sandbox, which forbids the shell's temporary file."
+    assert lesson.rule == "Here-documents fail in the sandbox, which forbids the shell's temporary file."
 
 
 def test_the_modules_that_one_interpreter_lacks_are_one_lesson(world):
@@ -370,3 +396,94 @@ def test_a_path_that_was_then_forced_in_was_not_left_out(world):
     ignored = ("git add a.py notes", "The following paths are ignored by one of your .gitignore files:\nnotes", 1)
     (lesson,) = twice(world, ignored, ("git add a.py && git add -f notes",))
     assert not lesson.remedies
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        [("cargo fmt --check", "error: the code differs", 1), ("cargo fmt",)],
+        [("pack a b c", "error: unexpected argument 'c' found", 2), ("pack a",)],
+        [("npm run lint", 'npm error Missing script: "lint"', 1), ("npx eslint src/cart.ts",)],
+        [("npm run lint", 'npm error Missing script: "lint"', 1), ("npm install eslint",)],
+    ],
+    ids=["a-check-dropped", "two-may-be-allowed", "one-file", "installed"],
+)
+def test_a_success_that_does_not_show_the_cure_is_no_remedy(world, steps):
+    assert not [lesson for lesson in twice(world, *steps) if lesson.remedies]
+
+
+@pytest.mark.parametrize(
+    ("command", "rule"),
+    [
+        ("npm run lint", "`npm run lint` is not available."),
+        ("npm --workspace web run lint", "`npm --workspace web run lint` is not available."),
+        ("cd web && npm run lint", None),
+        ("npm run ci", None),
+    ],
+)
+def test_a_script_is_called_missing_only_as_it_was_typed(world, command, rule):
+    (lesson,) = twice(world, (command, 'npm error Missing script: "lint"', 1))
+    assert (None if lesson.needs_edit else lesson.rule) == rule
+
+
+@pytest.mark.parametrize(
+    ("step", "start"),
+    [
+        (("ls src; echo ===; ls docs", "(eval):1: == not found", 1), "Zsh fails on an unquoted word"),
+        (
+            ("sleep 60; tail out.log", "<tool_use_error>Blocked: sleep 60 followed by: tail out.log", 1),
+            "A long `sleep`",
+        ),
+    ],
+)
+def test_a_slip_of_the_shell_is_a_whole_rule_once_it_has_recurred_enough(world, step, start):
+    assert twice(world, step) == []
+    (lesson,) = twice(world, step)
+    assert lesson.rule.startswith(start) and not lesson.needs_edit
+
+
+@pytest.mark.parametrize(
+    ("later", "queued"),
+    [("jq .name a.json", False), ("jq .name a.json 2>/dev/null | head", True), ("echo jq", True)],
+)
+def test_a_missing_program_that_has_worked_since_leaves_the_queue(world, later, queued):
+    missing = ("jq . b.json", "zsh:1: command not found: jq", 127)
+    assert len(twice(world, missing)) == 1
+    world.claude().user("go on").ran(later)
+    world.run()
+    assert bool(world.queue()) is queued
+    assert [lesson.rule for lesson in twice(world, missing)] == ["`jq` is not on the PATH."]
+
+
+def test_an_option_of_a_later_command_in_the_pipe_is_no_counter_evidence(world):
+    world.claude().user("go on").ran("cat notes.md | grep -A 3 title")
+    (lesson,) = twice(world, ("cat -A a.txt", "cat: illegal option -- A", 1))
+    assert lesson.against == ()
+
+
+@pytest.mark.parametrize(
+    ("steps", "guard"),
+    [
+        ([NO_PYTEST, ("uv run pytest -q",)], "never `pytest`; instead `uv`"),
+        ([("du --si out", "du: unrecognized option '--si'", 1), ("du -h out",)], "never `du --si`; instead `du`"),
+        ([("du --si out", "du: unrecognized option '--si'", 1), ("du out",)], "never `du --si`; instead `du`"),
+        ([("du --si out", "du: unrecognized option '--si'", 1)], "never `du --si`; instead `du`"),
+        ([STALE, ("make schema",), ("make check",)], "before `make check`: `make schema`"),
+        ([("rg a -g *.md", "zsh:1: no matches found: *.md", 1), ("rg a -g '*.md'",)], "no matches found"),
+        ([("echo ===", "zsh:1: == not found", 1)], "== not found"),
+        (
+            [
+                (
+                    "python3 - <<E\nprint(1)\nE",
+                    "zsh:1: can't create temp file for here document: operation not permitted",
+                    1,
+                )
+            ],
+            "here doc",
+        ),
+    ],
+)
+def test_the_wording_of_a_command_lesson_gives_its_guard(world, steps, guard):
+    for _ in range(3):
+        lessons = twice(world, *steps)
+    assert guard in described(certain_check(lessons[0].rule))

@@ -166,7 +166,7 @@ def test_a_thread_blames_the_command_of_a_chain_that_failed_elsewhere(world):
     session.ran("cargo fmt && cargo test menu")
     title, outcome, sessions, _ = told(world)
     assert title == "`cargo test` fails: no library targets found in package `till`"
-    assert (outcome.how, sessions) == ("next passed without `--lib`", 2)
+    assert (outcome.how, sessions) == ("worked without `--lib`", 2)
 
 
 def test_an_error_of_the_shell_is_not_laid_on_a_command_nor_cured_by_another_job(world):

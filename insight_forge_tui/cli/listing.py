@@ -90,6 +90,7 @@ def say_lesson_line(lesson: Observation) -> None:
     optional = {
         "confirmed": lesson.promoted,
         "less certain": lesson.unsure and not lesson.worthy,
+        "has worked since": lesson.outdated,
         "stale": lesson.stale,
         "lead: word it to accept": lesson.needs_edit,
     }

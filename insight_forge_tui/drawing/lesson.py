@@ -71,6 +71,7 @@ def tags(lists: ReviewLists, lesson: Observation) -> list[Span]:
         (f"in {lesson.also_in + 1} projects", "info"): bool(lesson.also_in),
         ("decided in another project", "faint"): lesson.decided_elsewhere,
         ("less certain", "faint"): lesson.unsure and not lesson.worthy,
+        ("has worked since", "faint"): lesson.outdated,
         ("stale", "faint"): lesson.stale,
     }
     return [tag for tag, applies in found.items() if applies]

@@ -144,6 +144,7 @@ def _rediscoveries(undecided: list[Observation], shown: set[str]) -> list[Briefi
         for lesson in undecided
         if (lesson.worthy or lesson.is_idea)
         and not (lesson.id in shown or lesson.covered_by or lesson.needs_edit or lesson.decided_elsewhere)
+        and not lesson.outdated
         and clock.days_since(lesson.timestamp) >= _RECENT_DAYS
     ]
     return [_item(lesson) for lesson in random.Random(clock.day()).sample(sunk, min(_SHOWN, len(sunk)))]

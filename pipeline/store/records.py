@@ -89,6 +89,8 @@ class Observation(Record, frozen=True, kw_only=True):
     remedies: tuple[Evidence, ...] = ()
     """Commands seen to do the job that the failing ones did not."""
     against: tuple[Evidence, ...] = ()
+    outdated: bool = False
+    """What a command lesson says is missing has worked since, so it leaves the queue."""
     flags: tuple[Flag, ...] = ()
     challenged: str = ""
     """When `challenge` last looked for `flags`."""

@@ -76,8 +76,17 @@ _CHOSEN = regex(r"\b(?:use|run|prefer) (?:`([^`]+)`|(npm|pnpm|yarn|bun|uv run|uv
 # The wordings of command lessons, whose evidence is that the command fails.
 _REPLACED = regex(r"Run `([^`]+)` instead of `([^`]+)`, which a hook refuses\.")
 _MISSING = regex(r"Run `([^`]+)`; `([\w.-]+)` is not on the PATH\.")
-_NO_OPTION = regex(r"(?:Leave `(-[^`]+)` out of `([^`]+)`|Use `[^`]+`); (?:it|`([^`]+)`) has no `(-[^`]+)` option\.")
-_KNOWN_ERRORS = {"Quote globs and URLs in shell commands": "no matches found"}
+_NO_OPTION = [
+    regex(
+        r"Leave `(?P<option>-[^`]+)` out of `(?P<command>[^`]+)`(?:, which rejects it|; it has no `-[^`]+` option)\."
+    ),
+    regex(r"(?:Use `[^`]+`; )?`(?P<command>[^`]+)` (?:rejects|has no) `(?P<option>-[^`]+)`(?: option)?\."),
+]
+_KNOWN_ERRORS = {
+    "Quote globs and URLs ": "no matches found",
+    "Here-documents fail in the sandbox": "temp file for here document",
+    "Zsh fails on an unquoted word that starts with `=`": "== not found",
+}
 
 
 def certain_check(rule: str) -> Check | None:
@@ -164,8 +173,7 @@ def _from_a_failure(rule: str) -> dict[str, object] | None:
         return {"never": {"command": found[2], "instead": found[1]}}
     if found := _MISSING.fullmatch(rule):
         return {"never": {"command": found[2], "instead": found[1].split()[0]}}
-    if found := _NO_OPTION.fullmatch(rule):
-        command = found[2] or found[3]
-        return {"never": {"command": f"{command} {found[4]}", "instead": command}} if command else None
+    if found := next(filter(None, (form.fullmatch(rule) for form in _NO_OPTION)), None):
+        return {"never": {"command": f"{found['command']} {found['option']}", "instead": found["command"]}}
     text = next((error for start, error in _KNOWN_ERRORS.items() if rule.startswith(start)), None)
     return {"on_error": {"text": text}} if text else None

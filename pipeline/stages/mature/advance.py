@@ -12,7 +12,7 @@ from pipeline.instructions.loading import Instruction, Parsed, agents_in_use, lo
 from pipeline.stages.lessons.merge import DISTILLED, open_lessons, reviewed_lessons, without_entry
 from pipeline.stages.mature.artifacts import Artifacts
 from pipeline.stages.mature.conflicts import contested, flag_conflicts
-from pipeline.stages.mature.counter import MOST_KEPT, Counterevidence
+from pipeline.stages.mature.counter import MOST_KEPT, Counterevidence, is_outdated
 from pipeline.stages.mature.entries import ENTRY_KIND, crystallize, refreshed, refute
 from pipeline.stages.mature.related import link_related, near_any, related_lessons
 from pipeline.stages.mature.signals import AWAITS_SESSIONS, Signals
@@ -64,7 +64,7 @@ def mature(
     due = {key for key, o in state.observations.items() if key in reviewed or _differ(o, earlier.get(key))}
     for lesson in [o for o in state.observations.values() if o.alive and (reread or o.id in due or _matters(o))]:
         if not _matters(lesson):
-            lesson = derive(lesson, against=(), searched="", related=())
+            lesson = derive(lesson, against=(), outdated=False, searched="", related=())
         elif lesson.id in due or counter.may_have_changed(lesson):
             lesson = _with_counter_evidence(lesson, counter)
         if reread or lesson.id in reviewed or lesson.id not in earlier or lesson.rule != earlier[lesson.id].rule:
@@ -122,7 +122,8 @@ def _with_counter_evidence(lesson: Observation, counter: Counterevidence) -> Obs
     if lesson.origin == DISTILLED:  # the search would not find again what a model cited
         both = dict.fromkeys([*lesson.against, *against])
         against = tuple(sorted(both, key=lambda cited: cited.timestamp)[-MOST_KEPT:])
-    return derive(lesson, against=against, searched=_COMMANDS if lesson.form == "failed-command" else _TURNS)
+    searched = _COMMANDS if lesson.form == "failed-command" else _TURNS
+    return derive(lesson, against=against, outdated=is_outdated(lesson, against), searched=searched)
 
 
 def _mark_stale(change: Change) -> None:

@@ -11,10 +11,15 @@ from pipeline.stages.mining.rulebook import Rulebook
 from pipeline.store.records import NOT_EXPLORED, Evidence, Observation
 from pipeline.text.lazy import regex
 from pipeline.text.literal import one_line
+from pipeline.text.shell import simple_commands
 from pipeline.text.words import terms
 
 MOST_KEPT = 10
 _CONCRETE_TERMS = 2
+_FAILURES_OUTWEIGHED = 4
+"""One later session in which a command works outweighs this many in which it failed."""
+_SILENCED = "2>/dev/null"
+"""Such a call may have failed without showing it."""
 _NO_SUCH_WORD = regex(r"(?i)not found|unknown|unrecognized|illegal|invalid option|unexpected arg|missing script")
 
 
@@ -70,18 +75,35 @@ class Counterevidence:
 
 def _same_command(observation: Observation | Candidate) -> Callable[[str], bool]:
     """Tests for the very command that failed. If the error blames a word, any command with that word will do."""
-    words, failed = observation.failing.split(), {cited.quote for cited in observation.evidence}
-    if not (words and _blames(observation.context, words[-1])):
+    words = observation.failing.split()
+    failed = {cited.quote for cited in observation.evidence if _SILENCED not in cited.quote}
+    if not _blames_a_word(observation):
         return failed.__contains__
-    return lambda command: command in failed or (command.split()[:1] == words[:1] and {*words} <= {*command.split()})
+
+    def has_the_words(command: str) -> bool:
+        if _SILENCED in command or command.split()[:1] != words[:1] or not {*words} <= {*command.split()}:
+            return False
+        return any({*words} <= {*own} for own in simple_commands(command)[:1])
+
+    return lambda command: command in failed or has_the_words(command)
+
+
+def is_outdated(observation: Observation, against: tuple[Evidence, ...]) -> bool:
+    """Whether what was missing has worked in enough sessions since it last failed, as it does once it is installed."""
+    if not (against and observation.evidence and _blames_a_word(observation)):
+        return False
+    last = max(cited.timestamp for cited in observation.evidence)
+    later = {cited.session for cited in against if cited.timestamp > last and cited.source == "ai-executed"}
+    return _FAILURES_OUTWEIGHED * len(later.difference(observation.sessions)) >= len(observation.sessions)
 
 
 def _programs(observation: Observation | Candidate) -> set[str]:
     return {cited.quote.partition(" ")[0] for cited in observation.evidence}.union(observation.failing.split()[:1])
 
 
-def _blames(error: str, word: str) -> bool:
-    """Whether an error says that this program, subcommand or option does not exist."""
+def _blames_a_word(observation: Observation | Candidate) -> bool:
+    """Whether the error says that the failing program, subcommand or option does not exist."""
+    error, word = observation.context, observation.failing.rpartition(" ")[2]
     return bool(_NO_SUCH_WORD.search(error)) and word.lstrip("-") in re.findall(r"\w[\w.-]*", error)
 
 

@@ -65,6 +65,8 @@ class Signals:
         return weigh(cited.quote, self._rules)
 
     def _empirical(self, observation: Observation) -> Closure:
+        if observation.outdated:
+            return Closure(None, "The command has worked since it last failed.")
         if len(observation.sessions) < 2:
             return Closure(None, "The failure has not recurred in another session.")
         if len({cited.session for cited in observation.remedies}) < 2:

@@ -9,6 +9,7 @@ from pipeline.stages.mining.failure_wording import (
     depends_on_its_path,
     holds_anywhere,
     protected_folder,
+    up_to_the_fault,
     worded,
     worded_culprit,
     worded_others,
@@ -125,8 +126,14 @@ def failure_lessons(key: str, group: list[Failure], rules: Rulebook) -> Iterator
 
 
 def _is_a_fact(failure: Failure, cause: Rule | None) -> bool:
-    """A cause that names its culprit, as "`timeout` is not on the PATH" does, is of use even without a remedy."""
-    if not (cause and failure.what and failure.sure and "{what}" in cause.advice):
+    """A cause that names its culprit, as "`timeout` is not on the PATH" does, or needs none, is a whole rule."""
+    if cause and cause.advice and not cause.cures and "{" not in cause.advice:
+        return True
+    if not (cause and failure.what and failure.sure):
+        return False
+    if "{typed}" in cause.advice:  # after a change of folder, it may be missing only there
+        return bool(typed := up_to_the_fault(failure)) and failure.cited.quote.startswith(typed)
+    if "{what}" not in cause.advice:
         return False
     if failure.what.startswith("-"):  # an alias or a hook may have put another program in its place
         return failure.what in failure.words and mentions(failure.error, program(failure.words))

@@ -6,7 +6,7 @@ from pipeline.stages.mining.remedies import named, only_reads
 from pipeline.stages.mining.rulebook import Rule
 from pipeline.text.lazy import regex
 from pipeline.text.literal import code_span, one_line
-from pipeline.text.shell import program
+from pipeline.text.shell import program, without_environment
 
 _OTHERS_NAMED = 3
 _LONGEST_ERROR = 120
@@ -62,36 +62,60 @@ def worded_others(remedied: list[tuple[Failure, Cured]]) -> str:
     return f" Likewise, run {', '.join(pairs)}."
 
 
+def up_to_the_fault(failure: Failure) -> str:
+    """The command as far as the word that its error blames, or "" if it was given no such word."""
+    given = without_environment(failure.words)[1:]
+    if failure.what not in given:
+        return ""
+    return " ".join([named(failure.words).split()[0], *given[: given.index(failure.what) + 1]])
+
+
 def worded(failure: Failure, remedy: Cured | None, known: Rule | None) -> str:
     if failure.rule == REFUSED.id:
         return _worded_refusal(failure, remedy)
     if remedy and depends_on_its_path(failure, remedy):
         return f"Run commands that write under {code_span(protected_folder(failure))} outside the sandbox."
     command = code_span(named(failure.words, failure.what if failure.what.startswith("-") else ""))
-    what, advice = code_span(failure.what) if failure.what else "the path", known.advice.rstrip(".") if known else ""
-    cause = (advice or "{command} has failed otherwise").replace("{command}", command).replace("{what}", what)
-    if remedy is None:
-        if advice and (failure.sure or "{command}" not in advice):
-            return f"{cause[0].upper()}{cause[1:]}."
-        subject = command if failure.sure else f"A call with {command}"
-        return f"{subject} keeps failing with {_line_naming(failure.what, failure.error)}."
-    form = code_span(remedy.form)
-    cure = {
-        "command": f"Run {form}",
-        "option": f"Use {form}",
-        "without": f"Leave {what} out of {command}",
-        "folder": f"Run {command} from {form if remedy.form else 'the project root'}",
-        "sandbox": f"Run {command} outside the sandbox",
-        "first": f"Run {form} before {command}",
-        "quoting": "Quote globs and URLs in shell commands",
-    }[remedy.cure]
-    if remedy.cure == "without" and failure.what.startswith("-"):
-        return f"{cure}, which rejects it."
+    advice, typed = known.advice.rstrip(".") if known else "", up_to_the_fault(failure)
+    if "{typed}" in advice and not typed:  # a script of the project ran the missing one
+        advice = ""
+    what = code_span(failure.what) if failure.what else "the path"
+    cause = advice.replace("{command}", command).replace("{what}", what).replace("{typed}", code_span(typed))
+    if remedy:
+        explains = remedy.cure != "folder" or (known and known.cures == ["folder"])
+        return _worded_remedy(failure, remedy, command, cause if explains else "")
+    if cause and (failure.sure or "{command}" not in advice):
+        return f"{_capitalized(cause)}."
+    subject = command if failure.sure else f"A call with {command}"
+    return f"{subject} keeps failing with {_line_naming(failure.what, failure.error)}."
+
+
+def _worded_remedy(failure: Failure, remedy: Cured, command: str, cause: str) -> str:
+    """What to do, and then the `cause`, or else what was seen."""
+    form, what = code_span(remedy.form), code_span(failure.what)
+    if remedy.cure == "without" and not remedy.form:
+        rejected = failure.what.startswith("-") or not cause
+        return (
+            f"Leave {what} out of {command}, which rejects it." if rejected else f"{_capitalized(cause)}; leave it out."
+        )
     dropped = [word for word in failure.words if word.startswith("--") and not mentions(remedy.cited.quote, word)]
-    if remedy.cure == "option" and not advice and len(dropped) == 1:
-        return f"{cure}; {command} fails with {code_span(dropped[0])}."
+    plain = f"plain {command} has failed"
+    cure, seen = {
+        "command": (f"Run {form}", plain),
+        "option": (f"Use {form}", f"{command} fails with {code_span(dropped[0])}" if len(dropped) == 1 else plain),
+        "without": (f"Leave {form} out of {command}", "it has failed with that option"),
+        "fewer": (f"Give {command} one argument at a time", "it has failed with more"),
+        "folder": (f"Run {command} from {form if remedy.form else 'the project root'}", "it has failed elsewhere"),
+        "sandbox": (f"Run {command} outside the sandbox", "it has failed inside"),
+        "first": (f"Run {form} before {command}", "it has failed without that step"),
+        "quoting": ("Quote globs and URLs that the shell should not expand", "unquoted ones have failed"),
+    }[remedy.cure]
     subject = next((name for name in (command, what) if cause.startswith(name) and name in cure), "")
-    return f"{cure}; {cause.replace(subject, 'it', 1) if subject else cause}."
+    return f"{cure}; {(cause.replace(subject, 'it', 1) if subject else cause) or seen}."
+
+
+def _capitalized(text: str) -> str:
+    return text[0].upper() + text[1:]
 
 
 def _refused_options(failure: Failure) -> list[str]:

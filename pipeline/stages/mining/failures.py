@@ -20,7 +20,7 @@ from pipeline.stages.mining.rulebook import Cure, Rule, Rulebook
 from pipeline.store.events import HOOK_REFUSAL, Call
 from pipeline.store.records import Evidence
 from pipeline.text.lazy import regex
-from pipeline.text.shell import Words, command_head, program
+from pipeline.text.shell import Words, command_head, program, simple_commands
 
 REFUSED = Rule("refused-by-hook", "failure", [], [])
 SAYS_NOTHING = regex(
@@ -29,6 +29,8 @@ SAYS_NOTHING = regex(
 )
 _PARTICULARS = regex(r"(?<!\S)[^\s/]*/\S*|\d+")
 _SERVICE_ERROR = regex(r"GraphQL: |gh: .*\(HTTP 4")
+_SHELLS_OWN = regex(r"(?:\(eval\)|zsh):\d+: ")
+_SPEAKER = regex(r"(?!error|fatal|warning|usage)([a-z][\w.-]*): ")
 _OWN_HOOK = regex(r"(?i)insight.forge")
 
 _Failed = tuple[Transcript, int, Call]
@@ -125,18 +127,17 @@ def _known(failed: _Failed, rule: Rule, found: re.Match[str]) -> Attempt | None:
     what = call.error[found.start(group) : found.end(group)] if group else ""
     if group == "letter":
         what = f"-{what}"
-    commands = [
-        words
-        for words in commands_in(call)
-        if not rule.programs or {program(words), command_head(words)} & {*rule.programs}
-    ]
+    commands = commands_in(call)
+    if rule.programs:
+        commands = [own for own in simple_commands(call.script) if {program(own), command_head(own)} & {*rule.programs}]
     naming = [words for words in commands if what and (program(words) == what or _passes(words, what))]
     if what.startswith("-") and not naming:
         return None  # a test or script of the project passed that option, not the agent
     if what.startswith("-") and call.error[found.end() :].lstrip("'\"`’").startswith(("=", " for ")):
         return None  # its value was wrong
     acting = naming or [words for words in commands if not only_reads(words)]
-    if not acting and (call.status != "failed" or not commands):
+    from_the_shell = bool(what and what in call.command and _SHELLS_OWN.match(call.error))
+    if not acting and not (commands and (call.status == "failed" or from_the_shell)):
         return None  # the error was merely displayed
     speaker = [words for words in acting if call.error.startswith(f"{program(words)}:")]
     blamed = speaker or acting or commands
@@ -168,7 +169,10 @@ def _cause(failure: Attempt) -> tuple[str, ...]:
         return (failure.rule.id,)
     named = "{what}" in failure.rule.advice
     if failure.what.startswith("-"):
+        # An alias or a wrapper may have passed the option on to the program that speaks.
+        if (speaker := _SPEAKER.match(failure.call.error)) and speaker[1] != program(failure.words):
+            return failure.rule.id, speaker[1]
         return failure.rule.id, job(failure.words, failure.what)
-    if failure.rule.cures in (["without"], ["command"]) or not (named or failure.rule.cures):
+    if failure.rule.cures in (["without"], ["command"], ["fewer"]) or not (named or failure.rule.cures):
         return failure.rule.id, failure.head  # one guess after another at what a command accepts, or can import
     return failure.rule.id, failure.what or program(failure.words)

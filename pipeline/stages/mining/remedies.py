@@ -110,16 +110,24 @@ def named(words: Words, option: str = "") -> str:
     return name if _PASSING_PATH.match(typed) else " ".join([typed, *name.split(" ")[1:]])
 
 
+def operands(words: Words) -> list[str]:
+    head = command_head(words).split()
+    return [word for word in without_environment(words)[1:] if word[:1] != "-" and word not in head]
+
+
 def only_reads(words: Words) -> bool:
     return bool(_READING.match(command_head(words)))
 
 
 def find_remedy(failure: Attempt) -> Remedy | None:
     """The same job, seen to work soon afterwards, by a change that can explain it. A plain retry is no remedy."""
+    if failure.rule and not failure.rule.cures:
+        return None
     between: list[Words] = []
     name = program(failure.words)
     names = {name, *without_environment(failure.words)[1:2], *(n for f in _SAME_JOB if name in f for n in f)}
-    names.update(filter(None, [_task_of(failure)]))
+    if task := _task_of(failure):
+        names.update([task], (tool for tool, own in _TASKS.items() if own == task))
     # Where the client records no status, a known error shows in the output alone, and so does its absence.
     good = ("ok", "unknown") if failure.rule and failure.call.status == "unknown" else ("ok",)
     worked = [call for call in calls_after(failure) if call.status in good and not call.error]
@@ -216,6 +224,8 @@ def _changes(failure: Attempt, call: Call, worked: Words, between: list[Words]) 
         yield Remedy(call, "quoting")
     if advised := [own for own in map(command_head, between) if " " in own and own in failure.call.error]:
         yield Remedy(call, "first", advised[0])
+    if failure.rule and _had_a_second_operand(failure) and len(operands(after)) == 1:
+        yield Remedy(call, "fewer")
     if moved or not _same_operands(before, after):
         return
     folder = _folder(failure.transcript, call, worked)
@@ -230,12 +240,21 @@ def _changes(failure: Attempt, call: Call, worked: Words, between: list[Words]) 
     # With several new options, or one that names a particular file or test, the cure cannot be told from the task.
     if added and sum(word.startswith("--") for word in added) <= 1 and (options := with_values(added, after)):
         yield Remedy(call, "option", f"{head} {options}")
+    elif " " in failure.what:  # the error describes the fault, and names no word of the command
+        dropped = [word for word in before if word not in after]
+        if len(dropped) == 1 and dropped[0].startswith("--"):
+            yield Remedy(call, "without", dropped[0])
     elif failure.what and not any(failure.what in word for word in after):
         others = (words for words in commands_in(call) if command_head(words) == failure.head)
         if not any(failure.what in word for words in others for word in words):
             yield Remedy(call, "without")
     elif not added and 0 < len(between) <= (1 if failure.rule else _MOST_STEPS_BETWEEN):
         yield Remedy(call, "first", " ".join(map(_portable, between[0])))
+
+
+def _had_a_second_operand(failure: Attempt) -> bool:
+    given = operands(failure.words)
+    return len(given) == 2 or given[1:2] == [failure.what]
 
 
 def _runs_another_script(before: Words, after: Words) -> bool:
@@ -278,8 +297,13 @@ def _task_of(failure: Attempt) -> str:
 
 
 def _other_task(failure: Attempt, after: Words) -> str:
-    """The project's own task for the job, as `make test` is for `pytest`, or `test:unit` for `test`."""
+    """The project's own task for the job, as `make test` is for `pytest`, or the tool behind a missing task."""
     task, head = _task_of(failure), command_head(after)
+    tool = next((at for at, word in enumerate(after) if _TASKS.get(word) == task != word), None)
+    if tool is not None and failure.what == task != program(failure.words):
+        # Its options may matter, as `--noEmit` does, and its operands belong to one task.
+        rest, runs = after[tool + 1 :], not tool or after[tool - 1] in _RUNS_ANOTHER
+        return " ".join(after) if runs and all(word.startswith("-") for word in rest) else ""
     script = head.partition(" ")[2].removeprefix("run ")
     return as_typed(after) if task and program(after) in _TASK_RUNNERS and task in re.split("[:_-]", script) else ""
 

@@ -24,7 +24,7 @@ Role = Literal[
     "passing",
 ]  # fmt: skip
 _SENTENCE_ROLES: tuple[Role, ...] = ("lesson", "process", "product", "practice", "helper")
-Cure = Literal["command", "option", "without", "folder", "sandbox", "first", "quoting"]
+Cure = Literal["command", "option", "without", "fewer", "folder", "sandbox", "first", "quoting"]
 
 
 class Rule(msgspec.Struct, forbid_unknown_fields=True, dict=True):

@@ -484,9 +484,9 @@ rules:
     must_fire_on: ["may not apply in some cases", "it depends"]
     must_not_fire_on: ["the docs folder still builds with npm"]
 
-  # Commands that fail for a lasting reason. The group `what` names the cause. `advice` says what fails, with {command}
-  # and {what} filled in; the remedy that was seen to work is added to it. A failure is worth the queue when `weight`
-  # times its number of sessions reaches 2.
+  # Commands that fail for a lasting reason. The group `what` names the cause. `advice` says what fails, with {command},
+  # {what} and {typed} (the command up to `what`) filled in; the remedy that was seen to work is added to it. With no
+  # cures and nothing to fill in, it is a whole rule. A failure is worth the queue when `weight` times its sessions reaches 2.
   - id: missing-program
     role: failure
     phrases: not found, not recognized, introuvable, env, no version is set, 未找到命令, 找不到命令, 見つかりません
@@ -513,8 +513,8 @@ rules:
     weight: 0.7
     phrases: unexpected argument, too many arguments, accepts
     pattern: unexpected\sargument\s'(?P<what>\w[^']*)|too\smany\sarguments$|accepts\s(at\smost\s)?\d\sarg
-    cures: []
-    advice: "{command} takes fewer arguments than it was given"
+    cures: [fewer]
+    advice: "{command} rejects a further argument"
     must_fire_on: ["error: unexpected argument 'totals' found", "accepts at most 1 arg(s), received 3"]
     must_not_fire_on: ["error: unexpected argument '-r' found"]
   - id: unknown-subcommand
@@ -525,7 +525,7 @@ rules:
       |(missing\sscript:|script\snot\sfound|no\srule\sto\smake\starget|not\scontain\srecipe|how\sto\sbuild\stask)\s['"`]?(?P<what2>[\w:-]+)
       |no\stask\s['"`]?(?P<what4>[\w:-]+)['"`]?\sfound|packages\shas\sa\s"(?P<what5>[\w:-]+)"\sscript|'(?P<what6>[\w:-]+)'\sis\snot\san?\s\w+\scommand
     cures: [command, folder]
-    advice: "{command} fails, with {what} reported as an unknown command or script"
+    advice: "{typed} is not available"
     must_fire_on: ["npm error missing script: \"check\"", "make: *** no rule to make target 'lint'", "docker: 'compose' is not a docker command."]
     must_not_fire_on: ["running command lint"]
   - id: unknown-field
@@ -542,7 +542,7 @@ rules:
     phrases: paths are ignored by
     pattern: ignored\sby.*(\n(?P<what>\S+)$)?
     cures: [without, option]
-    advice: "{what} is git-ignored"
+    advice: "{what} is git-ignored, so `git add` refuses it"
     must_fire_on: ["the following paths are ignored by one of your .gitignore files:\nbuild"]
     must_not_fire_on: ["3 tests ignored"]
   - id: wrong-folder
@@ -585,10 +585,10 @@ rules:
   - id: sandbox-heredoc
     role: failure
     phrases: temp file for here document
-    pattern: (?P<what>here.document).*not\spermitted
+    pattern: here.document.*not\spermitted
     one_lesson: true
     cures: []
-    advice: "A {what} fails in the sandbox, which forbids the shell's temporary file"
+    advice: Here-documents fail in the sandbox, which forbids the shell's temporary file
     must_fire_on: ["zsh:1: can't create temp file for here document: operation not permitted"]
     must_not_fire_on: ["cannot create temp file for here-document: no space left on device"]
   - id: sandbox-write
@@ -619,14 +619,16 @@ rules:
     role: failure
     phrases: no library targets, no bin target, no test target, no projects matched, no workspaces found, did not match any packages, which binary to run
     pattern: (?P<what>no\s\w+\s(targets?|matched|found)|did\snot\smatch\sany\spackages|which\sbinary\sto\srun)
-    cures: [option, folder, command]
+    cures: [option, without, folder, command]
     advice: "{command} names a target or package that is not there"
     must_fire_on: ["error: no library targets found in package `shop`", "No projects matched the filters"]
     must_not_fire_on: ["3 targets built"]
   - id: wrong-repository
     role: failure
+    weight: 0.7
     phrases: could not resolve to a repository
     pattern: name\s'(?P<what>[\w./-]+)'
+    one_lesson: true
     cures: []
     advice: "There is no repository {what}"
     must_fire_on: ["GraphQL: Could not resolve to a Repository with the name 'a/b'."]
@@ -646,14 +648,43 @@ rules:
     phrases: read-only variable
     pattern: variable:\s(?P<what>\w+)
     cures: []
-    advice: "{what} is a read-only variable in zsh"
+    advice: "{what} is read-only in zsh, so give shell variables other names"
     must_fire_on: ["zsh: read-only variable: status"]
     must_not_fire_on: ["read-only file"]
+  - id: leading-equals
+    role: failure
+    weight: 0.7
+    phrases: not found
+    pattern: ^\S+:\d+:\s==+\snot\sfound
+    programs: [echo]
+    one_lesson: true
+    cures: []
+    advice: zsh fails on an unquoted word that starts with `=`, so quote separators, as in `echo '==='`
+    must_fire_on: ["(eval):2: == not found"]
+    must_not_fire_on: ["== page not found =="]
+  - id: blocked-sleep
+    role: failure
+    weight: 0.7
+    phrases: blocked sleep
+    programs: [sleep]
+    one_lesson: true
+    cures: []
+    advice: A long `sleep` before another command is blocked, so wait with an `until` loop or in the background
+    must_fire_on: ["<tool_use_error>Blocked: sleep 40 followed by: tail log"]
+    must_not_fire_on: ["sleep: invalid time interval"]
+  - id: out-of-time
+    role: failure
+    weight: 0.5
+    phrases: command timed out
+    cures: []
+    advice: "{command} keeps running out of time"
+    must_fire_on: ["Command timed out after 2m 0s"]
+    must_not_fire_on: ["curl: (28) operation timed out"]
   - id: passing-trouble
     role: passing
     phrases: >
       conflict, index.lock, would be overwritten, non-fast-forward, fetch first, nothing to commit, no changes added,
-      nothing added, unstaged changes, uncommitted changes, divergent branches, fast-forward, could not apply, unmerged, no upstream, already exists,
+      nothing added, unstaged changes, uncommitted changes, fast-forward, could not apply, unmerged, no upstream, already exists,
       already used by, already checked out, not a working tree, did not match, no stash, timed out, timeout, etimedout, econnreset, could not resolve host,
       could not resolve hostname, error connecting, enotfound, no such host, name resolution, lookup address, connection refused, connection reset,
       rate limit, http 404, http 502, http 503, no such file, is a directory, tool_use_error, stdin is closed, assertion, assertionerror, traceback, expect,

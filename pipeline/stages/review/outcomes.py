@@ -179,7 +179,8 @@ def _cure(attempt: Attempt, step: Step) -> FailureOutcome | None:
     how = {
         "command": f"as {form}",
         "option": f"as {form}",
-        "without": f"without {code_span(attempt.what)}",
+        "without": f"without {code_span(remedy.form or attempt.what)}",
+        "fewer": "with one argument",
         "folder": f"from {code_span(remedy.form.rstrip('/') + '/') if remedy.form else 'the project root'}",
         "sandbox": "outside the sandbox",
         "first": f"after {form}",

@@ -39,8 +39,7 @@ def _worthy(state: State, author: str, *, or_unsure: bool = False) -> list[Obser
         observation
         for observation in state.observations.values()
         if (observation.worthy or (or_unsure and observation.unsure))
-        and not observation.covered_by
-        and not observation.decided_elsewhere
+        and not (observation.covered_by or observation.outdated or observation.decided_elsewhere)
         and is_undecided(observation, author)
         and not is_snoozed(observation, today)
     ]

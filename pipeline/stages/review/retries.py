@@ -14,6 +14,7 @@ from pipeline.stages.mining.remedies import (
     is_probe,
     named,
     only_reads,
+    operands,
     same_job,
 )
 from pipeline.store.events import Action, Call, Event, Turn
@@ -82,7 +83,7 @@ def same_work(attempt: Attempt, call: Call, words: Words) -> bool:
     """Whether this is the failed command again, on much the same operands or, without any, on the same input."""
     if command_head(words) != attempt.head:
         return False
-    old, new = _operands(attempt.words), _operands(words)
+    old, new = set(operands(attempt.words)), set(operands(words))
     if old and new:
         shared = sum(one.startswith(tuple(old)) for one in new)
         return 2 * shared >= min(len(old), len(new)) or call is find_retry(attempt)
@@ -90,10 +91,6 @@ def same_work(attempt: Attempt, call: Call, words: Words) -> bool:
         others = set(commands_in(attempt.call)) - {attempt.words}
         return old == new and (not others or not others.isdisjoint(commands_in(call)))
     return not old
-
-
-def _operands(words: Words) -> set[str]:
-    return {word for word in without_environment(words)[1:] if word[:1] != "-"} - {*command_head(words).split()}
 
 
 def _passed(call: Call) -> bool:
@@ -154,7 +151,7 @@ def _difference(attempt: Attempt, call: Call, words: Words, between: list[Event]
         explains = bool(_NOT_THERE.search(attempt.call.error))
         where = "the project root" if folder == "." else code_span(f"{short_paths(folder)}/")
         return FailureOutcome(f"{'worked' if explains else 'next passed'} from {where}", command, explains)
-    old, new = _operands(attempt.words), _operands(words)
+    old, new = set(operands(attempt.words)), set(operands(words))
     before, after = (
         {w.partition("=")[0] for w in own if w[:1] == "-" and w.strip("-")} for own in (attempt.words, words)
     )
