@@ -7,6 +7,7 @@ Each PROJECT is a folder of transcripts with a `lessons.json`: {"lessons": [{id,
 import argparse
 import json
 from collections import Counter
+from collections.abc import Iterable
 from difflib import SequenceMatcher
 from pathlib import Path
 from typing import Any
@@ -60,10 +61,8 @@ def count(project: Path) -> Counter[str]:
     return counts
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("projects", type=Path, nargs="+", metavar="PROJECT")
-    total = sum(map(count, parser.parse_args().projects), Counter[str]())
+def report(counts: Iterable[Counter[str]]) -> str:
+    total = sum(counts, Counter[str]())
 
     def precision(among: str) -> float:
         return total[f"{among} keep"] / (total[f"{among} keep"] + total[f"{among} wrong"] or 1)
@@ -80,7 +79,13 @@ def main() -> None:
         "crystallized precision": precision("crystallized"),
         "crystallized share": total["crystallized keep"] / (right or 1),
     }
-    print(", ".join(f"{name} {value:.2f}" for name, value in figures.items()))
+    return ", ".join(f"{name} {value:.2f}" for name, value in figures.items())
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("projects", type=Path, nargs="+", metavar="PROJECT")
+    print(report(map(count, parser.parse_args().projects)))
 
 
 if __name__ == "__main__":

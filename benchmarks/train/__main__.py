@@ -11,6 +11,7 @@ from pathlib import Path
 import msgspec
 import numpy
 
+from benchmarks.quality import count, report
 from benchmarks.train.lessons import (
     Example,
     group_examples,
@@ -51,11 +52,28 @@ def train(projects: list[Project]) -> Model:
     return msgspec.structs.replace(table.fitted(folds >= 0), rule=rule, recurrence=recurrence_weights(groups))
 
 
+def cross_validated(folders: list[Path], folds: int) -> str:
+    """The figures of `benchmarks.quality`, with each project run on a model that did not learn from it."""
+    projects, shipped, counts = list(map(Project.read, folders)), model(), []
+    try:
+        for fold in range(folds):
+            use(train([project for at, project in enumerate(projects) if at % folds != fold]))
+            counts += map(count, folders[fold::folds])
+    finally:
+        use(shipped)
+    return report(counts)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("projects", type=Path, nargs="+", metavar="PROJECT")
-    use(train(list(map(Project.read, parser.parse_args().projects))))
-    print(f"Wrote {FILE}.")
+    parser.add_argument("folders", type=Path, nargs="+", metavar="PROJECT")
+    parser.add_argument("--folds", type=int, help="only cross-validate over whole projects, in this many folds")
+    given = parser.parse_args()
+    if given.folds:
+        print(cross_validated(given.folders, given.folds))
+    else:
+        use(train(list(map(Project.read, given.folders))))
+        print(f"Wrote {FILE}.")
 
 
 if __name__ == "__main__":
