@@ -19,6 +19,7 @@ def shop(world):
         "Handlers live in `src/api/`.",
         "See [the guide](docs/guide.md#top).",
         "Read docs/guide.md first.",
+        "For the product's scope, see [the guide](docs/guide.md).",
         "See `ARCHITECTURE.md`.",
         "Run `make deploy` last.",
         "Check types with `npm run types`.",
@@ -144,3 +145,18 @@ def test_a_sparse_checkout_has_no_dead_paths(shop):
         shop.git(*command)
     shop.write("CLAUDE.md", "See `docs/guide.md`.\n")
     assert not (shop.root / "docs").exists() and found(shop) == []
+
+
+def test_a_link_whose_text_is_its_path_gets_the_new_path_in_both(shop):
+    shop.write("manual/pricing.md", "")
+    shop.write("CLAUDE.md", "- See [docs/pricing.md](./docs/pricing.md).\n")
+    fix(shop)
+    assert shop.read("CLAUDE.md") == "- See [manual/pricing.md](./manual/pricing.md).\n"
+
+
+def test_two_links_that_are_mended_at_once_stay_links(shop):
+    for name in ("pricing", "refunds"):
+        shop.write(f"manual/{name}.md", "")
+    shop.write("CLAUDE.md", "- See [one](docs/pricing.md) and [two](docs/refunds.md).\n")
+    fix(shop)
+    assert shop.read("CLAUDE.md") == "- See [one](manual/pricing.md) and [two](manual/refunds.md).\n"

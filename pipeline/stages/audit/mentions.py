@@ -26,7 +26,7 @@ _PLACEHOLDER = re.compile(
 # Before a mention: it is an example, or something that is yet to be made or must not be.
 _NOT_EXPECTED = re.compile(
     r"\b(?:e\.g|i\.e|examples?|for instance|such as|like|(?:single|specific|individual) (?:test|file)"
-    r"|named|called|creat\w+|generat\w+|outputs?|produc\w+|writes?|written|sav(?:e|es|ed)|emits?"
+    r"|named|called|creat\w+|generat\w+|outputs?|produc(?:e[sd]?|ing)|writes?|written|sav(?:e|es|ed)|emits?"
     r"|former\w*|previous\w*|old|legacy|removed|deleted|renamed|moved|replace[sd]|instead of|rather than"
     r"|no|not|never|avoid|don['’]t|planned|future|todo)\b",
     re.IGNORECASE,

@@ -58,6 +58,8 @@ def _finding(sentence: RuleSentence, dead: list[_DeadReference]) -> Finding:
     moved = {str(own.mention): own.successor for own in dead if own.successor}
     for name, successor in moved.items():
         new = re.sub(rf"(?<![\w/.-]){re.escape(name)}(?![\w/-]|\.\w)", successor.replace("\\", r"\\"), new)
+        shown, label = (re.sub(r"^(?:\.\.?/)+", "", path) for path in (name, successor))
+        new = new.replace(f"[{shown}]({successor}", f"[{label}]({successor}")  # a link's text often repeats its path
     if new != sentence.text:
         advice = f"Name {' and '.join(f'`{name}`' for name in moved.values())} instead."
         fixes = rewriting(sentence, new, detail)

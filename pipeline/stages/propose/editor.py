@@ -34,7 +34,20 @@ _ROOM_FOR_HEADING = 40
 # Bold words hide nothing, and many files open each rule with them. In Chinese or Japanese no space comes before.
 # A glob's asterisks do not match.
 _BOLD = re.compile(r"(?<![!-~])\*\*([\w`][^*]*(?<![\s/]))\*\*(?![*/@])")
+_LINK_MARK = re.compile(r"\]\(|[\[)]")
 _BOLD_MARK = "⁂"
+
+
+def _adds_only_plain_text(old: str, new: str) -> bool:
+    """Where the two have the same link marks, the pieces between those are compared one by one."""
+    before, after = _LINK_MARK.split(old), _LINK_MARK.split(new)
+    same_links = _LINK_MARK.findall(old) == _LINK_MARK.findall(new)
+    for was, now in zip(before, after, strict=True) if same_links else [(old, new)]:
+        head, tail = common_ends(was, now)
+        changed = now[head : len(now) - tail].strip()
+        if markdown_literal(changed) != changed:
+            return False
+    return True
 
 
 class Editor:
@@ -47,9 +60,7 @@ class Editor:
 
     def literal(self, text: str, old: str = "") -> str:
         """The rule as inert Markdown, bold words aside. A small change to a line keeps its links and emphasis."""
-        head, tail = common_ends(old, text)
-        changed = text[head : len(text) - tail].strip()
-        if old and markdown_literal(changed) == changed and set(imports_in(text)) <= set(imports_in(old)):
+        if old and _adds_only_plain_text(old, text) and set(imports_in(text)) <= set(imports_in(old)):
             return one_line(text)
         if _BOLD_MARK in text:
             return markdown_literal(text)
