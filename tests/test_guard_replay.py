@@ -229,3 +229,22 @@ def test_many_lapses_rank_above_a_single_one(world):
     scores = ["kept 8 of 16", "kept 0 of 1", "happened once", "kept 1 of 1"]
     assert [replay.summary() for replay in ranked if replay.cases] == scores
     assert not ranked[-1].cases
+
+
+@pytest.mark.parametrize(
+    ("steps", "expected"),
+    [
+        (["cd src && python a.py"], "broken"),
+        (["uv run python a.py"], "kept"),
+        ([".venv/bin/python a.py", "python3 -V", "source env/bin/activate && python a.py", "PATH=bin python a.py"], ""),
+    ],
+)
+def test_a_bare_ban_leaves_other_ways_to_start_the_program_alone(world, steps, expected):
+    play(world.claude(), steps)
+    assert outcomes(world, "{rule: No bare python., never: {command: python, instead: uv, bare: true}}") == expected
+
+
+@pytest.mark.parametrize(("said", "expected"), [("ok, go on", "broken"), ("try go test first", "asked")])
+def test_an_english_word_does_not_ask_for_the_program_of_that_name(world, said, expected):
+    play(world.claude(), [f"> {said}", "go test ./..."])
+    assert outcomes(world, "{rule: Do not run go., never: {command: go}}") == expected

@@ -73,7 +73,8 @@ NOT_MARKDOWN = ", given an edit to any file except `*.md`"
         ("Never commit without running `tox`.", f"before `git commit`: `tox`{NOT_MARKDOWN}"),
         ("Run `make gen` after changing `api/*.proto`.", "after an edit to `api/*.proto`: `make gen`"),
         ("Do not edit files in `gen/` by hand.", "never an edit to `gen/`"),
-        ("Run `python3 x.py`; `python` is not on the PATH.", "never `python`; instead `python3`"),
+        ("Run `python3 x.py`; `python` is not on the PATH.", "never bare `python`; instead `python3`"),
+        ("Run `make api` before `git commit`; it has failed without that step.", None),
         (
             "Linting: always run `just lint` before committing changes",
             f"before `git commit`: `just lint`{NOT_MARKDOWN}",

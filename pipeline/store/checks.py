@@ -31,6 +31,8 @@ class Check(Struct, frozen=True, omit_defaults=True):
     instead: Act = Act()
     text: str = ""
     """For `on_error`."""
+    bare: bool = False
+    """For `never`: only a call that looks the program up on the usual PATH is banned."""
 
     @property
     def id(self) -> str:

@@ -32,7 +32,9 @@ _AND_FIX = (
 )
 _STEP = rf"{_ALWAYS}(?:run {_COMMANDS}{_AND_FIX}|update (?P<edit>`[^`]+`|CHANGELOG\.md))(?: locally| first)?"
 _REASON = (
-    r"(?:(?: to (?:ensure|catch|verify|check|avoid|make sure)| because| so that|; it\b|(?:[;:]| [-–—]+) CI\b) .*)?[.!]?"
+    r"(?:(?: to (?:ensure|catch|verify|check|avoid|make sure)| because| so that|(?:[;:]| [-–—]+) CI\b"
+    # A step that cured a failure may be needed only at times.
+    r"|; it\b(?! has failed| is not on the PATH)) .*)?[.!]?"
 )
 _BEFORE = [
     regex(form + _REASON, re.IGNORECASE)
@@ -172,7 +174,7 @@ def _from_a_failure(rule: str) -> dict[str, object] | None:
     if found := _REPLACED.fullmatch(rule):
         return {"never": {"command": found[2], "instead": found[1]}}
     if found := _MISSING.fullmatch(rule):
-        return {"never": {"command": found[2], "instead": found[1].split()[0]}}
+        return {"never": {"command": found[2], "instead": found[1].split()[0], "bare": True}}
     if found := next(filter(None, (form.fullmatch(rule) for form in _NO_OPTION)), None):
         return {"never": {"command": f"{found['command']} {found['option']}", "instead": found["command"]}}
     text = next((error for start, error in _KNOWN_ERRORS.items() if rule.startswith(start)), None)

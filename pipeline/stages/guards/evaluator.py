@@ -142,7 +142,8 @@ class Evaluator:
         banned = [
             own.text
             for at, own in work.steps_in_project(patterns(check.on.command), bare=True)
-            if at not in allowed or not _is_exception_to(allowed[at], own)
+            if (at not in allowed or not _is_exception_to(allowed[at], own))
+            and (not check.bare or work.looks_up(at, own))
         ]
         sources = work.edits_of(check.instead.edit)
         paths = [edit[1] for edit in work.edits_of(check.on.edit) if edit not in sources]

@@ -22,6 +22,7 @@ _WAIVED = regex(
     re.IGNORECASE,
 )
 _PROHIBITS = regex(r"\b(?:never|not|don['’]?t|why)\b", re.IGNORECASE)
+_ALSO_ENGLISH = frozenset({"go", "make", "just", "find", "open", "task", "time", "sort", "less", "which", "head"})
 _SAYS_LITTLE = frozenset(terms("git origin gh run npm pnpm yarn bun make just mise uv cargo go python src md"))
 
 
@@ -39,7 +40,10 @@ def asks_for_command(text: str, command: str) -> bool:
     words = command.split()
     named = {term for word in words if word not in ("git", "origin") for term in terms(word)}
     telling = {"amend"} if "--amend" in words else named if len(named) > 1 else None
-    spelled = re.compile(rf"(?<![\w-]){re.escape(command.removeprefix('git '))}(?![\w-])", re.IGNORECASE)
+    name = re.escape(command.removeprefix("git "))
+    if command in _ALSO_ENGLISH:
+        name = rf"(?:run|use|using|with|try) {name}|(?<=`){name}|{name}(?= [-./]| (?:test|build|run|vet|check|lint)\b)"
+    spelled = re.compile(rf"(?<![\w-])(?:{name})(?![\w-])", re.IGNORECASE)
 
     def names_it(part: str) -> bool:
         return bool(spelled.search(part)) or (telling is not None and telling <= set(terms(part)))

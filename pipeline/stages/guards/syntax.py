@@ -15,7 +15,7 @@ _LONGEST_VALUE = 200
 _MOST_CHOICES = 24
 _MOST_WILDCARDS = 4
 _FIELDS = {
-    "never": ("command", "edit", "instead"),
+    "never": ("command", "edit", "instead", "bare"),
     "before": ("command", "edit", "needs"),
     "after": ("edit", "needs"),
     "on_error": ("text",),
@@ -69,7 +69,7 @@ def check_from(fields: dict[str, object]) -> Check:
         other = (
             _step("never.instead", instead if isinstance(instead, dict) else {"command": instead}) if instead else Act()
         )
-        return Check(kind, _one_act(kind, body), instead=other)
+        return Check(kind, _one_act(kind, body), instead=other, bare=_is_bare(body))
     required = "command" if kind == "before" else "edit"
     if required not in body:
         raise BadGuard(f"{kind}.{required}", "is missing")
@@ -93,6 +93,7 @@ def fields_of(check: Check) -> dict[str, object]:
     """The inverse of `check_from`."""
     body = _act_fields(check.on)
     body |= {name: _act_fields(act) for name, act in (("needs", check.needs), ("instead", check.instead)) if act}
+    body |= {"bare": True} if check.bare else {}
     return {check.kind: {"text": check.text} if check.kind == "on_error" else body}
 
 
@@ -107,7 +108,8 @@ def described(check: Check) -> str:
     if check.kind == "on_error":
         return f"on an error with {code_span(check.text)}"
     if check.kind == "never":
-        return f"never {_act_words(check.on)}" + (f"; instead {_act_words(check.instead)}" if check.instead else "")
+        instead = f"; instead {_act_words(check.instead)}" if check.instead else ""
+        return f"never {'bare ' * check.bare}{_act_words(check.on)}{instead}"
     words = f"{check.kind} {_act_words(check.on)}: {_act_words(check.needs)}"
     return f"{words}, given {_edit_words(check.on.edit)}" if check.kind == "before" and check.on.edit else words
 
@@ -153,6 +155,13 @@ def _refuse_unknown(prefix: str, fields: dict[str, object], known: tuple[str, ..
     for name in fields:
         if name not in known:
             raise BadGuard(f"{prefix}{name}", f"is not a field. Use {_listed(known)}")
+
+
+def _is_bare(body: dict[str, object]) -> bool:
+    given = str(body.get("bare", False)).lower()
+    if given not in ("true", "false") or (given == "true" and "command" not in body):
+        raise BadGuard("never.bare", "is true or false, and goes with `command`")
+    return given == "true"
 
 
 def _needs(field: str, value: object) -> Act:

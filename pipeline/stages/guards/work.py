@@ -67,6 +67,9 @@ def _checkout_of(cwd: str) -> str:
     return folder if folder.strip("/") and os.path.isdir(cwd) else cwd
 
 
+_SETS_THE_PATH = frozenset({"source", ".", "eval", "nvm", "conda"})
+
+
 class Work:
     """Parsing is the slow part, so nothing is parsed until a guard's words have been seen in the text."""
 
@@ -118,6 +121,12 @@ class Work:
                         if own.matches(command) and not (bare and command.in_runner):
                             found.setdefault(at, own)
         return iter(found.items())
+
+    def looks_up(self, at: int, banned: Pattern) -> bool:
+        """Whether this step has the shell find the program by that very name, on a PATH that the call left alone."""
+        *earlier, own = (step.commands[0] for step in self.script.steps[: at + 1] if step.commands)
+        prepared = "path=" in self.lowered or any(command.words[0] in _SETS_THE_PATH for command in earlier)
+        return own.words[0] == banned.command.words[0] and not prepared
 
     def steps_in_project(self, patterns: tuple[Pattern, ...], *, bare: bool = False) -> list[tuple[int, Pattern]]:
         """As `steps_running`, without those that `cd` or `git -C` takes elsewhere."""
