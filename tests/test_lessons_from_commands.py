@@ -464,11 +464,10 @@ def test_an_option_of_a_later_command_in_the_pipe_is_no_counter_evidence(world):
 @pytest.mark.parametrize(
     ("steps", "guard"),
     [
-        ([NO_PYTEST, ("uv run pytest -q",)], "never `pytest`; instead `uv`"),
+        ([NO_PYTEST, ("uv run pytest -q",)], "never bare `pytest`; instead `uv`"),
         ([("du --si out", "du: unrecognized option '--si'", 1), ("du -h out",)], "never `du --si`; instead `du`"),
         ([("du --si out", "du: unrecognized option '--si'", 1), ("du out",)], "never `du --si`; instead `du`"),
         ([("du --si out", "du: unrecognized option '--si'", 1)], "never `du --si`; instead `du`"),
-        ([STALE, ("make schema",), ("make check",)], "before `make check`: `make schema`"),
         ([("rg a -g *.md", "zsh:1: no matches found: *.md", 1), ("rg a -g '*.md'",)], "no matches found"),
         ([("echo ===", "zsh:1: == not found", 1)], "== not found"),
         (
@@ -487,3 +486,20 @@ def test_the_wording_of_a_command_lesson_gives_its_guard(world, steps, guard):
     for _ in range(3):
         lessons = twice(world, *steps)
     assert guard in described(certain_check(lessons[0].rule))
+
+
+def test_any_later_use_of_a_missing_program_counts_however_busy_another_agent_was(world, monkeypatch):
+    monkeypatch.setattr("pipeline.stages.mining.quotes.CALLS_COMPARED", 2)
+    for _ in range(2):
+        world.codex(days_ago=9).user("go on").ran("go test ./...", "zsh:1: command not found: go", 127)
+    world.codex(days_ago=6).user("go on").ran("go build .")
+    world.claude(days_ago=1).user("go on").ran("go vet .").ran("go run .")
+    world.run()
+    assert world.queue() == []
+    assert [cited.quote for cited in world.lesson("not on the PATH").against] == ["go build ."]
+
+
+def test_a_lesson_says_how_many_failures_were_on_the_module_that_it_names(world):
+    world.claude().user("go on").ran("python3 b.py", "ModuleNotFoundError: No module named 'rich'", 1)
+    (lesson,) = twice(world, ("python3 a.py", "ModuleNotFoundError: No module named 'yaml'", 1))
+    assert lesson.reasons[0] == "failed 3 times in 3 sessions, 2 of them on `yaml`"

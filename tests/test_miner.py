@@ -58,7 +58,7 @@ def against(miner, lesson):
 
 @pytest.mark.parametrize("seed", range(12))
 def test_any_order_of_updates_ends_where_one_from_scratch_does(tmp_path, rules, monkeypatch, seed):
-    monkeypatch.setattr("pipeline.stages.mining.quotes._CALLS_COMPARED", 3)
+    monkeypatch.setattr("pipeline.stages.mining.quotes.CALLS_COMPARED", 3)
     chance = random.Random(seed)
     present, lessons, counter = {}, {}, {}
     miner = Miner(tmp_path, rules)

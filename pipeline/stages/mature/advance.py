@@ -16,6 +16,7 @@ from pipeline.stages.mature.counter import MOST_KEPT, Counterevidence, is_outdat
 from pipeline.stages.mature.entries import ENTRY_KIND, crystallize, refreshed, refute
 from pipeline.stages.mature.related import link_related, near_any, related_lessons
 from pipeline.stages.mature.signals import AWAITS_SESSIONS, Signals
+from pipeline.stages.mining.quotes import CALLS_COMPARED
 from pipeline.stages.mining.rulebook import Rulebook
 from pipeline.store.change import Change
 from pipeline.store.journal import State
@@ -26,7 +27,7 @@ from pipeline.text.stance import StanceIndex
 STALE_AFTER_DAYS = 14
 _LONGEST_PAUSE_DAYS = 36500
 _TURNS = "your turns in every session, for the opposite or an exception"
-_COMMANDS = "the commands of every session, for a time that it worked"
+_COMMANDS = f"the agent's last {CALLS_COMPARED} calls of that program that worked, for this command"
 
 
 @dataclass

@@ -75,9 +75,8 @@ class Counterevidence:
 
 def _same_command(observation: Observation | Candidate) -> Callable[[str], bool]:
     """Tests for the very command that failed. If the error blames a word, any command with that word will do."""
-    words = observation.failing.split()
     failed = {cited.quote for cited in observation.evidence if _SILENCED not in cited.quote}
-    if not _blames_a_word(observation):
+    if not (words := _missing_words(observation)):
         return failed.__contains__
 
     def has_the_words(command: str) -> bool:
@@ -90,7 +89,7 @@ def _same_command(observation: Observation | Candidate) -> Callable[[str], bool]
 
 def is_outdated(observation: Observation, against: tuple[Evidence, ...]) -> bool:
     """Whether what was missing has worked in enough sessions since it last failed, as it does once it is installed."""
-    if not (against and observation.evidence and _blames_a_word(observation)):
+    if not (against and observation.evidence and _missing_words(observation)):
         return False
     last = max(cited.timestamp for cited in observation.evidence)
     later = {cited.session for cited in against if cited.timestamp > last and cited.source == "ai-executed"}
@@ -101,10 +100,16 @@ def _programs(observation: Observation | Candidate) -> set[str]:
     return {cited.quote.partition(" ")[0] for cited in observation.evidence}.union(observation.failing.split()[:1])
 
 
-def _blames_a_word(observation: Observation | Candidate) -> bool:
-    """Whether the error says that the failing program, subcommand or option does not exist."""
-    error, word = observation.context, observation.failing.rpartition(" ")[2]
-    return bool(_NO_SUCH_WORD.search(error)) and word.lstrip("-") in re.findall(r"\w[\w.-]*", error)
+def _missing_words(observation: Observation | Candidate) -> list[str]:
+    """The failing command, as far as the program, subcommand or option that its error says does not exist."""
+    error, words = observation.context, observation.failing.split()
+    if not (words and _NO_SUCH_WORD.search(error)):
+        return []
+    name = re.escape(words[0])
+    if re.search(rf"not found: {name}(?!\S)|\b{name}: (?:command )?not found", error):
+        return words[:1]
+    named = re.findall(r"\w[\w.:-]*\w|\w", error)
+    return words[: max((at for at, word in enumerate(words) if at and word.lstrip("-") in named), default=-1) + 1]
 
 
 def counter_clause(observation: Observation) -> str:

@@ -18,7 +18,7 @@ from pipeline.stages.mining.failures import REFUSED, SAYS_NOTHING, Cured, Failur
 from pipeline.stages.mining.refusals import mentions
 from pipeline.stages.mining.rulebook import Rule, Rulebook
 from pipeline.text.lazy import regex
-from pipeline.text.literal import one_line, plural
+from pipeline.text.literal import code_span, one_line, plural
 from pipeline.text.shell import program
 
 WORTHY_FROM = 2.0
@@ -117,12 +117,18 @@ def failure_lessons(key: str, group: list[Failure], rules: Rulebook) -> Iterator
         context=one_line(example.error, 200),
         score=(strength + 1) / (strength + 3),
         reasons=(
-            f"failed {plural(len(group), 'time')} in {plural(sessions, 'session')}",
+            f"failed {plural(len(group), 'time')} in {plural(sessions, 'session')}{_share_named(example, group, rule)}",
             *(["a remedy was seen to work"] if remedy else []),
         ),
         worthy=recurrence >= WORTHY_FROM,
         needs_edit=not (ready or (named_in[example.what] > 1 and (fact or culprit))),
     )
+
+
+def _share_named(example: Failure, group: list[Failure], rule: str) -> str:
+    """The rule may name one module or option, while the lesson holds failures on others too."""
+    times, name = sum(failure.what == example.what for failure in group), code_span(example.what)
+    return f", {times} of them on {name}" if example.what and name in rule and times < len(group) else ""
 
 
 def _is_a_fact(failure: Failure, cause: Rule | None) -> bool:

@@ -19,7 +19,7 @@ from pipeline.store.records import QUOTE_LIMIT, Evidence, Provenance
 from pipeline.text.relation import opposes
 from pipeline.text.stance import stance
 
-_CALLS_COMPARED = 200
+CALLS_COMPARED = 200
 _MOST_DIFFERING = 3
 _SCANS_BEFORE_INDEXING = 60
 """A run after one more session searches for a few rules, which does not repay an index of all terms."""
@@ -69,8 +69,8 @@ class Quotes:
         self._searched_by_term: Table[str] = table("searched terms", str)
         self._worked: Table[_Quote] = table("worked", _Quote)
         """By session."""
-        self._ran: Table[str] = table("ran", str)
-        """By program: when a session last ran it."""
+        self._ran: Table[tuple[str, str]] = table("ran", tuple[str, str])
+        """By program: when a session last ran it, and that session's agent."""
         self._latest: Table[tuple[str, list[_Quote]]] = table("latest", tuple[str, list[_Quote]])
         """By program: the sessions that `worked` last went through, each with its calls of that program."""
         self.begin()
@@ -108,7 +108,9 @@ class Quotes:
             if old != worked.get(name):
                 self._latest.put(name, [row for row in self._latest.rows(name) if row[0] != session])
         self._worked.put(session, calls)
-        self._ran.replace(session, [(name, own[-1].time) for name, own in worked.items()])
+        self._ran.replace(
+            session, [(name, (own[-1].time, transcripts[0].source.agent)) for name, own in worked.items()]
+        )
 
     def _cite(self, session: str, quote: _Quote, source: Provenance) -> Evidence:
         file = self._sources.by_owner(session)[session][quote.transcript][1]
@@ -193,18 +195,18 @@ class Quotes:
         return next((agent for agent, _ in self._sources.rows(session)), "")
 
     def worked(self, program: str, is_wanted: Callable[[str], bool]) -> list[Evidence]:
-        """The wanted calls of a program, in the latest sessions in which it worked."""
+        """The wanted calls of a program, in each agent's latest sessions in which it worked."""
         calls = [(session, call) for session, own in self._latest_calls(program) for call in own]
         return [self._cite(session, call, "ai-executed") for session, call in calls if is_wanted(call.text)]
 
     def _find_latest_calls(self, program: str) -> list[tuple[str, list[_Quote]]]:
         ran, known = self._ran.by_owner(program), dict(self._latest.rows(program))
-        latest, count = [], 0
+        latest, counts = [], Counter[str]()
         for session in sorted(ran, key=lambda session: (ran[session], session), reverse=True):
-            calls = known.get(session) or _by_program(self._worked.rows(session))[program]
-            latest.append((session, calls))
-            if (count := count + len(calls)) >= _CALLS_COMPARED:
-                break
+            if counts[agent := ran[session][-1][1]] < CALLS_COMPARED:
+                calls = known.get(session) or _by_program(self._worked.rows(session))[program]
+                latest.append((session, calls))
+                counts[agent] += len(calls)
         self._latest.put(program, latest)
         return latest
 
