@@ -220,6 +220,8 @@ def test_a_personal_file_that_git_would_take_is_pointed_out(world):
         ("Use D:/tools/node.", True),
         ("Logs are in $HOME/logs.", True),
         ("Docker is slow on this Mac.", True),
+        ("`fd` is not on the PATH.", True),
+        ("Run `uv run pytest`; `pytest` is not on the PATH.", False),
         ("CI builds in /home/runner/work.", False),
         ("Keep pages in src/home/pages.", False),
         ("Link to https://example.com/home/about.", False),
@@ -320,3 +322,21 @@ def test_a_new_part_of_a_section_stays_above_the_rule_that_closes_it(world):
     world.write("CLAUDE.md", "# Mill\n\n## Git\n\n- Sign each tag.\n\n---\n\n## Flour\n")
     after = planned(world, kind=Addition(heading="Git > Reviews"), text=RULE).edits[0].after.decode()
     assert f"- Sign each tag.\n\n### Reviews\n\n- {RULE}\n\n---\n\n## Flour" in after
+
+
+@pytest.mark.parametrize(
+    ("line", "rule", "warned"),
+    [
+        ("**Rebase merges only**, to keep the log flat", "Always rebase and merge.", True),
+        ("Never commit the NOTES file.", "Do not commit the NOTES.md file.", True),
+        ("Run `make a` outside the sandbox.", "Run `gh auth` outside the sandbox; it has failed inside.", False),
+        ("Merges need two approvals.", "Always rebase and merge.", False),
+    ],
+)
+def test_a_diff_quotes_a_line_that_may_say_the_same(world, line, rule, warned):
+    world.write("CLAUDE.md", f"# Shop\n\n- {line}\n")
+    world.learn("Never force push.")
+    lesson = world.lesson("force push")
+    world.cli("edit", lesson.id, "--rule", rule)
+    (proposal,) = world.reopen().state.proposals
+    assert world.plan(proposal).warnings == [f"CLAUDE.md:3 may say this already: “{line}”"] * warned

@@ -171,3 +171,14 @@ def test_show_gives_the_councils_verdict(world):
     (folder,) = (world.forge / "council").glob(f"{entry}-*")
     (folder / "verdict.md").write_text("Verdict: revise. It fails offline.\n")
     assert "It fails offline" in world.cli("show", entry).stdout
+
+
+def test_rewording_a_written_rule_offers_to_rewrite_its_line(applied):
+    lesson, before = applied.lesson("pnpm"), applied.read("CLAUDE.md")
+    for rule in ("Install with yarn.", "Install with bun."):
+        assert "A diff to CLAUDE.md awaits" in applied.cli("edit", lesson.id, "--rule", rule).stdout
+    assert applied.read("CLAUDE.md") == before
+    applied.run()
+    (waiting,) = applied.json("proposals")
+    applied.apply(waiting["id"])
+    assert applied.read("CLAUDE.md") == before.replace(lesson.rule, "Install with bun.")

@@ -22,7 +22,9 @@ _WORDS = regex(
     r"|meinem (?:rechner|mac|laptop)|(?:mi|minha) máquina)\b|我的(?:电脑|机器)|私の(?:マシン|PC|Mac)",
     re.IGNORECASE,
 )
+# As command lessons word them. A missing program with a remedy, such as `uv run`, is the project's matter.
+_SET_UP = regex(r"^`[^`]+` is (?:not on the PATH\.$|read-only in zsh)|(?:^Zsh|; zsh) (?:aborts|fails) ")
 
 
 def is_machine_specific(rule: str) -> bool:
-    return bool(_PATH.search(rule) or _WORDS.search(rule))
+    return bool(_PATH.search(rule) or _WORDS.search(rule) or _SET_UP.search(rule))

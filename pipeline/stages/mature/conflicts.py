@@ -41,7 +41,8 @@ def flag_conflicts(change: Change, instructions: list[StanceIndex[Instruction]],
             earlier.add(observation.rule, observation)
             continue
         rivals = earlier.opposing(observation.rule)
-        lines = [line for index in instructions for line in index.opposing(observation.rule)]
+        opposing = (line for index in instructions for line in index.opposing(observation.rule))
+        lines = [line for line in opposing if not _wrote(change.state, observation, line)]
         # A rival that is already in a file is one conflict, not two.
         sides = [_side(rival) for rival in rivals] + [
             Side(rule=line.meaning, file=line.file, line=line.line)
@@ -59,6 +60,12 @@ def flag_conflicts(change: Change, instructions: list[StanceIndex[Instruction]],
         earlier.add(observation.rule, observation)
     _close_outdated(change, found, instructions)
     return flagged
+
+
+def _wrote(state: State, lesson: Observation, line: Instruction) -> bool:
+    """A rule that was reworded replaces its own line, and is in no conflict with it."""
+    applied = (p for p in state.proposals.values() if p.state == "applied" and p.entry == lesson.promoted_to)
+    return any(proposal.text == line.text for proposal in applied)
 
 
 def _close_outdated(change: Change, found: set[frozenset[str]], instructions: list[StanceIndex[Instruction]]) -> None:

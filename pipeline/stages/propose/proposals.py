@@ -94,6 +94,20 @@ def propose_entry(change: Change, entry: Entry) -> list[Proposal]:
     return pending or _propose(change, entry, _edits(change, entry, _Files(change)))
 
 
+def propose_rewording(change: Change, entry: Entry) -> list[Proposal]:
+    """A rewrite of each line that the entry wrote in its earlier words, if that line is still there."""
+    own = [p for p in change.state.proposals.values() if p.entry == entry.id]
+    written = {p.text for p in own if p.state == "applied" and p.kind.follows_lesson} - {entry.rule}
+    if not written:
+        return []
+    if pending := [p for p in own if p.state == "pending" and isinstance(p.kind, Sharpening)]:
+        return pending
+    indexes = judged_instructions(change.project, change.state)
+    lines = (line for text in sorted(written) for index in indexes for line in index.near(text) if line.text == text)
+    edits: dict[_Edit, None] = {(line.file, Sharpening(old=line.text, line=line.line)): None for line in lines}
+    return _propose(change, entry, list(edits))
+
+
 def _propose(change: Change, entry: Entry, edits: list[_Edit]) -> list[Proposal]:
     source = change.state.observations.get(entry.from_staging)
     why = {}

@@ -1,7 +1,8 @@
-"""What a diff does not show: that git would take a personal file, or that a rule may be lost or go unread."""
+"""What a diff does not show: that git would take a personal file, or that a rule may be doubled, lost or unread."""
 
 import os
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 
 from pipeline.instructions.loading import INSTRUCTION_NAMES, PRIVATE_NAMES, agents_concerned, decode, label
@@ -10,8 +11,15 @@ from pipeline.instructions.markdown import outline
 from pipeline.instructions.pointers import is_generated, text_link
 from pipeline.project import Project
 from pipeline.store.change import FileEdit
+from pipeline.store.proposal_kinds import Addition
 from pipeline.store.records import Proposal
+from pipeline.text.literal import one_line
 from pipeline.text.machine import is_machine_specific
+from pipeline.text.stance import stance
+
+_LONGEST_QUOTE = 100
+_MOST_TERMS = 16
+_MOST_OF = 0.6
 
 
 def warnings_for(project: Project, proposal: Proposal, rule: str, edits: tuple[FileEdit, ...]) -> Iterator[str]:
@@ -27,6 +35,19 @@ def warnings_for(project: Project, proposal: Proposal, rule: str, edits: tuple[F
         if edit is edits[0] and proposal.kind.writes_text:
             yield from _sharing(project, edit.path, "" if proposal.kind.verbatim else rule)
             yield from _text_links(project, edit.path)
+            if isinstance(proposal.kind, Addition):
+                alike = (own for own in outline(text).statements if _may_say(own.meaning, rule))
+                for own in islice(alike, 1):
+                    yield f"{name}:{own.start + 1} may say this already: “{one_line(own.text, _LONGEST_QUOTE)}”"
+
+
+def _may_say(line: str, rule: str) -> bool:
+    """Whether a short line has all of the rule's code, and most of its terms or no others."""
+    wanted, written = stance(rule).core, stance(line).core
+    shared = len(wanted & written)
+    if shared < 2 or len(written) > _MOST_TERMS or not all(code in line for code in rule.split("`")[1::2]):
+        return False
+    return shared == min(len(wanted), len(written)) or (shared > 2 and shared >= _MOST_OF * len(wanted))
 
 
 def _sharing(project: Project, path: Path, rule: str) -> Iterator[str]:

@@ -15,10 +15,11 @@ from pipeline.stages.propose.editor import read_target
 from pipeline.stages.propose.own_lines import rule_line
 from pipeline.stages.propose.placement import open_headings
 from pipeline.stages.propose.plan import plan, rule_text
+from pipeline.stages.propose.proposals import propose_rewording
 from pipeline.stages.propose.splices import lines_of
 from pipeline.stages.propose.targets import PERSONAL, default_targets, is_loaded, resolve_target
 from pipeline.stages.review.lookup import find, find_diff, find_entry, find_lesson
-from pipeline.stages.review.verdicts import Outcome, deciding, put_lesson, require_pending
+from pipeline.stages.review.verdicts import Outcome, deciding, put_lesson, require_pending, with_diffs
 from pipeline.store.base import KnowledgeBase
 from pipeline.store.change import Change
 from pipeline.store.journal import State
@@ -48,7 +49,7 @@ def edit(
 ) -> Outcome:
     """Change the given parts of a lesson, an entry or a proposal, as one undoable step."""
     with deciding(base, "edit") as change:
-        record = find(change.state, record_id)
+        record, rewrites = find(change.state, record_id), []
         if rule is not None:
             if isinstance(record, Proposal) and record.kind.own_lines():
                 record = change.put(pin(record, kind=structs.replace(record.kind, lines="")))
@@ -57,14 +58,15 @@ def edit(
             elif isinstance(record, Proposal) and (record.text or not record.entry):
                 change.put(pin(record, text=tidy_rule(rule)))
             else:
-                reword(change, find_lesson(change.state, record.id), rule)
+                lesson = reword(change, find_lesson(change.state, record.id), rule)
+                rewrites = propose_rewording(change, entry) if (entry := change.state.entry_of(lesson)) else []
         if status is not None or counter is not None:
             _edit_entry(change, record.id, status, counter)
         remark = _retarget(change, record.id, target, paths) if target is not None or paths else ""
         if heading is not None or lines is not None:
             _edit_addition(change, record.id, heading, lines)
         change.label = f"Edited {record.id}"
-    return Outcome(f"{change.label}.{remark}")
+    return with_diffs(change.label, rewrites) if rewrites and not remark else Outcome(f"{change.label}.{remark}")
 
 
 def wording(state: State, record_id: str) -> str:
