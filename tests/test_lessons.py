@@ -259,7 +259,7 @@ def test_what_the_product_must_always_do_is_no_rule_however_often_it_is_said(wor
 def test_the_model_knows_no_rule_that_is_gone_and_every_habit(world):
     rules = Rulebook.load(world.forge).rules
     assert {name for name in model().rule if name.startswith("#")} <= {f"#{rule.id}" for rule in rules}
-    assert set(model().priors) - {"request", "way", "lasting", "whole"} == {
+    assert set(model().priors) - {"request", "way", "lasting", "whole", "limits"} == {
         rule.id for rule in rules if rule.is_learned
     }
 
@@ -312,7 +312,7 @@ def test_a_list_goes_on_after_its_limited_part(world):
 
 
 def test_an_exception_in_the_next_sentence_stays_with_its_rule(world):
-    assert say(world, "Never commit to main. Except for typos.") == ["Never commit to main. Except for typos."]
+    assert say(world, "Never commit to main. Except for typos.") == ["Never commit to main, except for typos."]
 
 
 @pytest.mark.parametrize(

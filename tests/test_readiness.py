@@ -94,3 +94,24 @@ def test_an_abbreviation_ends_a_sentence_only_before_a_capital(line, sentences):
 def test_a_request_in_another_language_is_ready_once_it_is_made_again(world):
     world.learn("説明を日本語で書いて")
     assert [lesson.needs_edit for lesson in world.queue()] == [False]
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        "Never run the browser tests. That only holds until the runner is repaired.",
+        "Never run the browser tests. Wait, no, forget I said that.",
+        "The old wiki page claims the following. Never run the browser tests.",
+    ],
+)
+def test_a_rule_that_the_next_or_last_sentence_limits_is_a_lead(world, said):
+    world.claude().user(said)
+    world.run()
+    assert [(lesson.rule, lesson.needs_edit) for lesson in world.queue()] == [("Never run the browser tests.", True)]
+
+
+@pytest.mark.parametrize("beside", ["They take an hour.", "The export only fails on Windows, look into why."])
+def test_a_reason_or_another_task_leaves_a_rule_ready(world, beside):
+    world.claude().user(f"Never run the browser tests. {beside}")
+    world.run()
+    assert [(lesson.rule, lesson.needs_edit) for lesson in world.queue()] == [("Never run the browser tests.", False)]

@@ -42,7 +42,7 @@ def train(projects: list[Project]) -> Model:
     for fold, made in enumerate(models):
         use(made)
         unseen = (own for own, at in zip(table.sentences, folds, strict=True) if at == fold)
-        sentences += [sentence_example(own) for own in unseen if "topic" not in own.labels]
+        sentences += [sentence_example(own) for own in unseen if not own.labels & {"topic", "neighbour"}]
     rule, requests = rule_weights(sentences), [line for line, labels in lines_of("habits") if labels == {"request"}]
     groups: list[Example] = []
     for fold, made in enumerate(models):

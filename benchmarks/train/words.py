@@ -50,6 +50,16 @@ def lasting_counts(own: Sentence) -> float:
     return 0 if "topic" in own.labels else 1 if own.lasts or not own.may_last else 0.1
 
 
+def _limits_counts(own: Sentence) -> float:
+    """Few other sentences limit a rule, so each counts a little as one that does not."""
+    return 4 if "neighbour" in own.labels else 0 if own.labels & {"topic", "passing"} else 0.15
+
+
+def _counts(name: str, own: Sentence) -> float:
+    """Neighbours were labelled for nothing but `limits`."""
+    return 0 if "neighbour" in own.labels and name != "limits" else LABELS[name].counts(own)
+
+
 def _habit(name: str) -> Label:
     untold = {"framed", "lasting", "topic"}  # these were not labelled for habits
     return Label(lambda own: name in own.labels, lambda own: 3 if name in own.labels else not own.labels & untold)
@@ -64,6 +74,7 @@ LABELS = {
         lambda own: bool(own.labels & {"rule", "lead", "request", "passing"}),
         0.3,
     ),
+    "limits": Label(lambda own: "limits" in own.labels, _limits_counts, 1.5, by_meaning=True),
 } | {rule.id: _habit(rule.id) for rule in RULES.rules if rule.is_learned}
 
 
@@ -95,7 +106,11 @@ class WordTable:
 
     def __init__(self, projects: list[Project]) -> None:
         topics = [Sentence(text, {*kind, "topic"}, [], [], made_up=True) for text, kind in lines_of("topics")]
-        self.sentences = [own for project in projects for own in project.distinct] + made_up() + topics
+        neighbours = [
+            Sentence(text, {*kind, "neighbour"}, [], [], at, made_up=True)
+            for at, (text, kind) in enumerate(lines_of("neighbours"))
+        ]
+        self.sentences = [own for project in projects for own in project.distinct] + made_up() + topics + neighbours
         numbers = [at for at, project in enumerate(projects) for _ in project.distinct]
         self.project = numpy.array(numbers + [-1] * (len(self.sentences) - len(numbers)))
         """The number of each sentence's project, or -1 if it is made up."""
@@ -109,7 +124,7 @@ class WordTable:
         self._meanings = numpy.array([vectors()[name] for name in self._names[self._is_a_word]])
         self._holds = {name: numpy.array(list(map(label.holds, self.sentences))) for name, label in LABELS.items()}
         weights = numpy.where(self.project < 0, _MADE_UP_COUNTS, 1)
-        self._counts = {name: weights * list(map(label.counts, self.sentences)) for name, label in LABELS.items()}
+        self._counts = {name: weights * [_counts(name, own) for own in self.sentences] for name in LABELS}
 
     def fitted(self, rows: Array, labels: Collection[str] = LABELS) -> Model:
         """From the sentences for which `rows` is true. Its `rule` and `recurrence` are empty."""

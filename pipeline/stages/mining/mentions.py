@@ -24,6 +24,8 @@ _HABIT_FROM = 0.25
 CLEAR_FROM = 2.5
 """From these it clearly asks for the habit."""
 _CERTAIN = 3.0
+_LIMITS_FROM = -1.0
+"""From these log-odds a sentence is taken to limit the one beside it. About one typed sentence in 25 reaches them."""
 _RESENT_FROM = 200
 _BRIEF_SENTENCES = 6
 _LONGEST_PART = 80
@@ -41,6 +43,8 @@ class Mention(Struct, frozen=True, gc=False, array_like=True):
     turn_checksum: int
     in_a_brief: bool
     """The turn has many full sentences, as saved prompts do."""
+    limited: bool
+    """A sentence beside it seems to limit it, take it back, or make it someone else's words."""
     odds: float = 0
     """The log-odds that it asks for the habit under which it is filed."""
     stands_alone: bool = False
@@ -88,12 +92,17 @@ def _mentions_of(clause: Clause, turn: list[Clause], rules: Rulebook, asks: bool
     if weight.passing or not (known or alone or requests):
         return
     text, in_a_brief = clause.turn.text, sum(len(own.terms) > 3 for own in turn) >= _BRIEF_SENTENCES
-    checksum = zlib.crc32(text.encode())
-    whole = Mention(clause.cite(), clause.text, weight, clause.corrects, len(text), checksum, in_a_brief)
+    checksum, limited = zlib.crc32(text.encode()), _is_limited(clause, turn)
+    whole = Mention(clause.cite(), clause.text, weight, clause.corrects, len(text), checksum, in_a_brief, limited)
     for key, part, sure in known or ([(f"said {clause.text}", clause.text, 0)] if alone else []):
         yield key, structs.replace(whole, part=part, odds=round(sure, 2), stands_alone=alone)
         alone = False
     yield from _by_term(whole, [part for part in requests if not any(part in taken for _, taken, _ in known)], rules)
+
+
+def _is_limited(clause: Clause, turn: list[Clause]) -> bool:
+    at = next(at for at, own in enumerate(turn) if own is clause)
+    return any(odds(own.text)["limits"] >= _LIMITS_FROM for own in turn[max(at - 1, 0) : at + 2] if own is not clause)
 
 
 def _is_plainly_a_rule(clause: Clause, weight: Weight, rules: Rulebook) -> bool:

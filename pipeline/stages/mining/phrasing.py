@@ -76,6 +76,8 @@ def _stated_rule(mention: Mention, group: list[Mention], rules: Rulebook) -> str
         return ""
     if dictated:
         return rule
+    if mention.limited and not restated:
+        return ""
     if restated and not weight.explicit and not _slips(group).isdisjoint(mention.topic):
         return ""
     if not _convinces(rule, mention, rules, restated):

@@ -43,6 +43,7 @@ _REWRITES = [
         (r"^(?:do|should) we (?:also )?(?:need to )?(?=update|add|run|bump|document)", ""),
         (r"^(?:are|is) there (?=any|other|similar)", "check for "),
         (r"\bdont\b", "don't"),
+        *((rf"(?<=[\w`)])[.!] {word}\b", f", {word}") for word in ("except", "unless")),
         (r"^be (?=using|running|following)", ""),
         (r"(?<!`)\bgit (?:add|checkout|restore) \.(?![\w./])", r"`\g<0>`"),
         (r"^(us|mak|includ|leav|ensur|updat|writ)ing\b", r"\1e"),
