@@ -181,6 +181,12 @@ def test_a_remark_that_is_less_clearly_a_rule_is_still_queued(world):
     assert len(say(world, "we squash on merge, so don't tidy the history")) == 1
 
 
+def test_a_convention_with_no_cue_is_a_lead_though_said_once(world):
+    said = "Commit subjects are lower case, with no full stop."
+    assert say(world, said) == [said]
+    assert world.queue()[0].needs_edit
+
+
 def test_a_remark_with_no_cue_that_was_said_once_stays_out_of_the_queue(world):
     assert say(world, "yarn install is slow in CI") == []
     assert [lesson.needs_edit for lesson in world.state.observations.values()] == [True]

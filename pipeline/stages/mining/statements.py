@@ -10,11 +10,15 @@ from pipeline.stages.mining.cues import RULE_LIKE, STANDING, SURE, cues_in, stro
 from pipeline.stages.mining.grouping import REPEATED_IN, Group, gathered, recurrence, single_sentences, typed
 from pipeline.stages.mining.joining import joined
 from pipeline.stages.mining.mentions import Mention
+from pipeline.stages.mining.model import odds
 from pipeline.stages.mining.phrasing import phrased
 from pipeline.stages.mining.rulebook import Rulebook
 from pipeline.store.records import Form
 from pipeline.text.literal import plural
 from pipeline.text.stance import stance
+
+_PLAINLY_A_WAY = 3.0
+"""From these log-odds of being about the way of working, a sentence needs no cue to be a lead."""
 
 
 def groups_of(key: str, mentions: list[Mention], rules: Rulebook) -> list[Group]:
@@ -49,9 +53,14 @@ def strength(group: Group) -> float:
 def _is_a_good_lead(group: Group, rules: Rulebook) -> bool:
     """A lead costs the person more than a finished rule. One that was said once is seldom wanted without a cue."""
     has_projects_cue = any(rules.added_weight(cues_in(mention.sentence, rules)) > 0 for mention in group.mentions)
-    least_sessions = 1 if has_projects_cue or any(_is_cued(mention, rules) for mention in group.mentions) else 2
+    tells = any(_is_cued(mention, rules) or _is_plainly_a_way(mention) for mention in group.mentions)
+    least_sessions = 1 if has_projects_cue or tells else 2
     least = STANDING if has_projects_cue or group.rule else SURE
     return strength(group) >= least and group.sessions >= least_sessions
+
+
+def _is_plainly_a_way(mention: Mention) -> bool:
+    return mention.weight.value >= SURE and not mention.limited and odds(mention.sentence)["way"] >= _PLAINLY_A_WAY
 
 
 def _is_cued(mention: Mention, rules: Rulebook) -> bool:
