@@ -200,6 +200,25 @@ def test_a_lessons_guard_applies_while_the_lesson_is_written(world):
     assert guards_in_force(world.base) == []
 
 
+def test_a_rule_that_no_agent_loads_is_listed_as_such_and_is_not_held_against_the_agent(world):
+    os.utime(world.write("GEMINI.md", "- Run `make check` before pushing.\n"), (1e9, 1e9))
+    for _ in range(2):
+        world.claude().user("go").edited("a.py").ran("git push")
+    world.run()
+    assert "GEMINI.md:1 · no agent in use loads it" in world.cli("guards").stdout
+    assert "lately kept" not in brief(world.base).text()
+
+
+def test_the_briefing_leaves_out_the_lapses_of_an_agent_that_does_not_load_the_rule(world):
+    os.utime(world.write("CLAUDE.md", "- Never run `git stash`.\n"), (1e9, 1e9))
+    world.claude().user("go").ran("git status")
+    for _ in range(2):
+        world.codex().user("go").ran("git stash")
+    world.run()
+    assert world.json("guards")[0]["broken"] == 2
+    assert brief(world.base).broken_rules == []
+
+
 def test_the_briefing_and_the_audit_name_a_rule_that_is_being_broken(world):
     os.utime(world.write("CLAUDE.md", "- Run `make check` before pushing.\n"), (1e9, 1e9))
     for _ in range(2):

@@ -115,7 +115,7 @@ def brief(base: KnowledgeBase) -> Briefing:
 
 
 def _broken_rules(base: KnowledgeBase) -> list[BriefingItem]:
-    """Those that are not enforced, and were broken more than once in recent sessions, after they were written."""
+    """Those that are not enforced, and were broken more than once in recent sessions, by an agent that had them."""
     read = base.ledger.progress().values()
     recent = {own.source.session for own in read if clock.days_since(own.source.ended) < _RECENT_DAYS}
     guards = [guard for guard in guards_in_force(base) if not guard.enforced] if recent else []
@@ -126,6 +126,8 @@ def _broken_rules(base: KnowledgeBase) -> list[BriefingItem]:
     dates, found = RuleDates(base.state, base.project.root), []
     for guard in (guard for guard in guards if replays[guard.id].broken > 1):
         replay = replays[guard.id].since(min(map(dates.since, guard.lines), default=""))
+        if guard.lines:
+            replay = replay.by(guard.readers)
         if replay.broken > 1:
             found.append((replay.rank, BriefingItem(guard.id, _short(guard.rule), f"lately {replay.summary()}")))
     return [item for _, item in sorted(found, key=lambda pair: pair[0])]

@@ -188,6 +188,8 @@ def _say_guard(guard: GuardInForce, replay: Replay) -> None:
     say(f"{guard.id}  {one_line(guard.rule, 160)}", bold=True)
     say(f"    {described(guard.check)}", dim=True)
     facts = [replay.summary(), guard.place]
+    if guard.lines and not guard.readers:
+        facts.append("no agent in use loads it")
     if guard.enforced:
         facts.append(f"enforced on {guard.enforced[:10]}, since then {replay.since(guard.enforced).summary()}")
     say(f"    {' · '.join(filter(None, facts))}")

@@ -44,6 +44,11 @@ class GuardInForce:
     def place(self) -> str:
         return self.lines[0].place if self.lines else ""
 
+    @property
+    def readers(self) -> set[str]:
+        """The agents in use that load one of its lines."""
+        return {agent for line in self.lines for agent in line.readers}
+
 
 def written_rules(base: KnowledgeBase) -> list[RuleSentence]:
     return sentences_in(survey(base.project, base.state).files)

@@ -115,6 +115,9 @@ class Replay:
         cited = [own for own in self.interventions if own.timestamp[:19] >= time[:19]]
         return replace(self, cases=cases, interventions=cited)
 
+    def by(self, agents: set[str]) -> "Replay":
+        return replace(self, cases=[case for case in self.cases if case.transcript.source.agent in agents])
+
     def score(self) -> str:
         if self.has_rate:
             return f"kept {self.kept} of {self.opportunities}" if self.opportunities else "no opportunity yet"
