@@ -499,6 +499,15 @@ def test_any_later_use_of_a_missing_program_counts_however_busy_another_agent_wa
     assert [cited.quote for cited in world.lesson("not on the PATH").against] == ["go build ."]
 
 
+def test_an_option_that_failed_once_does_not_speak_for_the_failures_on_another(world):
+    for _ in range(4):
+        world.claude().user("go on").ran("grep --type py cart .", "grep: unrecognized option `--type'", 2)
+    world.claude().user("go on").ran("grep -P cart a.py", "grep: invalid option -- P", 2).ran("grep cart a.py")
+    world.run()
+    (lesson,) = world.queue()
+    assert "--type" in lesson.rule and "-P" not in lesson.rule
+
+
 def test_a_lesson_says_how_many_failures_were_on_the_module_that_it_names(world):
     world.claude().user("go on").ran("python3 b.py", "ModuleNotFoundError: No module named 'rich'", 1)
     (lesson,) = twice(world, ("python3 a.py", "ModuleNotFoundError: No module named 'yaml'", 1))
