@@ -23,7 +23,6 @@ from pipeline.text.shell import program
 
 WORTHY_FROM = 2.0
 _REMEDIES_COUNTED = 12
-_FEW_FAILURES = 3
 _RUNS_CODE = regex(
     r"test|spec|e2e|lint|check|build|compile|tsc|fmt|format|clippy|vet|\bci\b|\brun\b|^(?:python|node|ruby|\w*sh\b|\./)"
 )
@@ -91,8 +90,7 @@ def failure_lessons(key: str, group: list[Failure], rules: Rulebook) -> Iterator
     named_in = Counter(what for what, _ in {(failure.what, failure.cited.session) for failure in group})
     typical = max(group, key=lambda own: (own.sure, named_in[own.what], heads[own.head]))
     # Leaving out what failed in only one session does not cure the many failures on other options.
-    few = named_in.total() <= _FEW_FAILURES
-    usual = [(f, r) for f, r in remedied if few or r.cure != "without" or named_in[f.what] > 1]
+    usual = [(f, r) for f, r in remedied if r.cure != "without" or named_in[f.what] > 1]
     example, remedy = usual[0] if usual else (typical, None)
     sessions, cause = _sessions(group), rules.by_id.get(example.rule)
     if not remedy and not example.rule and SAYS_NOTHING.search(telling_line(example.error)):

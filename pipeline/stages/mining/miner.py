@@ -31,7 +31,7 @@ from pipeline.stages.mining.suggestions import suggested_lessons
 from pipeline.stages.mining.tables import Database, StaleCache, Table
 
 __all__ = ["Mined", "Miner", "StaleCache"]
-_FORMAT = 19
+_FORMAT = 20
 """Raise it when the same sessions would give other rows or other nodes of the tree."""
 _Sentences = tuple[Said, list[tuple[str, Mention]]]
 _Weighed = dict[str, _Sentences]
