@@ -127,7 +127,7 @@ def _broken_rules(base: KnowledgeBase) -> list[BriefingItem]:
     for guard in (guard for guard in guards if replays[guard.id].broken > 1):
         replay = replays[guard.id].since(min(map(dates.since, guard.lines), default=""))
         if guard.lines:
-            replay = replay.by(guard.readers)
+            replay = replay.of_agents(guard.readers)
         if replay.broken > 1:
             found.append((replay.rank, BriefingItem(guard.id, _short(guard.rule), f"lately {replay.summary()}")))
     return [item for _, item in sorted(found, key=lambda pair: pair[0])]

@@ -141,9 +141,9 @@ class Evaluator:
         allowed = dict(work.steps_in_project(patterns(check.instead.command))) if check.instead.command else {}
         banned = [
             own.text
-            for at, own in work.steps_in_project(patterns(check.on.command), bare=True)
+            for at, own in work.steps_in_project(patterns(check.on.command), outside_runners=True)
             if (at not in allowed or not _is_exception_to(allowed[at], own))
-            and (not check.bare or work.looks_up(at, own))
+            and (not check.bare or work.searches_the_path(at, own))
         ]
         sources = work.edits_of(check.instead.edit)
         paths = [edit[1] for edit in work.edits_of(check.on.edit) if edit not in sources]

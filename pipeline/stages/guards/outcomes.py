@@ -115,7 +115,7 @@ class Replay:
         cited = [own for own in self.interventions if own.timestamp[:19] >= time[:19]]
         return replace(self, cases=cases, interventions=cited)
 
-    def by(self, agents: set[str]) -> "Replay":
+    def of_agents(self, agents: set[str]) -> "Replay":
         return replace(self, cases=[case for case in self.cases if case.transcript.source.agent in agents])
 
     def score(self) -> str:

@@ -111,26 +111,30 @@ class Work:
     def folder_of(self, step: Step) -> str | None:
         return self._folders.in_project(self.call.cwd if self.call else "", step.folder)
 
-    def steps_running(self, patterns: tuple[Pattern, ...], *, bare: bool = False) -> Iterator[tuple[int, Pattern]]:
-        """The positions of the steps that match. With `bare`, not those inside a runner such as `uv run`."""
+    def steps_running(
+        self, patterns: tuple[Pattern, ...], *, outside_runners: bool = False
+    ) -> Iterator[tuple[int, Pattern]]:
+        """The positions of the steps that match. `outside_runners` leaves out those inside, say, `uv run`."""
         found: dict[int, Pattern] = {}
         if likely := _named_in(self.lowered, patterns):
             for at, step in enumerate(self.script.steps):
                 for own in likely:
                     for command in step.commands:
-                        if own.matches(command) and not (bare and command.in_runner):
+                        if own.matches(command) and not (outside_runners and command.in_runner):
                             found.setdefault(at, own)
         return iter(found.items())
 
-    def looks_up(self, at: int, banned: Pattern) -> bool:
+    def searches_the_path(self, at: int, banned: Pattern) -> bool:
         """Whether this step has the shell find the program by that very name, on a PATH that the call left alone."""
         *earlier, own = (step.commands[0] for step in self.script.steps[: at + 1] if step.commands)
         prepared = "path=" in self.lowered or any(command.words[0] in _SETS_THE_PATH for command in earlier)
         return own.words[0] == banned.command.words[0] and not prepared
 
-    def steps_in_project(self, patterns: tuple[Pattern, ...], *, bare: bool = False) -> list[tuple[int, Pattern]]:
+    def steps_in_project(
+        self, patterns: tuple[Pattern, ...], *, outside_runners: bool = False
+    ) -> list[tuple[int, Pattern]]:
         """As `steps_running`, without those that `cd` or `git -C` takes elsewhere."""
-        found = self.steps_running(patterns, bare=bare)
+        found = self.steps_running(patterns, outside_runners=outside_runners)
         return [own for own in found if self.folder_of(self.script.steps[own[0]]) is not None]
 
     @property

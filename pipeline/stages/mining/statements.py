@@ -17,7 +17,7 @@ from pipeline.store.records import Form
 from pipeline.text.literal import plural
 from pipeline.text.stance import stance
 
-_PLAINLY_A_WAY = 3.0
+_UNCUED_LEAD_FROM = 3.0
 """From these log-odds of being about the way of working, a sentence needs no cue to be a lead."""
 
 
@@ -53,14 +53,16 @@ def strength(group: Group) -> float:
 def _is_a_good_lead(group: Group, rules: Rulebook) -> bool:
     """A lead costs the person more than a finished rule. One that was said once is seldom wanted without a cue."""
     has_projects_cue = any(rules.added_weight(cues_in(mention.sentence, rules)) > 0 for mention in group.mentions)
-    tells = any(_is_cued(mention, rules) or _is_plainly_a_way(mention) for mention in group.mentions)
-    least_sessions = 1 if has_projects_cue or tells else 2
+    once_is_enough = any(
+        _is_cued(mention, rules) or _is_about_the_way_of_working(mention) for mention in group.mentions
+    )
+    least_sessions = 1 if has_projects_cue or once_is_enough else 2
     least = STANDING if has_projects_cue or group.rule else SURE
     return strength(group) >= least and group.sessions >= least_sessions
 
 
-def _is_plainly_a_way(mention: Mention) -> bool:
-    return mention.weight.value >= SURE and not mention.limited and odds(mention.sentence)["way"] >= _PLAINLY_A_WAY
+def _is_about_the_way_of_working(mention: Mention) -> bool:
+    return mention.weight.value >= SURE and not mention.limited and odds(mention.sentence)["way"] >= _UNCUED_LEAD_FROM
 
 
 def _is_cued(mention: Mention, rules: Rulebook) -> bool:
